@@ -1,0 +1,1 @@
+//! Durable tasks and live cron schedules.
