@@ -1,1 +1,5 @@
 //! Durable tasks and live cron schedules.
+
+mod cron;
+
+pub use self::cron::{Cron, CronError, Dialect, parse_timezone};

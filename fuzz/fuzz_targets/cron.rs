@@ -1,0 +1,55 @@
+//! Any text is refused in one safe line, or reads back as itself and fires in order.
+
+#![no_main]
+
+use chrono::{DateTime, TimeDelta, Utc};
+use chrono_tz::{TZ_VARIANTS, Tz};
+use libfuzzer_sys::fuzz_target;
+use taskwheel::{Cron, CronError, Dialect, parse_timezone};
+
+fuzz_target!(|input: (u16, i32, i64, &str)| {
+    let (zone, near, far, text) = input;
+    let zone = TZ_VARIANTS[usize::from(zone) % TZ_VARIANTS.len()];
+    // One instant among the zone's clock changes, and one anywhere in chrono's range.
+    let far = far.clamp(
+        DateTime::<Utc>::MIN_UTC.timestamp(),
+        DateTime::<Utc>::MAX_UTC.timestamp(),
+    );
+    let instants = [near.into(), far].map(|seconds| {
+        DateTime::from_timestamp(seconds, 0)
+            .unwrap()
+            .with_timezone(&zone)
+    });
+
+    let named = [Dialect::Unix, Dialect::Spring, Dialect::Quartz]
+        .map(|dialect| Cron::parse_as(text, dialect));
+    for parsed in named.into_iter().chain([Cron::parse(text)]) {
+        match parsed {
+            Ok(cron) => check_cron(&cron, instants),
+            Err(error) => check_error(&error),
+        }
+    }
+    if let Err(error) = parse_timezone(text) {
+        check_error(&error);
+    }
+});
+
+fn check_cron(cron: &Cron, instants: [DateTime<Tz>; 2]) {
+    let dialect = cron.dialect().unwrap_or(Dialect::Unix);
+    assert_eq!(
+        Cron::parse_as(&cron.to_string(), dialect).as_ref(),
+        Ok(cron)
+    );
+    for after in instants {
+        if let Some(next) = cron.next_after(&after) {
+            assert!(next > after);
+            // The answer does not depend on how far ahead the question is asked.
+            assert_eq!(cron.next_after(&(next - TimeDelta::seconds(1))), Some(next));
+        }
+    }
+}
+
+fn check_error(error: &CronError) {
+    let message = error.to_string();
+    assert!(message.len() < 1024 && !message.contains(char::is_control));
+}

@@ -1,0 +1,45 @@
+//! `@every`: a fixed number of seconds, counted from the Unix epoch.
+
+use super::error::{CronError, Quoted};
+
+/// Longer numbers can overflow, and so panic, inside `humantime`.
+const MAX_DIGITS: usize = 10;
+
+/// A positive number of seconds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Interval(i64);
+
+impl Interval {
+    /// Reads a clean, lower-case duration such as `90s` or `1h 30m`.
+    pub(super) fn parse(text: &str) -> Result<Self, CronError> {
+        let refuse =
+            |why: &str| CronError::new(format!("invalid @every interval {}: {why}", Quoted(text)));
+
+        let mut units = text.split(|c: char| !c.is_ascii_alphabetic());
+        if units.any(|unit| unit.starts_with("mo") || unit.starts_with('y')) {
+            return Err(refuse(
+                "months and years vary in length; use @monthly, @yearly or cron fields",
+            ));
+        }
+        // `humantime` would read "1 30s" as 130 seconds.
+        let mut numbers = text
+            .split(|c: char| !c.is_ascii_digit() && c != ' ')
+            .map(str::trim);
+        if numbers.any(|number| number.contains(' ') || number.len() > MAX_DIGITS) {
+            return Err(refuse(&format!(
+                "each number needs a unit, and has at most {MAX_DIGITS} digits"
+            )));
+        }
+        humantime::parse_duration(text)
+            .ok()
+            .filter(|length| length.subsec_nanos() == 0 && !length.is_zero())
+            .and_then(|length| length.as_secs().try_into().ok())
+            .map(Self)
+            .ok_or_else(|| refuse("allowed are whole seconds from 1s up, in s, m, h, d or w, such as 90s or 1h30m"))
+    }
+
+    /// The first multiple of the interval after a Unix time.
+    pub(super) fn next_fire(self, after: i64) -> Option<i64> {
+        (after.div_euclid(self.0) + 1).checked_mul(self.0)
+    }
+}

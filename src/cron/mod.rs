@@ -1,0 +1,134 @@
+//! Cron expressions in three dialects, and the instants at which they fire.
+
+mod bits;
+mod days;
+mod dialect;
+mod error;
+mod field;
+mod interval;
+mod parse;
+mod pattern;
+mod text;
+mod timezone;
+mod wall_clock;
+
+use std::{fmt, str::FromStr};
+
+use chrono::{DateTime, TimeZone};
+
+pub(crate) use self::text::clean;
+pub use self::{dialect::Dialect, error::CronError, timezone::parse_timezone};
+use self::{interval::Interval, pattern::Pattern};
+
+/// A cron expression in the Unix, Spring or Quartz [`Dialect`], a macro such as `@daily`, or an
+/// interval such as `@every 90s`.
+///
+/// Letter case, extra spaces and full-width signs make no difference. `Display` gives the text
+/// cleaned of them, and two values are equal if that text and the dialect are.
+///
+/// ```
+/// use chrono::TimeZone;
+/// use taskwheel::{Cron, parse_timezone};
+///
+/// let last_friday = Cron::parse("0 30 9 ? * FRIL")?;
+/// let now = parse_timezone("Asia/Shanghai")?.with_ymd_and_hms(2030, 1, 1, 0, 0, 0).unwrap();
+///
+/// let next = last_friday.next_after(&now).unwrap();
+/// assert_eq!(next.to_rfc3339(), "2030-01-25T09:30:00+08:00");
+/// # Ok::<(), taskwheel::CronError>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Cron {
+    text: String,
+    dialect: Option<Dialect>,
+    rhythm: Rhythm,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum Rhythm {
+    Calendar(Box<Pattern>),
+    Every(Interval),
+}
+
+impl Cron {
+    /// Reads five fields as Unix, seven as Quartz, and six as Spring unless only Quartz accepts
+    /// them.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not valid, is over 1,024 bytes, or means different days to Spring and Quartz.
+    /// An expression that can never fire, such as February 30, is valid.
+    ///
+    /// ```
+    /// use taskwheel::Cron;
+    ///
+    /// assert!(Cron::parse("0 0 9 ? * MON").is_ok());
+    /// assert!(Cron::parse("0 0 9 ? * 2").is_err()); // Tuesday to Spring, Monday to Quartz
+    /// ```
+    pub fn parse(text: &str) -> Result<Self, CronError> {
+        parse::expression(text, None)
+    }
+
+    /// Reads the text in the given dialect.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not valid in that dialect, or is over 1,024 bytes. Quartz has no macros;
+    /// `@every` is valid in all dialects.
+    ///
+    /// ```
+    /// use taskwheel::{Cron, Dialect};
+    ///
+    /// let mondays = Cron::parse_as("0 0 9 ? * 2", Dialect::Quartz)?;
+    /// assert_eq!(mondays.dialect(), Some(Dialect::Quartz));
+    /// # Ok::<(), taskwheel::CronError>(())
+    /// ```
+    pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self, CronError> {
+        parse::expression(text, Some(dialect))
+    }
+
+    /// The first fire strictly after `after`, by the clocks of its time zone, or `None` if there
+    /// is none.
+    ///
+    /// When the clocks change, an expression whose minute or hour starts with `*` follows them: no
+    /// fire for skipped times, and a fire on both passes of repeated ones. Any other fires once at
+    /// the end of a gap that skipped it, and only on the first pass of a repeated time.
+    ///
+    /// The zones of `chrono-tz` list clock changes through 2099, and keep their last offset after.
+    pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
+        let zone = after.timezone();
+        let next = match &self.rhythm {
+            Rhythm::Calendar(pattern) => wall_clock::next_fire(pattern, &zone, after.timestamp()),
+            Rhythm::Every(interval) => interval.next_fire(after.timestamp()),
+        };
+        zone.timestamp_opt(next?, 0).single()
+    }
+
+    /// The dialect in which the fields were read; `None` for a macro or `@every`.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect
+    }
+}
+
+impl FromStr for Cron {
+    type Err = CronError;
+
+    fn from_str(text: &str) -> Result<Self, CronError> {
+        Self::parse(text)
+    }
+}
+
+impl fmt::Display for Cron {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl fmt::Debug for Cron {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cron")
+            .field("text", &self.text)
+            .field("dialect", &self.dialect)
+            .finish_non_exhaustive()
+    }
+}
