@@ -1,0 +1,15 @@
+//! What the contenders on sqlx share.
+
+use anyhow::Result;
+use harness::Run;
+use sqlx::{AnyConnection, Connection};
+
+/// Runs `count` on a connection of its own, where it waits behind none of the worker's calls.
+pub async fn counter(
+    run: &Run,
+    count: &'static str,
+) -> Result<impl AsyncFnMut() -> Result<i64> + use<>> {
+    sqlx::any::install_default_drivers();
+    let mut connection = AnyConnection::connect(&run.url).await?;
+    Ok(async move || Ok(sqlx::query_scalar(count).fetch_one(&mut connection).await?))
+}
