@@ -31,7 +31,7 @@ async fn main() -> Result<()> {
     let (mut pool, mut config) = (MySqlPoolOptions::new(), Config::new("noop"));
     if run.is_tuned() {
         // It commits twice for each task, so more connections let more commits share a flush.
-        pool = pool.max_connections(32).test_before_acquire(false);
+        pool = pool.max_connections(16).test_before_acquire(false);
         let poll = StrategyBuilder::new().apply(IntervalStrategy::new(Duration::from_millis(5)));
         config = config
             .set_buffer_size(1_000)
