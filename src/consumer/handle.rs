@@ -1,0 +1,124 @@
+//! A view of a consumer from outside.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::{Counts, board::Board};
+use crate::{
+    Health, Problem,
+    health::{PATIENCE, Pulse},
+    time::readable,
+};
+
+/// How long a lost lease stays among the warnings.
+const LOSS_REMEMBERED: Duration = Duration::from_secs(300);
+
+/// A consumer's health and counts. Take it before `run`; it is cheap to clone.
+///
+/// ```
+/// use taskwheel::prelude::*;
+///
+/// let handle = Consumer::new(MemoryStore::new()).handle();
+/// assert_eq!(handle.health().to_string(), "unhealthy; consumer: it has not started");
+/// ```
+#[derive(Clone)]
+pub struct ConsumerHandle(pub(super) Arc<Monitor>);
+
+pub(super) struct Monitor {
+    pub(super) board: Mutex<Board>,
+    pub(super) pulses: Pulses,
+}
+
+pub(super) struct Pulses {
+    pub(super) lease: Pulse,
+    pub(super) claim: Pulse,
+    pub(super) settle: Pulse,
+    pub(super) recover: Pulse,
+    pub(super) prune: Pulse,
+}
+
+impl ConsumerHandle {
+    pub(super) fn new() -> Self {
+        Self(Arc::new(Monitor {
+            board: Mutex::default(),
+            pulses: Pulses {
+                lease: Pulse::new("lease"),
+                claim: Pulse::new("claim"),
+                settle: Pulse::new("settle"),
+                recover: Pulse::new("recover"),
+                prune: Pulse::new("prune"),
+            },
+        }))
+    }
+
+    /// Unhealthy when it is not running, when a call to the store fails or has taken 5 seconds,
+    /// when a loop is 5 seconds late, or when a handler blocks its thread and cannot be dropped.
+    pub fn health(&self) -> Health {
+        self.0.health()
+    }
+
+    /// Its runs so far. Each is counted once the store has recorded it.
+    pub fn counts(&self) -> Counts {
+        self.0.board.lock().counts
+    }
+
+    /// How many handlers are running.
+    pub fn running(&self) -> usize {
+        self.0.board.lock().running()
+    }
+
+    /// How many tasks are claimed and wait for a slot.
+    pub fn queued(&self) -> usize {
+        self.0.board.lock().queued()
+    }
+}
+
+impl Monitor {
+    pub(super) fn health(&self) -> Health {
+        let Pulses {
+            lease,
+            claim,
+            settle,
+            recover,
+            prune,
+        } = &self.pulses;
+        let board = self.board.lock();
+        let mut health = Health::of(
+            "consumer",
+            board.phase,
+            &[lease, claim, settle, recover, prune],
+        );
+        for slot in board.slots.iter().flatten() {
+            let overdue = slot.gone_by.map_or(Duration::ZERO, |at| at.elapsed());
+            if overdue > PATIENCE {
+                let (id, kind, overdue) =
+                    (slot.context.id(), slot.context.kind(), readable(overdue));
+                let message =
+                    format!("its {kind:?} handler blocks a thread, and is {overdue} overdue");
+                health
+                    .problems
+                    .push(Problem::new(format!("task {id}"), message));
+            }
+        }
+        let lost = board.lease_lost_at.as_ref().map(Instant::elapsed);
+        if let Some(ago) = lost.filter(|&ago| ago < LOSS_REMEMBERED) {
+            let message = format!(
+                "it was lost {} ago, and its handlers dropped: the store did not answer, or the \
+                 process was frozen or its threads blocked",
+                readable(ago)
+            );
+            health.warnings.push(Problem::new("lease", message));
+        }
+        health
+    }
+}
+
+impl fmt::Debug for ConsumerHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConsumerHandle")
+            .field("counts", &self.counts())
+            .finish_non_exhaustive()
+    }
+}

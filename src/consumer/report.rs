@@ -1,0 +1,146 @@
+//! What a consumer says about each run.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tracing::{Level, Span};
+
+use crate::{Status, TaskContext, TaskError, store::Outcome, time::readable};
+
+/// A consumer's runs, by how they ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The task succeeded.
+    pub succeeded: u64,
+    /// The attempt failed, and the task will run again.
+    pub retried: u64,
+    /// The task failed for good.
+    pub failed: u64,
+    /// The task was cancelled.
+    pub cancelled: u64,
+    /// The handler asked to run later.
+    pub snoozed: u64,
+    /// The handler was interrupted, and the task handed back.
+    pub released: u64,
+    /// The task was no longer this consumer's, so the run's result was not recorded.
+    pub lost: u64,
+}
+
+impl Counts {
+    /// All the runs.
+    pub fn total(&self) -> u64 {
+        let Self {
+            succeeded,
+            retried,
+            failed,
+            cancelled,
+            snoozed,
+            released,
+            lost,
+        } = self;
+        succeeded + retried + failed + cancelled + snoozed + released + lost
+    }
+
+    pub(super) fn add(&mut self, result: RunResult) {
+        *match result {
+            RunResult::Succeeded => &mut self.succeeded,
+            RunResult::Retried => &mut self.retried,
+            RunResult::Failed => &mut self.failed,
+            RunResult::Cancelled => &mut self.cancelled,
+            RunResult::Snoozed => &mut self.snoozed,
+            RunResult::Released => &mut self.released,
+            RunResult::Lost => &mut self.lost,
+        } += 1;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum RunResult {
+    Succeeded,
+    Retried,
+    Failed,
+    Cancelled,
+    Snoozed,
+    Released,
+    Lost,
+}
+
+impl RunResult {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Retried => "retried",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Snoozed => "snoozed",
+            Self::Released => "released",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+/// A run that has ended. It is reported when it is settled, since only then is its result known.
+pub(super) struct Run {
+    pub(super) span: Span,
+    /// From when the task was due until it started.
+    pub(super) waited: Duration,
+    pub(super) duration: Duration,
+    pub(super) error: Option<TaskError>,
+}
+
+pub(super) fn span(task: &TaskContext) -> Span {
+    let (id, kind, key, attempt) = (task.id().get(), task.kind(), task.key(), task.attempt());
+    // At the error level, so that no filter lets an event through without saying whose it is.
+    tracing::error_span!(parent: None, "task", id, kind, key, attempt)
+}
+
+/// Reports a run whose task now has `status`, or was found stale.
+pub(super) fn settled(
+    task: &TaskContext,
+    run: &Run,
+    outcome: &Outcome,
+    status: Option<Status>,
+) -> RunResult {
+    let result = match (status, outcome) {
+        (None, _) => RunResult::Lost,
+        (Some(Status::Succeeded), _) => RunResult::Succeeded,
+        (Some(Status::Failed), _) => RunResult::Failed,
+        (Some(Status::Cancelled), _) => RunResult::Cancelled,
+        (_, Outcome::Snoozed { .. }) => RunResult::Snoozed,
+        (_, Outcome::Released) => RunResult::Released,
+        _ => RunResult::Retried,
+    };
+    report(task, run, result, outcome.delay());
+    result
+}
+
+/// Reports a run that was dropped with its lease.
+pub(super) fn lost(task: &TaskContext, run: &Run) {
+    report(task, run, RunResult::Lost, None);
+}
+
+fn report(_task: &TaskContext, run: &Run, result: RunResult, delay: Option<Duration>) {
+    let error = run.error.as_ref().map(TaskError::public_message);
+    macro_rules! event {
+        ($level:expr, $error:expr, $delay:expr) => {
+            tracing::event!(
+                parent: &run.span,
+                $level,
+                outcome = result.as_str(),
+                duration_ms = run.duration.as_micros() as f64 / 1000.0,
+                waited_ms = run.waited.as_millis() as u64,
+                error = $error,
+                next_in = $delay.map(|delay: Duration| tracing::field::display(readable(delay))),
+                "run ended"
+            )
+        };
+    }
+    match result {
+        RunResult::Failed => event!(Level::ERROR, error, None),
+        RunResult::Retried => event!(Level::WARN, error, delay),
+        RunResult::Lost => event!(Level::WARN, "the task was no longer this consumer's", None),
+        RunResult::Snoozed => event!(Level::INFO, None::<&str>, delay),
+        _ => event!(Level::INFO, None::<&str>, None),
+    }
+}

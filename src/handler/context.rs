@@ -1,0 +1,255 @@
+//! What a handler may know and do about its run.
+
+use std::{fmt, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::Notify;
+
+use crate::{
+    Error, Metadata, TaskId,
+    store::{AsClaim, Claim, ClaimedTask, TaskStore, Token},
+    task::{json, limits},
+};
+
+/// Why a handler was asked to stop. A later variant overrides an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CancelReason {
+    /// The consumer is stopping. The handler has the grace period, and uses no attempt.
+    Shutdown,
+    /// Its timeout ran out, and its future is dropped.
+    TimedOut,
+    /// An operator cancelled the task, or a fire replaced it. The handler has the grace period.
+    Cancelled,
+    /// The task may go to another consumer, so the handler's future is dropped at once.
+    LeaseLost,
+}
+
+/// All about a running task but its payload. Cheap to clone.
+#[derive(Clone)]
+pub struct TaskContext(Arc<Run>);
+
+struct Run {
+    kind: Arc<str>,
+    token: Token,
+    /// Without its payload, which the handler gets decoded, and its checkpoint.
+    task: ClaimedTask,
+    max_attempts: u32,
+    store: Arc<dyn TaskStore>,
+    state: Mutex<State>,
+    signal: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    cancel_reason: Option<CancelReason>,
+    checkpoint: Option<String>,
+    output: Option<String>,
+    completing: bool,
+}
+
+impl TaskContext {
+    /// The context of `task`, and its payload.
+    pub(crate) fn new(
+        kind: Arc<str>,
+        mut task: ClaimedTask,
+        token: Token,
+        default_max_attempts: u32,
+        store: Arc<dyn TaskStore>,
+    ) -> (Self, String) {
+        let payload = std::mem::take(&mut task.payload);
+        let state = State {
+            checkpoint: task.checkpoint.take(),
+            ..State::default()
+        };
+        let run = Run {
+            kind,
+            token,
+            max_attempts: task.max_attempts.unwrap_or(default_max_attempts),
+            task,
+            store,
+            state: Mutex::new(state),
+            signal: Notify::new(),
+        };
+        (Self(Arc::new(run)), payload)
+    }
+
+    /// The task's id.
+    pub fn id(&self) -> TaskId {
+        self.0.task.id
+    }
+
+    /// Its kind.
+    pub fn kind(&self) -> &str {
+        &self.0.kind
+    }
+
+    /// Its key, which makes a good idempotency key for a call to another service.
+    pub fn key(&self) -> Option<&str> {
+        self.0.task.key.as_deref()
+    }
+
+    /// Its serial key.
+    pub fn serial_key(&self) -> Option<&str> {
+        self.0.task.serial_key.as_deref()
+    }
+
+    /// 1 on the first run, and one more after each failed attempt.
+    pub fn attempt(&self) -> u32 {
+        self.0.task.attempts.saturating_add(1)
+    }
+
+    /// The attempt after whose failure the task fails for good.
+    pub fn max_attempts(&self) -> u32 {
+        self.0.max_attempts
+    }
+
+    /// What was attached at enqueue.
+    pub fn metadata(&self) -> &Metadata {
+        &self.0.task.metadata
+    }
+
+    /// The name of the schedule that fired it.
+    pub fn schedule(&self) -> Option<&str> {
+        Some(&self.0.task.origin.as_ref()?.schedule)
+    }
+
+    /// The instant for which its schedule fired it, however late it runs.
+    pub fn scheduled_for(&self) -> Option<DateTime<Utc>> {
+        Some(self.0.task.origin.as_ref()?.scheduled_for)
+    }
+
+    /// Why the handler was asked to stop, if it was.
+    pub fn cancel_reason(&self) -> Option<CancelReason> {
+        self.0.state.lock().cancel_reason
+    }
+
+    /// Whether the handler was asked to stop.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel_reason().is_some()
+    }
+
+    /// Completes when the handler is asked to stop. It should then return
+    /// [`TaskError::interrupted`](super::TaskError::interrupted), or finish soon.
+    pub async fn cancelled(&self) {
+        self.cancelled_for(CancelReason::Shutdown).await;
+    }
+
+    /// The progress last saved, by this run or an earlier one.
+    ///
+    /// # Errors
+    ///
+    /// If it does not decode as a `T`.
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        let saved = self.0.state.lock().checkpoint.clone();
+        let decoded = saved.as_deref().map(serde_json::from_str).transpose();
+        decoded.map_err(|error| Error::invalid("checkpoint", error.to_string()))
+    }
+
+    /// Saves progress, of at most 64 KiB as JSON, for a later run to resume from.
+    ///
+    /// ```
+    /// use taskwheel::prelude::*;
+    ///
+    /// let clean_up = handler_fn("clean-up", |task: Task<()>| async move {
+    ///     for page in task.checkpoint()?.unwrap_or(0)..100 {
+    ///         if task.is_cancelled() {
+    ///             return Err(TaskError::interrupted());
+    ///         }
+    ///         // Clean the page, then:
+    ///         task.save_checkpoint(page + 1).await?;
+    ///     }
+    ///     Ok(())
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if this run no longer owns the task.
+    pub fn save_checkpoint(
+        &self,
+        progress: impl Serialize,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        let progress = json::encode("checkpoint", &progress, limits::CHECKPOINT_BYTES);
+        async move {
+            let progress = progress?;
+            self.0.store.checkpoint(self.claim(), &progress).await?;
+            self.0.state.lock().checkpoint = Some(progress);
+            Ok(())
+        }
+    }
+
+    /// Sets the output that is stored with the task's success. Call it before `complete_in`.
+    ///
+    /// # Errors
+    ///
+    /// If it is over 64 KiB as JSON, if `complete_in` came first, or if the store keeps no outputs.
+    pub fn set_output(&self, output: impl Serialize) -> Result<(), Error> {
+        if !self.0.store.capabilities().outputs {
+            return Err(Error::Unsupported("outputs"));
+        }
+        let output = json::encode("output", &output, limits::OUTPUT_BYTES)?;
+        let mut state = self.0.state.lock();
+        if state.completing && state.output.as_ref() != Some(&output) {
+            return Err(Error::invalid(
+                "output",
+                "it must be set before `complete_in`",
+            ));
+        }
+        state.output = Some(output);
+        Ok(())
+    }
+
+    pub(crate) fn claimed(&self) -> &ClaimedTask {
+        &self.0.task
+    }
+
+    /// The output, and whether `complete_in` was called.
+    pub(crate) fn ending(&self) -> (Option<String>, bool) {
+        let state = self.0.state.lock();
+        (state.output.clone(), state.completing)
+    }
+
+    pub(crate) fn cancel(&self, reason: CancelReason) {
+        let mut state = self.0.state.lock();
+        state.cancel_reason = state.cancel_reason.max(Some(reason));
+        drop(state);
+        self.0.signal.notify_waiters();
+    }
+
+    /// Completes at `reason`, or at one that overrides it.
+    pub(crate) async fn cancelled_for(&self, reason: CancelReason) {
+        loop {
+            let signal = self.0.signal.notified();
+            if self.cancel_reason() >= Some(reason) {
+                return;
+            }
+            signal.await;
+        }
+    }
+}
+
+impl AsClaim for TaskContext {
+    fn claim(&self) -> Claim {
+        Claim::new(self.id(), self.0.token)
+    }
+
+    fn begin_completion(&self) -> Option<String> {
+        let mut state = self.0.state.lock();
+        state.completing = true;
+        state.output.clone()
+    }
+}
+
+impl fmt::Debug for TaskContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskContext")
+            .field("id", &self.id())
+            .field("kind", &self.kind())
+            .field("key", &self.key())
+            .field("attempt", &self.attempt())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! How a handler says that it did not succeed.
+
+use std::{any::Any, fmt, iter, time::Duration};
+
+use crate::{
+    BoxError,
+    error::panic_message,
+    task::limits::{ERROR_BYTES, cut},
+};
+
+/// Why a run did not succeed, and what should happen next.
+///
+/// `?` makes a retryable one from any error or string. Its message and those of its sources are
+/// stored on the task, cut at 8 KiB.
+///
+/// ```
+/// use std::time::Duration;
+/// use taskwheel::TaskError;
+///
+/// fn check(status: u16) -> Result<(), TaskError> {
+///     match status {
+///         200 => Ok(()),
+///         404 => Err(TaskError::permanent("no such account")),
+///         429 => Err(TaskError::snooze(Duration::from_secs(30))),
+///         _ => Err(format!("the bank answered {status}"))?,
+///     }
+/// }
+/// assert!(check(404).unwrap_err().is_permanent());
+/// ```
+pub struct TaskError(Box<Details>);
+
+struct Details {
+    request: Request,
+    message: String,
+    /// What to log in place of a message that may quote the payload.
+    public_message: Option<String>,
+    source: Option<BoxError>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Request {
+    Retry,
+    RetryAfter(Duration),
+    /// As `Retry`, but a fault of the handler's own even during a shutdown.
+    Crashed,
+    Fail,
+    Snooze(Duration),
+    Release,
+}
+
+impl TaskError {
+    /// Fails the task now, however many attempts are left.
+    pub fn permanent(error: impl Into<BoxError>) -> Self {
+        Self::caused_by(Request::Fail, error.into())
+    }
+
+    /// Uses an attempt, and retries after `delay` in place of the retry policy's.
+    pub fn retry_after(delay: Duration, error: impl Into<BoxError>) -> Self {
+        Self::caused_by(Request::RetryAfter(delay), error.into())
+    }
+
+    /// Runs the task again after `delay`, and uses no attempt.
+    pub fn snooze(delay: Duration) -> Self {
+        Self::new(Request::Snooze(delay), "snoozed")
+    }
+
+    /// Hands the task back, and uses no attempt: the answer to a request to stop.
+    pub fn interrupted() -> Self {
+        Self::new(Request::Release, "interrupted")
+    }
+
+    /// Whether it fails the task for good.
+    pub fn is_permanent(&self) -> bool {
+        self.0.request == Request::Fail
+    }
+
+    /// Whether it is [`interrupted`](Self::interrupted).
+    pub fn is_interrupted(&self) -> bool {
+        self.0.request == Request::Release
+    }
+
+    /// Whether it is a [`snooze`](Self::snooze).
+    pub fn is_snooze(&self) -> bool {
+        matches!(self.0.request, Request::Snooze(_))
+    }
+
+    /// The delay of a [`snooze`](Self::snooze) or a [`retry_after`](Self::retry_after).
+    pub fn delay(&self) -> Option<Duration> {
+        match self.0.request {
+            Request::RetryAfter(delay) | Request::Snooze(delay) => Some(delay),
+            _ => None,
+        }
+    }
+
+    /// The error that it was made from.
+    pub fn source(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
+        self.0.source.as_deref()
+    }
+
+    pub(crate) fn new(request: Request, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            request,
+            message: cut(message, ERROR_BYTES),
+            public_message: None,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Self {
+        Self::new(
+            Request::Crashed,
+            format_args!("panicked: {}", panic_message(panic)),
+        )
+    }
+
+    pub(super) fn undecodable(path: Option<String>, error: serde_json::Error) -> Self {
+        let place = path.map_or_else(String::new, |path| format!(" at `{}`", cut(path, 256)));
+        let summary = format!("cannot decode the payload{place}");
+        let mut failure = Self::new(Request::Fail, format_args!("{summary}: {error}"));
+        failure.0.public_message = Some(summary);
+        failure.0.source = Some(error.into());
+        failure
+    }
+
+    pub(crate) fn request(&self) -> Request {
+        self.0.request
+    }
+
+    /// The message without any part of the payload that the library put there.
+    pub(crate) fn public_message(&self) -> &str {
+        self.0.public_message.as_ref().unwrap_or(&self.0.message)
+    }
+
+    fn caused_by(request: Request, error: BoxError) -> Self {
+        let mut failure = Self::new(request, chain(&*error));
+        failure.0.source = Some(error);
+        failure
+    }
+}
+
+/// An error and its sources, without those that the one before already quotes.
+fn chain(error: &(dyn std::error::Error + 'static)) -> String {
+    const MAX_SOURCES: usize = 64;
+    let mut text = cut(error, ERROR_BYTES);
+    for source in iter::successors(error.source(), |error| error.source()).take(MAX_SOURCES) {
+        let cause = cut(source, ERROR_BYTES);
+        if !text.ends_with(&cause) {
+            text = cut(format_args!("{text}: {cause}"), ERROR_BYTES);
+        }
+    }
+    text
+}
+
+impl<E: Into<BoxError>> From<E> for TaskError {
+    fn from(error: E) -> Self {
+        Self::caused_by(Request::Retry, error.into())
+    }
+}
+
+impl fmt::Display for TaskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for TaskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TaskError")
+            .field(&self.0.request)
+            .field(&self.0.message)
+            .finish()
+    }
+}

@@ -1,0 +1,108 @@
+//! The code that does a task, and all that it sees.
+
+mod any;
+mod context;
+mod error;
+mod function;
+mod middleware;
+mod retry;
+mod settings;
+mod task;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Serialize, de::DeserializeOwned};
+
+pub(crate) use self::{any::AnyHandler, error::Request};
+pub use self::{
+    any::IntoHandler,
+    context::{CancelReason, TaskContext},
+    error::TaskError,
+    function::{HandlerFn, handler_fn},
+    middleware::{Middleware, Next},
+    retry::RetryPolicy,
+    settings::HandlerSettings,
+    task::Task,
+};
+use crate::NewTask;
+
+/// Does the tasks of one kind. Its state, such as pools and clients, goes in its fields.
+///
+/// A task runs at least once, so make its effects safe to repeat, or commit them with a SQL
+/// store's `complete_in`.
+///
+/// ```
+/// use std::time::Duration;
+/// use taskwheel::prelude::*;
+///
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct Bill {
+///     customer: u64,
+///     cents: u64,
+/// }
+///
+/// struct SendBill;
+///
+/// #[async_trait]
+/// impl TaskHandler for SendBill {
+///     const KIND: &'static str = "send-bill";
+///     type Payload = Bill;
+///
+///     async fn handle(&self, task: Task<Bill>) -> Result<(), TaskError> {
+///         if task.payload().cents == 0 {
+///             return Err(TaskError::permanent("nothing to bill"));
+///         }
+///         Ok(())
+///     }
+///
+///     fn settings(&self) -> HandlerSettings {
+///         HandlerSettings::new().timeout(Duration::from_secs(30)).concurrency(4)
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+/// let store = MemoryStore::new();
+/// store.enqueue(SendBill::task(Bill { customer: 7, cents: 1200 })).await?;
+/// let counts = Consumer::new(store).handler(SendBill).run_until_idle().await?;
+/// assert_eq!(counts.succeeded, 1);
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait TaskHandler: Send + Sync + 'static {
+    /// The name of the kind, in 1 to 128 bytes. Stored tasks carry it, so keep it stable.
+    const KIND: &'static str;
+
+    /// What a task's JSON is decoded into. A task that does not fit fails for good.
+    type Payload: DeserializeOwned + Send + 'static;
+
+    /// Does one task. An error, a panic or a timeout uses an attempt; see [`TaskError`].
+    async fn handle(&self, task: Task<Self::Payload>) -> Result<(), TaskError>;
+
+    /// Its timeout, retries and concurrency. Read once, when it is given to a consumer.
+    fn settings(&self) -> HandlerSettings {
+        HandlerSettings::new()
+    }
+
+    /// A task for this handler.
+    fn task(payload: Self::Payload) -> NewTask
+    where
+        Self::Payload: Serialize,
+    {
+        NewTask::new(Self::KIND, payload)
+    }
+}
+
+#[async_trait]
+impl<H: TaskHandler> TaskHandler for Arc<H> {
+    const KIND: &'static str = H::KIND;
+    type Payload = H::Payload;
+
+    async fn handle(&self, task: Task<H::Payload>) -> Result<(), TaskError> {
+        (**self).handle(task).await
+    }
+
+    fn settings(&self) -> HandlerSettings {
+        (**self).settings()
+    }
+}

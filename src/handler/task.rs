@@ -1,0 +1,59 @@
+//! The running task, as its handler gets it.
+
+use std::{fmt, ops::Deref};
+
+use super::TaskContext;
+use crate::store::{AsClaim, Claim};
+
+/// A running task: its payload, and through `Deref` its [`TaskContext`].
+#[derive(Clone)]
+pub struct Task<P> {
+    context: TaskContext,
+    payload: P,
+}
+
+impl<P> Task<P> {
+    pub(crate) fn new(context: TaskContext, payload: P) -> Self {
+        Self { context, payload }
+    }
+
+    /// The decoded payload.
+    pub fn payload(&self) -> &P {
+        &self.payload
+    }
+
+    /// Takes the payload.
+    pub fn into_payload(self) -> P {
+        self.payload
+    }
+
+    /// All but the payload. Clone it to watch for cancellation from another thread.
+    pub fn context(&self) -> &TaskContext {
+        &self.context
+    }
+}
+
+impl<P> Deref for Task<P> {
+    type Target = TaskContext;
+
+    fn deref(&self) -> &TaskContext {
+        &self.context
+    }
+}
+
+impl<P> AsClaim for Task<P> {
+    fn claim(&self) -> Claim {
+        self.context.claim()
+    }
+
+    fn begin_completion(&self) -> Option<String> {
+        self.context.begin_completion()
+    }
+}
+
+/// Leaves the payload out, so that logging a task is safe.
+impl<P> fmt::Debug for Task<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Task").field(&self.context).finish()
+    }
+}

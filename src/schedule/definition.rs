@@ -1,0 +1,237 @@
+//! A schedule as its author wrote it.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::{
+    Error,
+    task::{json, limits::PAYLOAD_BYTES},
+};
+
+/// A named cron, and the task that each of its fires enqueues.
+///
+/// Building never fails. A schedule keeps its settings as text, so that a row with a mistake can
+/// be listed, reported and mended; blank text means the default. [`validate`](Self::validate)
+/// names the mistake.
+///
+/// ```
+/// use taskwheel::prelude::*;
+///
+/// let report = Schedule::new("report", "0 0 2 * * ?")
+///     .timezone("Asia/Shanghai")
+///     .overlap(Overlap::Queue);
+/// assert!(report.validate().is_ok());
+///
+/// let error = report.timezone("CST").validate().unwrap_err();
+/// assert!(error.to_string().contains("ambiguous"));
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Schedule {
+    name: String,
+    cron: String,
+    dialect: Option<String>,
+    timezone: Option<String>,
+    enabled: bool,
+    kind: Option<String>,
+    payload: Option<String>,
+    max_attempts: Option<u32>,
+    group: Option<String>,
+    description: Option<String>,
+    overlap: Option<String>,
+    misfire: Option<String>,
+    /// A field and what is wrong with it, where the text itself could not be kept.
+    defect: Option<(&'static str, String)>,
+}
+
+impl Schedule {
+    /// An enabled schedule that enqueues the kind `name`, with a `null` payload.
+    pub fn new(name: impl AsRef<str>, cron: impl Display) -> Self {
+        Self {
+            name: name.as_ref().trim().to_owned(),
+            cron: cron.to_string().trim().to_owned(),
+            dialect: None,
+            timezone: None,
+            enabled: true,
+            kind: None,
+            payload: None,
+            max_attempts: None,
+            group: None,
+            description: None,
+            overlap: None,
+            misfire: None,
+            defect: None,
+        }
+    }
+
+    /// Stands for a row that a source cannot map. It never fires, and is reported with `reason`.
+    pub fn invalid(name: impl AsRef<str>, reason: impl Display) -> Self {
+        Self {
+            defect: Some(("schedule", reason.to_string())),
+            ..Self::new(name, "")
+        }
+    }
+
+    /// Replaces the cron.
+    pub fn cron(mut self, cron: impl Display) -> Self {
+        self.cron = setting(cron).unwrap_or_default();
+        self
+    }
+
+    /// Reads the cron in this [`Dialect`](crate::Dialect), given as a value or by name.
+    pub fn dialect(mut self, dialect: impl Display) -> Self {
+        self.dialect = setting(dialect);
+        self
+    }
+
+    /// Reads the cron by the clocks of this IANA zone, such as `Europe/Berlin`.
+    pub fn timezone(mut self, timezone: impl Display) -> Self {
+        self.timezone = setting(timezone);
+        self
+    }
+
+    /// Pauses or resumes it.
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        self.enabled = enabled;
+        self
+    }
+
+    /// Enqueues this kind in place of the schedule's name.
+    pub fn kind(mut self, kind: impl Display) -> Self {
+        self.kind = setting(kind);
+        self
+    }
+
+    /// Gives each task this payload.
+    pub fn payload(self, payload: impl Serialize) -> Self {
+        match json::encode("payload", &payload, PAYLOAD_BYTES) {
+            Ok(text) => self.payload_json(text),
+            Err(Error::Invalid { field, reason, .. }) => self.with_defect(field, reason),
+            Err(error) => self.with_defect("payload", error.to_string()),
+        }
+    }
+
+    /// Gives each task this JSON text as its payload.
+    pub fn payload_json(mut self, payload: impl Display) -> Self {
+        self.payload = setting(payload);
+        self
+    }
+
+    /// Overrides the handler's number of attempts; `None` restores it.
+    pub fn max_attempts(mut self, attempts: impl Into<Option<u32>>) -> Self {
+        self.max_attempts = attempts.into();
+        self
+    }
+
+    /// Files it under a heading in listings.
+    pub fn group(mut self, group: impl Display) -> Self {
+        self.group = setting(group);
+        self
+    }
+
+    /// Says what it is for, in at most 4 KiB.
+    pub fn description(mut self, description: impl Display) -> Self {
+        self.description = setting(description);
+        self
+    }
+
+    /// Sets the [`Overlap`](crate::Overlap) policy, given as a value or by name.
+    pub fn overlap(mut self, policy: impl Display) -> Self {
+        self.overlap = setting(policy);
+        self
+    }
+
+    /// Sets the [`Misfire`](crate::Misfire) policy, given as a value or by name.
+    pub fn misfire(mut self, policy: impl Display) -> Self {
+        self.misfire = setting(policy);
+        self
+    }
+
+    /// Its name, which is global to a task store.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it fires.
+    pub fn is_enabled(&self) -> bool {
+        self.enabled
+    }
+
+    /// The cron, as written.
+    pub fn get_cron(&self) -> &str {
+        &self.cron
+    }
+
+    /// The dialect, if it names one.
+    pub fn get_dialect(&self) -> Option<&str> {
+        self.dialect.as_deref()
+    }
+
+    /// The time zone, if it names one.
+    pub fn get_timezone(&self) -> Option<&str> {
+        self.timezone.as_deref()
+    }
+
+    /// The kind, if it names one; else its tasks' kind is its name.
+    pub fn get_kind(&self) -> Option<&str> {
+        self.kind.as_deref()
+    }
+
+    /// The payload's JSON text, if it has one.
+    pub fn get_payload(&self) -> Option<&str> {
+        self.payload.as_deref()
+    }
+
+    /// The number of attempts, if it overrides the handler's.
+    pub fn get_max_attempts(&self) -> Option<u32> {
+        self.max_attempts
+    }
+
+    /// The group, if it has one.
+    pub fn get_group(&self) -> Option<&str> {
+        self.group.as_deref()
+    }
+
+    /// The description, if it has one.
+    pub fn get_description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// The overlap policy, if it names one.
+    pub fn get_overlap(&self) -> Option<&str> {
+        self.overlap.as_deref()
+    }
+
+    /// The misfire policy, if it names one.
+    pub fn get_misfire(&self) -> Option<&str> {
+        self.misfire.as_deref()
+    }
+
+    pub(crate) fn with_defect(mut self, field: &'static str, reason: String) -> Self {
+        self.defect = Some((field, reason));
+        self
+    }
+
+    pub(super) fn check_defect(&self) -> Result<(), Error> {
+        match &self.defect {
+            Some((field, reason)) => Err(Error::invalid(field, reason)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn setting(value: impl Display) -> Option<String> {
+    Some(value.to_string().trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schedule")
+            .field("name", &self.name)
+            .field("cron", &self.cron)
+            .field("timezone", &self.timezone)
+            .field("enabled", &self.enabled)
+            .finish_non_exhaustive()
+    }
+}

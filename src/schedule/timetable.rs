@@ -1,0 +1,147 @@
+//! What a schedule's text means.
+
+use std::{iter, str::FromStr};
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+
+use super::{Misfire, Overlap, Schedule};
+use crate::{
+    Cron, CronError, Dialect, Error,
+    cron::clean,
+    parse_timezone,
+    task::{NewTask, limits},
+    time::LATEST,
+};
+
+const DESCRIPTION_BYTES: usize = 4 << 10;
+
+/// What applies where a schedule names no zone or dialect.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Defaults {
+    pub(crate) timezone: Tz,
+    pub(crate) dialect: Option<Dialect>,
+}
+
+/// The instants of a valid schedule.
+#[derive(Clone, Debug)]
+pub(crate) struct Timetable {
+    pub(crate) cron: Cron,
+    pub(crate) zone: Tz,
+    pub(crate) misfire: Misfire,
+}
+
+impl Timetable {
+    pub(crate) fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let next = self.cron.next_after(&time.with_timezone(&self.zone))?;
+        Some(next.to_utc()).filter(|next| *next <= LATEST)
+    }
+
+    pub(crate) fn instants_after(
+        &self,
+        time: DateTime<Utc>,
+    ) -> impl Iterator<Item = DateTime<Utc>> {
+        iter::successors(self.next_after(time), |&last| self.next_after(last))
+    }
+
+    /// Equal for two timetables that were written alike, but for case and spaces.
+    pub(crate) fn terms(&self) -> String {
+        let dialect = self.cron.dialect().map_or("-", Dialect::as_str);
+        format!("{} {dialect} {}", self.zone, self.cron)
+    }
+
+    fn check_fires_after(&self, time: DateTime<Utc>) -> Result<(), Error> {
+        let never = || Error::invalid("cron", format!("\"{}\" will never fire", self.cron));
+        self.next_after(time).map(drop).ok_or_else(never)
+    }
+}
+
+impl Schedule {
+    /// Checks every field, as saving does, and that a fire is still to come.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with the first field that is wrong.
+    pub fn validate(&self) -> Result<(), Error> {
+        self.timetable(Defaults::default())?
+            .check_fires_after(Utc::now())
+    }
+
+    /// The instants of its cron after `time`, in its zone, whether or not it is enabled. With no
+    /// zone of its own, that is UTC.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with the first field that is wrong.
+    pub fn fires_after(
+        &self,
+        time: DateTime<Utc>,
+    ) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
+        let Timetable { cron, zone, .. } = self.timetable(Defaults::default())?;
+        let first = cron.next_after(&time.with_timezone(&zone));
+        Ok(iter::successors(first, move |last| cron.next_after(last)))
+    }
+
+    pub(crate) fn timetable(&self, defaults: Defaults) -> Result<Timetable, Error> {
+        self.task()?.0.validate(limits::PAYLOAD_BYTES)?;
+        let text = [
+            ("group", self.get_group(), limits::NAME_BYTES),
+            ("description", self.get_description(), DESCRIPTION_BYTES),
+        ];
+        for (field, text, limit) in text {
+            limits::check_text(field, text.unwrap_or_default(), limit)?;
+        }
+        let zone = self.get_timezone().map(parse_timezone).transpose();
+        let timetable = Timetable {
+            cron: self.parse_cron(defaults.dialect)?,
+            zone: zone
+                .map_err(invalid("timezone"))?
+                .unwrap_or(defaults.timezone),
+            misfire: policy(self.get_misfire())?,
+        };
+        timetable.check_fires_after(DateTime::UNIX_EPOCH)?;
+        Ok(timetable)
+    }
+
+    /// The task that a fire enqueues, and what it does about earlier ones.
+    pub(crate) fn task(&self) -> Result<(NewTask, Overlap), Error> {
+        self.check_defect()?;
+        limits::check_name("name", self.name())?;
+        let kind = self.get_kind().unwrap_or(self.name());
+        let mut task = NewTask::from_json(kind, self.get_payload().unwrap_or("null"));
+        if let Some(attempts) = self.get_max_attempts() {
+            task = task.max_attempts(attempts);
+        }
+        let overlap = policy(self.get_overlap())?;
+        if matches!(overlap, Overlap::Queue | Overlap::Replace) {
+            task = task.serial_key(format!("taskwheel:schedule:{}", self.name()));
+        }
+        Ok((task, overlap))
+    }
+
+    fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
+        let text = self.get_cron();
+        let named = self.get_dialect().map(str::parse).transpose();
+        // A default dialect is about fields, so it leaves `@daily` and its kin alone.
+        let start = &text[..text.floor_char_boundary(16)];
+        let default = default.filter(|_| !clean(start).starts_with('@'));
+        match named.map_err(invalid("dialect"))?.or(default) {
+            Some(dialect) => Cron::parse_as(text, dialect),
+            None => Cron::parse(text),
+        }
+        .map_err(invalid("cron"))
+    }
+}
+
+fn policy<P: FromStr<Err = Error> + Default>(text: Option<&str>) -> Result<P, Error> {
+    text.map_or_else(|| Ok(P::default()), str::parse)
+}
+
+fn invalid(field: &'static str) -> impl Fn(CronError) -> Error {
+    move |error| {
+        // `Error::Invalid` opens with these words itself.
+        let message = error.to_string();
+        let opening = format!("invalid {field} ");
+        Error::invalid(field, message.strip_prefix(&opening).unwrap_or(&message))
+    }
+}

@@ -1,0 +1,121 @@
+//! A view of a scheduler from outside.
+
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{sleep, timeout},
+};
+
+use crate::{
+    Error, Health, Problem,
+    health::{CALL_TIMEOUT, Phase, Pulse},
+    schedule::Defaults,
+};
+
+pub(super) type Reply = oneshot::Sender<Result<Vec<ScheduleState>, Error>>;
+
+/// A scheduler's health, and `refresh`. Take it before `run`; it is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct SchedulerHandle {
+    pub(super) monitor: Arc<Monitor>,
+    refreshes: mpsc::UnboundedSender<Reply>,
+}
+
+/// What a scheduler makes of one schedule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ScheduleState {
+    /// The schedule's name.
+    pub name: String,
+    /// `None` if it is paused or invalid, or has fired for the last time.
+    pub next_fire: Option<DateTime<Utc>>,
+    /// Why it is invalid.
+    pub error: Option<String>,
+}
+
+impl SchedulerHandle {
+    pub(super) fn new() -> (Self, mpsc::UnboundedReceiver<Reply>) {
+        let (refreshes, receiver) = mpsc::unbounded_channel();
+        let monitor = Arc::new(Monitor {
+            pulse: Pulse::new("scheduler"),
+            state: Mutex::default(),
+        });
+        (Self { monitor, refreshes }, receiver)
+    }
+
+    /// Unhealthy when it is not running, when the store or the source fails or has taken 5
+    /// seconds, or when its loop is 5 seconds late. Invalid schedules are warnings.
+    pub fn health(&self) -> Health {
+        self.monitor.health()
+    }
+
+    /// Reads the source now, applies every edit, and answers with each schedule's state, by name.
+    ///
+    /// # Errors
+    ///
+    /// If the source or the store fails, or the scheduler is not running.
+    pub async fn refresh(&self) -> Result<Vec<ScheduleState>, Error> {
+        let (reply, answer) = oneshot::channel();
+        // If nobody receives it, the reply is dropped, and that is reported below.
+        let _ = self.refreshes.send(reply);
+        match timeout(CALL_TIMEOUT, answer).await {
+            Ok(Ok(states)) => states,
+            Ok(Err(_)) => Err(Error::Setup("the scheduler has stopped".to_owned())),
+            Err(_) => Err(Error::Timeout(format!(
+                "no answer from the scheduler: {}",
+                self.health()
+            ))),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Monitor {
+    pub(super) pulse: Pulse,
+    pub(super) state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct State {
+    pub(super) phase: Phase,
+    defaults: Defaults,
+    invalid: BTreeMap<String, String>,
+}
+
+impl Monitor {
+    pub(super) fn start(&self, defaults: Defaults) {
+        let mut state = self.state.lock();
+        (state.phase, state.defaults) = (Phase::Running, defaults);
+    }
+
+    /// Called once for each change of a schedule, so that a bad row is logged once.
+    pub(super) fn set_invalid(&self, schedule: &str, error: Option<&Error>) {
+        let Some(error) = error.map(Error::to_string) else {
+            self.state.lock().invalid.remove(schedule);
+            return;
+        };
+        tracing::error!(schedule, error, "schedule is invalid, and will not fire");
+        self.state.lock().invalid.insert(schedule.to_owned(), error);
+    }
+
+    pub(super) async fn log_heartbeats(&self, interval: Duration) -> Infallible {
+        loop {
+            sleep(interval).await;
+            let health = self.health();
+            let (healthy, invalid_schedules) = (health.is_healthy(), health.warnings().len());
+            tracing::info!(target: "taskwheel::heartbeat", healthy, invalid_schedules, "scheduler is alive");
+        }
+    }
+
+    fn health(&self) -> Health {
+        let state = self.state.lock();
+        let mut health = Health::of("scheduler", state.phase, &[&self.pulse]);
+        let warning = |(name, error)| Problem::new(format!("schedule {name:?}"), error);
+        health.warnings.extend(state.invalid.iter().map(warning));
+        health
+    }
+}

@@ -1,0 +1,130 @@
+//! What to do about one schedule, given its cursor and the time. No I/O.
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::{Misfire, schedule::Timetable, store::Cursor};
+
+/// An instant later than this is a misfire.
+const MISFIRE: TimeDelta = TimeDelta::seconds(60);
+/// How many missed instants [`Misfire::All`] makes up.
+const CATCH_UP: usize = 100;
+
+/// The terms of a schedule that is paused, invalid or gone.
+pub(super) const OFF: &str = "off";
+
+/// From when this process counts a schedule's instants.
+///
+/// Each process writes new terms once, and then goes by its own `since`. If it wrote at every
+/// mismatch, two versions of a deploy would keep resetting each other, and nothing would fire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Anchor {
+    /// The terms were there when the process started.
+    Starting,
+    /// The terms changed at some time after this one.
+    Changed(DateTime<Utc>),
+    Since(DateTime<Utc>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Step {
+    pub(super) action: Action,
+    /// What holds once the action is carried out.
+    pub(super) since: DateTime<Utc>,
+    pub(super) next: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Rest,
+    WriteTerms,
+    Fire(DateTime<Utc>),
+    /// Fires a missed instant once no earlier task is unfinished.
+    CatchUp(DateTime<Utc>),
+    /// Moves past the missed instants, up to this one.
+    Miss(DateTime<Utc>),
+}
+
+impl Action {
+    pub(super) fn instant(self) -> Option<DateTime<Utc>> {
+        match self {
+            Self::Rest | Self::WriteTerms => None,
+            Self::Fire(instant) | Self::CatchUp(instant) | Self::Miss(instant) => Some(instant),
+        }
+    }
+}
+
+/// `timetable` is `None` while the terms are [`OFF`].
+pub(super) fn step(
+    timetable: Option<&Timetable>,
+    terms: &str,
+    anchor: Anchor,
+    cursor: &Cursor,
+    now: DateTime<Utc>,
+) -> Step {
+    let agreed = (cursor.terms == terms).then_some(cursor.since);
+    let known_since = match anchor {
+        Anchor::Since(own) => agreed.max(Some(own)),
+        // Nothing has fired, so there is nothing to turn off.
+        _ if timetable.is_none() && cursor.version == 0 => Some(now),
+        Anchor::Starting => agreed,
+        // An older `since` dates from before a pause that nobody wrote down.
+        Anchor::Changed(after) => agreed.filter(|&since| since >= after),
+    };
+    let since = known_since.unwrap_or(now);
+    let done = cursor.fired_through.map_or(since, |fired| fired.max(since));
+    let action = match (known_since, timetable) {
+        (None, _) => Action::WriteTerms,
+        (Some(_), None) => Action::Rest,
+        (Some(_), Some(timetable)) => due(timetable, done, now),
+    };
+    let next =
+        timetable.and_then(|timetable| timetable.next_after(action.instant().unwrap_or(done)));
+    Step {
+        action,
+        since,
+        next,
+    }
+}
+
+fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Action {
+    let cutoff = now - MISFIRE;
+    let missed = |count| nth_latest(timetable, done, cutoff, count);
+    match timetable.next_after(done).filter(|&first| first <= now) {
+        None => Action::Rest,
+        Some(first) if first >= cutoff => Action::Fire(first),
+        Some(first) => match timetable.misfire {
+            Misfire::Once => Action::Fire(missed(1).unwrap_or(first)),
+            Misfire::Skip => Action::Miss(missed(1).unwrap_or(first)),
+            Misfire::All => Action::CatchUp(missed(CATCH_UP).unwrap_or(first)),
+        },
+    }
+}
+
+/// The `count`th latest instant strictly between two times, if there are so many. It bisects,
+/// because a month of an every-second schedule is too long to walk.
+fn nth_latest(
+    timetable: &Timetable,
+    mut low: DateTime<Utc>,
+    cutoff: DateTime<Utc>,
+    count: usize,
+) -> Option<DateTime<Utc>> {
+    let has_enough = |after| {
+        timetable
+            .instants_after(after)
+            .nth(count - 1)
+            .is_some_and(|at| at < cutoff)
+    };
+    if !has_enough(low) {
+        return None;
+    }
+    let mut high = cutoff;
+    while high - low > TimeDelta::milliseconds(500) {
+        let middle = low + (high - low) / 2;
+        *(if has_enough(middle) {
+            &mut low
+        } else {
+            &mut high
+        }) = middle;
+    }
+    timetable.next_after(low)
+}

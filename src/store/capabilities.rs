@@ -1,0 +1,76 @@
+//! What a store can do, and the check of new tasks against it.
+
+use super::ValidTask;
+use crate::{
+    Error, NewTask, Schedule,
+    task::limits::{DEFAULT_PAYLOAD_BYTES, check_size},
+};
+
+/// What a store can do beyond the required methods. Using a feature that it lacks is an
+/// [`Error::Unsupported`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The longest payload that may be enqueued: 1 MiB by default, and never over 64 MiB.
+    pub max_payload_bytes: usize,
+    /// It runs tasks with one serial key in order, and knows [`Guard::Replace`](super::Guard).
+    pub serial_keys: bool,
+    /// It keeps a task's metadata.
+    pub metadata: bool,
+    /// It implements [`TaskStore::checkpoint`](super::TaskStore::checkpoint).
+    pub checkpoints: bool,
+    /// It keeps a task's output.
+    pub outputs: bool,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self {
+            max_payload_bytes: DEFAULT_PAYLOAD_BYTES,
+            serial_keys: false,
+            metadata: false,
+            checkpoints: false,
+            outputs: false,
+        }
+    }
+}
+
+impl Capabilities {
+    /// Those of the built-in stores.
+    pub(crate) const BUILT_IN: Self = Self {
+        max_payload_bytes: DEFAULT_PAYLOAD_BYTES,
+        serial_keys: true,
+        metadata: true,
+        checkpoints: true,
+        outputs: true,
+    };
+
+    /// Checks `task` as an enqueue does.
+    ///
+    /// # Errors
+    ///
+    /// If it is past a limit, or needs a feature that the store lacks.
+    pub fn admit(&self, task: NewTask) -> Result<ValidTask, Error> {
+        let task = task.validate(self.max_payload_bytes)?;
+        if task.serial_key.is_some() && !self.serial_keys {
+            return Err(Error::Unsupported("serial keys"));
+        }
+        if !task.metadata.is_empty() && !self.metadata {
+            return Err(Error::Unsupported("metadata"));
+        }
+        Ok(task)
+    }
+
+    pub(super) fn check_payload_of(&self, schedule: Option<&Schedule>) -> Result<(), Error> {
+        let payload = schedule.and_then(Schedule::get_payload).unwrap_or_default();
+        check_size("payload", payload.len(), self.max_payload_bytes)
+    }
+
+    pub(crate) fn admit_all(
+        &self,
+        tasks: impl IntoIterator<Item = NewTask>,
+    ) -> Result<Vec<ValidTask>, Error> {
+        let admit = |(index, task)| self.admit(task).map_err(|error| error.at_index(index));
+        tasks.into_iter().enumerate().map(admit).collect()
+    }
+}

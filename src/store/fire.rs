@@ -1,0 +1,198 @@
+//! Schedule cursors, and the fires that move them.
+
+use chrono::{DateTime, Utc};
+
+use super::{Capabilities, ValidTask};
+use crate::{Error, Origin, Overlap, Schedule, TaskId, TaskRecord};
+
+/// How far a schedule has fired. The task store keeps it, apart from the operator's row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cursor {
+    /// The schedule's name.
+    pub name: String,
+    /// Goes up by one with each change; 0 before the first.
+    pub version: u64,
+    /// The cron, dialect and zone, as text that only the scheduler reads.
+    pub terms: String,
+    /// When those terms took effect. No earlier instant fires.
+    pub since: DateTime<Utc>,
+    /// The latest instant that fired or was skipped.
+    pub fired_through: Option<DateTime<Utc>>,
+    /// How many fires were [skipped](Fired::Skipped). The store counts them.
+    pub skips: u64,
+}
+
+impl Cursor {
+    /// The cursor of a name that has none stored.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            version: 0,
+            terms: String::new(),
+            since: DateTime::UNIX_EPOCH,
+            fired_through: None,
+            skips: 0,
+        }
+    }
+}
+
+/// The answer of [`TaskStore::cursors`](super::TaskStore::cursors).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cursors {
+    /// The store's time.
+    pub now: DateTime<Utc>,
+    /// In any order.
+    pub cursors: Vec<Cursor>,
+}
+
+impl Cursors {
+    /// The answer at the store's time `now`.
+    pub fn new(now: DateTime<Utc>, cursors: Vec<Cursor>) -> Self {
+        Self { now, cursors }
+    }
+}
+
+/// A cursor change and a task, to be stored together or not at all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fire {
+    /// The schedule's name. Fires of one name exclude each other.
+    pub schedule: String,
+    /// The new terms, `since` and `fired_through`, with the version that they replace. `None`
+    /// for run-now.
+    pub cursor: Option<Cursor>,
+    /// The task to add.
+    pub task: Option<ValidTask>,
+    /// What the schedule's unfinished tasks mean for it.
+    pub guard: Guard,
+}
+
+/// What a schedule's unfinished tasks mean for its next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Guard {
+    /// Nothing.
+    Allow,
+    /// If all are pending with an attempt used, they are failed as superseded. Otherwise the
+    /// cursor moves without the task.
+    Skip,
+    /// If there is any, nothing changes.
+    Wait,
+    /// They are cancelled.
+    Replace,
+}
+
+/// The answer to a [`Fire`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fired {
+    /// This task was added.
+    Enqueued(TaskId),
+    /// No task was added, because an earlier one of the schedule is unfinished.
+    Skipped,
+    /// The fire had no task, and its cursor is stored.
+    Moved,
+    /// Nothing changed: [`Guard::Wait`] found an unfinished task.
+    Waiting,
+    /// Nothing changed: the stored cursor has another version.
+    Conflict,
+    /// Nothing changed: `fired_through` would move ahead of the store's clock.
+    Early,
+}
+
+impl Fire {
+    /// A change of the cursor alone.
+    pub fn moving(cursor: Cursor) -> Self {
+        Self {
+            schedule: cursor.name.clone(),
+            cursor: Some(cursor),
+            task: None,
+            guard: Guard::Allow,
+        }
+    }
+
+    /// The task and the guard of `schedule`, with no cursor change. Give it an [instant](Self::at).
+    ///
+    /// # Errors
+    ///
+    /// If a store with these capabilities would refuse the task.
+    pub fn of(schedule: &Schedule, capabilities: &Capabilities) -> Result<Self, Error> {
+        let (task, overlap) = schedule.task()?;
+        Ok(Self {
+            schedule: schedule.name().to_owned(),
+            cursor: None,
+            task: Some(capabilities.admit(task)?),
+            guard: match overlap {
+                Overlap::Skip => Guard::Skip,
+                Overlap::Allow | Overlap::Queue => Guard::Allow,
+                Overlap::Replace => Guard::Replace,
+            },
+        })
+    }
+
+    /// Marks its task as the schedule's run for `instant`.
+    #[must_use]
+    pub fn at(mut self, instant: DateTime<Utc>) -> Self {
+        if let Some(task) = &mut self.task {
+            task.origin = Some(Origin::new(&self.schedule, instant));
+        }
+        self
+    }
+
+    /// Whether [`rule`](Self::rule) needs the schedule's unfinished tasks.
+    pub(super) fn is_guarded(&self) -> bool {
+        self.task.is_some() && self.guard != Guard::Allow
+    }
+
+    /// Applies the fire to the stored cursor. `Err` is the answer when no task is to be added;
+    /// after `Ok`, [`displace`](Self::displace) each unfinished task, and add the new one.
+    pub(super) fn rule<'a>(
+        &self,
+        stored: &mut Cursor,
+        mut unfinished: impl Iterator<Item = &'a TaskRecord>,
+        now: DateTime<Utc>,
+    ) -> Result<(), Fired> {
+        let overlaps = match self.guard {
+            Guard::Skip => unfinished.any(|task| !task.awaits_retry()),
+            Guard::Wait => unfinished.next().is_some(),
+            Guard::Allow | Guard::Replace => false,
+        };
+        if let Some(new) = &self.cursor {
+            if new.version != stored.version {
+                return Err(Fired::Conflict);
+            }
+            if new.fired_through > stored.fired_through.max(Some(now)) {
+                return Err(Fired::Early);
+            }
+        }
+        if overlaps && self.guard == Guard::Wait {
+            return Err(Fired::Waiting);
+        }
+        if let Some(new) = &self.cursor {
+            *stored = Cursor {
+                version: stored.version + 1,
+                skips: stored.skips,
+                ..new.clone()
+            };
+        }
+        if self.task.is_none() {
+            return Err(Fired::Moved);
+        }
+        if overlaps {
+            stored.skips += 1;
+            return Err(Fired::Skipped);
+        }
+        Ok(())
+    }
+
+    /// What the new task does to an unfinished one.
+    pub(super) fn displace(&self, task: &mut TaskRecord, now: DateTime<Utc>) {
+        match self.guard {
+            Guard::Skip => task.supersede(now),
+            Guard::Replace => drop(task.cancel(now)),
+            Guard::Allow | Guard::Wait => {}
+        }
+    }
+}

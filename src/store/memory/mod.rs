@@ -1,0 +1,117 @@
+//! The store that lives and dies with its process.
+
+mod clock;
+mod schedules;
+mod table;
+mod tasks;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    sync::Arc,
+};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+
+use self::{clock::Clock, table::Table};
+use super::{Capabilities, Cursor, Lease, LeaseId, Wakeup, wakeup::Bell};
+use crate::Schedule;
+
+/// A store in this process's memory, for tests and for work that may be lost in a restart.
+///
+/// Clones share their data. Its clock follows Tokio's, so it works on paused time.
+///
+/// Only the latest 10,000 finished tasks are kept whole. Of older ones, those with a key shrink
+/// to key, id and status, so that the key stays taken.
+#[derive(Clone)]
+pub struct MemoryStore {
+    state: Arc<Mutex<State>>,
+    capabilities: Capabilities,
+    wakeups: Bell<Wakeup>,
+    schedule_changes: Bell<()>,
+}
+
+struct State {
+    clock: Clock,
+    table: Table,
+    leases: HashMap<LeaseId, LeaseRow>,
+    cursors: HashMap<String, Cursor>,
+    schedules: BTreeMap<String, Schedule>,
+    schedule_revision: u64,
+}
+
+struct LeaseRow {
+    lease: Lease,
+    renewed_at: DateTime<Utc>,
+}
+
+impl LeaseRow {
+    fn is_live(&self, now: DateTime<Utc>) -> bool {
+        now < crate::time::later(self.renewed_at, self.lease.ttl)
+    }
+}
+
+impl MemoryStore {
+    /// An empty store.
+    pub fn new() -> Self {
+        let state = State {
+            clock: Clock::system(),
+            table: Table::new(10_000),
+            leases: HashMap::new(),
+            cursors: HashMap::new(),
+            schedules: BTreeMap::new(),
+            schedule_revision: 0,
+        };
+        Self {
+            state: Arc::new(Mutex::new(state)),
+            capabilities: Capabilities::BUILT_IN,
+            wakeups: Bell::new(),
+            schedule_changes: Bell::new(),
+        }
+    }
+
+    /// Keeps this many finished tasks whole, in place of 10,000.
+    #[must_use]
+    pub fn keep_finished(self, tasks: usize) -> Self {
+        self.state.lock().table.keep_finished = tasks;
+        self
+    }
+
+    /// Accepts payloads of up to this many bytes, in place of 1 MiB. The most is 64 MiB.
+    #[must_use]
+    pub fn max_payload_bytes(mut self, bytes: usize) -> Self {
+        self.capabilities.max_payload_bytes = bytes;
+        self
+    }
+
+    /// Reads the time from `now`, in place of the system's clock.
+    #[must_use]
+    pub fn clock(self, now: impl Fn() -> DateTime<Utc> + Send + Sync + 'static) -> Self {
+        self.state.lock().clock = Clock::Custom(Box::new(now));
+        self
+    }
+
+    /// Runs one atomic operation at one time, then passes on the hints that it left.
+    fn with<T>(&self, operation: impl FnOnce(&mut State, DateTime<Utc>) -> T) -> T {
+        let mut state = self.state.lock();
+        let now = state.clock.now();
+        let answer = operation(&mut state, now);
+        let hints = std::mem::take(&mut state.table.hints);
+        drop(state);
+        hints.into_iter().for_each(|hint| self.wakeups.ring(hint));
+        answer
+    }
+}
+
+impl Default for MemoryStore {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for MemoryStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MemoryStore").finish_non_exhaustive()
+    }
+}

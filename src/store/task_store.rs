@@ -1,0 +1,139 @@
+//! What the consumer and the scheduler ask of a store.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::stream::{self, BoxStream};
+
+use super::{
+    Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
+    RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
+};
+use crate::{Enqueued, Error};
+
+/// Keeps tasks, leases and schedule cursors, and changes them atomically.
+///
+/// A store holds no policy. Its own clock decides what is due and what has expired. Any call may
+/// be dropped midway or have its answer lost, and may then be made again.
+///
+/// To enqueue, use [`TaskStoreExt`](super::TaskStoreExt). To prove a store of your own, run the
+/// conformance suite of the `testing` feature on it.
+#[async_trait]
+pub trait TaskStore: Send + Sync + 'static {
+    /// Adds all the tasks or none, with ids that rise in their order, and answers for each. One
+    /// whose kind and key are taken, even by an earlier one of `tasks`, is a duplicate.
+    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error>;
+
+    /// Records a new lease, which expires [`Lease::ttl`] from now.
+    async fn open_lease(&self, lease: &Lease) -> Result<(), Error>;
+
+    /// Moves the expiry to [`Lease::ttl`] from now. A lease that has expired is lost for good.
+    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error>;
+
+    /// Ends a lease before it expires. The default leaves it to expire.
+    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        let _ = lease;
+        Ok(())
+    }
+
+    /// Moves due tasks to `processing`, under the request's lease and token. Within a kind the
+    /// order is priority (higher first), `run_at`, id. An expired lease claims nothing.
+    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error>;
+
+    /// Applies each outcome whose task is still `processing` under its token, and answers for
+    /// each. A settled task keeps the token until it is claimed again.
+    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error>;
+
+    /// Forgets expired leases, and takes back the `processing` tasks that have no live one.
+    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error>;
+
+    /// Deletes finished tasks that are past their retention, and answers with their number.
+    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error>;
+
+    /// The store's time, and the cursors of those of `names` that have one.
+    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error>;
+
+    /// Carries out each fire atomically, and answers for each. No two share a schedule.
+    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
+
+    /// What this store can do beyond the required methods. The default is nothing.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
+    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
+        Box::pin(stream::pending())
+    }
+
+    /// Saves JSON text for the task's next claim, or fails with [`Error::Stale`].
+    async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
+        let _ = (claim, progress);
+        Err(Error::Unsupported("checkpoints"))
+    }
+}
+
+#[async_trait]
+impl<S: TaskStore + ?Sized> TaskStore for Arc<S> {
+    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
+        (**self).insert(tasks).await
+    }
+
+    async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
+        (**self).open_lease(lease).await
+    }
+
+    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
+        (**self).renew(lease).await
+    }
+
+    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        (**self).close_lease(lease).await
+    }
+
+    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
+        (**self).claim(request).await
+    }
+
+    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+        (**self).settle(request).await
+    }
+
+    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
+        (**self).recover(request).await
+    }
+
+    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
+        (**self).prune(request).await
+    }
+
+    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
+        (**self).cursors(names).await
+    }
+
+    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
+        (**self).fire(fires).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        (**self).capabilities()
+    }
+
+    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
+        (**self).wakeups()
+    }
+
+    async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
+        (**self).checkpoint(claim, progress).await
+    }
+}
+
+/// Checks that a store answered once for each thing asked.
+pub(crate) fn one_each<T>(answers: Vec<T>, asked: usize) -> Result<Vec<T>, Error> {
+    match answers.len() {
+        given if given == asked => Ok(answers),
+        given => Err(Error::store(format!(
+            "the store gave {given} answers to {asked} requests"
+        ))),
+    }
+}

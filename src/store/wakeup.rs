@@ -1,0 +1,44 @@
+//! Hints from a store to its consumers.
+
+use futures::stream::{self, BoxStream};
+use tokio::sync::broadcast::{self, error::RecvError};
+
+/// A hint that spares a consumer the wait for its next poll.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wakeup {
+    /// This kind has a new pending task.
+    Kind(String),
+    /// Any kind may have one.
+    AnyKind,
+    /// A running task was asked to stop: a renewal will name it.
+    Cancel,
+}
+
+/// Passes hints to every listener in this process.
+#[derive(Clone, Debug)]
+pub(super) struct Bell<T>(broadcast::Sender<T>);
+
+impl<T: Clone + Send + 'static> Bell<T> {
+    pub(super) fn new() -> Self {
+        Self(broadcast::Sender::new(256))
+    }
+
+    pub(super) fn ring(&self, hint: T) {
+        // An error only means that nobody listens.
+        let _ = self.0.send(hint);
+    }
+
+    /// The hints from now on. A listener that falls behind gets `missed` in place of what it lost.
+    pub(super) fn listen(&self, missed: T) -> BoxStream<'static, T> {
+        let start = (self.0.subscribe(), missed);
+        Box::pin(stream::unfold(start, |(mut hints, missed)| async move {
+            let hint = match hints.recv().await {
+                Ok(hint) => hint,
+                Err(RecvError::Lagged(_)) => missed.clone(),
+                Err(RecvError::Closed) => return None,
+            };
+            Some((hint, (hints, missed)))
+        }))
+    }
+}

@@ -1,0 +1,110 @@
+//! A task in a worker's hands, and the proof of it.
+
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+
+use super::{Metadata, Origin, SUSPECT_RECOVERIES, TaskId, Token};
+
+/// The proof that a worker owns a task. It goes stale when the task is settled or recovered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The task.
+    pub id: TaskId,
+    /// The token under which it was claimed.
+    pub token: Token,
+}
+
+impl Claim {
+    /// The claim on task `id` under `token`.
+    pub const fn new(id: TaskId, token: Token) -> Self {
+        Self { id, token }
+    }
+}
+
+/// What `complete_in` takes: a running [`Task`](crate::Task), its context, or a bare [`Claim`].
+pub trait AsClaim {
+    /// The claim that guards the write.
+    fn claim(&self) -> Claim;
+
+    /// Called before `complete_in` writes, after which only its commit makes the task a success.
+    /// Answers with the output to store, as JSON text.
+    fn begin_completion(&self) -> Option<String> {
+        None
+    }
+}
+
+impl AsClaim for Claim {
+    fn claim(&self) -> Claim {
+        *self
+    }
+}
+
+/// What a store hands to a consumer about a task that it claimed.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClaimedTask {
+    /// The task's id.
+    pub id: TaskId,
+    /// Its key.
+    pub key: Option<String>,
+    /// The stored text, which plain SQL may have left as invalid JSON.
+    pub payload: String,
+    /// When it fell due.
+    pub run_at: DateTime<Utc>,
+    /// The attempts used before this claim.
+    pub attempts: u32,
+    /// Its own limit on attempts.
+    pub max_attempts: Option<u32>,
+    /// How often a lease has expired under it.
+    pub recoveries: u32,
+    /// The line that it heads.
+    pub serial_key: Option<String>,
+    /// Its metadata.
+    pub metadata: Metadata,
+    /// The progress that an earlier run saved, as JSON text.
+    pub checkpoint: Option<String>,
+    /// The fire that made it.
+    pub origin: Option<Origin>,
+}
+
+impl ClaimedTask {
+    /// A task with no history. Set the other fields as they are stored.
+    pub fn new(id: TaskId, payload: impl Into<String>, run_at: DateTime<Utc>) -> Self {
+        Self {
+            id,
+            key: None,
+            payload: payload.into(),
+            run_at,
+            attempts: 0,
+            max_attempts: None,
+            recoveries: 0,
+            serial_key: None,
+            metadata: Metadata::new(),
+            checkpoint: None,
+            origin: None,
+        }
+    }
+
+    /// Whether it has been recovered twice, and so may be what kills its process.
+    pub fn is_suspect(&self) -> bool {
+        self.recoveries >= SUSPECT_RECOVERIES
+    }
+
+    /// What it weighs against a claim's byte limit: its payload and its checkpoint.
+    pub fn bytes(&self) -> usize {
+        self.payload.len() + self.checkpoint.as_ref().map_or(0, String::len)
+    }
+}
+
+impl fmt::Debug for ClaimedTask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClaimedTask")
+            .field("id", &self.id)
+            .field("key", &self.key)
+            .field("attempts", &self.attempts)
+            .field("recoveries", &self.recoveries)
+            .finish_non_exhaustive()
+    }
+}

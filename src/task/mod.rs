@@ -1,0 +1,21 @@
+//! A task as data: new, stored and claimed.
+
+mod claim;
+mod id;
+pub(crate) mod json;
+pub(crate) mod limits;
+mod new;
+mod outcome;
+mod record;
+mod status;
+mod transition;
+
+pub(crate) use self::transition::{MAX_RECOVERIES, SUSPECT_RECOVERIES};
+pub use self::{
+    claim::{AsClaim, Claim, ClaimedTask},
+    id::{LeaseId, TaskId, Token},
+    new::{Due, Enqueued, Metadata, NewTask, Origin, ValidTask},
+    outcome::Outcome,
+    record::{Attempt, TaskRecord},
+    status::Status,
+};

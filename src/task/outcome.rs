@@ -1,0 +1,85 @@
+//! How a claim ends.
+
+use std::time::Duration;
+
+use super::Status;
+
+/// How a claim ends. The consumer has applied every policy; a store only records it.
+///
+/// The accessors say all that a store must write, so a store need not match on the variants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The handler succeeded.
+    Succeeded {
+        /// What it set as its output, as JSON text.
+        output: Option<String>,
+    },
+    /// The attempt failed, and another follows.
+    Retried {
+        /// Why it failed.
+        error: String,
+        /// The wait before the next.
+        delay: Duration,
+    },
+    /// The attempt failed, and none follows.
+    Failed {
+        /// Why it failed.
+        error: String,
+    },
+    /// The handler asked to run later.
+    Snoozed {
+        /// How much later.
+        delay: Duration,
+    },
+    /// The task is handed back, and keeps its place.
+    Released,
+    /// The handler stopped because the task was cancelled.
+    Cancelled,
+}
+
+impl Outcome {
+    /// The task's new status.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Succeeded { .. } => Status::Succeeded,
+            Self::Failed { .. } => Status::Failed,
+            Self::Cancelled => Status::Cancelled,
+            Self::Retried { .. } | Self::Snoozed { .. } | Self::Released => Status::Pending,
+        }
+    }
+
+    /// Whether the task's count of attempts goes up by one.
+    pub fn uses_attempt(&self) -> bool {
+        self.status() == Status::Succeeded || self.error().is_some()
+    }
+
+    /// How long from now the task is due again; `None` leaves its `run_at` alone.
+    pub fn delay(&self) -> Option<Duration> {
+        match self {
+            Self::Retried { delay, .. } | Self::Snoozed { delay } => Some(*delay),
+            _ => None,
+        }
+    }
+
+    /// The task's new last error.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Retried { error, .. } | Self::Failed { error } => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The task's output, as JSON text.
+    pub fn output(&self) -> Option<&str> {
+        match self {
+            Self::Succeeded { output } => output.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it carries nothing of its own, so that one statement can write many like it.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self, Self::Succeeded { output: None } | Self::Released)
+    }
+}

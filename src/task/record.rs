@@ -1,0 +1,169 @@
+//! A task as it is stored.
+
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{ClaimedTask, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask};
+
+/// Everything that a store keeps about a task.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TaskRecord {
+    /// Its id.
+    pub id: TaskId,
+    /// Names the handler.
+    pub kind: String,
+    /// Unique within the kind.
+    pub key: Option<String>,
+    /// The stored text, which plain SQL may have left as invalid JSON.
+    pub payload: String,
+    /// Higher goes first.
+    pub priority: i16,
+    /// Where it is in its life.
+    pub status: Status,
+    /// When it is, or last was, due.
+    pub run_at: DateTime<Utc>,
+    /// When it was enqueued.
+    pub created_at: DateTime<Utc>,
+    /// When it was last claimed.
+    pub started_at: Option<DateTime<Utc>>,
+    /// When it succeeded, failed or was cancelled.
+    pub finished_at: Option<DateTime<Utc>>,
+    /// The runs that have ended in success or in a failure of their own.
+    pub attempts: u32,
+    /// Its own limit on attempts, in place of the handler's.
+    pub max_attempts: Option<u32>,
+    /// How often a lease has expired under it.
+    pub recoveries: u32,
+    /// The latest failure. A later success leaves it in place.
+    pub last_error: Option<String>,
+    /// Its last ten failed or lost runs, oldest first.
+    pub failures: Vec<Attempt>,
+    /// The consumer that last claimed it.
+    pub consumer: Option<String>,
+    /// The lease that it lives under while it is processing.
+    pub lease: Option<LeaseId>,
+    /// Whether it was cancelled while processing, and its handler has yet to stop.
+    pub cancel_requested: bool,
+    /// The line in which it waits for its turn.
+    pub serial_key: Option<String>,
+    /// Whether it waits behind another task with its serial key.
+    pub blocked: bool,
+    /// What was attached at enqueue.
+    pub metadata: Metadata,
+    /// The progress that a handler saved, as JSON text.
+    pub checkpoint: Option<String>,
+    /// What the successful run set as its output, as JSON text.
+    pub output: Option<String>,
+    /// The fire that made it.
+    pub origin: Option<Origin>,
+    /// Outlasts the settle, so that a repeated one is recognised.
+    pub(crate) token: Option<Token>,
+}
+
+/// One run of a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// 1 for the first. A run lost with its lease shares its number with the next.
+    pub number: u32,
+    /// When the task was claimed.
+    pub started_at: DateTime<Utc>,
+    /// When the run was settled or recovered.
+    pub finished_at: DateTime<Utc>,
+    /// The consumer that held it.
+    pub consumer: String,
+    /// Why it failed, in at most 1 KiB; `None` for a success.
+    pub error: Option<String>,
+}
+
+impl TaskRecord {
+    /// The record of `task`, stored at `now`.
+    pub fn new(id: TaskId, task: ValidTask, now: DateTime<Utc>) -> Self {
+        Self {
+            id,
+            kind: task.kind,
+            key: task.key,
+            payload: task.payload,
+            priority: task.priority,
+            status: Status::Pending,
+            run_at: task.due.run_at(now),
+            created_at: now,
+            started_at: None,
+            finished_at: None,
+            attempts: 0,
+            max_attempts: task.max_attempts,
+            recoveries: 0,
+            last_error: None,
+            failures: Vec::new(),
+            consumer: None,
+            lease: None,
+            cancel_requested: false,
+            blocked: task.serial_key.is_some(),
+            serial_key: task.serial_key,
+            metadata: task.metadata,
+            checkpoint: None,
+            output: None,
+            origin: task.origin,
+            token: None,
+        }
+    }
+
+    /// Its recent runs, oldest first: the [`failures`](Self::failures), then the success.
+    pub fn history(&self) -> Vec<Attempt> {
+        let succeeded_at = self
+            .finished_at
+            .filter(|_| self.status == Status::Succeeded);
+        let success = succeeded_at.map(|at| self.attempt(self.attempts, at, None));
+        self.failures.iter().cloned().chain(success).collect()
+    }
+
+    /// What a consumer is told when it claims this task.
+    pub fn to_claimed(&self) -> ClaimedTask {
+        ClaimedTask {
+            id: self.id,
+            key: self.key.clone(),
+            payload: self.payload.clone(),
+            run_at: self.run_at,
+            attempts: self.attempts,
+            max_attempts: self.max_attempts,
+            recoveries: self.recoveries,
+            serial_key: self.serial_key.clone(),
+            metadata: self.metadata.clone(),
+            checkpoint: self.checkpoint.clone(),
+            origin: self.origin.clone(),
+        }
+    }
+
+    pub(super) fn attempt(
+        &self,
+        number: u32,
+        end: DateTime<Utc>,
+        error: Option<String>,
+    ) -> Attempt {
+        Attempt {
+            number,
+            started_at: self.started_at.unwrap_or(end),
+            finished_at: end,
+            consumer: self.consumer.clone().unwrap_or_default(),
+            error,
+        }
+    }
+}
+
+impl fmt::Debug for TaskRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskRecord")
+            .field("id", &self.id)
+            .field("kind", &self.kind)
+            .field("key", &self.key)
+            .field("status", &self.status)
+            .field("run_at", &self.run_at)
+            .field("attempts", &self.attempts)
+            .field("recoveries", &self.recoveries)
+            .field("last_error", &self.last_error)
+            .finish_non_exhaustive()
+    }
+}
