@@ -52,6 +52,14 @@ impl Health {
         self.last_progress
     }
 
+    /// The health of two parts as one, which has made progress no later than the slower.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.problems.extend(other.problems);
+        self.warnings.extend(other.warnings);
+        self.last_progress = self.last_progress.max(other.last_progress);
+        self
+    }
+
     pub(crate) fn of(place: &str, phase: Phase, pulses: &[&Pulse]) -> Self {
         let now = Instant::now();
         let beats = pulses

@@ -1,5 +1,6 @@
 //! Durable tasks and live cron schedules.
 
+mod duration;
 mod error;
 mod time;
 mod word;
@@ -18,6 +19,8 @@ mod consumer;
 mod scheduler;
 mod shutdown;
 
+mod operations;
+
 pub use async_trait::async_trait;
 pub use chrono;
 pub use chrono_tz;
@@ -26,16 +29,24 @@ pub use chrono_tz;
 #[doc(inline)]
 pub use self::store::MemoryStore;
 #[doc(inline)]
-pub use self::store::{Fired, KindLimits, Rate, Retention, ScheduleStore, TaskStore, TaskStoreExt};
+pub use self::store::{
+    Fired, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics, TaskAdmin,
+    TaskFilter, TaskStore, TaskStoreExt, TaskSummary,
+};
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
     cron::{Cron, CronError, Dialect, parse_timezone},
+    duration::parse_duration,
     error::{BoxError, Error},
     handler::{
         CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware, Next, RetryPolicy, Task,
         TaskContext, TaskError, TaskHandler, handler_fn,
     },
     health::{Health, Problem},
+    operations::{
+        Cause, Diagnosis, Execution, Explanation, Finding, Operations, Reason, ScheduleReport,
+        Trouble,
+    },
     schedule::{Misfire, Overlap, Schedule, ScheduleSource},
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
@@ -50,9 +61,10 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect, DynamicScheduler,
-        Enqueued, Fired, HandlerSettings, Middleware, Misfire, NewTask, Next, Overlap, Retention,
-        RetryPolicy, Schedule, ScheduleSource, ScheduleStore, SchedulerHandle, Status, Task,
-        TaskContext, TaskError, TaskHandler, TaskId, TaskStore, TaskStoreExt, async_trait,
-        handler_fn, shutdown_signal,
+        Enqueued, Fired, HandlerSettings, KindLimits, ListRequest, Middleware, Misfire, NewTask,
+        Next, Operations, Overlap, Rate, Retention, RetryPolicy, Schedule, ScheduleSource,
+        ScheduleStore, SchedulerHandle, Status, Task, TaskAdmin, TaskContext, TaskError,
+        TaskFilter, TaskHandler, TaskId, TaskStore, TaskStoreExt, async_trait, handler_fn,
+        shutdown_signal,
     };
 }

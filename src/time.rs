@@ -38,6 +38,14 @@ pub(crate) fn readable(duration: Duration) -> humantime::FormattedDuration {
     })
 }
 
+/// Writes a duration as JSON's number of seconds.
+pub(crate) fn as_seconds<S: serde::Serializer>(
+    duration: &Option<Duration>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&duration.map(|duration| duration.as_secs_f64()), serializer)
+}
+
 /// Between three quarters of `wait` and all of it, so that what failed together retries apart.
 pub(crate) fn jittered(wait: Duration) -> Duration {
     wait.min(CENTURY).mul_f64(1.0 - fastrand::f64() / 4.0)

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     Error,
-    task::{json, limits::PAYLOAD_BYTES},
+    task::{json, limits::PAYLOAD_BYTES, shape::as_stored},
 };
 
 /// A named cron, and the task that each of its fires enqueues.
@@ -26,7 +26,7 @@ use crate::{
 /// let error = report.timezone("CST").validate().unwrap_err();
 /// assert!(error.to_string().contains("ambiguous"));
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize)]
 #[must_use]
 pub struct Schedule {
     name: String,
@@ -35,6 +35,7 @@ pub struct Schedule {
     timezone: Option<String>,
     enabled: bool,
     kind: Option<String>,
+    #[serde(serialize_with = "as_stored")]
     payload: Option<String>,
     max_attempts: Option<u32>,
     group: Option<String>,
@@ -42,6 +43,7 @@ pub struct Schedule {
     overlap: Option<String>,
     misfire: Option<String>,
     /// A field and what is wrong with it, where the text itself could not be kept.
+    #[serde(skip)]
     defect: Option<(&'static str, String)>,
 }
 

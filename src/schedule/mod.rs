@@ -5,9 +5,12 @@ mod policy;
 mod source;
 mod timetable;
 
-pub(crate) use self::timetable::{Defaults, Timetable};
 pub use self::{
     definition::Schedule,
     policy::{Misfire, Overlap},
     source::ScheduleSource,
+};
+pub(crate) use self::{
+    source::by_name,
+    timetable::{Defaults, Timetable},
 };

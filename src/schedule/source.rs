@@ -1,6 +1,9 @@
 //! Where a scheduler reads its schedules.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
@@ -91,4 +94,18 @@ impl<S: ScheduleSource + ?Sized> ScheduleSource for Arc<S> {
     fn changes(&self) -> BoxStream<'static, ()> {
         (**self).changes()
     }
+}
+
+/// What a source answered, by name. A name that comes twice stands for an invalid schedule.
+pub(crate) fn by_name(schedules: Vec<Schedule>) -> BTreeMap<String, Schedule> {
+    let mut by_name = BTreeMap::new();
+    for schedule in schedules {
+        let name = schedule.name().to_owned();
+        let schedule = match by_name.contains_key(&name) {
+            true => Schedule::invalid(&name, "two schedules have this name"),
+            false => schedule,
+        };
+        by_name.insert(name, schedule);
+    }
+    by_name
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Error, Schedule,
-    schedule::{Defaults, Timetable},
+    schedule::{Defaults, Timetable, by_name},
     store::{Capabilities, Fire},
     task::limits::check_name,
     time::Backoff,
@@ -73,7 +73,10 @@ impl<'a> Book<'a> {
 
     /// Takes in a read of the whole source.
     pub(super) fn read_all(&mut self, schedules: Vec<Schedule>) {
-        let mut read = by_name(schedules);
+        let read = by_name(schedules).into_iter();
+        let mut read: BTreeMap<_, _> = read
+            .map(|(name, schedule)| (name, Some(schedule)))
+            .collect();
         for name in self.entries.keys() {
             if !read.contains_key(name) {
                 read.insert(name.clone(), None);
@@ -89,7 +92,7 @@ impl<'a> Book<'a> {
         let mut read = by_name(schedules);
         let updates = names
             .iter()
-            .map(|name| self.update(name, read.remove(name).flatten()));
+            .map(|name| self.update(name, read.remove(name)));
         updates.filter(|&changed| changed).count() > 0
     }
 
@@ -174,17 +177,4 @@ impl<'a> Book<'a> {
         );
         Ok(schedule.is_enabled().then_some(armed))
     }
-}
-
-fn by_name(schedules: Vec<Schedule>) -> BTreeMap<String, Option<Schedule>> {
-    let mut by_name = BTreeMap::new();
-    for schedule in schedules {
-        let name = schedule.name().to_owned();
-        let schedule = match by_name.contains_key(&name) {
-            true => Schedule::invalid(&name, "two schedules have this name"),
-            false => schedule,
-        };
-        by_name.insert(name, Some(schedule));
-    }
-    by_name
 }

@@ -53,6 +53,10 @@ impl SchedulerHandle {
         self.monitor.health()
     }
 
+    pub(crate) fn defaults(&self) -> Defaults {
+        self.monitor.state.lock().defaults
+    }
+
     /// Reads the source now, applies every edit, and answers with each schedule's state, by name.
     ///
     /// # Errors

@@ -1,61 +1,20 @@
-//! Cluster-wide limits on a kind, and what they let a claim take.
+//! What a kind's cluster-wide limits let a claim take.
 
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-use super::Remaining;
+use super::{KindLimits, Rate, Remaining};
 use crate::time::{CENTURY, between, later};
 
-/// What holds a kind back, across the cluster.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct KindLimits {
-    /// Whether none of its tasks is claimed. Enqueueing goes on.
-    pub paused: bool,
-    /// The most tasks that may be processing at once.
-    pub concurrency: Option<u32>,
-    /// How often one may start.
-    pub rate: Option<Rate>,
-}
-
-/// So many starts in a period, evenly spaced.
-///
-/// After a lull, [`burst`](Self::burst) tasks may start together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rate {
-    count: u32,
-    period: Duration,
-}
-
 impl Rate {
-    /// `count` starts in each `period`.
-    pub const fn new(count: u32, period: Duration) -> Self {
-        Self { count, period }
-    }
-
-    /// `count` starts a second.
-    pub const fn per_second(count: u32) -> Self {
-        Self::new(count, Duration::from_secs(1))
-    }
-
-    /// The starts in each period.
-    pub const fn count(&self) -> u32 {
-        self.count
-    }
-
-    /// The period.
-    pub const fn period(&self) -> Duration {
-        self.period
-    }
-
     /// How many may start together: one, plus a tenth of a second's worth.
     pub fn burst(&self) -> u32 {
         1 + (Duration::from_millis(100).as_nanos() / self.interval().as_nanos()) as u32
     }
 
     fn interval(&self) -> Duration {
-        (self.period.min(CENTURY) / self.count.max(1)).max(Duration::from_nanos(1))
+        (self.period().min(CENTURY) / self.count().max(1)).max(Duration::from_nanos(1))
     }
 
     /// How far ahead of even spacing a start may be. The part beyond the burst absorbs the time

@@ -3,12 +3,14 @@
 //! A service needs only the [prelude](crate::prelude). This module is for whoever writes or wraps
 //! a [`TaskStore`].
 
+mod admin;
 mod capabilities;
 mod claim;
 mod ext;
 mod fire;
 mod flow;
 mod lease;
+mod limits;
 #[cfg(feature = "memory")]
 mod memory;
 mod schedule_store;
@@ -19,18 +21,23 @@ mod wakeup;
 
 #[cfg(feature = "memory")]
 pub use self::memory::MemoryStore;
-pub(crate) use self::task_store::one_each;
 pub use self::{
+    admin::{
+        Action, ChangeRequest, KindChange, KindState, KindStatistics, ListRequest, LiveConsumer,
+        Page, Point, Series, SeriesRequest, Statistics, TaskAdmin, TaskFilter, TaskRef,
+        TaskSummary,
+    },
     capabilities::Capabilities,
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
     ext::TaskStoreExt,
     fire::{Cursor, Cursors, Fire, Fired, Guard},
-    flow::{KindLimits, Rate},
     lease::{Lease, Renewal},
+    limits::{KindLimits, Rate},
     schedule_store::ScheduleStore,
     settle::{SettleRequest, Settled, Settlement},
     task_store::TaskStore,
     upkeep::{PruneRequest, RecoverRequest, Recovered, Retention},
     wakeup::Wakeup,
 };
+pub(crate) use self::{schedule_store::not_found as schedule_not_found, task_store::one_each};
 pub use crate::task::{AsClaim, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask};

@@ -126,7 +126,7 @@ fn found(current: Option<&Schedule>, name: &str) -> Result<Schedule, Error> {
     current.cloned().ok_or_else(|| not_found(name))
 }
 
-fn not_found(name: &str) -> Error {
+pub(crate) fn not_found(name: &str) -> Error {
     Error::NotFound(format!(
         "the schedule {:?}",
         &name[..name.floor_char_boundary(256)]

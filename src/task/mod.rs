@@ -7,6 +7,7 @@ pub(crate) mod limits;
 mod new;
 mod outcome;
 mod record;
+pub(crate) mod shape;
 mod status;
 mod transition;
 

@@ -52,17 +52,7 @@ impl NewTask {
     fn with_payload(kind: String, payload: Result<String, Error>) -> Self {
         Self {
             payload_error: payload.as_ref().err().cloned(),
-            task: ValidTask {
-                kind,
-                key: None,
-                payload: payload.unwrap_or_default(),
-                priority: 0,
-                due: Due::After(Duration::ZERO),
-                max_attempts: None,
-                serial_key: None,
-                metadata: Metadata::new(),
-                origin: None,
-            },
+            task: ValidTask::bare(kind, payload.unwrap_or_default()),
         }
     }
 
@@ -160,6 +150,23 @@ pub struct ValidTask {
     pub metadata: Metadata,
     /// The fire that made it.
     pub origin: Option<Origin>,
+}
+
+impl ValidTask {
+    /// A task with every option at its default.
+    pub(crate) fn bare(kind: String, payload: String) -> Self {
+        Self {
+            kind,
+            key: None,
+            payload,
+            priority: 0,
+            due: Due::After(Duration::ZERO),
+            max_attempts: None,
+            serial_key: None,
+            metadata: Metadata::new(),
+            origin: None,
+        }
+    }
 }
 
 impl fmt::Debug for ValidTask {

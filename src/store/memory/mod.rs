@@ -1,5 +1,6 @@
 //! The store that lives and dies with its process.
 
+mod admin;
 mod clock;
 mod schedules;
 mod table;
@@ -15,7 +16,7 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use self::{clock::Clock, table::Table};
-use super::{Capabilities, Cursor, Lease, LeaseId, Wakeup, wakeup::Bell};
+use super::{Capabilities, Cursor, KindState, Lease, LeaseId, Wakeup, wakeup::Bell};
 use crate::Schedule;
 
 /// A store in this process's memory, for tests and for work that may be lost in a restart.
@@ -36,6 +37,7 @@ struct State {
     clock: Clock,
     table: Table,
     leases: HashMap<LeaseId, LeaseRow>,
+    kinds: BTreeMap<String, KindState>,
     cursors: HashMap<String, Cursor>,
     schedules: BTreeMap<String, Schedule>,
     schedule_revision: u64,
@@ -59,6 +61,7 @@ impl MemoryStore {
             clock: Clock::system(),
             table: Table::new(10_000),
             leases: HashMap::new(),
+            kinds: BTreeMap::new(),
             cursors: HashMap::new(),
             schedules: BTreeMap::new(),
             schedule_revision: 0,

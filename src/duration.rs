@@ -1,0 +1,61 @@
+//! Durations as people type them.
+
+use std::time::Duration;
+
+use crate::{Error, time::CENTURY};
+
+const MAX_BYTES: usize = 128;
+
+/// Reads a duration of up to 100 years, such as `90s`, `1h 30m`, `1.5 Hours` or `2 days`.
+///
+/// ```
+/// use taskwheel::parse_duration;
+///
+/// assert_eq!(parse_duration("delay", "1h 30m")?.as_secs(), 5400);
+/// assert!(parse_duration("delay", "1 30s").is_err());
+/// # Ok::<(), taskwheel::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Invalid`] for `field`, if a number has no unit or the text is ambiguous.
+pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error> {
+    let text = text.trim();
+    let shown = &text[..text.floor_char_boundary(48)];
+    let refuse = |reason: &str| Error::invalid(field, format!("{shown:?} {reason}"));
+    let too_long = || refuse("is over the limit of 100 years");
+    if text.len() > MAX_BYTES {
+        return Err(refuse("is too long to be a duration"));
+    }
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut rest, mut total) = (text, Duration::ZERO);
+    // humantime gets one short term at a time: it joins digits across spaces, and a sum can panic.
+    loop {
+        let (number, tail) = split_while(rest, is_numeric);
+        let (unit, tail) = split_while(tail.trim_start(), char::is_alphabetic);
+        if unit == "M" {
+            return Err(refuse("is ambiguous: write m for minutes, or months"));
+        }
+        if number
+            .split('.')
+            .next()
+            .is_some_and(|whole| whole.len() > 18)
+        {
+            return Err(too_long());
+        }
+        total = match humantime::parse_duration(&format!("{number}{}", unit.to_lowercase())) {
+            Ok(term) if !unit.is_empty() || text == "0" => total.saturating_add(term),
+            _ => return Err(refuse("is not a duration, such as 90s, 5m, 1h 30m or 2d")),
+        };
+        rest = tail.trim_start();
+        if rest.is_empty() {
+            return Some(total)
+                .filter(|&total| total <= CENTURY)
+                .ok_or_else(too_long);
+        }
+    }
+}
+
+fn split_while(text: &str, wanted: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(|c| !wanted(c)).unwrap_or(text.len()))
+}

@@ -1,0 +1,94 @@
+//! What an operator asks, answered once for Rust, HTTP and the command.
+
+mod diagnosis;
+mod explanation;
+mod history;
+mod schedules;
+mod waiting;
+
+use std::{fmt, sync::Arc};
+
+pub use self::{
+    diagnosis::{Diagnosis, Finding, Trouble},
+    explanation::{Cause, Explanation, Reason},
+    history::Execution,
+    schedules::ScheduleReport,
+};
+use crate::{ConsumerHandle, Health, ScheduleSource, SchedulerHandle, TaskAdmin};
+
+/// Diagnosis, schedule listings and waiting, over any [`TaskAdmin`] store. It is cheap to clone.
+///
+/// A store is enough, so it works from any process. Each further part that it is given makes its
+/// answers fuller.
+///
+/// ```
+/// use taskwheel::prelude::*;
+///
+/// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+/// let store = MemoryStore::new();
+/// let operations = Operations::new(store.clone()).source(store.clone());
+///
+/// let id = store.enqueue(NewTask::new("mail", "Ada")).await?.id();
+/// let why = operations.explain(id).await?;
+/// assert!(why.to_string().contains("no live consumer handles"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Operations {
+    store: Arc<dyn TaskAdmin>,
+    source: Arc<dyn ScheduleSource>,
+    consumers: Vec<ConsumerHandle>,
+    scheduler: Option<SchedulerHandle>,
+}
+
+impl Operations {
+    /// Operations on `store`, with no schedules.
+    pub fn new(store: impl TaskAdmin) -> Self {
+        Self {
+            store: Arc::new(store),
+            source: Arc::new(Vec::new()),
+            consumers: Vec::new(),
+            scheduler: None,
+        }
+    }
+
+    /// Reads the schedules from `source`, which may be the store itself.
+    pub fn source(mut self, source: impl ScheduleSource) -> Self {
+        self.source = Arc::new(source);
+        self
+    }
+
+    /// Adds a consumer of this process, whose health then counts.
+    pub fn consumer(mut self, handle: ConsumerHandle) -> Self {
+        self.consumers.push(handle);
+        self
+    }
+
+    /// Gives it this process's scheduler, whose health then counts, and whose default zone and
+    /// dialect then apply.
+    pub fn scheduler(mut self, handle: SchedulerHandle) -> Self {
+        self.scheduler = Some(handle);
+        self
+    }
+
+    /// The store.
+    pub fn store(&self) -> &dyn TaskAdmin {
+        &*self.store
+    }
+
+    /// The health of every consumer and scheduler that it was given, as one.
+    pub fn health(&self) -> Health {
+        let consumers = self.consumers.iter().map(ConsumerHandle::health);
+        let scheduler = self.scheduler.iter().map(SchedulerHandle::health);
+        consumers
+            .chain(scheduler)
+            .fold(Health::default(), Health::and)
+    }
+}
+
+impl fmt::Debug for Operations {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Operations").finish_non_exhaustive()
+    }
+}

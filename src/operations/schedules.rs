@@ -1,0 +1,152 @@
+//! Schedules, beside what the task store knows of them.
+
+use std::{collections::HashMap, iter};
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use serde::Serialize;
+
+use super::{Execution, Operations};
+use crate::{
+    Error, Fired, Schedule, ScheduleState, SchedulerHandle, TaskStoreExt,
+    schedule::{Defaults, by_name},
+    store::{Fire, ListRequest, schedule_not_found},
+    task::limits::check_name,
+};
+
+/// A schedule and how it fares. In JSON, the schedule's own fields stand beside the others.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ScheduleReport {
+    /// The schedule, as written.
+    #[serde(flatten)]
+    pub schedule: Schedule,
+    /// In the zone that applies to it; `None` if it is paused or invalid, or has fired for the
+    /// last time.
+    pub next_fire: Option<DateTime<Tz>>,
+    /// Its newest run that is still kept.
+    pub last_run: Option<Execution>,
+    /// How many fires were skipped because an earlier task was unfinished.
+    pub skips: u64,
+    /// Why it is invalid, and does not fire.
+    pub error: Option<String>,
+}
+
+impl Operations {
+    /// The schedules of one group or of all, by group and then by name.
+    ///
+    /// # Errors
+    ///
+    /// If the source or the store fails.
+    pub async fn list_schedules(&self, group: Option<&str>) -> Result<Vec<ScheduleReport>, Error> {
+        let mut schedules = self.read_schedules().await?;
+        if let Some(group) = group.map(|group| group.trim().to_lowercase()) {
+            schedules.retain(|schedule| {
+                schedule.get_group().unwrap_or_default().to_lowercase() == group
+            });
+        }
+        schedules.sort_by(|a, b| a.get_group().cmp(&b.get_group()));
+        self.reports(schedules).await
+    }
+
+    /// The schedule `name`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`], or a failure of the source or the store.
+    pub async fn find_schedule(&self, name: &str) -> Result<ScheduleReport, Error> {
+        let mut reports = self.reports(vec![self.read_schedule(name).await?]).await?;
+        reports.pop().ok_or_else(|| schedule_not_found(name))
+    }
+
+    /// Enqueues the task of the schedule `name`, as [`fire_now`](TaskStoreExt::fire_now) does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`], [`Error::Invalid`], or a failure of the source or the store.
+    pub async fn run_now(&self, name: &str) -> Result<Fired, Error> {
+        self.store.fire_now(&self.read_schedule(name).await?).await
+    }
+
+    /// Has this process's scheduler [apply every edit now](SchedulerHandle::refresh).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] if it was given no [scheduler](Self::scheduler).
+    pub async fn refresh(&self) -> Result<Vec<ScheduleState>, Error> {
+        match &self.scheduler {
+            Some(scheduler) => scheduler.refresh().await,
+            None => Err(Error::Unsupported("refresh without a scheduler's handle")),
+        }
+    }
+
+    /// The instants of `schedule` after `time`, as the scheduler would read it, saved or not.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with the first field that is wrong.
+    pub fn fires_after(
+        &self,
+        schedule: &Schedule,
+        time: DateTime<Utc>,
+    ) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
+        let timetable = schedule.timetable(self.defaults())?;
+        let (zone, first) = (timetable.zone, timetable.next_after(time));
+        let instants = iter::successors(first, move |&last| timetable.next_after(last));
+        Ok(instants.map(move |instant| instant.with_timezone(&zone)))
+    }
+
+    fn defaults(&self) -> Defaults {
+        self.scheduler
+            .as_ref()
+            .map(SchedulerHandle::defaults)
+            .unwrap_or_default()
+    }
+
+    async fn read_schedules(&self) -> Result<Vec<Schedule>, Error> {
+        let schedules = self.source.schedules().await.map_err(Error::store)?;
+        Ok(by_name(schedules).into_values().collect())
+    }
+
+    async fn read_schedule(&self, name: &str) -> Result<Schedule, Error> {
+        let name = name.trim();
+        let found = self.source.schedules_named(&[name.to_owned()]).await;
+        let found = by_name(found.map_err(Error::store)?).remove(name);
+        found.ok_or_else(|| schedule_not_found(name))
+    }
+
+    async fn reports(&self, schedules: Vec<Schedule>) -> Result<Vec<ScheduleReport>, Error> {
+        let (defaults, capabilities) = (self.defaults(), self.store.capabilities());
+        let mut reports = Vec::with_capacity(schedules.len());
+        for schedules in schedules.chunks(ListRequest::MAX_LIMIT) {
+            let names = schedules.iter().map(|schedule| schedule.name().to_owned());
+            let names: Vec<_> = names
+                .filter(|name| check_name("name", name).is_ok())
+                .collect();
+            let read = self.store.cursors(&names).await?;
+            let cursors: HashMap<_, _> = read.cursors.iter().map(|at| (&*at.name, at)).collect();
+            let latest = self.store.latest_tasks(&names).await?.into_iter();
+            let latest = latest.filter_map(|task| Some((task.origin.clone()?.schedule, task)));
+            let mut latest: HashMap<_, _> = latest.collect();
+
+            for schedule in schedules {
+                let cursor = cursors.get(schedule.name());
+                let timetable = schedule.timetable(defaults);
+                let timetable =
+                    timetable.and_then(|valid| Fire::of(schedule, &capabilities).and(Ok(valid)));
+                let armed = timetable.as_ref().ok().filter(|_| schedule.is_enabled());
+                reports.push(ScheduleReport {
+                    next_fire: armed.and_then(|armed| {
+                        Some(armed.next_after(read.now)?.with_timezone(&armed.zone))
+                    }),
+                    last_run: latest.remove(schedule.name()).map(Execution::of),
+                    skips: cursor.map_or(0, |cursor| cursor.skips),
+
+                    error: timetable.err().map(|error| error.to_string()),
+                    schedule: schedule.clone(),
+                });
+            }
+        }
+        Ok(reports)
+    }
+}

@@ -1,0 +1,137 @@
+//! An operator's retry, cancel and delete.
+
+use chrono::{DateTime, Utc};
+
+use super::{ListRequest, TaskAdmin, TaskFilter, list::check_batch};
+use crate::{Error, Status, TaskId, TaskRecord};
+
+/// Few enough that a batch holds its locks only for a moment.
+const BATCH: usize = 500;
+
+/// What an operator does to a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Makes it due now, with no attempts or recoveries used.
+    Retry,
+    /// Ends it if it is pending, and asks its handler to stop if it is processing.
+    Cancel,
+    /// Removes it, which frees its key.
+    Delete,
+}
+
+impl Action {
+    /// The statuses of the tasks that it applies to.
+    pub const fn statuses(self) -> &'static [Status] {
+        use Status::{Cancelled, Failed, Pending, Processing, Succeeded};
+        match self {
+            Self::Retry => &[Failed, Cancelled],
+            Self::Cancel => &[Pending, Processing],
+            Self::Delete => &[Pending, Succeeded, Failed, Cancelled],
+        }
+    }
+
+    fn rule(self) -> &'static str {
+        match self {
+            Self::Retry => "only a failed or cancelled task can be retried",
+            Self::Cancel => "only a pending or processing task can be cancelled",
+            Self::Delete => "a processing task cannot be deleted; cancel it first",
+        }
+    }
+}
+
+/// One action on a bounded batch of tasks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChangeRequest {
+    /// What to do.
+    pub action: Action,
+    /// The tasks: at most [`ListRequest::MAX_LIMIT`].
+    pub ids: Vec<TaskId>,
+    /// A task that has none of these statuses when it is locked is left alone.
+    pub statuses: Vec<Status>,
+}
+
+impl ChangeRequest {
+    /// `action` on those of `ids` that it applies to.
+    pub fn new(action: Action, ids: impl IntoIterator<Item = TaskId>) -> Self {
+        Self {
+            action,
+            ids: ids.into_iter().collect(),
+            statuses: action.statuses().to_vec(),
+        }
+    }
+
+    /// The check that a store makes before it changes anything.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], if there are too many ids.
+    pub fn validate(&self) -> Result<(), Error> {
+        check_batch("ids", self.ids.len())
+    }
+
+    /// Retries or cancels `task`, and answers whether the request applies to it. After `true`
+    /// for [`Action::Delete`], the store removes it.
+    pub fn apply_to(&self, task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
+        self.statuses.contains(&task.status)
+            && match self.action {
+                Action::Retry => task.retry(now),
+                Action::Cancel => task.cancel(now),
+                Action::Delete => task.status != Status::Processing,
+            }
+    }
+}
+
+pub(super) async fn one(
+    store: &(impl TaskAdmin + ?Sized),
+    action: Action,
+    id: TaskId,
+) -> Result<(), Error> {
+    if store
+        .change_tasks(&ChangeRequest::new(action, [id]))
+        .await?
+        > 0
+    {
+        return Ok(());
+    }
+    let status = store.find_task(id).await?.status;
+    Err(Error::Conflict(match action.statuses().contains(&status) {
+        true => format!("task {id} has just changed: try again"),
+        false => format!("task {id} has the status {status}: {}", action.rule()),
+    }))
+}
+
+/// Goes once through the tasks that existed at the start, so it ends whatever else goes on.
+pub(super) async fn all(
+    store: &(impl TaskAdmin + ?Sized),
+    action: Action,
+    filter: &TaskFilter,
+) -> Result<u64, Error> {
+    let mut change = ChangeRequest::new(action, []);
+    change.statuses.retain(|&status| filter.allows(status));
+    if change.statuses.is_empty() {
+        return Err(Error::invalid("status", action.rule()));
+    }
+    let everything = ListRequest::new(TaskFilter::new()).limit(1);
+    let newest = store.list_tasks(&everything).await?.items.pop();
+    let newest = newest.map(|task| task.id);
+
+    let mut list = ListRequest::new(filter.clone()).limit(BATCH);
+    list.filter.statuses.clone_from(&change.statuses);
+    // A serial key's line is refilled from its front and emptied from its back, so that no task
+    // gets its turn early.
+    list.oldest_first = action == Action::Retry;
+    let mut changed = 0;
+    loop {
+        let page = store.list_tasks(&list).await?;
+        let ids = page.items.iter().map(|task| task.id);
+        change.ids = ids.filter(|&id| Some(id) <= newest).collect();
+        changed += store.change_tasks(&change).await? as u64;
+        if page.next.is_none() || (list.oldest_first && page.next >= newest) {
+            return Ok(changed);
+        }
+        list.cursor = page.next;
+        tokio::task::yield_now().await;
+    }
+}

@@ -1,0 +1,141 @@
+//! How many tasks there are, and who consumes them.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::{
+    Status, TaskId, TaskRecord,
+    store::{Lease, LeaseId},
+    time::{as_seconds, between, later},
+};
+
+/// The number of tasks of each kind, by state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The store's time.
+    pub now: DateTime<Utc>,
+    /// Each kind that has a task, by name.
+    pub kinds: Vec<KindStatistics>,
+    /// Where the store stops counting: a count that equals this means "at least so many".
+    pub count_limit: Option<u64>,
+}
+
+impl Statistics {
+    /// Exact counts at the store's time `now`.
+    pub fn new(now: DateTime<Utc>, kinds: Vec<KindStatistics>) -> Self {
+        Self {
+            now,
+            kinds,
+            count_limit: None,
+        }
+    }
+
+    /// The counts of one kind, if it has a task.
+    pub fn kind(&self, kind: &str) -> Option<&KindStatistics> {
+        self.kinds.iter().find(|counts| counts.kind == kind)
+    }
+
+    /// A count or a sum of counts for people: `42`, or `100000+` if it may be cut short.
+    pub fn display_count(&self, count: u64) -> String {
+        let is_cut = self.count_limit.is_some_and(|limit| count >= limit);
+        format!("{count}{}", if is_cut { "+" } else { "" })
+    }
+}
+
+/// One kind's part of [`Statistics`]. Each task is in exactly one count.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct KindStatistics {
+    /// The kind.
+    pub kind: String,
+    /// Pending, and their time has come: the backlog.
+    pub due: u64,
+    /// Pending until a later time, retries included.
+    pub scheduled: u64,
+    /// Pending behind another task with their serial key.
+    pub blocked: u64,
+    /// Claimed by a consumer.
+    pub processing: u64,
+    /// Succeeded, and still kept.
+    pub succeeded: u64,
+    /// Failed, and still kept.
+    pub failed: u64,
+    /// Cancelled, and still kept.
+    pub cancelled: u64,
+    /// How long the oldest due task has been due.
+    #[serde(rename = "oldest_due_seconds", serialize_with = "as_seconds")]
+    pub oldest_due_age: Option<Duration>,
+    /// A task that ran again after its lease expired, and finished in the last hour. A store may
+    /// look only among the last thousand of each status to finish.
+    #[serde(skip)]
+    pub rerun: Option<TaskId>,
+}
+
+impl KindStatistics {
+    pub(crate) const RERUN_WINDOW: Duration = Duration::from_secs(3600);
+
+    /// A kind with no tasks counted yet.
+    pub fn new(kind: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Counts one more task, at the store's time `now`.
+    pub fn count(&mut self, task: &TaskRecord, now: DateTime<Utc>) {
+        *match task.status {
+            Status::Pending if task.blocked => &mut self.blocked,
+            Status::Pending if task.run_at > now => &mut self.scheduled,
+            Status::Pending => {
+                let age = between(task.run_at, now);
+                self.oldest_due_age = self.oldest_due_age.max(Some(age));
+                &mut self.due
+            }
+            Status::Processing => &mut self.processing,
+            Status::Succeeded => &mut self.succeeded,
+            Status::Failed => &mut self.failed,
+            Status::Cancelled => &mut self.cancelled,
+        } += 1;
+        let is_recent = |finished_at| between(finished_at, now) < Self::RERUN_WINDOW;
+        if task.recoveries > 0 && task.finished_at.is_some_and(is_recent) {
+            self.rerun = self.rerun.max(Some(task.id));
+        }
+    }
+}
+
+/// A consumer whose lease has not expired.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LiveConsumer {
+    /// Its lease.
+    #[serde(skip)]
+    pub lease: LeaseId,
+    /// The host and the process id, such as `web-1:4242`.
+    pub name: String,
+    /// The machine's name.
+    pub host: String,
+    /// The kinds that it handles.
+    pub kinds: Vec<String>,
+    /// When it last renewed its lease.
+    pub renewed_at: DateTime<Utc>,
+    /// When its lease runs out, unless it is renewed.
+    pub expires_at: DateTime<Utc>,
+}
+
+impl LiveConsumer {
+    /// The holder of `lease`, which was opened or last renewed at `renewed_at`.
+    pub fn new(lease: Lease, renewed_at: DateTime<Utc>) -> Self {
+        Self {
+            lease: lease.id,
+            name: lease.consumer,
+            host: lease.host,
+            kinds: lease.kinds,
+            renewed_at,
+            expires_at: later(renewed_at, lease.ttl),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! What an operator asks of a store.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{
+    Action, ChangeRequest, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
+    SeriesRequest, Statistics, TaskFilter, TaskRef, TaskSummary, change,
+};
+use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore};
+
+/// Finds, lists, counts and steers the tasks of a store. Every built-in store is one.
+///
+/// [`Operations`](crate::Operations) builds diagnosis, schedule listings and waiting on it.
+///
+/// ```
+/// use taskwheel::prelude::*;
+///
+/// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+/// let store = MemoryStore::new();
+/// let id = store.enqueue(NewTask::new("mail", "Ada")).await?.id();
+///
+/// store.cancel_task(id).await?;
+/// assert_eq!(store.find_task(id).await?.status, Status::Cancelled);
+///
+/// assert_eq!(store.retry_tasks(&TaskFilter::new().kind("mail")).await?, 1);
+/// assert_eq!(store.statistics().await?.kinds[0].due, 1);
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait TaskAdmin: TaskStore {
+    /// The whole record of a task, if it exists.
+    async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error>;
+
+    /// One page of tasks, in the order of their ids.
+    async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error>;
+
+    /// Changes one batch of tasks, and answers with how many the request applied to.
+    async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error>;
+
+    /// The number of tasks of each kind, by state.
+    async fn statistics(&self) -> Result<Statistics, Error>;
+
+    /// Throughput and backlog over the recent past.
+    async fn series(&self, request: &SeriesRequest) -> Result<Series, Error>;
+
+    /// The consumers whose leases have not expired, by name.
+    async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error>;
+
+    /// The kinds that have ever been paused or given limits, by name.
+    async fn kinds(&self) -> Result<Vec<KindState>, Error>;
+
+    /// Edits a kind atomically, and answers as [`KindChange::apply_to`] does.
+    async fn change_kind(&self, change: &KindChange) -> Result<bool, Error>;
+
+    /// The unfinished task that holds the turn of a serial key. The default, for a store without
+    /// serial keys, is none.
+    async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
+        let _ = serial_key;
+        Ok(None)
+    }
+
+    /// The newest task of each of these schedules that has one, in any order.
+    async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
+        let mut latest = Vec::new();
+        for name in schedules {
+            let request = ListRequest::new(TaskFilter::new().schedule(name)).limit(1);
+            latest.extend(self.list_tasks(&request).await?.items);
+        }
+        Ok(latest)
+    }
+
+    /// The task `id`, or [`Error::NotFound`].
+    async fn find_task(&self, id: TaskId) -> Result<TaskRecord, Error> {
+        find(self, TaskRef::Id(id)).await
+    }
+
+    /// The task with this kind and key, or [`Error::NotFound`].
+    async fn find_task_by_key(&self, kind: &str, key: &str) -> Result<TaskRecord, Error> {
+        TaskFilter::new().kind(kind).key(key).validate()?;
+        let (kind, key) = (kind.trim().to_owned(), key.to_owned());
+        find(self, TaskRef::Key { kind, key }).await
+    }
+
+    /// Makes a failed or cancelled task due now, with fresh counts. For any other the answer is
+    /// [`Error::Conflict`].
+    async fn retry_task(&self, id: TaskId) -> Result<(), Error> {
+        change::one(self, Action::Retry, id).await
+    }
+
+    /// Ends a pending task, or signals the handler of a processing one, on whichever instance it
+    /// runs. For a finished one the answer is [`Error::Conflict`].
+    async fn cancel_task(&self, id: TaskId) -> Result<(), Error> {
+        change::one(self, Action::Cancel, id).await
+    }
+
+    /// Deletes a task, after which its key can be used again. For a processing one the answer is
+    /// [`Error::Conflict`].
+    async fn delete_task(&self, id: TaskId) -> Result<(), Error> {
+        change::one(self, Action::Delete, id).await
+    }
+
+    /// Retries every failed or cancelled task that passes `filter`, and answers with their number.
+    ///
+    /// Like the other bulk changes it works in batches, and an error leaves the earlier ones done.
+    async fn retry_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
+        change::all(self, Action::Retry, filter).await
+    }
+
+    /// Cancels every unfinished task that passes `filter`, and answers with their number.
+    async fn cancel_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
+        change::all(self, Action::Cancel, filter).await
+    }
+
+    /// Deletes every task that passes `filter` and is not processing, and answers with their number.
+    async fn delete_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
+        change::all(self, Action::Delete, filter).await
+    }
+
+    /// Stops every consumer from claiming `kind`. Claimed tasks finish, and enqueueing goes on.
+    async fn pause_kind(&self, kind: &str) -> Result<(), Error> {
+        let change = KindChange::new(kind).paused(true);
+        self.change_kind(&change).await.map(drop)
+    }
+
+    /// Lets consumers claim `kind` again.
+    async fn resume_kind(&self, kind: &str) -> Result<(), Error> {
+        let change = KindChange::new(kind).paused(false);
+        self.change_kind(&change).await.map(drop)
+    }
+
+    /// Gives `kind` this concurrency and rate unless its limits were declared or set before, so
+    /// that a redeploy never undoes an operator's edit. Answers whether it did. A pause stays.
+    async fn declare_limits(&self, kind: &str, limits: KindLimits) -> Result<bool, Error> {
+        let change = KindChange::limits(kind, limits, true);
+        self.change_kind(&change).await
+    }
+
+    /// Replaces the concurrency and the rate of `kind`. A pause stays.
+    async fn set_limits(&self, kind: &str, limits: KindLimits) -> Result<(), Error> {
+        let change = KindChange::limits(kind, limits, false);
+        self.change_kind(&change).await.map(drop)
+    }
+
+    /// What holds `kind` back.
+    async fn kind_limits(&self, kind: &str) -> Result<KindLimits, Error> {
+        let mut kinds = self.kinds().await?.into_iter();
+        let state = kinds.find(|state| state.kind == kind.trim());
+        Ok(state.map(|state| state.limits).unwrap_or_default())
+    }
+}
+
+async fn find(store: &(impl TaskAdmin + ?Sized), task: TaskRef) -> Result<TaskRecord, Error> {
+    let found = store.read_task(&task).await?;
+    found.ok_or_else(|| Error::NotFound(task.to_string()))
+}
+
+#[async_trait]
+impl<S: TaskAdmin + ?Sized> TaskAdmin for Arc<S> {
+    async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error> {
+        (**self).read_task(task).await
+    }
+
+    async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
+        (**self).list_tasks(request).await
+    }
+
+    async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
+        (**self).change_tasks(request).await
+    }
+
+    async fn statistics(&self) -> Result<Statistics, Error> {
+        (**self).statistics().await
+    }
+
+    async fn series(&self, request: &SeriesRequest) -> Result<Series, Error> {
+        (**self).series(request).await
+    }
+
+    async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error> {
+        (**self).consumers().await
+    }
+
+    async fn kinds(&self) -> Result<Vec<KindState>, Error> {
+        (**self).kinds().await
+    }
+
+    async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
+        (**self).change_kind(change).await
+    }
+
+    async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
+        (**self).serial_head(serial_key).await
+    }
+
+    async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
+        (**self).latest_tasks(schedules).await
+    }
+}

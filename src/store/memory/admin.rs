@@ -1,0 +1,171 @@
+//! [`TaskAdmin`] in memory.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound::{Excluded, Unbounded},
+};
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+
+use super::{
+    MemoryStore,
+    table::{Shrunk, Table},
+};
+use crate::{
+    Error, TaskId, TaskRecord,
+    store::{
+        Action, ChangeRequest, KindChange, KindState, KindStatistics, ListRequest, LiveConsumer,
+        Page, Series, SeriesRequest, Statistics, TaskAdmin, TaskRef, TaskSummary, Wakeup,
+    },
+};
+
+/// A task that has shrunk to its key can be found and deleted, but is not listed or counted.
+#[async_trait]
+impl TaskAdmin for MemoryStore {
+    async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error> {
+        let table = &self.state.lock().table;
+        Ok(match task {
+            TaskRef::Id(id) => table.get(*id).cloned().or_else(|| table.shrunk(*id)),
+            TaskRef::Key { kind, key } => table.index.kinds.get(kind).and_then(|index| {
+                let whole = index.keys.get(key).and_then(|&id| table.get(id)).cloned();
+                whole.or_else(|| Some(index.shrunk.get(key)?.to_record(kind, key)))
+            }),
+        })
+    }
+
+    async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
+        request.validate()?;
+        let rows = &self.state.lock().table.rows;
+        let cursor = request.cursor.map_or(Unbounded, Excluded);
+        let range = match request.oldest_first {
+            true => (cursor, Unbounded),
+            false => (Unbounded, cursor),
+        };
+        let ids = request.filter.ids.as_ref();
+        let ids = ids.map(|ids| BTreeSet::from_iter(ids.iter().copied()));
+        let mut tasks: Box<dyn DoubleEndedIterator<Item = _>> = match &ids {
+            Some(ids) => Box::new(ids.range(range).filter_map(|id| rows.get(id))),
+            None => Box::new(rows.range(range).map(|(_, task)| task)),
+        };
+        if !request.oldest_first {
+            tasks = Box::new(tasks.rev());
+        }
+        let tasks = tasks.filter(|task| request.filter.matches(task));
+        Ok(request.page(tasks.map(|task| TaskSummary::from(&**task))))
+    }
+
+    async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
+        request.validate()?;
+        self.with(|state, now| {
+            let mut changed = 0;
+            for id in BTreeSet::from_iter(request.ids.iter().copied()) {
+                changed += usize::from(state.table.change(request, id, now)?);
+            }
+            Ok(changed)
+        })
+    }
+
+    async fn statistics(&self) -> Result<Statistics, Error> {
+        self.with(|state, now| {
+            let mut kinds = BTreeMap::new();
+            for task in state.table.rows.values() {
+                let counts = kinds.entry(&task.kind);
+                let counts = counts.or_insert_with(|| KindStatistics::new(&task.kind));
+                counts.count(task, now);
+            }
+            Ok(Statistics::new(now, kinds.into_values().collect()))
+        })
+    }
+
+    async fn series(&self, request: &SeriesRequest) -> Result<Series, Error> {
+        self.with(|state, now| {
+            let mut series = request.empty(now)?;
+            for task in state.table.rows.values() {
+                if request.kind.as_ref().is_none_or(|kind| *kind == task.kind) {
+                    series.count(task);
+                }
+            }
+            Ok(series)
+        })
+    }
+
+    async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error> {
+        self.with(|state, now| {
+            let live = state.leases.values().filter(|row| row.is_live(now));
+            let live = live.map(|row| LiveConsumer::new(row.lease.clone(), row.renewed_at));
+            let mut live: Vec<_> = live.collect();
+            live.sort_by_key(|consumer| (consumer.name.clone(), consumer.lease));
+            Ok(live)
+        })
+    }
+
+    async fn kinds(&self) -> Result<Vec<KindState>, Error> {
+        Ok(self.state.lock().kinds.values().cloned().collect())
+    }
+
+    async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
+        change.validate()?;
+        let name = change.kind();
+        self.with(|state, _| {
+            let kind = state.kinds.entry(name.to_owned());
+            let kind = kind.or_insert_with(|| KindState::new(name));
+            let applied = change.apply_to(kind);
+            state.table.index.kind(name).valve.limits = kind.limits;
+            state.table.hints.push(Wakeup::Kind(name.to_owned()));
+            Ok(applied)
+        })
+    }
+
+    async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
+        let table = &self.state.lock().table;
+        let head = table.index.lines.get(serial_key).and_then(BTreeSet::first);
+        Ok(head.and_then(|&(_, id)| table.get(id)).map(Into::into))
+    }
+}
+
+impl Table {
+    fn change(
+        &mut self,
+        request: &ChangeRequest,
+        id: TaskId,
+        now: DateTime<Utc>,
+    ) -> Result<bool, Error> {
+        if request.action == Action::Delete
+            && let Some(task) = self.rows.get_mut(&id)
+        {
+            return Ok(request.apply_to(task, now) && self.remove(id).is_some());
+        }
+        if let Some(applied) = self.update(id, |task| request.apply_to(task, now)) {
+            return Ok(applied);
+        }
+        let shrunk = self.shrunk(id);
+        match shrunk.filter(|task| request.statuses.contains(&task.status)) {
+            Some(task) if request.action == Action::Delete => {
+                let shrunk = &mut self.index.kind(&task.kind).shrunk;
+                Ok(task.key.and_then(|key| shrunk.remove(&key)).is_some())
+            }
+            Some(_) => Err(Error::Conflict(format!(
+                "the memory store keeps only the key of task {id}: delete it and enqueue it again"
+            ))),
+            None => Ok(false),
+        }
+    }
+
+    fn shrunk(&self, id: TaskId) -> Option<TaskRecord> {
+        self.index.kinds.iter().find_map(|(kind, index)| {
+            let (key, task) = index.shrunk.iter().find(|(_, task)| task.id == id)?;
+            Some(task.to_record(kind, key))
+        })
+    }
+}
+
+impl Shrunk {
+    fn to_record(&self, kind: &str, key: &str) -> TaskRecord {
+        let task = crate::store::ValidTask::bare(kind.to_owned(), "null".to_owned());
+        let mut record = TaskRecord::new(self.id, task, self.finished_at);
+        record.key = Some(key.to_owned());
+        (record.status, record.finished_at) = (self.status, Some(self.finished_at));
+        record
+    }
+}

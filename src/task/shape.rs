@@ -1,0 +1,47 @@
+//! A stored task as JSON, for the API and the command alike.
+
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::value::RawValue;
+
+use super::TaskRecord;
+
+/// Stored text: the JSON value that it spells, digit for digit, or else a string.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Stored<'a> {
+    Json(&'a RawValue),
+    Text(&'a str),
+}
+
+impl<'a> Stored<'a> {
+    fn new(text: &'a str) -> Self {
+        serde_json::from_str(text).map_or(Self::Text(text), Self::Json)
+    }
+}
+
+pub(crate) fn as_stored<S: Serializer>(
+    text: &Option<String>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    text.as_deref().map(Stored::new).serialize(serializer)
+}
+
+/// The fields under their own names, with [`history`](TaskRecord::history) in place of
+/// `failures`. The payload, the checkpoint and the output are JSON values; one that plain SQL left
+/// invalid is a string.
+impl Serialize for TaskRecord {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        macro_rules! fields {
+            ($($field:ident)+) => { $(map.serialize_entry(stringify!($field), &self.$field)?;)+ };
+        }
+        fields!(id kind key status priority run_at created_at started_at finished_at);
+        fields!(attempts max_attempts recoveries last_error consumer cancel_requested);
+        fields!(serial_key blocked origin metadata);
+        map.serialize_entry("payload", &Stored::new(&self.payload))?;
+        map.serialize_entry("checkpoint", &self.checkpoint.as_deref().map(Stored::new))?;
+        map.serialize_entry("output", &self.output.as_deref().map(Stored::new))?;
+        map.serialize_entry("history", &self.history())?;
+        map.end()
+    }
+}
