@@ -18,7 +18,7 @@ use crate::{
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 /// The longest that a loop waits for a store or a source.
 pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
-/// How often a failure that goes on is logged again.
+/// How often, at most, one loop logs a failure.
 const REMINDER: Duration = Duration::from_secs(30);
 
 /// The state of a consumer or a scheduler. It is worked out when asked for, so it is true even
@@ -154,6 +154,8 @@ struct PulseState {
     awaiting: Option<(Awaited, Instant)>,
     last_call: &'static str,
     failure: Option<Failure>,
+    /// Outlasts the failure, so that a store which fails on and off does not flood the log.
+    logged_at: Option<Instant>,
     progress: Option<Instant>,
 }
 
@@ -167,7 +169,6 @@ enum Awaited {
 struct Failure {
     message: String,
     since: Instant,
-    logged: Option<Instant>,
 }
 
 impl Pulse {
@@ -216,26 +217,30 @@ impl Pulse {
         let earlier = state.failure.take();
         let Some(error) = error else {
             state.progress = Some(now);
+            let logged = earlier.filter(|failure| state.logged_at >= Some(failure.since));
             drop(state);
-            if let Some(Failure { since, .. }) = earlier {
+            if let Some(Failure { since, .. }) = logged {
                 tracing::info!(place, after = %readable(now - since), "working again");
             }
             return;
         };
         let message = cut(format_args!("cannot {}: {error}", state.last_call), 2 << 10);
         let since = earlier.as_ref().map_or(now, |failure| failure.since);
-        let logged = earlier
-            .and_then(|failure| failure.logged)
-            .filter(|&at| now - at < REMINDER);
+        let logged = state.logged_at.filter(|&at| now - at < REMINDER);
+        state.logged_at = logged.or(Some(now));
         state.failure = Some(Failure {
             message: message.clone(),
             since,
-            logged: logged.or(Some(now)),
         });
         drop(state);
         if logged.is_none() {
             tracing::error!(place, error = message, "failing, and will retry");
         }
+    }
+
+    /// For a loop that no longer needs the call that failed.
+    pub(crate) fn forget_failure(&self) {
+        self.state.lock().failure = None;
     }
 
     pub(crate) fn is_failing(&self) -> bool {

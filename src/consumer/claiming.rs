@@ -22,8 +22,6 @@ use crate::{
 
 /// A task that has waited this long for a slot is handed back, for an idler consumer to take.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
-/// The wait after a claim that got nothing though tasks were due: another claim had them locked.
-const CONTENTION_PAUSE: Duration = Duration::from_millis(25);
 
 enum Step {
     Claim(Plan, ClaimRequest),
@@ -98,7 +96,11 @@ fn request(crew: &Crew, board: &mut Board) -> Option<Step> {
         return None;
     }
     let lease = board.lease.as_ref()?;
-    let plan = plan::plan(&board.lanes, concurrency, board.queued_bytes, board.poll)?;
+    let Some(plan) = plan::plan(&board.lanes, concurrency, board.queued_bytes, board.poll) else {
+        // With every slot taken, no claim may come for a long time to show that claims work.
+        crew.pulses().claim.forget_failure();
+        return None;
+    };
     let kinds = plan
         .counts
         .iter()
@@ -186,13 +188,17 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
     for (&(lane, count), batch) in plan.counts.iter().zip(&claimed.batches) {
         let lane = &mut board.lanes[lane];
         let locally = |time| after(received, between(claimed.now, time));
+        // Tasks were due and none came: another transaction has them locked, perhaps for long.
         let contended = batch.remaining == Remaining::Due && count > 0 && jobs.is_empty();
+        if !contended {
+            lane.contention.reset();
+        }
         lane.limited = batch.limited;
         lane.held = contended || matches!(batch.remaining, Remaining::Held(_));
         lane.due |= batch.remaining == Remaining::Due && !contended;
         lane.due_at = match batch.remaining {
             Remaining::Later(time) | Remaining::Held(Some(time)) => Some(locally(time)),
-            _ => contended.then(|| received + CONTENTION_PAUSE),
+            _ => contended.then(|| received + lane.contention.next_wait()),
         };
     }
     jobs.into_iter().for_each(|job| board.enqueue(job));

@@ -66,7 +66,7 @@ impl ConsumerHandle {
 
     /// How many handlers are running.
     pub fn running(&self) -> usize {
-        self.0.board.lock().running()
+        self.0.board.lock().slots.iter().flatten().count()
     }
 
     /// How many tasks are claimed and wait for a slot.

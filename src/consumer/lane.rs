@@ -4,7 +4,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::TaskContext;
+use crate::{TaskContext, time::Backoff};
 
 /// The "next moment": a lane fetches ahead what its handler gets through in this time.
 const HORIZON: Duration = Duration::from_millis(100);
@@ -37,6 +37,8 @@ pub(super) struct Lane {
     /// How many tasks it fetches beyond its slots.
     pub(super) ahead: usize,
     pub(super) pace: Pace,
+    /// The waits between claims that find its due tasks locked.
+    pub(super) contention: Backoff,
 }
 
 impl Lane {
@@ -52,6 +54,7 @@ impl Lane {
             limited: false,
             ahead: 0,
             pace: Pace::default(),
+            contention: Backoff::default(),
         }
     }
 

@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    task::unconstrained,
+    time::{Instant, sleep, sleep_until},
+};
 use tracing::Instrument;
 
 use super::{
@@ -46,10 +49,15 @@ fn swap(
 ) -> Option<Job> {
     let mut board = crew.board();
     let finished_lane = finished.as_ref().map(|(done, _)| done.lane);
-    let is_first_result = finished.is_some() && board.outbox.is_empty();
+    let had_results = !board.outbox.is_empty();
     if let Some((done, outcome)) = finished {
         board.finish(slot, done, outcome);
     }
+    // After a freeze, what never started is handed back, and does not count as a lost run.
+    if crew.deadline.has_passed(now) {
+        board.release(|_| true);
+    }
+    let is_first_result = !had_results && !board.outbox.is_empty();
     let job = board.start(slot, now, |lane| crew.handlers[lane].settings.timeout);
     let mut lanes = finished_lane
         .into_iter()
@@ -80,7 +88,9 @@ async fn run(crew: &Crew, job: Job, now: &mut Instant) -> (Done, Option<Outcome>
     let ending = {
         let running = Next::new(&crew.middleware, handler, &context, payload).run();
         let mut running = pin!(Some(running.instrument(span.clone())));
-        let mut cut_short = pin!(cut_short(crew, &context, handler.settings.timeout, started));
+        // A handler that spends Tokio's whole budget at every poll must not starve its own timers.
+        let cut_short = cut_short(crew, &context, handler.settings.timeout, started);
+        let mut cut_short = pin!(unconstrained(cut_short));
         let ending = poll_fn(|cx| {
             // After a freeze the handler may be woken before the lease's loop is, so each poll checks.
             if crew.deadline.has_passed(Instant::now()) {

@@ -33,7 +33,7 @@ struct Details {
     request: Request,
     message: String,
     /// What to log in place of a message that may quote the payload.
-    public_message: Option<String>,
+    public_message: Option<&'static str>,
     source: Option<BoxError>,
 }
 
@@ -115,9 +115,10 @@ impl TaskError {
 
     pub(super) fn undecodable(path: Option<String>, error: serde_json::Error) -> Self {
         let place = path.map_or_else(String::new, |path| format!(" at `{}`", cut(path, 256)));
-        let summary = format!("cannot decode the payload{place}");
-        let mut failure = Self::new(Request::Fail, format_args!("{summary}: {error}"));
-        failure.0.public_message = Some(summary);
+        let message = format_args!("cannot decode the payload{place}: {error}");
+        let mut failure = Self::new(Request::Fail, message);
+        // Even the path is left out of the log: the keys of a map are data.
+        failure.0.public_message = Some("cannot decode the payload: its stored error says why");
         failure.0.source = Some(error.into());
         failure
     }
@@ -128,7 +129,7 @@ impl TaskError {
 
     /// The message without any part of the payload that the library put there.
     pub(crate) fn public_message(&self) -> &str {
-        self.0.public_message.as_ref().unwrap_or(&self.0.message)
+        self.0.public_message.unwrap_or(&self.0.message)
     }
 
     fn caused_by(request: Request, error: BoxError) -> Self {

@@ -15,7 +15,7 @@ use crate::{
     schedule::{Defaults, Timetable, by_name},
     store::{Capabilities, Fire},
     task::limits::check_name,
-    time::Backoff,
+    time::{Backoff, after, between},
 };
 
 pub(super) struct Book<'a> {
@@ -37,16 +37,21 @@ pub(super) struct Entry {
     pub(super) anchor: Anchor,
     next: Option<DateTime<Utc>>,
     /// Set while a fire that changed nothing waits for its next try.
-    pub(super) postponed: Option<(Instant, Backoff)>,
+    postponed: Option<(Instant, Backoff)>,
 }
 
 impl Entry {
-    /// When it next needs its cursor read.
-    pub(super) fn due_at(&self) -> Option<DateTime<Utc>> {
-        match self.anchor {
-            Anchor::Since(_) => self.next,
-            Anchor::Starting | Anchor::Changed(_) => Some(DateTime::UNIX_EPOCH),
-        }
+    /// When it next needs its cursor read: `instant` at the soonest, when the store reads `now`.
+    pub(super) fn wake(&self, now: DateTime<Utc>, instant: Instant) -> Option<Instant> {
+        let due = match self.anchor {
+            Anchor::Since(_) => after(instant, between(now, self.next?)),
+            Anchor::Starting | Anchor::Changed(_) => instant,
+        };
+        Some(due.max(self.postponed.as_ref().map_or(due, |(until, _)| *until)))
+    }
+
+    pub(super) fn is_postponed(&self) -> bool {
+        matches!(self.postponed, Some((until, _)) if until > Instant::now())
     }
 
     pub(super) fn postpone(&mut self) {
@@ -88,12 +93,22 @@ impl<'a> Book<'a> {
     }
 
     /// Takes in a read of `names`, and answers whether any had changed.
+    ///
+    /// One with new terms is postponed: they must count from a time that is read after them.
     pub(super) fn read_named(&mut self, names: &[String], schedules: Vec<Schedule>) -> bool {
         let mut read = by_name(schedules);
-        let updates = names
-            .iter()
-            .map(|name| self.update(name, read.remove(name)));
-        updates.filter(|&changed| changed).count() > 0
+        let mut any_changed = false;
+        for name in names {
+            if self.update(name, read.remove(name)) {
+                any_changed = true;
+                if let Some(entry) = self.entries.get_mut(name)
+                    && matches!(entry.anchor, Anchor::Changed(_))
+                {
+                    entry.postpone();
+                }
+            }
+        }
+        any_changed
     }
 
     /// Notes that `step` has been carried out.

@@ -105,13 +105,7 @@ impl<'a> Firing<'a> {
             self.poll().await?;
         }
         let (now, instant) = (self.now(), Instant::now());
-        let is_due = |entry: &Entry| {
-            let is_postponed = entry
-                .postponed
-                .as_ref()
-                .is_some_and(|(until, _)| *until > instant);
-            entry.due_at().is_some_and(|at| at <= now) && !is_postponed
-        };
+        let is_due = |entry: &Entry| entry.wake(now, instant) == Some(instant);
         let due = self.book.entries.iter().filter(|(_, entry)| is_due(entry));
         let due: Vec<_> = due.map(|(name, _)| name.clone()).collect();
         for names in due.chunks(BATCH) {
@@ -146,7 +140,8 @@ impl<'a> Firing<'a> {
             .collect();
         let (mut steps, mut fires) = (Vec::new(), Vec::new());
         for name in names {
-            let Some(entry) = self.book.entries.get(name) else {
+            let entry = self.book.entries.get(name);
+            let Some(entry) = entry.filter(|entry| !entry.is_postponed()) else {
                 continue;
             };
             let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
@@ -205,16 +200,10 @@ impl<'a> Firing<'a> {
     }
 
     fn next_wake(&self) -> Instant {
+        let (now, instant) = (self.now(), Instant::now());
         let entries = self.book.entries.values();
-        let retries = entries
-            .clone()
-            .filter_map(|entry| Some(entry.postponed.as_ref()?.0));
-        let next_due = entries
-            .filter(|entry| entry.postponed.is_none())
-            .filter_map(Entry::due_at)
-            .min();
-        let next_due = next_due.map(|at| after(Instant::now(), between(self.now(), at)));
-        retries.chain(next_due).fold(self.next_poll, Instant::min)
+        let wakes = entries.filter_map(|entry| entry.wake(now, instant));
+        wakes.fold(self.next_poll, Instant::min)
     }
 }
 

@@ -6,6 +6,8 @@ use crate::{Misfire, schedule::Timetable, store::Cursor};
 
 /// An instant later than this is a misfire.
 const MISFIRE: TimeDelta = TimeDelta::seconds(60);
+/// A process this late for an instant has not been watching its source.
+const OVERSLEPT: TimeDelta = TimeDelta::seconds(5);
 /// How many missed instants [`Misfire::All`] makes up.
 const CATCH_UP: usize = 100;
 
@@ -62,7 +64,14 @@ pub(super) fn step(
     now: DateTime<Utc>,
 ) -> Step {
     let agreed = (cursor.terms == terms).then_some(cursor.since);
+    let done_since = |since| cursor.fired_through.map_or(since, |fired| fired.max(since));
+    let has_overslept = |own| {
+        let first = timetable.and_then(|timetable| timetable.next_after(done_since(own)));
+        first.is_some_and(|first| now - first > OVERSLEPT)
+    };
     let known_since = match anchor {
+        // The other terms may be a pause or an edit that came and went unseen.
+        Anchor::Since(own) if agreed.is_none() && has_overslept(own) => None,
         Anchor::Since(own) => agreed.max(Some(own)),
         // Nothing has fired, so there is nothing to turn off.
         _ if timetable.is_none() && cursor.version == 0 => Some(now),
@@ -71,7 +80,7 @@ pub(super) fn step(
         Anchor::Changed(after) => agreed.filter(|&since| since >= after),
     };
     let since = known_since.unwrap_or(now);
-    let done = cursor.fired_through.map_or(since, |fired| fired.max(since));
+    let done = done_since(since);
     let action = match (known_since, timetable) {
         (None, _) => Action::WriteTerms,
         (Some(_), None) => Action::Rest,
