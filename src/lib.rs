@@ -21,6 +21,9 @@ mod shutdown;
 
 mod operations;
 
+#[cfg(feature = "testing")]
+pub mod testing;
+
 pub use async_trait::async_trait;
 pub use chrono;
 pub use chrono_tz;

@@ -1,0 +1,152 @@
+//! The lists of cases, and the macros that make tests of them.
+
+/// Calls `$then!` with its arguments and the cases of one suite, by the module that holds them.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __conformance_cases {
+    (task_store, $($then:ident)::+ ! $arguments:tt) => {
+        $($then)::+! { $arguments
+            enqueueing: [
+                an_insert_answers_for_each_task_in_order
+                keys_and_kinds_are_compared_byte_for_byte
+                a_key_stays_taken_in_every_status
+                racing_inserts_of_one_key_add_one_task
+                a_task_comes_back_as_it_was_enqueued
+            ]
+            claiming: [
+                claims_go_by_priority_then_time_then_id
+                no_task_is_claimed_before_it_is_due
+                a_claim_keeps_within_its_limits
+                racing_claims_never_share_a_task
+            ]
+            settling: [
+                each_outcome_is_recorded
+                a_claim_is_settled_only_once
+                an_abandoned_claim_is_handed_back
+            ]
+            leases: [
+                a_lease_lives_only_while_it_is_renewed
+                a_stale_worker_changes_nothing
+                recovery_takes_each_lost_task_once
+                suspects_go_one_at_a_time_and_fail_in_the_end
+            ]
+            pruning: [pruning_follows_the_retention]
+            firing: [
+                a_cursor_moves_only_by_compare_and_set
+                racing_fires_add_one_task
+                guards_see_the_unfinished_tasks_of_their_schedule
+                several_schedulers_fire_each_instant_once
+            ]
+            serial_keys: [
+                a_serial_key_runs_one_task_at_a_time_in_order
+                busy_serial_keys_keep_their_order_and_strand_nothing
+                a_replacing_fire_cancels_the_earlier_tasks
+            ]
+            features: [
+                a_checkpoint_is_fenced_and_reaches_the_next_claim
+                metadata_reaches_the_claim
+                a_handler_may_set_an_output
+            ]
+            consuming: [
+                a_consumer_outlives_its_handlers_and_counts_their_attempts
+                snoozing_and_stopping_use_no_attempt
+                a_consumer_neither_hoards_nor_spins
+                a_handler_that_outlasts_many_leases_runs_once
+            ]
+            surviving: [
+                lost_answers_lose_no_task_and_repeat_none
+                a_worker_that_is_cut_off_stops_before_another_starts
+                a_task_that_kills_its_process_fails_alone
+            ]
+        }
+    };
+    (schedule_store, $($then:ident)::+ ! $arguments:tt) => {
+        $($then)::+! { $arguments
+            schedules: [
+                a_schedule_comes_back_as_it_was_saved
+                a_swap_needs_the_current_schedule
+                every_edit_is_seen_and_outlives_a_redeploy
+            ]
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __conformance_tests {
+    ($arguments:tt $($topic:ident: [$($case:ident)*])*) => {
+        $($($crate::__conformance_tests! { @test $case $arguments })*)*
+    };
+    (@test $case:ident
+        ($suite:ident [$($attribute:tt)*] { $(let $name:pat = $value:expr;)* $store:expr })
+    ) => {
+        #[test]
+        $($attribute)*
+        fn $case() {
+            $crate::testing::conformance::block_on(async {
+                $(let $name = $value;)*
+                let suite = $crate::testing::conformance::Suite::$suite(|| async { $store });
+                suite.only(stringify!($case)).run().await.assert_passed();
+            });
+        }
+    };
+}
+
+/// Makes a module with a `#[test]` for each case of [`Suite::task_store`].
+///
+/// The module's body makes a fresh store, and may `.await`. What its `let` statements bind lives
+/// until the case is over. The attributes go on every test.
+///
+/// ```
+/// use taskwheel::{MemoryStore, testing::conformance::task_store_tests};
+///
+/// task_store_tests! {
+///     mod in_memory { MemoryStore::new() }
+/// }
+///
+/// task_store_tests! {
+///     #[ignore = "needs a disk"]
+///     mod on_disk {
+///         let folder = tempfile::tempdir().unwrap();
+///         MyStore::open(folder.path()).await
+///     }
+/// }
+/// ```
+///
+/// [`Suite::task_store`]: crate::testing::conformance::Suite::task_store
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __task_store_tests {
+    ($($module:tt)+) => { $crate::__conformance_module! { task_store $($module)+ } };
+}
+
+/// Makes a module with a `#[test]` for each case of [`Suite::schedule_store`], in the way of
+/// [`task_store_tests!`](crate::testing::conformance::task_store_tests).
+///
+/// [`Suite::schedule_store`]: crate::testing::conformance::Suite::schedule_store
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __schedule_store_tests {
+    ($($module:tt)+) => { $crate::__conformance_module! { schedule_store $($module)+ } };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __conformance_module {
+    ($suite:ident $(#[$attribute:meta])* mod $module:ident $body:tt) => {
+        #[cfg(test)]
+        mod $module {
+            #[allow(unused_imports)]
+            use {super::*, $crate::__conformance_tests as tests};
+
+            $crate::__conformance_cases! { $suite, tests!($suite [$(#[$attribute])*] $body) }
+        }
+    };
+}
+
+/// Runs a test on two threads, so that its races are real.
+pub fn block_on(test: impl Future<Output = ()>) {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(2).enable_all().build();
+    runtime.expect("a runtime for the test").block_on(test);
+}

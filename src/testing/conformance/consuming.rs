@@ -1,0 +1,210 @@
+//! The guarantees that a real consumer gives on a healthy store.
+
+use std::{future::pending, panic::resume_unwind, time::Duration};
+
+use tokio::time::sleep;
+
+use super::{
+    check::{Checked, broken, holds, same, soon},
+    link::{Log, Node},
+    rig::{HOUR, KIND, Rig, task},
+};
+use crate::{
+    Consumer, HandlerSettings, NewTask, RetryPolicy, Status, Task, TaskError, handler_fn,
+    health::OnDrop,
+};
+
+pub(super) async fn a_consumer_outlives_its_handlers_and_counts_their_attempts(
+    rig: Rig,
+) -> Checked {
+    let acting = |act: &str| NewTask::new(KIND, act).key(act);
+    let script = [
+        (acting("succeed"), "succeed", 1, Status::Succeeded),
+        (acting("fail twice"), "fail twice", 3, Status::Succeeded),
+        (acting("fail"), "fail", 3, Status::Failed),
+        (
+            acting("one try").max_attempts(1),
+            "one try",
+            1,
+            Status::Failed,
+        ),
+        (acting("give up"), "give up", 1, Status::Failed),
+        (acting("panic"), "panic", 3, Status::Failed),
+        (acting("hang").max_attempts(2), "hang", 2, Status::Failed),
+        (acting("shout"), "shout", 3, Status::Failed),
+        (task("undecodable"), "undecodable", 0, Status::Failed),
+    ];
+    rig.add(script.iter().map(|(task, ..)| task.clone()))
+        .await?;
+    rig.add([NewTask::new("next deploy", ())]).await?;
+
+    let runs = Log::new();
+    let log = runs.clone();
+    let handler = handler_fn(KIND, move |task: Task<String>| {
+        log.add((task.payload().clone(), task.attempt()));
+        async move {
+            match (task.payload().as_str(), task.attempt()) {
+                ("succeed", _) | ("fail twice", 3) => Ok(()),
+                ("give up", _) => Err(TaskError::permanent("no")),
+                // Unlike `panic!`, this prints nothing.
+                ("panic", _) => resume_unwind(Box::new("a panic")),
+                ("hang", _) => pending().await,
+                ("shout", _) => Err("\0'错😀".repeat(1 << 20).into()),
+                _ => Err("it broke".into()),
+            }
+        }
+    });
+    let settings = HandlerSettings::new()
+        .max_attempts(3)
+        .timeout(Duration::from_millis(50));
+    let handler = handler.settings(settings.retry(RetryPolicy::fixed(Duration::from_millis(1))));
+    let node = Node::start(&rig, |consumer| consumer.handler(handler));
+    let ended = || node.counts().succeeded + node.counts().failed;
+    soon("every task must end, whatever its handler does", || {
+        ended() >= 9
+    })
+    .await?;
+    node.stop().await?;
+    for (_, key, attempts, status) in script {
+        let seen = runs.read().into_iter().filter(|(act, _)| act == key);
+        let rule = format!("the task {key:?} must run once for each of its attempts");
+        same(
+            Vec::from_iter(seen.map(|run| run.1)),
+            Vec::from_iter(1..=attempts),
+            &rule,
+        )?;
+        same(
+            rig.status(key).await?,
+            status,
+            &format!("the task {key:?} must end so"),
+        )?;
+    }
+
+    let later = handler_fn("next deploy", |_: Task<()>| async { Ok(()) });
+    let counts = Consumer::new(rig.store)
+        .handler(later)
+        .run_until_idle()
+        .await?;
+    same(
+        counts.succeeded,
+        1,
+        "a kind with no handler must wait for a consumer that has one",
+    )
+}
+
+pub(super) async fn snoozing_and_stopping_use_no_attempt(rig: Rig) -> Checked {
+    const SNOOZES: usize = 25;
+    rig.add([task("a").max_attempts(1)]).await?;
+    let attempts = Log::new();
+    for restart in 1..=6 {
+        let log = attempts.clone();
+        let handler = handler_fn(KIND, move |task: Task<()>| {
+            let run = log.add(task.attempt());
+            async move {
+                if run <= SNOOZES {
+                    return Err(TaskError::snooze(Duration::ZERO));
+                }
+                task.cancelled().await;
+                match restart % 3 {
+                    0 => Err(TaskError::interrupted()),
+                    1 => Err("stopped midway".into()),
+                    _ => pending().await,
+                }
+            }
+        });
+        let grace = Duration::from_millis(20);
+        let node = Node::start(&rig, |consumer| consumer.handler(handler).grace(grace));
+        let rule = "a task that was snoozed or handed back must run again";
+        soon(rule, || attempts.read().len() >= SNOOZES + restart).await?;
+        node.stop().await?;
+        let rule = "a stop must hand the running task back";
+        same(rig.status("a").await?, Status::Pending, rule)?;
+    }
+    let rule = "neither a snooze nor a stop may use an attempt or count as a recovery";
+    same(attempts.read(), [1; SNOOZES + 6], rule)?;
+    same(
+        rig.claim_one(&rig.lease().await?).await?.task.recoveries,
+        0,
+        rule,
+    )
+}
+
+pub(super) async fn a_consumer_neither_hoards_nor_spins(rig: Rig) -> Checked {
+    rig.add((0..500).map(task)).await?;
+    rig.add([task("later").delay(HOUR)]).await?;
+    let slow = handler_fn(KIND, |task: Task<()>| async move {
+        task.cancelled().await;
+        Ok(())
+    });
+    let busy = Node::start(&rig, |consumer| consumer.handler(slow).concurrency(4));
+    soon("a consumer must fill its slots", || {
+        busy.handle.running() == 4
+    })
+    .await?;
+    let left = rig.claim(&rig.lease().await?, 1000).await?.len();
+    holds(
+        left >= 450,
+        left,
+        "a consumer of 4 slow tasks must leave the backlog to others",
+    )?;
+    let counts = busy.stop().await?;
+    same(
+        counts.succeeded,
+        4,
+        "a stop must wait for the running tasks, and start no other",
+    )?;
+
+    let quick = handler_fn(KIND, |_: Task<()>| async { Ok(()) });
+    let idle = Node::start(&rig, |consumer| consumer.handler(quick).poll_interval(HOUR));
+    let claims = || idle.link.state.lock().claims;
+    let rule = "a stop must hand back the tasks that had not started";
+    soon(rule, || {
+        claims() > 0 && idle.counts().succeeded == 496 - left as u64
+    })
+    .await?;
+    let before = claims();
+    rig.pass(Duration::from_millis(400)).await?;
+    let rule = "an idle consumer must sleep: answer `Remaining::Due` and send wake-ups only when \
+                there may be work";
+    holds(
+        claims() - before < 8,
+        format!("{} claims", claims() - before),
+        rule,
+    )
+}
+
+pub(super) async fn a_handler_that_outlasts_many_leases_runs_once(rig: Rig) -> Checked {
+    // A busy machine may miss a short lease through no fault of the store.
+    for lease in [200, 600, 1800, 5400].map(Duration::from_millis) {
+        let (kind, events) = (format!("{lease:?}"), Log::new());
+        rig.add([NewTask::new(&kind, ())]).await?;
+        let nodes = [(); 2].map(|()| {
+            let log = events.clone();
+            let handler = handler_fn(&kind, move |_: Task<()>| {
+                let log = log.clone();
+                async move {
+                    log.add("start");
+                    let _end = OnDrop(|| _ = log.add("end"));
+                    sleep(lease * 10).await;
+                    Ok(())
+                }
+            });
+            Node::start(&rig, |consumer| consumer.handler(handler).lease(lease))
+        });
+        soon("a due task must start", || !events.read().is_empty()).await?;
+        let has_ended = || nodes.iter().any(|node| node.counts().total() > 0);
+        while !has_ended() {
+            rig.pass(lease / 4).await?;
+        }
+        if nodes.iter().any(|node| node.counts().succeeded > 0) && events.read() == ["start", "end"]
+        {
+            return Ok(());
+        }
+        let was_lost = nodes
+            .iter()
+            .any(|node| !node.handle.health().warnings().is_empty());
+        let rule = "a task must not go to a second consumer while the first renews its lease";
+        holds(was_lost, events.read(), rule)?;
+    }
+    Err(broken("a lease that is renewed in time must live on"))
+}

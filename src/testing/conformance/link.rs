@@ -1,0 +1,191 @@
+//! A real consumer, and a link to the store that can fail under it.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use parking_lot::Mutex;
+use tokio::{sync::oneshot, task::JoinSet};
+
+use super::{
+    check::{Checked, broken},
+    rig::{HOUR, Rig},
+};
+use crate::{
+    Consumer, ConsumerHandle, Counts, Enqueued, Error, TaskStore,
+    store::{
+        Capabilities, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
+        RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
+    },
+};
+
+/// A running consumer. Dropping it is as the death of its process.
+pub(super) struct Node {
+    pub(super) link: Arc<Link>,
+    pub(super) handle: ConsumerHandle,
+    stop: oneshot::Sender<()>,
+    running: JoinSet<Result<(), Error>>,
+}
+
+impl Node {
+    pub(super) fn start(
+        rig: &Rig,
+        set_up: impl FnOnce(Consumer<Arc<Link>>) -> Consumer<Arc<Link>>,
+    ) -> Self {
+        let link = Arc::new(Link {
+            store: rig.store.clone(),
+            state: Mutex::default(),
+        });
+        let consumer = Consumer::new(Arc::clone(&link)).lease(HOUR);
+        let consumer = set_up(consumer.poll_interval(Duration::from_millis(50)));
+        let (stop, stopped) = oneshot::channel();
+        Self {
+            link,
+            handle: consumer.handle(),
+            stop,
+            running: JoinSet::from_iter([consumer.run(stopped)]),
+        }
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        self.handle.counts()
+    }
+
+    pub(super) async fn stop(self) -> Checked<Counts> {
+        drop(self.stop);
+        for result in self.running.join_all().await {
+            result?;
+        }
+        Ok(self.handle.counts())
+    }
+
+    /// Ends it with no farewell, and lets its lease run out.
+    pub(super) async fn kill(mut self, rig: &Rig) -> Checked {
+        self.running.shutdown().await;
+        let lease = self.link.state.lock().lease.take();
+        rig.expire(&lease.ok_or_else(|| broken("the consumer must open a lease"))?)
+            .await
+    }
+}
+
+pub(super) struct Link {
+    store: Arc<dyn TaskStore>,
+    pub(super) state: Mutex<LinkState>,
+}
+
+#[derive(Default)]
+pub(super) struct LinkState {
+    /// No call reaches the store.
+    pub(super) is_cut: bool,
+    /// So many claims that took tasks are still to lose their answer.
+    pub(super) claims_to_lose: usize,
+    /// So many settles of outcomes are still to lose their answer.
+    pub(super) settles_to_lose: usize,
+    pub(super) claims: usize,
+    lease: Option<Lease>,
+}
+
+impl Link {
+    fn reach(&self) -> Result<&dyn TaskStore, Error> {
+        if self.state.lock().is_cut {
+            return Err(Error::store("the link is cut"));
+        }
+        Ok(&*self.store)
+    }
+}
+
+fn lose_one(left: &mut usize) -> Result<(), Error> {
+    let Some(fewer) = left.checked_sub(1) else {
+        return Ok(());
+    };
+    *left = fewer;
+    Err(Error::store("the answer was lost"))
+}
+
+#[async_trait]
+impl TaskStore for Link {
+    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
+        self.reach()?.insert(tasks).await
+    }
+
+    async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
+        self.state.lock().lease = Some(lease.clone());
+        self.reach()?.open_lease(lease).await
+    }
+
+    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
+        self.reach()?.renew(lease).await
+    }
+
+    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        self.reach()?.close_lease(lease).await
+    }
+
+    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
+        let claimed = self.reach()?.claim(request).await?;
+        let mut state = self.state.lock();
+        state.claims += 1;
+        if claimed.batches.iter().any(|batch| !batch.tasks.is_empty()) {
+            lose_one(&mut state.claims_to_lose)?;
+        }
+        Ok(claimed)
+    }
+
+    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+        let answers = self.reach()?.settle(request).await?;
+        if !answers.is_empty() {
+            lose_one(&mut self.state.lock().settles_to_lose)?;
+        }
+        Ok(answers)
+    }
+
+    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
+        self.reach()?.recover(request).await
+    }
+
+    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
+        self.reach()?.prune(request).await
+    }
+
+    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
+        self.reach()?.cursors(names).await
+    }
+
+    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
+        self.reach()?.fire(fires).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.store.capabilities()
+    }
+
+    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
+        self.store.wakeups()
+    }
+}
+
+/// What the handlers of a case have seen, in order.
+pub(super) struct Log<T>(Arc<Mutex<Vec<T>>>);
+
+impl<T: Clone> Log<T> {
+    pub(super) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// Adds an entry, and answers with their number.
+    pub(super) fn add(&self, entry: T) -> usize {
+        let mut entries = self.0.lock();
+        entries.push(entry);
+        entries.len()
+    }
+
+    pub(super) fn read(&self) -> Vec<T> {
+        self.0.lock().clone()
+    }
+}
+
+impl<T> Clone for Log<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}

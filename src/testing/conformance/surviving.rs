@@ -1,0 +1,164 @@
+//! The guarantees that a real consumer gives when links fail and processes die.
+
+use std::{future::pending, time::Duration};
+
+use super::{
+    check::{Checked, Soon, holds, same, soon},
+    link::{Log, Node},
+    rig::{KIND, Rig, task},
+};
+use crate::{
+    HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn, health::OnDrop,
+    task::MAX_RECOVERIES,
+};
+
+pub(super) async fn lost_answers_lose_no_task_and_repeat_none(rig: Rig) -> Checked {
+    let runs = Log::new();
+    let nodes = [(); 2].map(|()| {
+        let log = runs.clone();
+        let handler = handler_fn(KIND, move |task: Task<()>| {
+            log.add((task.id(), task.attempt()));
+            let is_first = task.attempt() == 1;
+            async move {
+                if is_first {
+                    Err("it broke".into())
+                } else {
+                    Ok(())
+                }
+            }
+        });
+        let settings = HandlerSettings::new().retry(RetryPolicy::fixed(Duration::ZERO));
+        let node = Node::start(&rig, |consumer| {
+            consumer.handler(handler.settings(settings))
+        });
+        node.link.state.lock().claims_to_lose = 3;
+        node.link.state.lock().settles_to_lose = 3;
+        node
+    });
+    let added = rig.add((0..100).map(task)).await?;
+    let succeeded = || {
+        nodes
+            .iter()
+            .map(|node| node.counts().succeeded)
+            .sum::<u64>()
+    };
+    let rule = "the tasks of a claim whose answer was lost must come back by its token, and a \
+                repeated settle must be recognised";
+    soon(rule, || succeeded() >= 100).await?;
+
+    let mut runs = runs.read();
+    runs.sort();
+    let expected = Vec::from_iter(added.into_iter().flat_map(|id| [(id, 1), (id, 2)]));
+    same(
+        runs,
+        expected,
+        "a lost answer must neither repeat a run nor use an attempt",
+    )
+}
+
+pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Rig) -> Checked {
+    let lease = Duration::from_secs(1);
+    rig.add([task("a")]).await?;
+    let events = Log::new();
+    let log = events.clone();
+    let stuck = handler_fn(KIND, move |task: Task<()>| {
+        let log = log.clone();
+        async move {
+            if task.key() == Some("a") {
+                log.add("first starts");
+                let _dropped = OnDrop(|| _ = log.add("first stops"));
+                pending::<()>().await;
+            }
+            Ok(())
+        }
+    });
+    let first = Node::start(&rig, |consumer| consumer.handler(stuck).lease(lease));
+    soon("a due task must start", || !events.read().is_empty()).await?;
+    first.link.state.lock().is_cut = true;
+
+    let log = events.clone();
+    let quick = handler_fn(KIND, move |task: Task<()>| {
+        let log = log.clone();
+        async move {
+            log.add(if task.attempt() == 1 {
+                "second starts"
+            } else {
+                "an attempt was used"
+            });
+            Ok(())
+        }
+    });
+    let second = Node::start(&rig, |consumer| consumer.handler(quick));
+    let rule = "the task of a consumer that cannot renew must go to another";
+    soon(rule, || second.counts().succeeded == 1).await?;
+    second.stop().await?;
+    let rule = "a lease must last its whole `ttl`, which is the time that its consumer has to stop";
+    let events = events.read();
+    holds(
+        events.ends_with(&["first stops", "second starts"]),
+        events,
+        rule,
+    )?;
+
+    let health = first.handle.health();
+    holds(
+        !health.is_healthy(),
+        health,
+        "a consumer that is cut off must say so",
+    )?;
+    first.link.state.lock().is_cut = false;
+    rig.add([task("b")]).await?;
+    soon("a consumer must resume once its store is back", || {
+        first.counts().succeeded == 1
+    })
+    .await
+}
+
+pub(super) async fn a_task_that_kills_its_process_fails_alone(rig: Rig) -> Checked {
+    const GOOD: usize = 100;
+    rig.add([task("poison")]).await?;
+    rig.add((0..GOOD).map(task)).await?;
+    let deaths = Log::new();
+    let start = || {
+        let (log, before) = (deaths.clone(), deaths.read().len());
+        let handler = handler_fn(KIND, move |task: Task<()>| {
+            if task.key() == Some("poison") {
+                log.add(task.attempt());
+            }
+            // From the poison's start on, this process finishes nothing.
+            let is_dead = log.read().len() > before;
+            async move { if is_dead { pending().await } else { Ok(()) } }
+        });
+        Node::start(&rig, |consumer| consumer.handler(handler))
+    };
+    for life in 0..=MAX_RECOVERIES as usize {
+        let node = start();
+        let rule = "a task must run again after each of its first 5 recoveries";
+        soon(rule, || deaths.read().len() > life).await?;
+        node.kill(&rig).await?;
+    }
+
+    let _last = start();
+    let soon = Soon::new("every task must end, whatever dies");
+    let all = || (0..GOOD).map(task).chain([task("poison")]);
+    let statuses = loop {
+        let answers = rig.store.enqueue_all(all()).await?;
+        let statuses = Vec::from_iter(answers.iter().map(|answer| answer.status()));
+        if statuses.iter().all(|status| status.is_finished()) {
+            break statuses;
+        }
+        soon.again().await?;
+    };
+    same(
+        statuses[GOOD],
+        Status::Failed,
+        "a task that keeps killing its process must fail",
+    )?;
+    let rule = "the tasks beside it must succeed: give a consumer one suspect at a time";
+    same(&statuses[..GOOD], [Status::Succeeded; GOOD], rule)?;
+    same(
+        deaths.read(),
+        [1; MAX_RECOVERIES as usize + 1],
+        "a crash must use no attempt",
+    )
+}
