@@ -110,7 +110,7 @@ pub enum Remaining {
 
 /// What is left of a request's limits, as a store takes tasks one by one.
 #[derive(Clone, Debug)]
-pub(super) struct Budget {
+pub struct Budget {
     pub(super) total: usize,
     pub(super) bytes: usize,
     pub(super) suspect: bool,
@@ -118,7 +118,8 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) fn of(request: &ClaimRequest) -> Self {
+    /// All that `request` allows, over all its kinds.
+    pub fn of(request: &ClaimRequest) -> Self {
         Self {
             total: request.total,
             bytes: request.bytes,
@@ -127,12 +128,13 @@ impl Budget {
         }
     }
 
-    pub(super) fn passes_over(&self, is_suspect: bool) -> bool {
+    /// Whether to leave a task, and go on to those behind it.
+    pub fn passes_over(&self, is_suspect: bool) -> bool {
         is_suspect && !self.suspect
     }
 
-    /// Spends on a task, unless it does not fit.
-    pub(super) fn take(&mut self, bytes: usize, is_suspect: bool) -> bool {
+    /// Spends on a task, and answers `true`, unless it does not fit. Then its kind's batch ends.
+    pub fn take(&mut self, bytes: usize, is_suspect: bool) -> bool {
         if self.total == 0 || (bytes > self.bytes && !self.untouched) {
             return false;
         }

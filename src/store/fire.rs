@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::{Capabilities, ValidTask};
-use crate::{Error, Origin, Overlap, Schedule, TaskId, TaskRecord};
+use crate::{Error, Origin, Overlap, Schedule, Status, TaskId, TaskRecord};
 
 /// How far a schedule has fired. The task store keeps it, apart from the operator's row.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub struct Cursor {
     pub since: DateTime<Utc>,
     /// The latest instant that fired or was skipped.
     pub fired_through: Option<DateTime<Utc>>,
-    /// How many fires were [skipped](Fired::Skipped). The store counts them.
+    /// How many fires were [skipped](Fired::Skipped). The store counts them, run-now
+    /// included, and ignores this field of a [`Fire`].
     pub skips: u64,
 }
 
@@ -55,6 +56,10 @@ impl Cursors {
 }
 
 /// A cursor change and a task, to be stored together or not at all.
+///
+/// The answer is the first that applies of [`Fired::Conflict`], [`Early`](Fired::Early),
+/// [`Waiting`](Fired::Waiting), [`Moved`](Fired::Moved), [`Skipped`](Fired::Skipped) and
+/// [`Enqueued`](Fired::Enqueued). The last three store the cursor, with the next version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fire {
@@ -80,7 +85,8 @@ pub enum Guard {
     Skip,
     /// If there is any, nothing changes.
     Wait,
-    /// They are cancelled.
+    /// Pending ones are cancelled. Processing ones are asked to stop, by
+    /// [`Renewal::Held`](super::Renewal), and are cancelled if they would become pending again.
     Replace,
 }
 
@@ -146,16 +152,38 @@ impl Fire {
         self.task.is_some() && self.guard != Guard::Allow
     }
 
-    /// Applies the fire to the stored cursor. `Err` is the answer when no task is to be added;
-    /// after `Ok`, [`displace`](Self::displace) each unfinished task, and add the new one.
+    /// [`apply`](Self::apply), after whose `Ok` each task is to be [`displace`](Self::displace)d.
     pub(super) fn rule<'a>(
         &self,
         stored: &mut Cursor,
-        mut unfinished: impl Iterator<Item = &'a TaskRecord>,
+        unfinished: impl Iterator<Item = &'a TaskRecord>,
         now: DateTime<Utc>,
     ) -> Result<(), Fired> {
+        self.apply(
+            stored,
+            unfinished.map(|task| (task.status, task.attempts)),
+            now,
+        )
+    }
+
+    /// Decides the fire for a store, and changes `stored`, its cursor or a [new](Cursor::new) one.
+    /// `unfinished` gives the status and the attempts used of each unfinished task of the schedule.
+    ///
+    /// After `Ok`, do to those tasks what the [`Guard`] says, and add the new one.
+    ///
+    /// # Errors
+    ///
+    /// With the fire's answer, when it adds no task. Store the cursor all the same.
+    pub fn apply(
+        &self,
+        stored: &mut Cursor,
+        unfinished: impl IntoIterator<Item = (Status, u32)>,
+        now: DateTime<Utc>,
+    ) -> Result<(), Fired> {
+        let mut unfinished = unfinished.into_iter();
+        let awaits_retry = |(status, attempts)| status == Status::Pending && attempts > 0;
         let overlaps = match self.guard {
-            Guard::Skip => unfinished.any(|task| !task.awaits_retry()),
+            Guard::Skip => !unfinished.all(awaits_retry),
             Guard::Wait => unfinished.next().is_some(),
             Guard::Allow | Guard::Replace => false,
         };

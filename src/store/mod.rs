@@ -28,7 +28,7 @@ pub use self::{
         TaskSummary,
     },
     capabilities::Capabilities,
-    claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
+    claim::{Batch, Budget, ClaimRequest, Claimed, Remaining, Want},
     ext::TaskStoreExt,
     fire::{Cursor, Cursors, Fire, Fired, Guard},
     lease::{Lease, Renewal},

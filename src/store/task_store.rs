@@ -41,7 +41,7 @@ pub trait TaskStore: Send + Sync + 'static {
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error>;
 
     /// Applies each outcome whose task is still `processing` under its token, and answers for
-    /// each. A settled task keeps the token until it is claimed again.
+    /// each, in order. A settled task keeps the token until it is claimed again.
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error>;
 
     /// Forgets expired leases, and takes back the `processing` tasks that have no live one.

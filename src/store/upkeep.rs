@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::task::MAX_RECOVERIES;
+use crate::{task::MAX_RECOVERIES, time::CENTURY};
 
 /// How many lost tasks to take back.
 ///
@@ -37,7 +37,8 @@ pub struct Recovered {
 }
 
 impl Recovered {
-    pub(super) fn count(&mut self, status: crate::Status) {
+    /// Counts a task that its recovery left with `status`.
+    pub fn count(&mut self, status: crate::Status) {
         if status.is_finished() {
             self.ended += 1;
         } else {
@@ -124,13 +125,14 @@ impl Retention {
         self
     }
 
-    /// How long such a task is kept after it finished.
+    /// How long such a task is kept after it finished: for ever, or at most 100 years.
     pub fn period(&self, keyed: bool, failed: bool) -> Option<Duration> {
-        match (keyed, failed) {
+        let period = match (keyed, failed) {
             (true, true) => Some(self.keyed?.max(self.failed?)),
             (true, false) => self.keyed,
             (false, true) => self.failed,
             (false, false) => self.finished,
-        }
+        };
+        period.filter(|&period| period <= CENTURY)
     }
 }

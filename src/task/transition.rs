@@ -66,11 +66,6 @@ impl TaskRecord {
         true
     }
 
-    /// Whether its only hope is a retry, which a later fire of its schedule may supersede.
-    pub(crate) fn awaits_retry(&self) -> bool {
-        self.status == Status::Pending && self.attempts > 0
-    }
-
     pub(crate) fn supersede(&mut self, now: DateTime<Utc>) {
         let cause = self.last_error.as_deref().unwrap_or("an error");
         let error =
