@@ -160,7 +160,7 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
         let handler = &crew.handlers[lane];
         jobs.extend(batch.tasks.drain(..).map(|task| {
             let (bytes, waited) = (task.bytes(), between(task.run_at, claimed.now));
-            let (kind, store) = (Arc::clone(&handler.kind), Arc::clone(&crew.store));
+            let (kind, store) = (Arc::clone(&handler.kind), Some(Arc::clone(&crew.store)));
             let attempts = handler.settings.max_attempts;
             let (context, payload) = TaskContext::new(kind, task, request.token, attempts, store);
             Job {

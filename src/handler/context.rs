@@ -37,7 +37,8 @@ struct Run {
     /// Without its payload, which the handler gets decoded, and its checkpoint.
     task: ClaimedTask,
     max_attempts: u32,
-    store: Arc<dyn TaskStore>,
+    /// `None` for a task that a test built.
+    store: Option<Arc<dyn TaskStore>>,
     state: Mutex<State>,
     signal: Notify,
 }
@@ -57,7 +58,7 @@ impl TaskContext {
         mut task: ClaimedTask,
         token: Token,
         default_max_attempts: u32,
-        store: Arc<dyn TaskStore>,
+        store: Option<Arc<dyn TaskStore>>,
     ) -> (Self, String) {
         let payload = std::mem::take(&mut task.payload);
         let state = State {
@@ -175,7 +176,9 @@ impl TaskContext {
         let progress = json::encode("checkpoint", &progress, limits::CHECKPOINT_BYTES);
         async move {
             let progress = progress?;
-            self.0.store.checkpoint(self.claim(), &progress).await?;
+            if let Some(store) = &self.0.store {
+                store.checkpoint(self.claim(), &progress).await?;
+            }
             self.0.state.lock().checkpoint = Some(progress);
             Ok(())
         }
@@ -187,7 +190,8 @@ impl TaskContext {
     ///
     /// If it is over 64 KiB as JSON, if `complete_in` came first, or if the store keeps no outputs.
     pub fn set_output(&self, output: impl Serialize) -> Result<(), Error> {
-        if !self.0.store.capabilities().outputs {
+        let store = self.0.store.as_ref();
+        if store.is_some_and(|store| !store.capabilities().outputs) {
             return Err(Error::Unsupported("outputs"));
         }
         let output = json::encode("output", &output, limits::OUTPUT_BYTES)?;

@@ -6,3 +6,4 @@ mod support;
 
 mod broken;
 mod conformance;
+mod testing;

@@ -1,0 +1,173 @@
+//! A running task with no consumer and no store behind it.
+
+use std::{
+    fmt,
+    sync::atomic::{AtomicI64, Ordering::Relaxed},
+};
+
+use chrono::{DateTime, TimeZone, Utc};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    CancelReason, HandlerSettings, Origin, Task, TaskContext, TaskId,
+    store::{ClaimedTask, Token},
+    task::{json, limits::CHECKPOINT_BYTES},
+};
+
+/// Builds a [`Task`] with which to call a handler directly.
+///
+/// No store knows the task, so `complete_in` refuses it. Test a handler that calls that with
+/// [`Consumer::run_until_idle`](crate::Consumer::run_until_idle).
+///
+/// ```
+/// use taskwheel::{prelude::*, testing::TestTask};
+///
+/// async fn count(task: Task<u32>) -> Result<(), TaskError> {
+///     let from: u32 = task.checkpoint()?.unwrap_or(0);
+///     task.set_output(task.payload() - from)?;
+///     Ok(())
+/// }
+///
+/// # #[tokio::main] async fn main() {
+/// let (task, probe) = TestTask::new(10).attempt(2).checkpoint(7).build();
+/// count(task).await.unwrap();
+/// assert_eq!(probe.output(), Some(3));
+/// # }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct TestTask<P> {
+    kind: String,
+    payload: P,
+    task: ClaimedTask,
+}
+
+impl<P> TestTask<P> {
+    /// The first attempt at a task of the kind `test`, with an id of its own.
+    pub fn new(payload: P) -> Self {
+        static NEXT_ID: AtomicI64 = AtomicI64::new(1);
+        let id = TaskId::new(NEXT_ID.fetch_add(1, Relaxed));
+        Self {
+            kind: "test".to_owned(),
+            payload,
+            task: ClaimedTask::new(id, "", Utc::now()),
+        }
+    }
+
+    /// Sets its id.
+    pub fn id(mut self, id: TaskId) -> Self {
+        self.task.id = id;
+        self
+    }
+
+    /// Sets its kind.
+    pub fn kind(mut self, kind: impl Into<String>) -> Self {
+        self.kind = kind.into();
+        self
+    }
+
+    /// Sets its key.
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.task.key = Some(key.into());
+        self
+    }
+
+    /// Sets its serial key.
+    pub fn serial_key(mut self, key: impl Into<String>) -> Self {
+        self.task.serial_key = Some(key.into());
+        self
+    }
+
+    /// Sets which attempt this is.
+    ///
+    /// # Panics
+    ///
+    /// On 0: the first attempt is 1.
+    #[track_caller]
+    pub fn attempt(mut self, attempt: u32) -> Self {
+        self.task.attempts = attempt.checked_sub(1).expect("the first attempt is 1");
+        self
+    }
+
+    /// Sets its last attempt, in place of 20.
+    pub fn max_attempts(mut self, attempts: u32) -> Self {
+        self.task.max_attempts = Some(attempts);
+        self
+    }
+
+    /// Makes it the run of the schedule `name` for `instant`.
+    pub fn schedule<Z: TimeZone>(mut self, name: impl Into<String>, instant: DateTime<Z>) -> Self {
+        self.task.origin = Some(Origin::new(name, instant.to_utc()));
+        self
+    }
+
+    /// Adds an entry to its metadata.
+    pub fn metadata(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.task.metadata.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives it the progress of an earlier run.
+    ///
+    /// # Panics
+    ///
+    /// If no run could have saved it.
+    #[track_caller]
+    pub fn checkpoint(mut self, progress: impl Serialize) -> Self {
+        match json::encode("checkpoint", &progress, CHECKPOINT_BYTES) {
+            Ok(progress) => self.task.checkpoint = Some(progress),
+            Err(error) => panic!("{error}"),
+        }
+        self
+    }
+
+    /// The task for the handler, and a probe for the test.
+    pub fn build(self) -> (Task<P>, TaskProbe) {
+        let (kind, attempts) = (self.kind.into(), HandlerSettings::new().max_attempts);
+        let (context, _) = TaskContext::new(kind, self.task, Token::random(), attempts, None);
+        (Task::new(context.clone(), self.payload), TaskProbe(context))
+    }
+}
+
+impl<P> fmt::Debug for TestTask<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TestTask")
+            .field(&self.kind)
+            .field(&self.task)
+            .finish()
+    }
+}
+
+/// Cancels a [`TestTask`], and reads back what its handler saved.
+#[derive(Clone, Debug)]
+pub struct TaskProbe(TaskContext);
+
+impl TaskProbe {
+    /// Asks the handler to stop, before or while it runs.
+    pub fn cancel(&self, reason: CancelReason) {
+        self.0.cancel(reason);
+    }
+
+    /// The progress last saved.
+    ///
+    /// # Panics
+    ///
+    /// If it does not decode as a `T`.
+    #[track_caller]
+    pub fn checkpoint<T: DeserializeOwned>(&self) -> Option<T> {
+        self.0
+            .checkpoint()
+            .expect("the checkpoint has another type")
+    }
+
+    /// The output that the handler set.
+    ///
+    /// # Panics
+    ///
+    /// If it does not decode as a `T`.
+    #[track_caller]
+    pub fn output<T: DeserializeOwned>(&self) -> Option<T> {
+        let (output, _) = self.0.ending();
+        Some(serde_json::from_str(&output?).expect("the output has another type"))
+    }
+}
