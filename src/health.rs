@@ -1,6 +1,6 @@
 //! Whether the loops are making progress, and where they are stuck if not.
 
-use std::{fmt, panic::AssertUnwindSafe, time::Duration};
+use std::{fmt, panic::AssertUnwindSafe, sync::OnceLock, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::{
     Error,
     error::panic_message,
+    metrics::{self, Counter, Gauge},
     task::limits::cut,
     time::{after, readable},
 };
@@ -146,6 +147,8 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 pub(crate) struct Pulse {
     place: &'static str,
     state: Mutex<PulseState>,
+    /// Its errors and its last progress, registered at its first round.
+    meters: OnceLock<(Counter, Gauge)>,
 }
 
 #[derive(Debug, Default)]
@@ -176,6 +179,7 @@ impl Pulse {
         Self {
             place,
             state: Mutex::default(),
+            meters: OnceLock::new(),
         }
     }
 
@@ -213,6 +217,12 @@ impl Pulse {
     /// Ends a round. A failure is logged when it starts, now and then, and when it ends.
     pub(crate) fn record(&self, error: Option<&Error>) {
         let (now, place) = (Instant::now(), self.place);
+        let register = || (metrics::store_errors(place), metrics::last_progress(place));
+        let (errors, last_progress) = self.meters.get_or_init(register);
+        match error {
+            Some(_) => errors.add(1),
+            None => last_progress.set_to_now(),
+        }
         let mut state = self.state.lock();
         let earlier = state.failure.take();
         let Some(error) = error else {

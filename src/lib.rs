@@ -2,6 +2,7 @@
 
 mod duration;
 mod error;
+mod metrics;
 mod time;
 mod word;
 

@@ -59,7 +59,7 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    const FIRST: Duration = Duration::from_millis(20);
+    pub(crate) const FIRST: Duration = Duration::from_millis(20);
 
     pub(crate) fn up_to(cap: Duration) -> Self {
         Self {

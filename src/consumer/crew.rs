@@ -11,6 +11,7 @@ use super::{
     deadline::Deadline,
     handle::{Monitor, Pulses},
     lane::Lane,
+    report::Meters,
     settings::Settings,
 };
 use crate::{Middleware, TaskStore, handler::AnyHandler};
@@ -19,6 +20,7 @@ pub(super) struct Crew {
     pub(super) store: Arc<dyn TaskStore>,
     /// In the order of the board's lanes.
     pub(super) handlers: Vec<AnyHandler>,
+    pub(super) meters: Vec<Meters>,
     pub(super) middleware: Vec<Box<dyn Middleware>>,
     pub(super) settings: Settings,
     pub(super) monitor: Arc<Monitor>,
@@ -43,6 +45,10 @@ impl Crew {
         handle.0.board.lock().lanes = handlers.iter().map(lane).collect();
         Arc::new(Self {
             store,
+            meters: handlers
+                .iter()
+                .map(|handler| Meters::of(&handler.kind))
+                .collect(),
             handlers,
             middleware,
             settings,

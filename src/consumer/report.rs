@@ -5,7 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 use tracing::{Level, Span};
 
-use crate::{Status, TaskContext, TaskError, store::Outcome, time::readable};
+use crate::{
+    Status, TaskContext, TaskError,
+    metrics::{self, Counter, Histogram},
+    store::Outcome,
+    time::readable,
+};
 
 /// A consumer's runs, by how they ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -67,6 +72,17 @@ pub(super) enum RunResult {
 }
 
 impl RunResult {
+    /// In the order of their discriminants.
+    const ALL: [Self; 7] = [
+        Self::Succeeded,
+        Self::Retried,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Snoozed,
+        Self::Released,
+        Self::Lost,
+    ];
+
     fn as_str(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
@@ -76,6 +92,23 @@ impl RunResult {
             Self::Snoozed => "snoozed",
             Self::Released => "released",
             Self::Lost => "lost",
+        }
+    }
+}
+
+/// One kind's metrics. They are registered once, so that a run costs no look-up.
+pub(super) struct Meters {
+    runs: [Counter; RunResult::ALL.len()],
+    duration: Histogram,
+    wait: Histogram,
+}
+
+impl Meters {
+    pub(super) fn of(kind: &str) -> Self {
+        Self {
+            runs: RunResult::ALL.map(|result| metrics::runs(kind, result.as_str())),
+            duration: metrics::run_duration(kind),
+            wait: metrics::run_wait(kind),
         }
     }
 }
@@ -97,7 +130,7 @@ pub(super) fn span(task: &TaskContext) -> Span {
 
 /// Reports a run whose task now has `status`, or was found stale.
 pub(super) fn settled(
-    task: &TaskContext,
+    meters: &Meters,
     run: &Run,
     outcome: &Outcome,
     status: Option<Status>,
@@ -111,16 +144,20 @@ pub(super) fn settled(
         (_, Outcome::Released) => RunResult::Released,
         _ => RunResult::Retried,
     };
-    report(task, run, result, outcome.delay());
+    report(meters, run, result, outcome.delay());
     result
 }
 
 /// Reports a run that was dropped with its lease.
-pub(super) fn lost(task: &TaskContext, run: &Run) {
-    report(task, run, RunResult::Lost, None);
+pub(super) fn lost(meters: &Meters, run: &Run) {
+    report(meters, run, RunResult::Lost, None);
 }
 
-fn report(_task: &TaskContext, run: &Run, result: RunResult, delay: Option<Duration>) {
+fn report(meters: &Meters, run: &Run, result: RunResult, delay: Option<Duration>) {
+    meters.runs[result as usize].add(1);
+    meters.duration.record(run.duration);
+    meters.wait.record(run.waited);
+
     let error = run.error.as_ref().map(TaskError::public_message);
     macro_rules! event {
         ($level:expr, $error:expr, $delay:expr) => {

@@ -123,7 +123,7 @@ async fn run(crew: &Crew, job: Job, now: &mut Instant) -> (Done, Option<Outcome>
         error,
     };
     if outcome.is_none() {
-        report::lost(&context, &run);
+        report::lost(&crew.meters[lane], &run);
     }
     (
         Done {

@@ -103,7 +103,7 @@ fn conclude(
         let result = done
             .run
             .as_ref()
-            .map(|run| report::settled(&done.context, run, &outcome, status));
+            .map(|run| report::settled(&crew.meters[done.lane], run, &outcome, status));
         ended.push((done, status, result));
     }
 

@@ -8,6 +8,7 @@ use super::crew::Crew;
 use crate::{
     Error,
     health::CALL_TIMEOUT,
+    metrics,
     store::{PruneRequest, RecoverRequest, Recovered},
 };
 
@@ -41,6 +42,7 @@ pub(super) async fn recover(crew: &Crew) -> Result<(), Error> {
             .recover
             .call("recover tasks", CALL_TIMEOUT, call)
             .await?;
+        metrics::recoveries().add(requeued + ended);
         if requeued + ended > 0 {
             tracing::warn!(requeued, ended, "recovered the tasks of an expired lease");
             crew.change(|board| board.poll = true);

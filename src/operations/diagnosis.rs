@@ -4,8 +4,12 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Operations;
-use crate::{Error, TaskId};
+use super::{
+    Operations,
+    snapshot::Snapshot,
+    symptoms::{self, Evidence},
+};
+use crate::{Error, ListRequest, Status, TaskFilter, TaskId};
 
 /// Everything that looks wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -38,6 +42,24 @@ pub struct Finding {
     pub task: Option<TaskId>,
     /// The schedule that it is about.
     pub schedule: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn new(trouble: Trouble, message: String, advice: impl Into<String>) -> Self {
+        Self {
+            trouble,
+            message,
+            advice: advice.into(),
+            kind: None,
+            task: None,
+            schedule: None,
+        }
+    }
+
+    pub(super) fn task(mut self, id: TaskId) -> Self {
+        self.task = Some(id);
+        self
+    }
 }
 
 impl fmt::Display for Finding {
@@ -81,10 +103,40 @@ impl fmt::Display for Trouble {
 impl Operations {
     /// Looks for every [`Trouble`].
     ///
+    /// ```
+    /// use taskwheel::{Trouble, prelude::*};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let store = MemoryStore::new();
+    /// store.enqueue(NewTask::new("mail", "Ada")).await?;
+    ///
+    /// let diagnosis = Operations::new(store).diagnose().await?;
+    /// assert_eq!(diagnosis.findings[0].trouble, Trouble::NotConsumed);
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the store fails.
     pub async fn diagnose(&self) -> Result<Diagnosis, Error> {
-        Err(Error::Unsupported("diagnosis"))
+        let store = self.store();
+        let processing = ListRequest::new(TaskFilter::new().status(Status::Processing));
+        let processing = processing.oldest_first().limit(ListRequest::MAX_LIMIT);
+        let (snapshot, processing) = Snapshot::around(store, store.list_tasks(&processing)).await?;
+        let evidence = Evidence {
+            snapshot,
+            statistics: store.statistics().await?,
+            processing: processing.items,
+            max_due_age: self.max_due_age,
+            max_run_time: self.max_run_time,
+        };
+        let mut findings: Vec<_> = evidence.findings().collect();
+        findings.extend(symptoms::of_health(&self.health()));
+        match self.list_schedules(None).await {
+            Ok(reports) => findings.extend(reports.iter().filter_map(symptoms::of_schedule)),
+            Err(error) => findings.push(symptoms::of_source(&error)),
+        }
+        findings.sort_by_key(|finding| finding.trouble);
+        Ok(Diagnosis { findings })
     }
 }

@@ -2,10 +2,15 @@
 
 use std::fmt;
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
-use super::Operations;
-use crate::{Error, Status, TaskId};
+use super::{Operations, snapshot::Snapshot};
+use crate::{
+    Error, Status, TaskId, TaskRecord, TaskSummary,
+    task::limits::cut,
+    time::{between, readable},
+};
 
 /// Why a task is where it is. It prints as one line for each reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -60,6 +65,15 @@ pub enum Cause {
     Queued,
 }
 
+impl Cause {
+    fn because(self, message: String) -> Reason {
+        Reason {
+            cause: self,
+            message,
+        }
+    }
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lines: Vec<_> = self.reasons.iter().map(|reason| &*reason.message).collect();
@@ -74,7 +88,102 @@ impl Operations {
     ///
     /// [`Error::NotFound`], or a failure of the store.
     pub async fn explain(&self, id: TaskId) -> Result<Explanation, Error> {
-        self.store.find_task(id).await?;
-        Err(Error::Unsupported("explanations"))
+        let store = self.store();
+        let (snapshot, task) = Snapshot::around(store, store.find_task(id)).await?;
+        let now = store.cursors(&[]).await?.now;
+        let reasons = match task.status {
+            Status::Pending => self.why_pending(&task, &snapshot, now).await?,
+            Status::Processing => vec![why_processing(&task, &snapshot, now)],
+            _ => vec![Cause::Finished.because(task.ending())],
+        };
+        Ok(Explanation {
+            task: id,
+            status: task.status,
+            reasons,
+        })
+    }
+
+    async fn why_pending(
+        &self,
+        task: &TaskRecord,
+        snapshot: &Snapshot,
+        now: DateTime<Utc>,
+    ) -> Result<Vec<Reason>, Error> {
+        let (kind, limits) = (&task.kind, snapshot.limits(&task.kind));
+        let mut reasons = Vec::from_iter(why_not_due(task, now));
+        if let Some(key) = task.serial_key.as_ref().filter(|_| task.blocked) {
+            let message = match self.store.serial_head(key).await? {
+                Some(TaskSummary { id, status, .. }) if id != task.id => {
+                    format!(
+                        "it waits behind task {id}, which is {status} and has its serial key {key:?}"
+                    )
+                }
+                _ => {
+                    format!("it waits for a consumer to give its serial key {key:?} the next turn")
+                }
+            };
+            reasons.push(Cause::Blocked.because(message));
+        }
+        if limits.paused {
+            reasons.push(Cause::Paused.because(format!("the kind {kind:?} is paused")));
+        }
+        reasons.extend(
+            snapshot
+                .unhandled(kind)
+                .map(|message| Cause::NoConsumer.because(message)),
+        );
+        if !reasons.is_empty() {
+            return Ok(reasons);
+        }
+
+        if let Some(limit) = limits.concurrency {
+            let statistics = self.store.statistics().await?;
+            if statistics
+                .kind(kind)
+                .is_some_and(|counts| counts.processing >= limit.into())
+            {
+                let message = format!("the kind {kind:?} is at its limit of {limit} at once");
+                reasons.push(Cause::ConcurrencyLimit.because(message));
+            }
+        }
+        if let Some(rate) = limits.rate {
+            let message = format!("the kind {kind:?} starts no faster than {rate}");
+            reasons.push(Cause::RateLimit.because(message));
+        }
+        if reasons.is_empty() {
+            let age = readable(between(task.run_at, now));
+            let message =
+                format!("it has been due for {age}, and waits for a consumer's free slot");
+            reasons.push(Cause::Queued.because(message));
+        }
+        Ok(reasons)
+    }
+}
+
+fn why_not_due(task: &TaskRecord, now: DateTime<Utc>) -> Option<Reason> {
+    let time = task.run_at.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let when = format!("{time} (in {})", readable(between(now, task.run_at)));
+    let reason = match (&task.last_error, task.attempts) {
+        (Some(error), attempt @ 1..) => Cause::AwaitingRetry.because(format!(
+            "it waits to retry at {when}, after attempt {attempt} failed: {}",
+            cut(error, TaskSummary::ERROR_BYTES)
+        )),
+        _ => Cause::NotDue.because(format!("it is not due until {when}")),
+    };
+    (task.run_at > now).then_some(reason)
+}
+
+fn why_processing(task: &TaskRecord, snapshot: &Snapshot, now: DateTime<Utc>) -> Reason {
+    let consumer = task.consumer.as_deref().unwrap_or("an unknown consumer");
+    let age = readable(between(task.started_at.unwrap_or(now), now));
+    let held = format!("it has been held by {consumer} for {age}");
+    if !snapshot.is_live(task.lease) {
+        Cause::LeaseExpired.because(format!(
+            "{held}, whose lease has expired: any running consumer will take it back"
+        ))
+    } else if task.cancel_requested {
+        Cause::Stopping.because(format!("{held}, and its handler is being asked to stop"))
+    } else {
+        Cause::Running.because(held)
     }
 }

@@ -1,13 +1,18 @@
 //! What an operator asks, answered once for Rust, HTTP and the command.
 
+#[cfg(feature = "metrics")]
+mod backlog;
 mod diagnosis;
 mod explanation;
 mod history;
 mod schedules;
+mod snapshot;
+mod symptoms;
 mod waiting;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
+use self::waiting::SharedPoller;
 pub use self::{
     diagnosis::{Diagnosis, Finding, Trouble},
     explanation::{Cause, Explanation, Reason},
@@ -40,6 +45,9 @@ pub struct Operations {
     source: Arc<dyn ScheduleSource>,
     consumers: Vec<ConsumerHandle>,
     scheduler: Option<SchedulerHandle>,
+    max_due_age: Duration,
+    max_run_time: Duration,
+    poller: SharedPoller,
 }
 
 impl Operations {
@@ -50,6 +58,9 @@ impl Operations {
             source: Arc::new(Vec::new()),
             consumers: Vec::new(),
             scheduler: None,
+            max_due_age: Duration::from_secs(5 * 60),
+            max_run_time: Duration::from_secs(15 * 60),
+            poller: SharedPoller::default(),
         }
     }
 
@@ -69,6 +80,20 @@ impl Operations {
     /// dialect then apply.
     pub fn scheduler(mut self, handle: SchedulerHandle) -> Self {
         self.scheduler = Some(handle);
+        self
+    }
+
+    /// Diagnoses a [backlog](Trouble::Backlog) once a task has been due for this long, in place
+    /// of 5 minutes.
+    pub fn max_due_age(mut self, age: Duration) -> Self {
+        self.max_due_age = age;
+        self
+    }
+
+    /// Diagnoses a task that [stays in processing](Trouble::StaysProcessing) once it has run for
+    /// this long, in place of 15 minutes.
+    pub fn max_run_time(mut self, time: Duration) -> Self {
+        self.max_run_time = time;
         self
     }
 

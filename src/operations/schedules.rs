@@ -1,6 +1,6 @@
 //! Schedules, beside what the task store knows of them.
 
-use std::{collections::HashMap, iter};
+use std::{collections::HashMap, iter, time::Duration};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -8,11 +8,15 @@ use serde::Serialize;
 
 use super::{Execution, Operations};
 use crate::{
-    Error, Fired, Schedule, ScheduleState, SchedulerHandle, TaskStoreExt,
+    Error, Fired, Misfire, Schedule, ScheduleState, SchedulerHandle, TaskStoreExt,
     schedule::{Defaults, by_name},
-    store::{Fire, ListRequest, schedule_not_found},
+    store::{Cursor, Fire, ListRequest, schedule_not_found},
     task::limits::check_name,
+    time::between,
 };
+
+/// A scheduler that is this late is taken to be missing.
+const OVERDUE: Duration = Duration::from_secs(60);
 
 /// A schedule and how it fares. In JSON, the schedule's own fields stand beside the others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,6 +34,9 @@ pub struct ScheduleReport {
     pub skips: u64,
     /// Why it is invalid, and does not fire.
     pub error: Option<String>,
+    /// How long an instant has been waiting for a scheduler, if that is too long.
+    #[serde(skip)]
+    pub(super) overdue: Option<Duration>,
 }
 
 impl Operations {
@@ -116,7 +123,6 @@ impl Operations {
     }
 
     async fn reports(&self, schedules: Vec<Schedule>) -> Result<Vec<ScheduleReport>, Error> {
-        let (defaults, capabilities) = (self.defaults(), self.store.capabilities());
         let mut reports = Vec::with_capacity(schedules.len());
         for schedules in schedules.chunks(ListRequest::MAX_LIMIT) {
             let names = schedules.iter().map(|schedule| schedule.name().to_owned());
@@ -128,25 +134,50 @@ impl Operations {
             let latest = self.store.latest_tasks(&names).await?.into_iter();
             let latest = latest.filter_map(|task| Some((task.origin.clone()?.schedule, task)));
             let mut latest: HashMap<_, _> = latest.collect();
-
-            for schedule in schedules {
-                let cursor = cursors.get(schedule.name());
-                let timetable = schedule.timetable(defaults);
-                let timetable =
-                    timetable.and_then(|valid| Fire::of(schedule, &capabilities).and(Ok(valid)));
-                let armed = timetable.as_ref().ok().filter(|_| schedule.is_enabled());
-                reports.push(ScheduleReport {
-                    next_fire: armed.and_then(|armed| {
-                        Some(armed.next_after(read.now)?.with_timezone(&armed.zone))
-                    }),
-                    last_run: latest.remove(schedule.name()).map(Execution::of),
-                    skips: cursor.map_or(0, |cursor| cursor.skips),
-
-                    error: timetable.err().map(|error| error.to_string()),
-                    schedule: schedule.clone(),
-                });
-            }
+            reports.extend(schedules.iter().map(|schedule| {
+                let last_run = latest.remove(schedule.name()).map(Execution::of);
+                self.report(
+                    schedule,
+                    cursors.get(schedule.name()).copied(),
+                    last_run,
+                    read.now,
+                )
+            }));
         }
         Ok(reports)
+    }
+
+    fn report(
+        &self,
+        schedule: &Schedule,
+        cursor: Option<&Cursor>,
+        last_run: Option<Execution>,
+        now: DateTime<Utc>,
+    ) -> ScheduleReport {
+        // Away from the scheduler, the terms that it last wrote tell what its defaults are.
+        let written = cursor.filter(|_| self.scheduler.is_none());
+        let written = written.and_then(|cursor| schedule.timetable_with_terms(&cursor.terms));
+        let timetable = written.map_or_else(|| schedule.timetable(self.defaults()), Ok);
+        let fire = Fire::of(schedule, &self.store.capabilities());
+        let timetable = timetable.and_then(|timetable| fire.and(Ok(timetable)));
+        let armed = timetable.as_ref().ok().filter(|_| schedule.is_enabled());
+
+        let is_running = last_run
+            .as_ref()
+            .is_some_and(|run| !run.status.is_finished());
+        let overdue = armed.zip(cursor).and_then(|(armed, cursor)| {
+            let is_catching_up = armed.misfire == Misfire::All && is_running;
+            let awaited = armed.next_after(cursor.fired_through.max(Some(cursor.since))?)?;
+            (cursor.terms == armed.terms() && !is_catching_up).then(|| between(awaited, now))
+        });
+        ScheduleReport {
+            schedule: schedule.clone(),
+            next_fire: armed
+                .and_then(|armed| Some(armed.next_after(now)?.with_timezone(&armed.zone))),
+            last_run,
+            skips: cursor.map_or(0, |cursor| cursor.skips),
+            overdue: overdue.filter(|&overdue| overdue > OVERDUE),
+            error: timetable.err().map(|error| error.to_string()),
+        }
     }
 }

@@ -103,6 +103,18 @@ impl Schedule {
         Ok(timetable)
     }
 
+    /// Its timetable under the defaults that would give it these [terms](Timetable::terms), if any would.
+    pub(crate) fn timetable_with_terms(&self, terms: &str) -> Option<Timetable> {
+        let mut words = terms.split(' ');
+        let defaults = Defaults {
+            timezone: words.next()?.parse().ok()?,
+            dialect: words.next()?.parse().ok(),
+        };
+        self.timetable(defaults)
+            .ok()
+            .filter(|timetable| timetable.terms() == terms)
+    }
+
     /// The task that a fire enqueues, and what it does about earlier ones.
     pub(crate) fn task(&self) -> Result<(NewTask, Overlap), Error> {
         self.check_defect()?;

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
     health::{CALL_TIMEOUT, Pulse},
+    metrics,
     schedule::Defaults,
     store::{Cursor, Cursors, Fire, Fired, Guard, one_each},
     time::{Backoff, after, between, later},
@@ -228,7 +229,7 @@ fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
 }
 
 fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTime<Utc>) {
-    let (Some((timetable, _)), Some(instant)) = (&entry.armed, step.action.instant()) else {
+    let (Some((timetable, fire)), Some(instant)) = (&entry.armed, step.action.instant()) else {
         return;
     };
     let local = |time: DateTime<Utc>| time.with_timezone(&timetable.zone).to_rfc3339();
@@ -244,9 +245,20 @@ fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTi
             )
         };
     }
+    let kind = fire.task.as_ref().map_or(schedule, |task| &task.kind);
     match answer {
-        Fired::Enqueued(task) => event!(info, task = task.get(), "schedule fired"),
-        Fired::Skipped => event!(warn, "fire skipped: an earlier task is unfinished"),
-        _ => event!(warn, "missed instants skipped, by the misfire policy"),
+        Fired::Enqueued(task) => {
+            metrics::fires(kind).add(1);
+            metrics::lateness().record(between(instant, now));
+            event!(info, task = task.get(), "schedule fired");
+        }
+        Fired::Skipped => {
+            metrics::skips(kind, "overlap").add(1);
+            event!(warn, "fire skipped: an earlier task is unfinished");
+        }
+        _ => {
+            metrics::skips(kind, "misfire").add(1);
+            event!(warn, "missed instants skipped, by the misfire policy");
+        }
     }
 }

@@ -13,6 +13,7 @@ use tokio::{
 use crate::{
     Error, Health, Problem,
     health::{CALL_TIMEOUT, Phase, Pulse},
+    metrics,
     schedule::Defaults,
 };
 
@@ -94,16 +95,23 @@ impl Monitor {
     pub(super) fn start(&self, defaults: Defaults) {
         let mut state = self.state.lock();
         (state.phase, state.defaults) = (Phase::Running, defaults);
+        metrics::invalid_schedules().set(0.0);
     }
 
     /// Called once for each change of a schedule, so that a bad row is logged once.
     pub(super) fn set_invalid(&self, schedule: &str, error: Option<&Error>) {
-        let Some(error) = error.map(Error::to_string) else {
-            self.state.lock().invalid.remove(schedule);
-            return;
+        let error = error.map(Error::to_string);
+        if let Some(error) = &error {
+            tracing::error!(schedule, error, "schedule is invalid, and will not fire");
+        }
+        let invalid = &mut self.state.lock().invalid;
+        let earlier = match error {
+            Some(error) => invalid.insert(schedule.to_owned(), error),
+            None => invalid.remove(schedule),
         };
-        tracing::error!(schedule, error, "schedule is invalid, and will not fire");
-        self.state.lock().invalid.insert(schedule.to_owned(), error);
+        if earlier.is_some() != invalid.contains_key(schedule) {
+            metrics::invalid_schedules().set(invalid.len() as f64);
+        }
     }
 
     pub(super) async fn log_heartbeats(&self, interval: Duration) -> Infallible {

@@ -149,8 +149,13 @@ impl FromStr for Rate {
                 format!("{shown:?} is not a whole number in a period, such as 50/s or 100/5m");
             Error::invalid("rate", reason)
         };
-        let parts = text.split_once('/').or_else(|| text.split_once(" per "));
-        let (count, period) = parts.ok_or_else(malformed)?;
+        // Lowering ASCII letters moves no byte.
+        let per = || {
+            text.to_ascii_lowercase()
+                .find(" per ")
+                .map(|at| (&text[..at], &text[at + 5..]))
+        };
+        let (count, period) = text.split_once('/').or_else(per).ok_or_else(malformed)?;
         let period = period.trim();
         let one = if period.starts_with(char::is_alphabetic) {
             "1"

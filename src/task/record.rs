@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{ClaimedTask, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask};
+use crate::Error;
 
 /// Everything that a store keeps about a task.
 #[derive(Clone, PartialEq, Eq)]
@@ -118,6 +119,38 @@ impl TaskRecord {
             .filter(|_| self.status == Status::Succeeded);
         let success = succeeded_at.map(|at| self.attempt(self.attempts, at, None));
         self.failures.iter().cloned().chain(success).collect()
+    }
+
+    /// The output of a task that succeeded. One that set none reads as JSON's `null`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`], with the task's error, unless it succeeded; [`Error::Invalid`] if the
+    /// output does not decode as a `T`.
+    pub fn decode_output<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        if self.status != Status::Succeeded {
+            return Err(Error::Conflict(format!(
+                "task {} has no output: {}",
+                self.id,
+                self.ending()
+            )));
+        }
+        serde_json::from_str(self.output.as_deref().unwrap_or("null"))
+            .map_err(|error| Error::invalid("output", error.to_string()))
+    }
+
+    /// How it ended, for people.
+    pub(crate) fn ending(&self) -> String {
+        let time = self
+            .finished_at
+            .map(|at| at.to_rfc3339_opts(SecondsFormat::Secs, true));
+        let at = time.map_or_else(String::new, |time| format!(" at {time}"));
+        match (self.status, &self.last_error) {
+            (Status::Failed, Some(error)) => format!("it failed{at}: {error}"),
+            (Status::Succeeded | Status::Failed, _) => format!("it {}{at}", self.status),
+            (Status::Cancelled, _) => format!("it was cancelled{at}"),
+            (Status::Pending | Status::Processing, _) => format!("it is still {}", self.status),
+        }
     }
 
     /// What a consumer is told when it claims this task.

@@ -68,6 +68,8 @@ pub struct KindStatistics {
     /// How long the oldest due task has been due.
     #[serde(rename = "oldest_due_seconds", serialize_with = "as_seconds")]
     pub oldest_due_age: Option<Duration>,
+    /// When a task last finished.
+    pub last_finished_at: Option<DateTime<Utc>>,
     /// A task that ran again after its lease expired, and finished in the last hour. A store may
     /// look only among the last thousand of each status to finish.
     #[serde(skip)]
@@ -100,6 +102,7 @@ impl KindStatistics {
             Status::Failed => &mut self.failed,
             Status::Cancelled => &mut self.cancelled,
         } += 1;
+        self.last_finished_at = self.last_finished_at.max(task.finished_at);
         let is_recent = |finished_at| between(finished_at, now) < Self::RERUN_WINDOW;
         if task.recoveries > 0 && task.finished_at.is_some_and(is_recent) {
             self.rerun = self.rerun.max(Some(task.id));

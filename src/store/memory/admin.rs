@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
 use super::{
-    MemoryStore,
+    MemoryStore, State,
     table::{Shrunk, Table},
 };
 use crate::{
@@ -24,35 +24,20 @@ use crate::{
 #[async_trait]
 impl TaskAdmin for MemoryStore {
     async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error> {
-        let table = &self.state.lock().table;
-        Ok(match task {
-            TaskRef::Id(id) => table.get(*id).cloned().or_else(|| table.shrunk(*id)),
-            TaskRef::Key { kind, key } => table.index.kinds.get(kind).and_then(|index| {
-                let whole = index.keys.get(key).and_then(|&id| table.get(id)).cloned();
-                whole.or_else(|| Some(index.shrunk.get(key)?.to_record(kind, key)))
-            }),
+        self.with(|State { table, .. }, _| {
+            Ok(match task {
+                TaskRef::Id(id) => table.get(*id).cloned().or_else(|| table.shrunk(*id)),
+                TaskRef::Key { kind, key } => table.index.kinds.get(kind).and_then(|index| {
+                    let whole = index.keys.get(key).and_then(|&id| table.get(id)).cloned();
+                    whole.or_else(|| Some(index.shrunk.get(key)?.to_record(kind, key)))
+                }),
+            })
         })
     }
 
     async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
         request.validate()?;
-        let rows = &self.state.lock().table.rows;
-        let cursor = request.cursor.map_or(Unbounded, Excluded);
-        let range = match request.oldest_first {
-            true => (cursor, Unbounded),
-            false => (Unbounded, cursor),
-        };
-        let ids = request.filter.ids.as_ref();
-        let ids = ids.map(|ids| BTreeSet::from_iter(ids.iter().copied()));
-        let mut tasks: Box<dyn DoubleEndedIterator<Item = _>> = match &ids {
-            Some(ids) => Box::new(ids.range(range).filter_map(|id| rows.get(id))),
-            None => Box::new(rows.range(range).map(|(_, task)| task)),
-        };
-        if !request.oldest_first {
-            tasks = Box::new(tasks.rev());
-        }
-        let tasks = tasks.filter(|task| request.filter.matches(task));
-        Ok(request.page(tasks.map(|task| TaskSummary::from(&**task))))
+        self.with(|state, _| Ok(state.table.list(request)))
     }
 
     async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
@@ -125,6 +110,26 @@ impl TaskAdmin for MemoryStore {
 }
 
 impl Table {
+    fn list(&self, request: &ListRequest) -> Page<TaskSummary> {
+        let rows = &self.rows;
+        let cursor = request.cursor.map_or(Unbounded, Excluded);
+        let range = match request.oldest_first {
+            true => (cursor, Unbounded),
+            false => (Unbounded, cursor),
+        };
+        let ids = request.filter.ids.as_ref();
+        let ids = ids.map(|ids| BTreeSet::from_iter(ids.iter().copied()));
+        let mut tasks: Box<dyn DoubleEndedIterator<Item = _>> = match &ids {
+            Some(ids) => Box::new(ids.range(range).filter_map(|id| rows.get(id))),
+            None => Box::new(rows.range(range).map(|(_, task)| task)),
+        };
+        if !request.oldest_first {
+            tasks = Box::new(tasks.rev());
+        }
+        let tasks = tasks.filter(|task| request.filter.matches(task));
+        request.page(tasks.map(|task| TaskSummary::from(&**task)))
+    }
+
     fn change(
         &mut self,
         request: &ChangeRequest,

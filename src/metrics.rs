@@ -1,0 +1,96 @@
+//! Every metric's name, labels and meaning. Without the `metrics` feature, recording does nothing.
+#![cfg_attr(not(feature = "metrics"), allow(dead_code, unused_variables))]
+
+use std::time::Duration;
+
+/// Declares a function that registers a metric, with its help text, and answers with its handle.
+macro_rules! metrics {
+    ($($kind:ident $function:ident($($value:ident as $label:literal),*) = $name:literal $help:literal;)+) => {$(
+        pub(crate) fn $function($($value: &str),*) -> $kind {
+            $kind {
+                #[cfg(feature = "metrics")]
+                handle: $kind::register($name, $help, vec![$(::metrics::Label::new($label, $value.to_owned())),*]),
+            }
+        }
+    )+};
+}
+
+metrics! {
+    Counter runs(kind as "kind", outcome as "outcome") = "taskwheel_runs_total"
+        "Runs of handlers, by how they ended.";
+    Histogram run_duration(kind as "kind") = "taskwheel_run_duration_seconds"
+        "How long a handler ran.";
+    Histogram run_wait(kind as "kind") = "taskwheel_run_wait_seconds"
+        "How long a task was due before its handler started.";
+    Gauge backlog(kind as "kind") = "taskwheel_backlog_tasks"
+        "Tasks that are due and not claimed, in the whole store.";
+    Gauge oldest_due_age(kind as "kind") = "taskwheel_oldest_due_age_seconds"
+        "How long the oldest due task has been due, in the whole store.";
+    Counter recoveries() = "taskwheel_recoveries_total"
+        "Tasks taken back from expired leases.";
+    Counter store_errors(place as "loop") = "taskwheel_store_errors_total"
+        "Calls to the store or the schedule source that failed or timed out.";
+    Gauge last_progress(place as "loop") = "taskwheel_last_progress_timestamp_seconds"
+        "When a loop last finished a round, as Unix time.";
+    Counter fires(kind as "kind") = "taskwheel_schedule_fires_total"
+        "Tasks that the scheduler enqueued.";
+    Counter skips(kind as "kind", reason as "reason") = "taskwheel_schedule_skips_total"
+        "Fires that the overlap or the misfire policy skipped.";
+    Histogram lateness() = "taskwheel_schedule_lateness_seconds"
+        "How long after its instant a schedule fired.";
+    Gauge invalid_schedules() = "taskwheel_invalid_schedules"
+        "Schedules that have a mistake, and do not fire.";
+}
+
+/// Declares a handle, which goes on recording to the recorder that it was registered with.
+macro_rules! handle {
+    ($kind:ident, $register:ident, $describe:ident) => {
+        #[derive(Debug)]
+        pub(crate) struct $kind {
+            #[cfg(feature = "metrics")]
+            handle: ::metrics::$kind,
+        }
+
+        #[cfg(feature = "metrics")]
+        impl $kind {
+            fn register(
+                name: &'static str,
+                help: &'static str,
+                labels: Vec<::metrics::Label>,
+            ) -> ::metrics::$kind {
+                ::metrics::$describe!(name, help);
+                ::metrics::$register!(name, labels)
+            }
+        }
+    };
+}
+
+handle!(Counter, counter, describe_counter);
+handle!(Gauge, gauge, describe_gauge);
+handle!(Histogram, histogram, describe_histogram);
+
+impl Counter {
+    pub(crate) fn add(&self, count: usize) {
+        #[cfg(feature = "metrics")]
+        self.handle.increment(count as u64);
+    }
+}
+
+impl Gauge {
+    pub(crate) fn set(&self, value: f64) {
+        #[cfg(feature = "metrics")]
+        self.handle.set(value);
+    }
+
+    pub(crate) fn set_to_now(&self) {
+        #[cfg(feature = "metrics")]
+        self.set(chrono::Utc::now().timestamp_millis() as f64 / 1000.0);
+    }
+}
+
+impl Histogram {
+    pub(crate) fn record(&self, duration: Duration) {
+        #[cfg(feature = "metrics")]
+        self.handle.record(duration);
+    }
+}

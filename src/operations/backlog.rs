@@ -1,0 +1,56 @@
+//! The gauges that only a look at the whole store can give.
+
+use std::{collections::HashMap, time::Duration};
+
+use super::Operations;
+use crate::{
+    health::{CALL_TIMEOUT, Pulse},
+    metrics,
+    store::KindStatistics,
+};
+
+impl Operations {
+    /// Sets `taskwheel_backlog_tasks` and `taskwheel_oldest_due_age_seconds` now and after every
+    /// `interval` (a second at least), until the future is dropped. One instance of a cluster is
+    /// enough. A store error is logged and counted, and leaves the gauges as they were.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use taskwheel::prelude::*;
+    ///
+    /// # #[tokio::main] async fn main() {
+    /// let operations = Operations::new(MemoryStore::new());
+    /// tokio::spawn(operations.record_backlog(Duration::from_secs(15)));
+    /// # }
+    /// ```
+    pub fn record_backlog(&self, interval: Duration) -> impl Future<Output = ()> + Send + use<> {
+        let store = self.store.clone();
+        async move {
+            let pulse = Pulse::new("backlog");
+            let mut kinds = HashMap::new();
+            loop {
+                if let Ok(statistics) = pulse
+                    .call("count tasks", CALL_TIMEOUT, store.statistics())
+                    .await
+                {
+                    // A kind whose last task is gone must fall to zero.
+                    kinds
+                        .values_mut()
+                        .for_each(|counts| *counts = KindStatistics::default());
+                    kinds.extend(
+                        statistics
+                            .kinds
+                            .into_iter()
+                            .map(|counts| (counts.kind.clone(), counts)),
+                    );
+                    for (kind, counts) in &kinds {
+                        metrics::backlog(kind).set(counts.due as f64);
+                        let age = counts.oldest_due_age.unwrap_or_default();
+                        metrics::oldest_due_age(kind).set(age.as_secs_f64());
+                    }
+                }
+                pulse.sleep(interval.max(Duration::from_secs(1))).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The state of the cluster that an explanation or a diagnosis is worked out from.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::{
+    Error, KindLimits, TaskAdmin,
+    store::{LeaseId, LiveConsumer},
+};
+
+/// Who consumes what, and what holds each kind back.
+pub(super) struct Snapshot {
+    consumers: Vec<LiveConsumer>,
+    limits: HashMap<String, KindLimits>,
+}
+
+impl Snapshot {
+    /// Awaits `read` between two looks at the consumers. So one that started or stopped meanwhile
+    /// is not taken for dead.
+    pub(super) async fn around<T>(
+        store: &dyn TaskAdmin,
+        read: impl Future<Output = Result<T, Error>>,
+    ) -> Result<(Self, T), Error> {
+        let before = store.consumers().await?;
+        let answer = read.await?;
+        let mut consumers = store.consumers().await?;
+        consumers.extend(before);
+        let kinds = store.kinds().await?.into_iter();
+        let limits = kinds.map(|state| (state.kind, state.limits)).collect();
+        Ok((Self { consumers, limits }, answer))
+    }
+
+    pub(super) fn limits(&self, kind: &str) -> KindLimits {
+        self.limits.get(kind).copied().unwrap_or_default()
+    }
+
+    pub(super) fn is_live(&self, lease: Option<LeaseId>) -> bool {
+        self.consumers.iter().any(|live| Some(live.lease) == lease)
+    }
+
+    pub(super) fn consumers_of(&self, kind: &str) -> impl Iterator<Item = &LiveConsumer> {
+        let handles = move |live: &&LiveConsumer| live.kinds.iter().any(|known| known == kind);
+        self.consumers.iter().filter(handles)
+    }
+
+    /// Says so if no live consumer handles `kind`, with a handled kind that it may be a slip for.
+    pub(super) fn unhandled(&self, kind: &str) -> Option<String> {
+        if self.consumers_of(kind).next().is_some() {
+            return None;
+        }
+        let handled = self.consumers.iter().flat_map(|live| &live.kinds);
+        let hint = match nearest(kind, handled.map(String::as_str).collect()) {
+            Some(near) => format!(", and {near:?} is spelled nearly the same"),
+            None if self.consumers.is_empty() => ", or any other kind".to_owned(),
+            None => String::new(),
+        };
+        Some(format!("no live consumer handles {kind:?}{hint}"))
+    }
+}
+
+/// The closest name that differs only in case and punctuation, and by up to a quarter of its letters.
+fn nearest<'a>(typed: &str, names: BTreeSet<&'a str>) -> Option<&'a str> {
+    let letters = |name: &str| {
+        name.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
+    let typed = letters(typed);
+    let tolerance = typed.chars().count().div_ceil(4).min(2);
+    let distances = names
+        .into_iter()
+        .map(|name| (strsim::osa_distance(&typed, &letters(name)), name));
+    let (distance, name) = distances.min()?;
+    (distance <= tolerance).then_some(name)
+}

@@ -1,0 +1,217 @@
+//! The rules that turn what was read into findings. No I/O.
+
+use std::{collections::HashSet, time::Duration};
+
+use super::{Finding, ScheduleReport, Trouble, snapshot::Snapshot};
+use crate::{
+    Health, Statistics, TaskSummary,
+    store::KindStatistics,
+    time::{between, readable},
+};
+
+/// A consumer that is idle for this long beside due tasks is stuck.
+const IDLE: Duration = Duration::from_secs(60);
+
+const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
+    the store if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
+const RERUN_ADVICE: &str = "Look for a crash, a freeze or blocked threads on the consumer in the \
+    task's history. Make the handler safe to repeat: use `complete_in`, or pass the task's key on.";
+
+pub(super) struct Evidence {
+    pub(super) snapshot: Snapshot,
+    pub(super) statistics: Statistics,
+    /// The oldest of the processing tasks.
+    pub(super) processing: Vec<TaskSummary>,
+    pub(super) max_due_age: Duration,
+    pub(super) max_run_time: Duration,
+}
+
+impl Evidence {
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.statistics.kinds.iter().flat_map(|counts| {
+            let waiting = self.not_consumed(counts);
+            let waiting = waiting
+                .or_else(|| self.stuck(counts))
+                .or_else(|| self.backlog(counts));
+            let findings = [
+                waiting,
+                self.orphaned(counts),
+                self.overlong(counts),
+                self.rerun(counts),
+            ];
+            findings.into_iter().flatten().map(|finding| Finding {
+                kind: Some(counts.kind.clone()),
+                ..finding
+            })
+        })
+    }
+
+    fn not_consumed(&self, counts: &KindStatistics) -> Option<Finding> {
+        let kind = &counts.kind;
+        let waiting = Some(counts.due + counts.blocked).filter(|&waiting| waiting > 0)?;
+        let (cause, advice) = match self.snapshot.unhandled(kind) {
+            Some(cause) => (
+                cause,
+                "Start a consumer with a handler of this kind, or mend its spelling.",
+            ),
+            None if self.snapshot.limits(kind).paused => (
+                format!("{kind:?} is paused"),
+                "Resume the kind, if the pause has served its purpose.",
+            ),
+            None => return None,
+        };
+        let message = format!(
+            "{cause}; waiting: {}",
+            self.statistics.display_count(waiting)
+        );
+        Some(Finding::new(Trouble::NotConsumed, message, advice))
+    }
+
+    fn stuck(&self, counts: &KindStatistics) -> Option<Finding> {
+        let kind = &counts.kind;
+        let age = counts.oldest_due_age.filter(|&age| age > IDLE)?;
+        let consumers = || self.snapshot.consumers_of(kind);
+        let their_kinds: HashSet<_> = consumers().flat_map(|live| &live.kinds).collect();
+        let is_busy = |other: &KindStatistics| {
+            let is_recent = |time| between(time, self.statistics.now) < IDLE;
+            their_kinds.contains(&other.kind)
+                && (other.processing > 0 || other.last_finished_at.is_some_and(is_recent))
+        };
+        if self.snapshot.limits(kind).rate.is_some() || self.statistics.kinds.iter().any(is_busy) {
+            return None;
+        }
+        let message = format!(
+            "{} renews its lease but runs nothing, though a {kind:?} task has been due for {}",
+            consumers().next()?.name,
+            readable(age)
+        );
+        Some(Finding::new(Trouble::Stuck, message, STUCK_ADVICE))
+    }
+
+    fn backlog(&self, counts: &KindStatistics) -> Option<Finding> {
+        let age = counts
+            .oldest_due_age
+            .filter(|&age| age > self.max_due_age)?;
+        let (kind, limits) = (&counts.kind, self.snapshot.limits(&counts.kind));
+        let message = format!(
+            "the oldest {kind:?} task has been due for {}; due: {}, processing: {}",
+            readable(age),
+            self.statistics.display_count(counts.due),
+            counts.processing
+        );
+        let advice = match limits.concurrency.is_some() || limits.rate.is_some() {
+            true => format!("Raise the kind's limits ({limits}), or enqueue less."),
+            false => "Raise the consumers' concurrency, add instances, or speed up the handler."
+                .to_owned(),
+        };
+        Some(Finding::new(Trouble::Backlog, message, advice))
+    }
+
+    fn orphaned(&self, counts: &KindStatistics) -> Option<Finding> {
+        let task = self
+            .processing(counts)
+            .find(|task| !self.snapshot.is_live(task.lease))?;
+        let message = format!(
+            "task {} is held by {}, whose lease has expired",
+            task.id,
+            holder(task)
+        );
+        let advice = "Start a consumer: any that is running takes such tasks back within seconds.";
+        Some(Finding::new(Trouble::StaysProcessing, message, advice).task(task.id))
+    }
+
+    fn overlong(&self, counts: &KindStatistics) -> Option<Finding> {
+        let held = self
+            .processing(counts)
+            .filter(|task| self.snapshot.is_live(task.lease));
+        let task = held.min_by_key(|task| task.started_at)?;
+        let age = between(task.started_at?, self.statistics.now);
+        let message = format!(
+            "task {} has been running on {} for {}",
+            task.id,
+            holder(task),
+            readable(age)
+        );
+        let advice = "If it hangs, cancel it and give its handler a timeout. If it then still does \
+            not end, the handler blocks its thread: restart that process.";
+        let finding = Finding::new(Trouble::StaysProcessing, message, advice);
+        (age > self.max_run_time).then(|| finding.task(task.id))
+    }
+
+    fn rerun(&self, counts: &KindStatistics) -> Option<Finding> {
+        let running = self.processing(counts).find(|task| task.recoveries > 0);
+        let id = running.map(|task| task.id).or(counts.rerun)?;
+        let message = format!("task {id} was taken back when a lease expired under it");
+        Some(Finding::new(Trouble::RanTwice, message, RERUN_ADVICE).task(id))
+    }
+
+    fn processing(&self, counts: &KindStatistics) -> impl Iterator<Item = &TaskSummary> {
+        self.processing
+            .iter()
+            .filter(|task| task.kind == counts.kind)
+    }
+}
+
+fn holder(task: &TaskSummary) -> &str {
+    task.consumer.as_deref().unwrap_or("an unknown consumer")
+}
+
+/// Invalid schedules are left to [`of_schedule`], which needs no scheduler's handle.
+pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
+    let stuck = |problem| {
+        Finding::new(
+            Trouble::Stuck,
+            format!("in this process, {problem}"),
+            STUCK_ADVICE,
+        )
+    };
+    let rerun = |warning| {
+        Finding::new(
+            Trouble::RanTwice,
+            format!("in this process, {warning}"),
+            RERUN_ADVICE,
+        )
+    };
+    let lost_leases = health
+        .warnings()
+        .iter()
+        .filter(|warning| warning.place() == "lease");
+    health
+        .problems()
+        .iter()
+        .map(stuck)
+        .chain(lost_leases.map(rerun))
+}
+
+pub(super) fn of_schedule(report: &ScheduleReport) -> Option<Finding> {
+    let name = report.schedule.name();
+    let finding = match (&report.error, report.overdue) {
+        (Some(error), _) => Finding::new(
+            Trouble::InvalidSchedule,
+            format!("{name:?} does not fire: {error}"),
+            "Mend the schedule. It starts again by itself.",
+        ),
+        (None, Some(overdue)) => Finding::new(
+            Trouble::Stuck,
+            format!(
+                "the schedule {name:?} should have fired {} ago",
+                readable(overdue)
+            ),
+            "Run a `DynamicScheduler` on its source, or read the health of the one that runs.",
+        ),
+        (None, None) => return None,
+    };
+    Some(Finding {
+        schedule: Some(name.to_owned()),
+        ..finding
+    })
+}
+
+pub(super) fn of_source(error: &crate::Error) -> Finding {
+    let advice = "Mend the schedules' source: every fire waits for it.";
+    Finding::new(
+        Trouble::Stuck,
+        format!("cannot read the schedules: {error}"),
+        advice,
+    )
+}
