@@ -60,6 +60,33 @@ macro_rules! __conformance_cases {
             ]
         }
     };
+    (task_admin, $($then:ident)::+ ! $arguments:tt) => {
+        $($then)::+! { $arguments
+            admin: [
+                a_task_is_found_whole_and_listed_in_brief
+                a_list_is_filtered_and_paged
+                statistics_count_each_task_once
+                a_series_is_worked_out_from_the_tasks
+                only_live_consumers_are_listed
+            ]
+            admin_changes: [
+                each_action_applies_only_to_its_statuses
+                a_retried_task_starts_afresh_and_fences_its_old_claim
+                a_bulk_change_takes_all_that_match_and_no_other
+                a_cancel_reaches_the_running_handler
+                retries_racing_enqueues_of_the_key_leave_one_task
+                a_cancel_racing_a_claim_is_never_lost
+                a_line_goes_on_when_its_head_is_cancelled_or_deleted
+            ]
+            admin_kinds: [
+                a_paused_kind_is_enqueued_but_not_claimed
+                a_declaration_never_undoes_an_edit
+                racing_claims_reach_the_concurrency_limit_and_never_pass_it
+                a_crash_leaks_no_slot
+                a_rate_spaces_the_starts_of_all_consumers
+            ]
+        }
+    };
     (schedule_store, $($then:ident)::+ ! $arguments:tt) => {
         $($then)::+! { $arguments
             schedules: [
@@ -118,6 +145,16 @@ macro_rules! __conformance_tests {
 #[macro_export]
 macro_rules! __task_store_tests {
     ($($module:tt)+) => { $crate::__conformance_module! { task_store $($module)+ } };
+}
+
+/// Makes a module with a `#[test]` for each case of [`Suite::task_admin`], in the way of
+/// [`task_store_tests!`](crate::testing::conformance::task_store_tests).
+///
+/// [`Suite::task_admin`]: crate::testing::conformance::Suite::task_admin
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __task_admin_tests {
+    ($($module:tt)+) => { $crate::__conformance_module! { task_admin $($module)+ } };
 }
 
 /// Makes a module with a `#[test]` for each case of [`Suite::schedule_store`], in the way of

@@ -23,6 +23,9 @@ mod report;
 mod rig;
 mod suite;
 
+mod admin;
+mod admin_changes;
+mod admin_kinds;
 mod claiming;
 mod consuming;
 mod enqueueing;
@@ -40,5 +43,6 @@ pub use self::cases::block_on;
 pub use self::{report::Report, suite::Suite};
 #[doc(inline)]
 pub use crate::{
-    __schedule_store_tests as schedule_store_tests, __task_store_tests as task_store_tests,
+    __schedule_store_tests as schedule_store_tests, __task_admin_tests as task_admin_tests,
+    __task_store_tests as task_store_tests,
 };

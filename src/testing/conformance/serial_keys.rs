@@ -14,7 +14,7 @@ use crate::{
     store::{ClaimRequest, Outcome, Renewal, Settled},
 };
 
-async fn needs_serial_keys(rig: &Rig) -> Checked {
+pub(super) async fn needs_serial_keys(rig: &Rig) -> Checked {
     if rig.store.capabilities().serial_keys {
         return Ok(());
     }

@@ -7,10 +7,11 @@ use tokio::time::timeout;
 
 use super::{
     Report,
+    admin::AdminRig,
     check::{Checked, Stop},
     rig::Rig,
 };
-use crate::{ScheduleStore, TaskStore, error::panic_message};
+use crate::{ScheduleStore, TaskAdmin, TaskStore, error::panic_message};
 
 const CASE_LIMIT: Duration = Duration::from_secs(180);
 
@@ -24,6 +25,7 @@ macro_rules! list {
 }
 
 const TASK_STORE: &[Case<Rig>] = crate::__conformance_cases!(task_store, list!());
+const TASK_ADMIN: &[Case<AdminRig>] = crate::__conformance_cases!(task_admin, list!());
 const SCHEDULE_STORE: &[Case<Arc<dyn ScheduleStore>>] =
     crate::__conformance_cases!(schedule_store, list!());
 
@@ -41,6 +43,15 @@ impl<'a> Suite<'a> {
         F: Future<Output = S> + Send + 'a,
     {
         Self::new(TASK_STORE, move || fresh().map(Rig::new).boxed())
+    }
+
+    /// The further cases for a [`TaskAdmin`], pauses and limits among them.
+    pub fn task_admin<S, F>(fresh: impl Fn() -> F + Send + Sync + 'a) -> Self
+    where
+        S: TaskAdmin,
+        F: Future<Output = S> + Send + 'a,
+    {
+        Self::new(TASK_ADMIN, move || fresh().map(AdminRig::new).boxed())
     }
 
     /// The cases for a [`ScheduleStore`].
