@@ -20,12 +20,17 @@ mod consumer;
 mod scheduler;
 mod shutdown;
 
+#[cfg(feature = "http")]
+pub mod http;
+
 mod operations;
 
 #[cfg(feature = "testing")]
 pub mod testing;
 
 pub use async_trait::async_trait;
+#[cfg(feature = "http")]
+pub use axum;
 pub use chrono;
 pub use chrono_tz;
 

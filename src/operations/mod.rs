@@ -102,6 +102,11 @@ impl Operations {
         &*self.store
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn has_scheduler(&self) -> bool {
+        self.scheduler.is_some()
+    }
+
     /// The health of every consumer and scheduler that it was given, as one.
     pub fn health(&self) -> Health {
         let consumers = self.consumers.iter().map(ConsumerHandle::health);

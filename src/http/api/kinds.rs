@@ -1,0 +1,61 @@
+//! The routes that pause and limit a kind.
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde::Deserialize;
+
+use super::{Answer, List};
+use crate::{
+    Rate,
+    http::{
+        App,
+        changes::Changes,
+        extract::{JsonBody, Name, present},
+        failure::Failure,
+    },
+    store::{KindChange, KindState},
+};
+
+pub(super) async fn list(State(app): State<App>) -> Answer<List<KindState>> {
+    let items = app.store().kinds().await?;
+    Ok(Json(List { items }))
+}
+
+pub(super) async fn find(State(app): State<App>, Name(kind): Name) -> Answer<KindState> {
+    let mut state = KindState::new(kind.trim());
+    state.limits = app.store().kind_limits(&kind).await?;
+    Ok(Json(state))
+}
+
+pub(super) async fn pause(
+    paused: bool,
+    changes: Changes,
+    Name(kind): Name,
+) -> Result<StatusCode, Failure> {
+    changes.kind(KindChange::new(kind).paused(paused)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Limits {
+    #[serde(default, deserialize_with = "present")]
+    concurrency: Option<Option<u32>>,
+    #[serde(default, deserialize_with = "present")]
+    rate: Option<Option<Rate>>,
+}
+
+pub(super) async fn limit(
+    changes: Changes,
+    Name(kind): Name,
+    JsonBody(limits): JsonBody<Limits>,
+) -> Answer<KindState> {
+    let mut change = KindChange::new(&kind);
+    if let Some(concurrency) = limits.concurrency {
+        change = change.concurrency(concurrency);
+    }
+    if let Some(rate) = limits.rate {
+        change = change.rate(rate);
+    }
+    changes.kind(change).await?;
+    find(State(changes.app), Name(kind)).await
+}

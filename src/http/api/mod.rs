@@ -1,0 +1,81 @@
+//! The JSON API.
+
+mod kinds;
+mod schedules;
+mod system;
+mod tasks;
+
+use axum::{
+    Json, Router,
+    routing::{any, get, patch, post},
+};
+use serde::Serialize;
+
+use super::{
+    App,
+    changes::ACTIONS,
+    failure::{Failure, no_route},
+};
+use crate::store::Action;
+
+type Answer<T> = Result<Json<T>, Failure>;
+
+/// A list is an object, as a page is, so that it can gain fields.
+#[derive(Serialize)]
+struct List<T> {
+    items: Vec<T>,
+}
+
+pub(super) fn routes() -> Router<App> {
+    let task = |action| move |changes, id| tasks::change(action, changes, id);
+    let mut routes = Router::new()
+        .route("/api/diagnosis", get(system::diagnosis))
+        .route("/api/statistics", get(system::statistics))
+        .route("/api/series", get(system::series))
+        .route("/api/consumers", get(system::consumers))
+        .route("/api/tasks", get(tasks::list))
+        .route(
+            "/api/tasks/{id}",
+            get(tasks::find).delete(task(Action::Delete)),
+        )
+        .route("/api/tasks/{id}/retry", post(task(Action::Retry)))
+        .route("/api/tasks/{id}/cancel", post(task(Action::Cancel)))
+        .route("/api/tasks/{id}/explanation", get(tasks::explain))
+        .route("/api/tasks/{id}/wait", get(tasks::wait))
+        .route("/api/kinds", get(kinds::list))
+        .route("/api/kinds/{name}", get(kinds::find))
+        .route("/api/kinds/{name}/limits", patch(kinds::limit))
+        .route(
+            "/api/schedules",
+            get(schedules::list).post(schedules::create),
+        )
+        .route(
+            "/api/schedules/{name}",
+            get(schedules::find)
+                .patch(schedules::edit)
+                .delete(schedules::delete),
+        )
+        .route("/api/schedules/{name}/run", post(schedules::run_now))
+        .route("/api/schedules/{name}/history", get(schedules::history))
+        // These two stand apart, because any word after `schedules/` may be a schedule's name.
+        .route("/api/fires", get(schedules::fires))
+        .route("/api/refresh", post(schedules::refresh))
+        .route("/api/{*rest}", any(no_route));
+    for (action, word) in ACTIONS {
+        let change = move |changes, search, body| tasks::change_all(action, changes, search, body);
+        routes = routes.route(&format!("/api/tasks/{word}"), post(change));
+    }
+    for (paused, word) in [(true, "pause"), (false, "resume")] {
+        let kind = move |changes, name| kinds::pause(paused, changes, name);
+        let schedule = move |changes, name| schedules::pause(paused, changes, name);
+        routes = routes
+            .route(&format!("/api/kinds/{{name}}/{word}"), post(kind))
+            .route(&format!("/api/schedules/{{name}}/{word}"), post(schedule));
+    }
+    routes
+}
+
+/// A probe has no credentials, so this route asks for none.
+pub(super) fn health_route() -> Router<App> {
+    Router::new().route("/health", get(system::health))
+}

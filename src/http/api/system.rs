@@ -1,0 +1,74 @@
+//! The routes about the system as a whole.
+
+use axum::{
+    Json,
+    extract::State,
+    http::{StatusCode, request::Parts},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, List};
+use crate::{
+    Diagnosis, Health, Statistics,
+    http::{App, extract::Query},
+    parse_duration,
+    store::{LiveConsumer, Series, SeriesRequest},
+};
+
+#[derive(Serialize)]
+pub(super) struct HealthReport {
+    healthy: bool,
+    /// For operators alone: a problem may quote the store's error.
+    #[serde(flatten)]
+    details: Option<Health>,
+}
+
+pub(super) async fn health(
+    State(app): State<App>,
+    request: Parts,
+) -> (StatusCode, Json<HealthReport>) {
+    let health = app.operations.health();
+    let healthy = health.is_healthy();
+    let details = app.auth.identify(&request).await.ok().map(|_| health);
+    let status = match healthy {
+        true => StatusCode::OK,
+        false => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    (status, Json(HealthReport { healthy, details }))
+}
+
+pub(super) async fn diagnosis(State(app): State<App>) -> Answer<Diagnosis> {
+    Ok(Json(app.operations.diagnose().await?))
+}
+
+pub(super) async fn statistics(State(app): State<App>) -> Answer<Statistics> {
+    Ok(Json(app.store().statistics().await?))
+}
+
+pub(super) async fn consumers(State(app): State<App>) -> Answer<List<LiveConsumer>> {
+    let items = app.store().consumers().await?;
+    Ok(Json(List { items }))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stretch {
+    kind: Option<String>,
+    step: Option<String>,
+    points: Option<usize>,
+}
+
+pub(super) async fn series(
+    State(app): State<App>,
+    Query(stretch): Query<Stretch>,
+) -> Answer<Series> {
+    let mut request = SeriesRequest::default();
+    request.points = stretch.points.unwrap_or(request.points);
+    if let Some(step) = stretch.step {
+        request.step = parse_duration("step", &step)?;
+    }
+    if let Some(kind) = stretch.kind {
+        request = request.kind(kind);
+    }
+    Ok(Json(app.store().series(&request).await?))
+}

@@ -1,0 +1,101 @@
+//! The routes about tasks.
+
+use std::time::Duration;
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+};
+use serde::{Deserialize, Serialize};
+
+use super::Answer;
+use crate::{
+    Error, Explanation, Page, TaskRecord, TaskSummary,
+    http::{
+        App,
+        changes::Changes,
+        extract::{Id, Query, body},
+        failure::Failure,
+        search::Search,
+    },
+    parse_duration,
+    store::Action,
+};
+
+const USUAL_WAIT: Duration = Duration::from_secs(25);
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+pub(super) async fn list(
+    State(app): State<App>,
+    Query(search): Query<Search>,
+) -> Answer<Page<TaskSummary>> {
+    Ok(Json(app.store().list_tasks(&search.list_request()?).await?))
+}
+
+pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
+    Ok(Json(app.store().find_task(id).await?))
+}
+
+pub(super) async fn explain(State(app): State<App>, Id(id): Id) -> Answer<Explanation> {
+    Ok(Json(app.operations.explain(id).await?))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Patience {
+    timeout: Option<String>,
+}
+
+/// A task that is still unfinished is a 202, since a 504 would read as a proxy's failure.
+pub(super) async fn wait(
+    State(app): State<App>,
+    Id(id): Id,
+    Query(Patience { timeout }): Query<Patience>,
+) -> Result<(StatusCode, Json<TaskRecord>), Failure> {
+    let timeout = timeout.map_or(Ok(USUAL_WAIT), |text| parse_duration("timeout", &text))?;
+    if timeout > LONGEST_WAIT {
+        return Err(Failure::invalid(
+            "timeout",
+            "it is over the limit of 5 minutes",
+        ));
+    }
+    let task = match app.operations.wait(id, timeout).await {
+        Err(Error::Timeout(_)) => app.store().find_task(id).await?,
+        other => other?,
+    };
+    let status = match task.status.is_finished() {
+        true => StatusCode::OK,
+        false => StatusCode::ACCEPTED,
+    };
+    Ok((status, Json(task)))
+}
+
+pub(super) async fn change(
+    action: Action,
+    changes: Changes,
+    Id(id): Id,
+) -> Result<StatusCode, Failure> {
+    changes.task(action, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize)]
+pub(super) struct Changed {
+    count: u64,
+}
+
+pub(super) async fn change_all(
+    action: Action,
+    changes: Changes,
+    Query(search): Query<Search>,
+    request: Request,
+) -> Answer<Changed> {
+    // Ignoring a condition in the body would change more tasks than were meant.
+    if !body(request, &changes.app).await?.is_empty() {
+        let message = "this route takes no body: put the conditions in the query string";
+        return Err(Failure::new(StatusCode::BAD_REQUEST, message));
+    }
+    let count = changes.tasks(action, &search.change_filter()?).await?;
+    Ok(Json(Changed { count }))
+}

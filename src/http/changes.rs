@@ -1,0 +1,191 @@
+//! Every change that the API or the dashboard makes, and its line in the log.
+
+use std::{
+    fmt::Display,
+    hash::{DefaultHasher, Hash, Hasher},
+    net::SocketAddr,
+};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{StatusCode, request::Parts},
+};
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use tracing::field::display;
+
+use super::{App, Operator, auth, failure::Failure};
+use crate::{
+    Error, Fired, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
+    store::{Action, Fire, KindChange},
+};
+
+/// Each action on tasks, and the word for it in routes and in the log.
+pub(super) const ACTIONS: [(Action, &str); 3] = [
+    (Action::Retry, "retry"),
+    (Action::Cancel, "cancel"),
+    (Action::Delete, "delete"),
+];
+
+/// The right to change things, in one operator's name.
+pub(super) struct Changes {
+    pub(super) app: App,
+    operator: String,
+    peer: Option<SocketAddr>,
+}
+
+impl FromRequestParts<App> for Changes {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let operator = request.extensions.get::<Operator>();
+        let operator = operator.filter(|operator| operator.may_write());
+        Ok(Self {
+            app: app.clone(),
+            operator: operator.ok_or_else(Failure::read_only)?.name.clone(),
+            peer: auth::peer(request),
+        })
+    }
+}
+
+impl Changes {
+    pub(super) async fn task(&self, action: Action, id: TaskId) -> Result<(), Failure> {
+        let store = self.app.store();
+        let (change, result) = match action {
+            Action::Retry => ("retry_task", store.retry_task(id).await),
+            Action::Cancel => ("cancel_task", store.cancel_task(id).await),
+            Action::Delete => ("delete_task", store.delete_task(id).await),
+        };
+        self.log(change, id, result)
+    }
+
+    pub(super) async fn tasks(&self, action: Action, filter: &TaskFilter) -> Result<u64, Failure> {
+        let store = self.app.store();
+        let (change, result) = match action {
+            Action::Retry => ("retry_tasks", store.retry_tasks(filter).await),
+            Action::Cancel => ("cancel_tasks", store.cancel_tasks(filter).await),
+            Action::Delete => ("delete_tasks", store.delete_tasks(filter).await),
+        };
+        let count = result.as_ref().map_or("some".to_owned(), u64::to_string);
+        self.log(change, format_args!("{count} of {filter:?}"), result)
+    }
+
+    pub(super) async fn kind(&self, change: KindChange) -> Result<(), Failure> {
+        let result = self.app.store().change_kind(&change).await;
+        self.log("change_kind", format_args!("{change:?}"), result.map(drop))
+    }
+
+    pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
+        let store = self.schedule_store()?;
+        next_fires(&self.app, &schedule, Utc::now())?;
+        let added = store.declare(schedule.clone()).await;
+        if matches!(added, Ok(false)) {
+            let message = format!("the schedule {:?} exists already", schedule.name());
+            return Err(Failure::new(StatusCode::CONFLICT, message).about("name"));
+        }
+        self.log(
+            "create_schedule",
+            format_args!("{schedule:?}"),
+            added.map(drop),
+        )
+    }
+
+    /// Applies `edit` to the schedule `name`, if that is still at the `seen` [`version`].
+    pub(super) async fn edit_schedule(
+        &self,
+        name: &str,
+        seen: &str,
+        edit: impl FnOnce(&Schedule) -> Schedule,
+    ) -> Result<(), Failure> {
+        let store = self.schedule_store()?;
+        let current = store.schedule(name).await?;
+        if version(&current) != seen.trim() {
+            let message = format!("someone else has changed the schedule {name:?}: read it again");
+            return Err(Failure::new(StatusCode::CONFLICT, message).about("version"));
+        }
+        let new = edit(&current);
+        next_fires(&self.app, &new, Utc::now())?;
+        let result = store.replace_schedule(&current, new.clone()).await;
+        self.log(
+            "edit_schedule",
+            format_args!("{current:?} to {new:?}"),
+            result,
+        )
+    }
+
+    pub(super) async fn pause_schedule(&self, name: &str, paused: bool) -> Result<(), Failure> {
+        let store = self.schedule_store()?;
+        let (change, result) = match paused {
+            true => ("pause_schedule", store.pause_schedule(name).await),
+            false => ("resume_schedule", store.resume_schedule(name).await),
+        };
+        self.log(change, name, result)
+    }
+
+    pub(super) async fn delete_schedule(&self, name: &str) -> Result<(), Failure> {
+        let result = self.schedule_store()?.delete_schedule(name).await;
+        self.log("delete_schedule", name, result)
+    }
+
+    /// The new task; `None` if the overlap policy skipped it.
+    pub(super) async fn run_now(&self, name: &str) -> Result<Option<TaskId>, Failure> {
+        let result = self.app.operations.run_now(name).await;
+        Ok(match self.log("run_now", name, result)? {
+            Fired::Enqueued(id) => Some(id),
+            _ => None,
+        })
+    }
+
+    pub(super) async fn refresh(&self) -> Result<Vec<ScheduleState>, Failure> {
+        let result = self.app.operations.refresh().await;
+        self.log("refresh", "the scheduler", result)
+    }
+
+    pub(super) fn schedule_store(&self) -> Result<&dyn ScheduleStore, Failure> {
+        self.app.schedule_store.as_deref().ok_or_else(|| {
+            let message = "these schedules come from a read-only source: edit them there";
+            Failure::new(StatusCode::NOT_IMPLEMENTED, message)
+        })
+    }
+
+    /// A refusal changed nothing, and is not logged. A store that failed may have made the change.
+    fn log<T>(
+        &self,
+        change: &str,
+        subject: impl Display,
+        result: Result<T, Error>,
+    ) -> Result<T, Failure> {
+        // As strings, so that a subscriber escapes them.
+        let (operator, subject) = (&self.operator, subject.to_string());
+        let peer = self.peer.map(display);
+        match &result {
+            Ok(_) => {
+                tracing::info!(target: "taskwheel::audit", operator, peer, change, subject, "changed");
+            }
+            Err(error @ (Error::Store(_) | Error::Timeout(_))) => {
+                let error = error.to_string();
+                tracing::warn!(target: "taskwheel::audit", operator, peer, change, subject, error, "may have changed");
+            }
+            Err(_) => {}
+        }
+        Ok(result?)
+    }
+}
+
+/// Changes whenever any field does. It is a hash because plain SQL would not bump a counter.
+pub(super) fn version(schedule: &Schedule) -> String {
+    let mut hasher = DefaultHasher::new();
+    (serde_json::to_vec(schedule).ok(), schedule.get_payload()).hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// The next five fires, if both the store and this process's scheduler would accept `schedule`.
+pub(super) fn next_fires(
+    app: &App,
+    schedule: &Schedule,
+    now: DateTime<Utc>,
+) -> Result<Vec<DateTime<Tz>>, Error> {
+    schedule.validate()?;
+    Fire::of(schedule, &app.store().capabilities())?;
+    Ok(app.operations.fires_after(schedule, now)?.take(5).collect())
+}

@@ -1,0 +1,164 @@
+//! The form that creates or edits a schedule, and shows its next fires before it is saved.
+
+use askama::Template;
+use axum::http::StatusCode;
+use chrono::DateTime;
+use chrono_tz::{TZ_VARIANTS, Tz};
+use serde::Deserialize;
+
+use super::{
+    Answer, Frame,
+    frame::render_refused,
+    render,
+    schedules::{Choice, page_of},
+    text,
+};
+use crate::{
+    Dialect, Error, Misfire, Overlap, Schedule,
+    http::{
+        changes::{Changes, next_fires, version},
+        extract::Form,
+        failure::Failure,
+    },
+};
+
+const DIALECTS: &[Dialect] = &[Dialect::Unix, Dialect::Spring, Dialect::Quartz];
+
+/// The form, as typed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Draft {
+    name: String,
+    /// That of the schedule when the form was opened; `None` for a new one.
+    version: Option<String>,
+    enabled: bool,
+    cron: String,
+    timezone: String,
+    dialect: String,
+    kind: String,
+    max_attempts: String,
+    overlap: String,
+    misfire: String,
+    group: String,
+    description: String,
+    payload: String,
+}
+
+impl Draft {
+    fn of(schedule: &Schedule) -> Self {
+        let word = |word: Option<&str>| text::or_blank(word).to_lowercase();
+        Self {
+            name: schedule.name().to_owned(),
+            version: Some(version(schedule)),
+            enabled: schedule.is_enabled(),
+            cron: schedule.get_cron().to_owned(),
+            timezone: text::or_blank(schedule.get_timezone()),
+            dialect: word(schedule.get_dialect()),
+            kind: text::or_blank(schedule.get_kind()),
+            max_attempts: text::or_blank(schedule.get_max_attempts()),
+            overlap: word(schedule.get_overlap()),
+            misfire: word(schedule.get_misfire()),
+            group: text::or_blank(schedule.get_group()),
+            description: text::or_blank(schedule.get_description()),
+            payload: text::or_blank(schedule.get_payload()),
+        }
+    }
+
+    fn schedule(&self, name: &str) -> Result<Schedule, Error> {
+        // A browser sends every line end as CRLF.
+        let lines = |text: &str| text.replace("\r\n", "\n");
+        Ok(Schedule::new(name, &self.cron)
+            .enabled(self.enabled)
+            .timezone(&self.timezone)
+            .dialect(&self.dialect)
+            .kind(&self.kind)
+            .max_attempts(text::parse_count("max_attempts", &self.max_attempts)?)
+            .overlap(&self.overlap)
+            .misfire(&self.misfire)
+            .group(&self.group)
+            .description(lines(&self.description))
+            .payload_json(lines(&self.payload)))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "editor.html")]
+struct Editor {
+    frame: Frame,
+    draft: Draft,
+    /// Empty until a cron is typed.
+    fires: Result<Vec<DateTime<Tz>>, Error>,
+    /// Why saving was refused.
+    failure: Option<Failure>,
+}
+
+impl Editor {
+    fn new(frame: Frame, changes: &Changes, draft: Draft) -> Result<Self, Failure> {
+        changes.schedule_store()?;
+        // The cron can be tried before the schedule has a name.
+        let name = Some(draft.name.trim()).filter(|name| !name.is_empty());
+        let fires = match draft.cron.trim() {
+            "" => Ok(Vec::new()),
+            _ => draft
+                .schedule(name.unwrap_or("new"))
+                .and_then(|schedule| next_fires(&changes.app, &schedule, frame.now)),
+        };
+        Ok(Self {
+            frame,
+            draft,
+            fires,
+            failure: None,
+        })
+    }
+
+    /// Whether someone else saved first.
+    fn is_outdated(&self) -> bool {
+        let failure = self.failure.as_ref();
+        self.draft.version.is_some()
+            && failure.is_some_and(|failure| failure.status == StatusCode::CONFLICT)
+    }
+}
+
+/// Each word, and whether it is chosen. A stored mistake is one too, so that saving cannot turn it
+/// into the default unseen.
+fn options(chosen: &str, words: &[impl ToString]) -> Vec<(String, bool)> {
+    let words = words.iter().map(ToString::to_string);
+    let mut options: Vec<_> = words.map(|word| (word.clone(), word == chosen)).collect();
+    if !chosen.is_empty() && options.iter().all(|(_, is_chosen)| !is_chosen) {
+        options.push((chosen.to_owned(), true));
+    }
+    options
+}
+
+pub(super) async fn blank(frame: Frame, changes: Changes) -> Answer {
+    let draft = Draft {
+        enabled: true,
+        ..Draft::default()
+    };
+    render(&Editor::new(frame, &changes, draft)?)
+}
+
+pub(super) async fn open(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    let schedule = changes.schedule_store()?.schedule(&choice.name).await?;
+    render(&Editor::new(frame, &changes, Draft::of(&schedule))?)
+}
+
+pub(super) async fn preview(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {
+    render(&Editor::new(frame, &changes, draft)?)
+}
+
+pub(super) async fn save(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {
+    let saved = async {
+        let schedule = draft.schedule(&draft.name)?;
+        match &draft.version {
+            Some(seen) => changes.edit_schedule(&draft.name, seen, |_| schedule).await,
+            None => changes.create_schedule(schedule).await,
+        }
+    };
+    let Err(failure) = saved.await else {
+        return frame.done(&page_of(draft.name.trim()), "save");
+    };
+    let (status, mut editor) = (failure.status, Editor::new(frame, &changes, draft)?);
+    editor.failure = Some(failure);
+    render_refused(&editor, status)
+}

@@ -1,0 +1,98 @@
+//! The first page: the diagnosis, the totals, the charts, each kind and each consumer.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::extract::State;
+use serde::Deserialize;
+
+use super::{Answer, Frame, chart::Chart, render, text};
+use crate::{
+    Diagnosis, Error, Statistics,
+    http::{App, extract::Form},
+    store::{KindState, KindStatistics, LiveConsumer, SeriesRequest},
+    word::parse_word,
+};
+
+const POINTS: usize = 60;
+/// Each range's name, and the seconds in one of its points.
+const RANGES: [(&str, u64); 4] = [("10m", 10), ("1h", 60), ("6h", 360), ("24h", 1440)];
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview {
+    frame: Frame,
+    /// A source of schedules that is down must not hide the rest of the page.
+    diagnosis: Result<Diagnosis, Error>,
+    statistics: Statistics,
+    total: KindStatistics,
+    kinds: Vec<KindState>,
+    consumers: Vec<LiveConsumer>,
+    range: &'static str,
+    step: Duration,
+    sampled: bool,
+    throughput: Chart,
+    backlog: Chart,
+}
+
+impl Overview {
+    fn count(&self, count: &u64) -> String {
+        let shown = self.statistics.display_count(*count);
+        shown.replacen(&count.to_string(), &text::number(count), 1)
+    }
+
+    fn is_range(&self, name: &str) -> bool {
+        self.range == name
+    }
+
+    fn is_paused(&self, kind: &str) -> bool {
+        let mut kinds = self.kinds.iter();
+        kinds.any(|state| state.kind == kind && state.limits.paused)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Choice {
+    range: Option<String>,
+}
+
+pub(super) async fn show(
+    State(app): State<App>,
+    frame: Frame,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    let range = choice.range.as_deref().unwrap_or("1h");
+    let (range, step) = parse_word("range", range, &RANGES, |(name, _)| name)?;
+    let step = Duration::from_secs(step);
+    // One at a time, so that a page takes one connection from the consumers' pool.
+    let store = app.store();
+    let series = store.series(&SeriesRequest::new(step, POINTS)).await?;
+    let statistics = store.statistics().await?;
+    let page = Overview {
+        frame,
+        diagnosis: app.operations.diagnose().await,
+        total: total(&statistics.kinds),
+        statistics,
+        kinds: store.kinds().await?,
+        consumers: store.consumers().await?,
+        range,
+        step,
+        sampled: series.sampled,
+        throughput: Chart::throughput(&series),
+        backlog: Chart::backlog(&series),
+    };
+    render(&page)
+}
+
+fn total(kinds: &[KindStatistics]) -> KindStatistics {
+    let sum = |count: fn(&KindStatistics) -> u64| kinds.iter().map(count).sum();
+    KindStatistics {
+        due: sum(|kind| kind.due),
+        scheduled: sum(|kind| kind.scheduled),
+        processing: sum(|kind| kind.processing),
+        succeeded: sum(|kind| kind.succeeded),
+        failed: sum(|kind| kind.failed),
+        oldest_due_age: kinds.iter().filter_map(|kind| kind.oldest_due_age).max(),
+        ..KindStatistics::default()
+    }
+}

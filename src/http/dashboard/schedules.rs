@@ -1,0 +1,145 @@
+//! The list of schedules, one schedule's page, and their buttons.
+
+use askama::Template;
+use axum::extract::State;
+use serde::Deserialize;
+
+use super::{Answer, Confirm, Frame, render, text};
+use crate::{
+    Execution, Page, ScheduleReport, TaskId,
+    http::{App, changes::Changes, extract::Form},
+};
+
+const RUNS_ON_A_PAGE: usize = 25;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Choice {
+    pub(super) name: String,
+    group: Option<String>,
+    cursor: Option<TaskId>,
+    /// Whether a button of the list was pressed, and so leads back there.
+    listed: bool,
+}
+
+impl Choice {
+    fn back(&self) -> String {
+        match self.listed {
+            true => "schedules".to_owned(),
+            false => page_of(&self.name),
+        }
+    }
+}
+
+pub(super) fn page_of(name: &str) -> String {
+    let name: String = form_urlencoded::byte_serialize(name.as_bytes()).collect();
+    format!("schedules/show?name={name}")
+}
+
+#[derive(Template)]
+#[template(path = "schedules.html")]
+struct List {
+    frame: Frame,
+    reports: Vec<ScheduleReport>,
+    group: Option<String>,
+    editable: bool,
+    refreshable: bool,
+}
+
+impl List {
+    fn groups(&self) -> impl Iterator<Item = (Option<&str>, &[ScheduleReport])> {
+        let groups = self
+            .reports
+            .chunk_by(|a, b| a.schedule.get_group() == b.schedule.get_group());
+        groups.map(|reports| (reports[0].schedule.get_group(), reports))
+    }
+}
+
+pub(super) async fn list(
+    State(app): State<App>,
+    frame: Frame,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    let reports = app
+        .operations
+        .list_schedules(choice.group.as_deref())
+        .await?;
+    render(&List {
+        editable: frame.may_write() && app.schedule_store.is_some(),
+        refreshable: frame.may_write() && app.operations.has_scheduler(),
+        frame,
+        reports,
+        group: choice.group,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "schedule.html")]
+struct Detail {
+    frame: Frame,
+    report: ScheduleReport,
+    history: Page<Execution>,
+    is_first_page: bool,
+    editable: bool,
+}
+
+pub(super) async fn show(
+    State(app): State<App>,
+    frame: Frame,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    let report = app.operations.find_schedule(&choice.name).await?;
+    let history = app
+        .operations
+        .history(&choice.name, choice.cursor, RUNS_ON_A_PAGE);
+    let history = history.await?;
+    render(&Detail {
+        editable: frame.may_write() && app.schedule_store.is_some(),
+        frame,
+        report,
+        history,
+        is_first_page: choice.cursor.is_none(),
+    })
+}
+
+pub(super) async fn pause(
+    paused: bool,
+    frame: Frame,
+    changes: Changes,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    changes.pause_schedule(&choice.name, paused).await?;
+    frame.done(&choice.back(), if paused { "pause" } else { "resume" })
+}
+
+pub(super) async fn run_now(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    let task = changes.run_now(&choice.name).await?;
+    frame.done(&choice.back(), task.map_or("skip", |_| "run:1"))
+}
+
+pub(super) async fn refresh(frame: Frame, changes: Changes) -> Answer {
+    changes.refresh().await?;
+    frame.done("schedules", "refresh")
+}
+
+pub(super) async fn confirm_delete(
+    frame: Frame,
+    changes: Changes,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    let schedule = changes.schedule_store()?.schedule(&choice.name).await?;
+    render(&Confirm {
+        frame,
+        question: format!("Delete the schedule {}?", schedule.name()),
+        consequence: "This cannot be undone. Its tasks stay. If the service declares this \
+                      schedule, its next start brings it back: pause it instead.",
+        conditions: Vec::new(),
+        verb: "Delete",
+        back: choice.back(),
+    })
+}
+
+pub(super) async fn delete(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    changes.delete_schedule(&choice.name).await?;
+    frame.done("schedules", "delete")
+}

@@ -1,0 +1,133 @@
+//! Numbers, times and JSON, as people read them. Templates pass their arguments by reference.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::de::IgnoredAny;
+
+use crate::{
+    Error,
+    task::limits::{MAX_COUNT, cut},
+    time::between,
+};
+
+/// The most of a payload that a page shows.
+const SHOWN_BYTES: usize = 64 << 10;
+/// Deeper nesting is indented no further, which bounds the growth of the text.
+const DEEPEST_INDENT: usize = 12;
+
+/// `1,234,567`.
+pub(super) fn number(number: &u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(&(number / 1000)), number % 1000),
+    }
+}
+
+/// `250ms`, `42s` or `3h 20m`: the two largest units.
+pub(super) fn duration(duration: &Duration) -> String {
+    let seconds = duration.as_secs();
+    let (large, small) = match seconds {
+        0 => return format!("{}ms", duration.as_millis()),
+        1..60 => return format!("{seconds}s"),
+        60..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
+        3600..86_400 => ((seconds / 3600, 'h'), (seconds / 60 % 60, 'm')),
+        _ => ((seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h')),
+    };
+    match small.0 {
+        0 => format!("{}{}", large.0, large.1),
+        _ => format!("{}{} {}{}", large.0, large.1, small.0, small.1),
+    }
+}
+
+pub(super) fn elapsed(start: &DateTime<Utc>, end: &DateTime<Utc>) -> String {
+    duration(&between(*start, *end))
+}
+
+pub(super) fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
+    match (time - now).num_seconds() {
+        0 => "now".to_owned(),
+        1.. => format!("in {}", elapsed(&now, &time)),
+        _ => format!("{} ago", elapsed(&time, &now)),
+    }
+}
+
+/// A setting as a form's field holds it.
+pub(super) fn or_blank(setting: Option<impl ToString>) -> String {
+    setting.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A number from a form's field, which may be blank.
+pub(super) fn parse_count(field: &'static str, typed: &str) -> Result<Option<u32>, Error> {
+    let typed = Some(typed.trim()).filter(|typed| !typed.is_empty());
+    let mistake = |_| {
+        Error::invalid(
+            field,
+            format!("it is not a whole number from 1 to {MAX_COUNT}"),
+        )
+    };
+    typed.map(str::parse).transpose().map_err(mistake)
+}
+
+/// The start of a long message, for a row of a table.
+pub(super) fn excerpt(message: &str) -> String {
+    cut(message, 160)
+}
+
+/// Indents JSON without parsing its values, which would round big numbers and reorder keys.
+/// Anything else is shown as it is stored.
+pub(super) fn indented(json: &str) -> String {
+    if json.len() > SHOWN_BYTES || serde_json::from_str::<IgnoredAny>(json).is_err() {
+        return cut(json, SHOWN_BYTES);
+    }
+    let (mut text, mut depth) = (String::new(), 0);
+    let (mut in_string, mut escaped, mut previous) = (false, false, ' ');
+    for next in json.chars() {
+        if in_string {
+            in_string = escaped || next != '"';
+            escaped = !escaped && next == '\\';
+        } else if next.is_whitespace() {
+            continue;
+        } else {
+            let (opened, closes) = (matches!(previous, '[' | '{'), matches!(next, ']' | '}'));
+            depth = depth + usize::from(opened) - usize::from(closes);
+            if opened != closes || previous == ',' {
+                text.push('\n');
+                text.push_str(&"  ".repeat(depth.min(DEEPEST_INDENT)));
+            } else if previous == ':' {
+                text.push(' ');
+            }
+            (in_string, previous) = (next == '"', next);
+        }
+        text.push(next);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn indenting_changes_only_the_space_between_values() {
+        let json = r#"{"z":[ ],"id":[123456789012345678901234567890, 1.10],"a":"{\"x\\\": ,"}"#;
+        let expected = r#"{
+  "z": [],
+  "id": [
+    123456789012345678901234567890,
+    1.10
+  ],
+  "a": "{\"x\\\": ,"
+}"#;
+        assert_eq!(indented(json), expected);
+        assert_eq!(indented("]{not json"), "]{not json");
+    }
+
+    #[test]
+    fn numbers_and_durations_are_short() {
+        assert_eq!(number(&1_002_030), "1,002,030");
+        let shown = [250, 42_900, 180_000, 12_000_000, 90_000_000];
+        let shown = shown.map(|millis| duration(&Duration::from_millis(millis)));
+        assert_eq!(shown, ["250ms", "42s", "3m", "3h 20m", "1d 1h"]);
+    }
+}

@@ -1,0 +1,124 @@
+//! The JSON API, the dashboard and a health route, as one axum router.
+//!
+//! Start at [`AdminRouter`]. The manual's page `docs/http.md` lists the routes.
+
+mod api;
+mod auth;
+mod changes;
+mod dashboard;
+mod extract;
+mod failure;
+mod guard;
+mod search;
+
+use std::{fmt, sync::Arc};
+
+use axum::Router;
+use chrono::{DateTime, Utc};
+
+pub use self::auth::{Access, Auth, Operator};
+use crate::{Error, Operations, ScheduleStore, TaskAdmin};
+
+/// Builds the router of the JSON API, the dashboard and `/health`.
+///
+/// ```no_run
+/// use taskwheel::axum::{self, Router};
+/// use taskwheel::http::{Access, AdminRouter, Auth};
+/// use taskwheel::prelude::*;
+///
+/// # #[tokio::main] async fn main() -> Result<(), BoxError> {
+/// let store = MemoryStore::new();
+/// let auth = Auth::token(std::env::var("ADMIN_TOKEN")?, Access::ReadWrite)?;
+/// let admin = AdminRouter::new(Operations::new(store.clone()), auth).schedule_store(store);
+///
+/// let app = Router::new().nest_service("/admin", admin.build());
+/// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await?;
+/// # Ok(()) }
+/// ```
+#[must_use = "it serves nothing until it is built and mounted"]
+pub struct AdminRouter {
+    app: App,
+    merged: Router,
+}
+
+/// What every handler has.
+#[derive(Clone)]
+struct App {
+    operations: Operations,
+    auth: Auth,
+    /// `None` if the schedules are read-only.
+    schedule_store: Option<Arc<dyn ScheduleStore>>,
+}
+
+impl App {
+    fn store(&self) -> &dyn TaskAdmin {
+        self.operations.store()
+    }
+
+    /// By the store's clock, which set every time that is shown.
+    async fn now(&self) -> Result<DateTime<Utc>, Error> {
+        Ok(self.store().cursors(&[]).await?.now)
+    }
+}
+
+impl AdminRouter {
+    /// Serves `operations` to those whom `auth` admits.
+    ///
+    /// `/health` reports on the consumers and the scheduler that `operations` was given. The
+    /// schedules of its [source](Operations::source) can be listed, refreshed and run, not edited.
+    pub fn new(operations: Operations, auth: Auth) -> Self {
+        let app = App {
+            operations,
+            auth,
+            schedule_store: None,
+        };
+        Self {
+            app,
+            merged: Router::new(),
+        }
+    }
+
+    /// Makes `store` the source of the schedules, and lets operators edit them.
+    pub fn schedule_store(mut self, store: impl ScheduleStore) -> Self {
+        let store = Arc::new(store);
+        self.app.operations = self.app.operations.source(store.clone());
+        self.app.schedule_store = Some(store);
+        self
+    }
+
+    /// Puts routes of your own, such as `/metrics`, behind the same authorisation. A fallback is
+    /// not a route, and is not guarded.
+    pub fn merge(mut self, routes: Router) -> Self {
+        self.merged = self.merged.merge(routes);
+        self
+    }
+
+    /// The router. Its links are relative, so it works under any prefix and behind a proxy.
+    ///
+    /// Mount it with [`Router::nest_service`], which answers both `/admin` and `/admin/`;
+    /// [`Router::nest`] answers only the first.
+    ///
+    /// # Panics
+    ///
+    /// If a [merged](Self::merge) route has the path and the method of a built-in one.
+    pub fn build(self) -> Router {
+        let Self { app, merged } = self;
+        let guarded = |routes| guard::admit_operators(routes, app.auth.clone());
+        let finished = |routes: Router<App>| {
+            let routes = routes.method_not_allowed_fallback(failure::wrong_method);
+            routes.with_state(app.clone())
+        };
+        let api = guarded(finished(api::routes()).merge(merged));
+        let pages = dashboard::with_error_pages(guarded(finished(dashboard::routes())));
+        let open = finished(api::health_route().merge(dashboard::asset_routes()));
+        guard::add_headers(api.merge(pages).merge(open))
+    }
+}
+
+impl fmt::Debug for AdminRouter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AdminRouter")
+            .field("auth", &self.app.auth)
+            .finish_non_exhaustive()
+    }
+}
