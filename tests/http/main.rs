@@ -1,0 +1,10 @@
+//! The JSON API and the dashboard, through the router and in a real browser.
+
+mod access;
+mod browser;
+mod client;
+mod errors;
+mod pages;
+mod schedules;
+mod system;
+mod tasks;
