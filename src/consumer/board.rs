@@ -138,7 +138,8 @@ impl Board {
     pub(super) fn forget(&mut self, done: &Done) {
         let task = done.context.claimed();
         let lane = &mut self.lanes[done.lane];
-        lane.due |= lane.held;
+        // A lane that is held until a set time gains nothing from a free slot.
+        lane.due |= lane.held && lane.due_at.is_none();
         self.held -= 1;
         self.quiet = false;
         self.holds_suspect &= !task.is_suspect();
