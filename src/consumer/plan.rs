@@ -101,3 +101,94 @@ fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
     }
     slots
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn lane(limit: usize, running: usize, ahead: usize) -> Lane {
+        Lane {
+            running,
+            ahead,
+            ..Lane::new(limit)
+        }
+    }
+
+    fn quiet(lane: Lane) -> Lane {
+        Lane { due: false, ..lane }
+    }
+
+    fn asked(
+        lanes: &[Lane],
+        concurrency: usize,
+        poll: bool,
+    ) -> Option<(Vec<(usize, usize)>, usize)> {
+        plan(lanes, concurrency, 0, poll).map(|plan| (plan.counts, plan.total))
+    }
+
+    #[test]
+    fn free_slots_go_to_the_lanes_with_the_fewest_running() {
+        let lanes = [lane(10, 4, 0), lane(10, 0, 0)];
+        assert_eq!(asked(&lanes, 10, false), Some((vec![(1, 5), (0, 1)], 6)));
+    }
+
+    #[test]
+    fn what_one_lane_cannot_use_goes_to_the_others() {
+        let lanes = [lane(2, 0, 0), lane(10, 0, 0)];
+        assert_eq!(asked(&lanes, 10, false), Some((vec![(0, 2), (1, 8)], 10)));
+    }
+
+    #[test]
+    fn nothing_is_claimed_for_which_there_is_no_slot() {
+        assert_eq!(asked(&[lane(4, 4, 0), lane(4, 0, 0)], 4, true), None);
+        assert_eq!(asked(&[lane(2, 2, 0)], 10, true), None);
+    }
+
+    #[test]
+    fn a_lane_with_nothing_known_to_be_due_asks_for_one_and_only_at_a_poll() {
+        let lanes = [quiet(lane(8, 0, 100))];
+        assert_eq!(asked(&lanes, 8, false), None);
+        assert_eq!(asked(&lanes, 8, true).unwrap().0, [(0, 1)]);
+    }
+
+    #[test]
+    fn a_fast_lane_fetches_ahead_while_its_slots_are_full() {
+        assert_eq!(
+            asked(&[lane(4, 4, 100)], 4, false),
+            Some((vec![(0, 100)], 100))
+        );
+    }
+
+    #[test]
+    fn a_claim_is_bounded_whatever_the_concurrency() {
+        let (_, total) = asked(&[lane(usize::MAX, 0, 0)], usize::MAX, false).unwrap();
+        assert_eq!(total, PREFETCH_TASKS);
+    }
+
+    #[test]
+    fn looking_ahead_follows_fast_runs_within_the_bound_and_fades() {
+        let mut lanes = [(); 4].map(|()| lane(8, 0, 0));
+        let (fast, slow) = (Duration::from_millis(1), Duration::from_secs(1));
+        let runs = [
+            (30_000, fast),
+            (10_000, fast),
+            (10_000, slow),
+            (10_000, fast),
+        ];
+        for (lane, (count, duration)) in lanes.iter_mut().zip(runs) {
+            (0..count).for_each(|_| lane.pace.count(duration));
+        }
+        lanes[3].limited = true;
+        let now = Instant::now();
+        look_ahead(&mut lanes, now);
+        let quarter = PREFETCH_TASKS / 4;
+        assert_eq!(
+            lanes.each_ref().map(|lane| lane.ahead),
+            [3 * quarter, quarter, 0, 0]
+        );
+        look_ahead(&mut lanes, now + Duration::from_secs(2));
+        assert_eq!(lanes.map(|lane| lane.ahead), [0; 4]);
+    }
+}

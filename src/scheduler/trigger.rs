@@ -137,3 +137,97 @@ fn nth_latest(
     }
     timetable.next_after(low)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Schedule, schedule::Defaults};
+
+    fn at(seconds: i64) -> DateTime<Utc> {
+        DateTime::from_timestamp(seconds, 0).unwrap()
+    }
+
+    fn timetable(cron: &str) -> Timetable {
+        Schedule::new("job", cron)
+            .timetable(Defaults::default())
+            .unwrap()
+    }
+
+    /// The action and the `since` of a schedule with the terms "ours", which fires every 10 s.
+    fn decide(anchor: Anchor, stored: (&str, i64), now: i64) -> (Action, i64) {
+        let cursor = Cursor {
+            version: 1,
+            terms: stored.0.to_owned(),
+            since: at(stored.1),
+            ..Cursor::new("job")
+        };
+        let step = step(
+            Some(&timetable("@every 10s")),
+            "ours",
+            anchor,
+            &cursor,
+            at(now),
+        );
+        (step.action, step.since.timestamp())
+    }
+
+    #[test]
+    fn a_start_goes_on_under_equal_terms_and_writes_others() {
+        assert_eq!(
+            decide(Anchor::Starting, ("ours", 5), 25),
+            (Action::Fire(at(10)), 5)
+        );
+        assert_eq!(
+            decide(Anchor::Starting, ("theirs", 5), 25),
+            (Action::WriteTerms, 25)
+        );
+    }
+
+    #[test]
+    fn a_change_adopts_only_terms_that_were_written_after_it() {
+        assert_eq!(
+            decide(Anchor::Changed(at(20)), ("ours", 21), 25),
+            (Action::Rest, 21)
+        );
+        assert_eq!(
+            decide(Anchor::Changed(at(20)), ("ours", 5), 25),
+            (Action::WriteTerms, 25)
+        );
+    }
+
+    #[test]
+    fn a_later_since_is_adopted_only_under_equal_terms() {
+        let own = Anchor::Since(at(5));
+        assert_eq!(decide(own, ("ours", 11), 12), (Action::Rest, 11));
+        assert_eq!(decide(own, ("theirs", 11), 12), (Action::Fire(at(10)), 5));
+    }
+
+    #[test]
+    fn a_process_that_overslept_under_other_terms_starts_anew() {
+        let own = Anchor::Since(at(5));
+        assert_eq!(decide(own, (OFF, 8), 16), (Action::WriteTerms, 16));
+        assert_eq!(decide(own, ("ours", 5), 16), (Action::Fire(at(10)), 5));
+    }
+
+    #[test]
+    fn a_paused_schedule_that_has_no_cursor_gets_none() {
+        let step = step(None, OFF, Anchor::Starting, &Cursor::new("job"), at(5));
+        assert_eq!((step.action, step.next), (Action::Rest, None));
+    }
+
+    #[test]
+    fn bisection_finds_the_instant_that_a_walk_does() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for cron in ["* * * * * *", "0,1,59 */2 * * * *", "@every 7s", "@hourly"] {
+            let timetable = timetable(cron);
+            for _ in 0..50 {
+                let low = at(0) + TimeDelta::milliseconds(random.i64(0..100_000));
+                let cutoff = low + TimeDelta::milliseconds(random.i64(0..500_000));
+                let walk = timetable.instants_after(low).take_while(|&at| at < cutoff);
+                let count = random.usize(1..=12);
+                let expected = Vec::from_iter(walk).into_iter().nth_back(count - 1);
+                assert_eq!(nth_latest(&timetable, low, cutoff, count), expected);
+            }
+        }
+    }
+}

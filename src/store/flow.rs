@@ -87,3 +87,73 @@ impl Valve {
         if debt > most { Duration::ZERO } else { debt }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: DateTime<Utc> = DateTime::from_timestamp(1_000_000, 0).unwrap();
+
+    fn valve(limits: KindLimits) -> Valve {
+        Valve {
+            limits,
+            paced_until: None,
+        }
+    }
+
+    fn paced(rate: Rate) -> Valve {
+        valve(KindLimits::new().rate(rate))
+    }
+
+    #[test]
+    fn a_concurrency_limit_allows_its_free_slots() {
+        let valve = valve(KindLimits::new().concurrency(3));
+        assert_eq!(
+            [0, 2, 3, 9].map(|running| valve.allowance(running, START)),
+            [3, 1, 0, 0]
+        );
+        assert_eq!(valve.remaining(2, START), Remaining::Due);
+        assert_eq!(valve.remaining(3, START), Remaining::Held(None));
+    }
+
+    #[test]
+    fn however_long_the_lull_only_a_burst_starts_together() {
+        for (per_second, burst) in [(1, 1), (9, 1), (10, 2), (50, 6), (1000, 101)] {
+            let rate = Rate::per_second(per_second);
+            let mut valve = paced(rate);
+            valve.spend(1, START);
+            let allowance = valve.allowance(0, later(START, Duration::from_secs(3600)));
+            assert_eq!((allowance, rate.burst() as usize), (burst, burst));
+        }
+    }
+
+    #[test]
+    fn claiming_whenever_told_to_keeps_the_rate() {
+        for per_second in [1, 3, 50, 7000] {
+            let rate = Rate::per_second(per_second);
+            let (mut valve, mut now, mut started, mut claims) = (paced(rate), START, 0, 0);
+            while now < later(START, Duration::from_secs(100)) {
+                let allowance = valve.allowance(0, now);
+                assert!(allowance > 0);
+                valve.spend(allowance, now);
+                (started, claims) = (started + allowance as u32, claims + 1);
+                let Remaining::Held(Some(next)) = valve.remaining(0, now) else {
+                    panic!("the allowance was spent");
+                };
+                now = next;
+            }
+            assert!(
+                started.abs_diff(100 * per_second) <= rate.burst(),
+                "{started} at {rate:?}"
+            );
+            assert!(claims <= 2100, "{claims} claims at {rate:?}");
+        }
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_does_not_stall_the_kind() {
+        let mut valve = paced(Rate::per_second(1));
+        valve.spend(1, later(START, Duration::from_secs(3600)));
+        assert_eq!(valve.allowance(0, START), 1);
+    }
+}

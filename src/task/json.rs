@@ -75,3 +75,56 @@ impl io::Write for LimitedJson {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nested(depth: usize) -> String {
+        "[".repeat(depth) + &"]".repeat(depth)
+    }
+
+    fn refusal(result: Result<String, Error>) -> String {
+        result.unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_depth_that_is_accepted_is_the_depth_that_can_be_read() {
+        for depth in [MAX_DEPTH, MAX_DEPTH + 1] {
+            let is_readable = serde_json::from_str::<serde_json::Value>(&nested(depth)).is_ok();
+            assert_eq!(check("payload", &nested(depth), 1000).is_ok(), is_readable);
+        }
+        assert!(refusal(check("payload", &nested(100_000), 1 << 20)).contains("nests deeper"));
+    }
+
+    #[test]
+    fn brackets_in_strings_are_not_nesting() {
+        let brackets = "[{".repeat(200);
+        let value = ["\\", &brackets, "\"", &brackets];
+        assert_eq!(
+            encode("payload", &value, 1000).unwrap(),
+            serde_json::json!(value).to_string()
+        );
+    }
+
+    #[test]
+    fn the_limit_is_exact() {
+        assert_eq!(encode("output", "abc", 5).unwrap(), r#""abc""#);
+        assert_eq!(
+            refusal(encode("output", "abc", 4)),
+            "invalid output: it is over the limit of 4 bytes"
+        );
+    }
+
+    #[test]
+    fn saved_text_loses_only_its_byte_order_mark_and_the_space_around_it() {
+        let text = r#"{"b": 1.50, "a": 18446744073709551616}"#;
+        assert_eq!(
+            check("payload", &format!("\u{feff} {text}\r\n"), 100).unwrap(),
+            text
+        );
+        for broken in ["", "{", "1 2", "{'a': 1}"] {
+            assert!(refusal(check("payload", broken, 100)).contains("it is not JSON"));
+        }
+    }
+}

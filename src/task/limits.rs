@@ -95,3 +95,36 @@ impl Write for Bounded {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_cut_only_when_it_is_over_the_limit() {
+        assert_eq!(cut("12345678", 8), "12345678");
+        assert_eq!(cut("123456789", 8), "12345…");
+    }
+
+    #[test]
+    fn a_cut_keeps_whole_characters_and_no_nul_within_every_limit() {
+        let text = "a\0é错🎉".repeat(5);
+        let clean = text.replace('\0', "\u{fffd}");
+        for limit in 3..clean.len() {
+            let cut = cut(&text, limit);
+            assert!(
+                (limit - 3..=limit).contains(&cut.len()),
+                "{cut:?} in {limit}"
+            );
+            assert!(clean.starts_with(cut.strip_suffix('…').unwrap()));
+        }
+        assert_eq!(cut(&text, clean.len()), clean);
+    }
+
+    #[test]
+    fn an_endless_message_is_cut_too() {
+        let endless =
+            fmt::from_fn(|f| std::iter::repeat("ab").try_for_each(|piece| f.write_str(piece)));
+        assert_eq!(cut(endless, 8), "ababa…");
+    }
+}

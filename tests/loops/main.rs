@@ -1,0 +1,27 @@
+//! The consumer and the scheduler, over the memory store and on paused time.
+#![cfg(feature = "memory")]
+
+mod rig;
+
+mod consumer {
+    mod batches;
+    mod defaults;
+    mod fairness;
+    mod flow;
+    mod health;
+    mod logging;
+    mod outages;
+    mod outcomes;
+    mod ownership;
+    mod setup;
+    mod stopping;
+}
+
+mod scheduler {
+    mod clocks;
+    mod cluster;
+    mod edits;
+    mod misfire;
+    mod overlap;
+    mod reporting;
+}

@@ -1,0 +1,190 @@
+//! The memory store at the far end of a wire, on which anything may happen to a call.
+
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use taskwheel::{
+    Error,
+    prelude::*,
+    store::{
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, PruneRequest,
+        RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Call {
+    Insert,
+    Open,
+    Renew,
+    Close,
+    Claim,
+    Settle,
+    Recover,
+    Prune,
+    Checkpoint,
+    Cursors,
+    Fire,
+    ReadAll,
+    ReadNamed,
+    Revision,
+}
+
+pub(crate) trait Wire: Send + Sync + 'static {
+    /// Answers a call. Awaiting `work` is what carries it out in the store.
+    fn carry<T: Send + 'static>(
+        self: &Arc<Self>,
+        call: Call,
+        work: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> impl Future<Output = Result<T, Error>> + Send;
+
+    /// Whether wake-ups and announcements of edits get through.
+    fn passes_hints(&self) -> bool;
+
+    /// Sees each claim as it commits, and may change its answer.
+    fn claimed(&self, _claimed: &mut Claimed) {}
+
+    /// Sees each fire as it commits.
+    fn fired(&self, _fire: &Fire, _answer: Fired) {}
+}
+
+pub(crate) struct Wired<W> {
+    pub(crate) store: MemoryStore,
+    pub(crate) wire: Arc<W>,
+}
+
+impl<W> Clone for Wired<W> {
+    fn clone(&self) -> Self {
+        Self {
+            store: self.store.clone(),
+            wire: Arc::clone(&self.wire),
+        }
+    }
+}
+
+impl<W: Wire> Wired<W> {
+    async fn send<T: Send + 'static, F>(
+        &self,
+        call: Call,
+        work: impl FnOnce(MemoryStore) -> F,
+    ) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        self.wire.carry(call, work(self.store.clone())).await
+    }
+
+    fn hints<T: Send + 'static>(&self, hints: BoxStream<'static, T>) -> BoxStream<'static, T> {
+        match self.wire.passes_hints() {
+            true => hints,
+            false => Box::pin(stream::pending()),
+        }
+    }
+}
+
+/// Sends a call whose request is borrowed: the work owns a copy, as it may outlive its caller.
+macro_rules! send {
+    ($wired:ident, $call:ident, $method:ident($request:ident)) => {{
+        let request = $request.to_owned();
+        let work = |store: MemoryStore| async move { store.$method(&request).await };
+        $wired.send(Call::$call, work).await
+    }};
+}
+
+#[async_trait]
+impl<W: Wire> TaskStore for Wired<W> {
+    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
+        let work = |store: MemoryStore| async move { store.insert(tasks).await };
+        self.send(Call::Insert, work).await
+    }
+
+    async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
+        send!(self, Open, open_lease(lease))
+    }
+
+    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
+        send!(self, Renew, renew(lease))
+    }
+
+    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        send!(self, Close, close_lease(lease))
+    }
+
+    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
+        let (request, wire) = (request.clone(), Arc::clone(&self.wire));
+        let work = |store: MemoryStore| async move {
+            let mut claimed = store.claim(&request).await?;
+            wire.claimed(&mut claimed);
+            Ok(claimed)
+        };
+        self.send(Call::Claim, work).await
+    }
+
+    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+        send!(self, Settle, settle(request))
+    }
+
+    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
+        send!(self, Recover, recover(request))
+    }
+
+    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
+        send!(self, Prune, prune(request))
+    }
+
+    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
+        send!(self, Cursors, cursors(names))
+    }
+
+    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
+        let wire = Arc::clone(&self.wire);
+        let work = |store: MemoryStore| async move {
+            let answers = store.fire(fires.clone()).await?;
+            for (fire, &answer) in fires.iter().zip(&answers) {
+                wire.fired(fire, answer);
+            }
+            Ok(answers)
+        };
+        self.send(Call::Fire, work).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.store.capabilities()
+    }
+
+    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
+        self.hints(self.store.wakeups())
+    }
+
+    async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
+        let progress = progress.to_owned();
+        let work = |store: MemoryStore| async move { store.checkpoint(claim, &progress).await };
+        self.send(Call::Checkpoint, work).await
+    }
+}
+
+#[async_trait]
+impl<W: Wire> ScheduleSource for Wired<W> {
+    async fn schedules(&self) -> Result<Vec<Schedule>, BoxError> {
+        let work =
+            |store: MemoryStore| async move { store.schedules().await.map_err(Error::store) };
+        Ok(self.send(Call::ReadAll, work).await?)
+    }
+
+    async fn schedules_named(&self, names: &[String]) -> Result<Vec<Schedule>, BoxError> {
+        let names = names.to_vec();
+        let work = |store: MemoryStore| async move {
+            store.schedules_named(&names).await.map_err(Error::store)
+        };
+        Ok(self.send(Call::ReadNamed, work).await?)
+    }
+
+    async fn revision(&self) -> Result<Option<u64>, BoxError> {
+        let work = |store: MemoryStore| async move { store.revision().await.map_err(Error::store) };
+        Ok(self.send(Call::Revision, work).await?)
+    }
+
+    fn changes(&self) -> BoxStream<'static, ()> {
+        self.hints(self.store.changes())
+    }
+}

@@ -1,0 +1,129 @@
+//! Several schedulers over one store, and stores that fail.
+
+use crate::rig::*;
+
+#[tokio::test(start_paused = true)]
+async fn five_schedulers_killed_at_random_fire_each_instant_once() {
+    let (rig, mut random) = (Rig::new(), fastrand::Rng::with_seed(1));
+    rig.save(every(1)).await;
+    let start = |latency| {
+        let flaky = rig.flaky();
+        flaky.everywhere(Fault::Delay(ms(latency)));
+        flaky.scheduler().start()
+    };
+    let mut schedulers = Vec::from_iter((1..=5).map(start));
+    for _ in 0..200 {
+        sleep(ms(random.u64(..500))).await;
+        schedulers.swap_remove(random.usize(..5)).kill().await;
+        schedulers.push(start(random.u64(..50)));
+    }
+    rig.until(ms(100_500)).await;
+    assert_eq!(rig.fires("job").await, Vec::from_iter(1..=100));
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_versions_of_a_deploy_with_different_crons_both_keep_firing() {
+    let rig = Rig::new();
+    let start = |seconds| DynamicScheduler::new([every(seconds)], rig.store.clone()).start();
+    let old = start(10);
+    sleep(secs(11)).await;
+    let _new = start(15);
+    rig.until(secs(65)).await;
+    old.stop().await;
+    rig.until(secs(95)).await;
+    assert_eq!(
+        rig.fires("job").await,
+        [10, 15, 20, 30, 40, 45, 50, 60, 75, 90]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_that_does_not_list_a_name_leaves_it_alone() {
+    let rig = Rig::new();
+    let start = |list: Vec<_>| DynamicScheduler::new(list, rig.store.clone()).start();
+    let first = start(vec![every(10)]);
+    settle_down().await;
+    first.stop().await;
+    let _other = start(vec![]);
+    sleep(secs(15)).await;
+    let _second = start(vec![every(10)]);
+    settle_down().await;
+    assert_eq!(rig.fires("job").await, [10]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_that_was_cut_off_through_a_pause_does_not_make_it_up() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.save(every(10)).await;
+    let (witness, _cut_off) = (rig.scheduler().start(), flaky.scheduler().start());
+    sleep(secs(11)).await;
+    flaky.everywhere(Fault::Fail);
+    rig.store.pause_schedule("job").await.unwrap();
+    settle_down().await;
+    witness.stop().await;
+    rig.until(secs(302)).await;
+    rig.store.resume_schedule("job").await.unwrap();
+    flaky.mend();
+    rig.until(secs(315)).await;
+    assert_eq!(rig.fires("job").await, [10, 310]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fire_waits_for_a_store_or_a_source_that_fails_and_happens_once() {
+    let calls = [Call::Revision, Call::ReadNamed, Call::Cursors, Call::Fire];
+    for call in calls {
+        for fault in [Fault::Fail, Fault::Hang, Fault::LoseReply, Fault::Panic] {
+            let rig = Rig::new();
+            let flaky = rig.flaky();
+            rig.save(every(20)).await;
+            let scheduler = flaky.scheduler().start();
+            sleep(secs(15)).await;
+            flaky.always(call, fault);
+            sleep(secs(12)).await;
+            flaky.mend();
+            rig.until(secs(65)).await;
+            assert_eq!(rig.fires("job").await, [20, 40, 60], "{call:?}");
+            assert!(scheduler.health().is_healthy());
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn thousands_of_schedules_fire_together_in_a_few_calls() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    let list = Vec::from_iter((0..2500).map(|n| Schedule::new(format!("job-{n}"), "@every 10s")));
+    let _scheduler = DynamicScheduler::new(list, flaky.clone()).start();
+    sleep(secs(9)).await;
+    flaky.take_calls();
+    sleep(secs(2)).await;
+    assert_eq!(
+        (rig.count(Status::Pending).await, flaky.calls(Call::Fire)),
+        (2500, 3)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_scheduler_only_asks_for_the_revision_and_now_and_then_the_time() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.save(every(3600)).await;
+    let _scheduler = flaky.scheduler().start();
+    settle_down().await;
+    flaky.take_calls();
+    sleep(MINUTE).await;
+    assert_eq!(
+        flaky.take_calls(),
+        [(Call::Cursors, 6), (Call::Revision, 60)]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_stops_at_once_even_while_its_store_hangs() {
+    let flaky = Rig::new().flaky();
+    flaky.everywhere(Fault::Hang);
+    let scheduler = flaky.scheduler().start();
+    sleep(secs(1)).await;
+    assert_eq!(scheduler.stop().await, Duration::ZERO);
+}
