@@ -1,0 +1,166 @@
+//! What must hold of the tasks, judged by the handlers' own records.
+
+use taskwheel::{TaskRecord, prelude::*};
+
+use crate::{
+    ensure,
+    history::{End, History, Ms, Run, ms_at},
+    work::{CLUSTER_LIMIT, LIMITED, MAX_ATTEMPTS, NARROW, PACED, PER_SECOND, POISON},
+};
+
+const MAX_RECOVERIES: u32 = 5;
+
+pub(crate) fn check(history: &History) -> Result<(), String> {
+    for task in &history.tasks {
+        let runs = history.runs_where(|other| other.id == task.id);
+        ensure!(task.status.is_finished(), "{task:?} never ended");
+        check_owners(task, &runs)?;
+        check_attempts(task, &runs)?;
+        ensure!(
+            has_reason_to_end(history, task, &runs),
+            "{task:?} ended so for no reason"
+        );
+        check_turn(history, task, &runs)?;
+    }
+    check_limits(history)
+}
+
+fn check_owners(task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
+    for pair in runs.windows(2) {
+        ensure!(pair[0].until <= pair[1].started, "two owners: {pair:?}");
+    }
+    let finished = ms_at(task.finished_at.unwrap());
+    let late = runs.iter().find(|run| run.until > finished);
+    ensure!(
+        late.is_none(),
+        "{task:?} ran after it had finished: {late:?}"
+    );
+    Ok(())
+}
+
+/// Whether the run was a failure of the handler's own, after which another attempt may follow.
+fn is_failure(run: &Run) -> bool {
+    match run.end {
+        End::Erred => run.cancel_reason.is_none(),
+        End::Panicked => run.cancel_reason != Some(CancelReason::Cancelled),
+        End::Dropped => run.cancel_reason == Some(CancelReason::TimedOut),
+        _ => false,
+    }
+}
+
+fn uses_attempt(run: &Run) -> bool {
+    is_failure(run) || matches!(run.end, End::Succeeded | End::GaveUp)
+}
+
+/// Only a failure uses an attempt, and only an expired lease makes a result go unrecorded.
+fn check_attempts(task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
+    let used = runs
+        .iter()
+        .map(|run| run.attempt - 1)
+        .chain([task.attempts]);
+    let used = Vec::from_iter(used);
+    ensure!(
+        used[0] == 0 && task.attempts <= MAX_ATTEMPTS,
+        "the attempts of {task:?} are {used:?}"
+    );
+    let mut unrecorded = 0;
+    for (index, run) in runs.iter().enumerate() {
+        let is_last = index + 1 == runs.len();
+        if used[index + 1] == used[index] {
+            unrecorded += u32::from(uses_attempt(run));
+            continue;
+        }
+        let may_use_one = if is_last {
+            uses_attempt(run)
+        } else {
+            is_failure(run)
+        };
+        ensure!(
+            may_use_one && used[index + 1] == used[index] + 1,
+            "the attempts of {task:?} are {used:?}, after {run:?}"
+        );
+    }
+    ensure!(
+        unrecorded <= task.recoveries,
+        "{unrecorded} results of {task:?} were not recorded"
+    );
+    Ok(())
+}
+
+fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> bool {
+    let recorded = runs.last().filter(|run| run.attempt == task.attempts);
+    let ended = |end| recorded.is_some_and(|run| run.end == end);
+    let failed = recorded.is_some_and(|run| is_failure(run));
+    let overlap = history.schedule_of(task).map(|schedule| schedule.overlap);
+    let error = task.last_error.as_deref().unwrap_or_default();
+    match task.status {
+        Status::Succeeded => ended(End::Succeeded),
+        Status::Cancelled => {
+            history.cancels.contains(&task.id) || overlap == Some(Overlap::Replace)
+        }
+        _ if task.recoveries > MAX_RECOVERIES => task.kind == POISON || is_unlucky(history, task),
+        _ if error.starts_with("superseded") => overlap == Some(Overlap::Skip) && task.attempts > 0,
+        _ => ended(End::GaveUp) || (failed && task.attempts == MAX_ATTEMPTS),
+    }
+}
+
+/// From its second recovery on, a task shares no process with a poison that is suspected too. So
+/// a poison's neighbour runs out of recoveries only if other faults add to them.
+fn is_unlucky(history: &History, task: &TaskRecord) -> bool {
+    let claims = history.claims.iter().filter(|&&(_, id)| id == task.id);
+    claims.filter(|&&(at, _)| at < history.calm).count() >= 2
+}
+
+fn check_turn(history: &History, task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
+    let (Some(first), Some(_)) = (runs.first(), &task.serial_key) else {
+        return Ok(());
+    };
+    let earlier = history.tasks.iter().take_while(|other| other.id < task.id);
+    for ahead in earlier.filter(|other| other.serial_key == task.serial_key) {
+        let finished = ms_at(ahead.finished_at.unwrap());
+        ensure!(
+            finished <= first.started,
+            "{first:?} is out of turn, before {ahead:?}"
+        );
+    }
+    Ok(())
+}
+
+fn check_limits(history: &History) -> Result<(), String> {
+    at_most(
+        CLUSTER_LIMIT,
+        &history.runs_where(|task| task.kind == LIMITED),
+    )?;
+    for node in 0..=history.runs.iter().map(|run| run.node).max().unwrap_or(0) {
+        for (limit, kind) in [(history.concurrency, None), (1, Some(NARROW))] {
+            let mut runs = history.runs_where(|task| kind.is_none_or(|kind| task.kind == kind));
+            runs.retain(|run| run.node == node);
+            at_most(limit, &runs)?;
+        }
+    }
+
+    const SLACK: Ms = 50;
+    let paced = history
+        .claims
+        .iter()
+        .filter(|&&(_, id)| history.task(id).kind == PACED);
+    let mut evenly_spaced = 0;
+    for &(at, id) in paced {
+        ensure!(
+            at + SLACK >= evenly_spaced,
+            "task {id} was claimed at {at}, faster than its rate"
+        );
+        evenly_spaced = evenly_spaced.max(at) + 1000 / Ms::from(PER_SECOND);
+    }
+    Ok(())
+}
+
+pub(crate) fn at_most(limit: usize, runs: &[&Run]) -> Result<(), String> {
+    for (index, run) in runs.iter().enumerate() {
+        let others = runs[..index]
+            .iter()
+            .filter(|other| other.until > run.started);
+        ensure!(others.count() < limit, "over {limit} at once, with {run:?}");
+    }
+    Ok(())
+}

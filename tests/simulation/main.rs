@@ -1,0 +1,191 @@
+//! Real consumers and schedulers over a faulty connection, while their processes crash, freeze and
+//! restart and an operator edits schedules. A checker then reads the history.
+//!
+//! `TASKWHEEL_SEEDS` chooses the seeds: one (`17`) or a range (`0..100000`). A single seed also
+//! prints its history.
+#![cfg(feature = "memory")]
+
+mod check_schedules;
+mod check_tasks;
+mod history;
+mod line;
+mod node;
+mod operator;
+#[path = "../loops/rig/wire.rs"]
+mod wire;
+mod work;
+mod world;
+
+use std::{collections::BTreeMap, ops::Range};
+
+use taskwheel::{Fired, Status};
+
+use self::{
+    history::{End, History},
+    world::simulate,
+};
+
+/// Fails a check with a message.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {{
+        let holds: bool = $holds;
+        if !holds {
+            return Err(format!($($message)+));
+        }
+    }};
+}
+use ensure;
+
+fn check(history: &History) -> Result<(), String> {
+    ensure!(history.complaints.is_empty(), "{:?}", history.complaints);
+    check_tasks::check(history)?;
+    check_schedules::check(history)
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("TASKWHEEL_SEEDS") else {
+        return 0..300;
+    };
+    let number = |text: &str| {
+        let parsed = text.trim().parse::<u64>();
+        parsed.expect("TASKWHEEL_SEEDS is a number, or a range such as 0..1000")
+    };
+    let seeds = match text.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&text)..number(&text) + 1,
+    };
+    assert!(!seeds.is_empty(), "TASKWHEEL_SEEDS is an empty range");
+    seeds
+}
+
+#[test]
+fn every_guarantee_holds_under_faults() {
+    let (seeds, mut failures) = (seeds(), Vec::new());
+    let mut totals = BTreeMap::<_, usize>::new();
+    for seed in seeds.clone() {
+        let history = simulate(seed);
+        if seeds.end - seeds.start == 1 {
+            println!("{history}");
+        }
+        if let Err(fault) = check(&history) {
+            eprintln!("seed {seed}: {fault}");
+            failures.push(seed);
+        }
+        for (what, count) in history.tally() {
+            *totals.entry(what).or_default() += count;
+        }
+    }
+    println!("seeds {seeds:?}: {totals:#?}");
+    assert!(
+        failures.is_empty(),
+        "replay with TASKWHEEL_SEEDS: {failures:?}"
+    );
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let mut last = String::new();
+    for seed in 0..10 {
+        let history = simulate(seed).to_string();
+        let elsewhere = std::thread::spawn(move || simulate(seed).to_string());
+        assert_eq!(history, elsewhere.join().unwrap());
+        assert_ne!(history, last);
+        last = history;
+    }
+}
+
+#[test]
+fn the_seeds_reach_every_fault_and_every_outcome() {
+    let mut missing = Vec::from_iter(History::default().tally().into_keys());
+    for seed in 0..300 {
+        let tally = simulate(seed).tally();
+        missing.retain(|what| tally[what] == 0);
+        if missing.is_empty() {
+            return;
+        }
+    }
+    panic!("never seen: {missing:?}");
+}
+
+#[test]
+fn the_checker_notices_each_broken_guarantee() {
+    type Forgery = fn(&mut History) -> Option<()>;
+    let forgeries: [(&str, Forgery); 9] = [
+        ("never ended", |history| {
+            history.tasks.first_mut()?.status = Status::Pending;
+            Some(())
+        }),
+        ("two owners", |history| {
+            let run = history.runs.iter().find(|run| run.until > run.started)?;
+            history.runs.push(run.clone());
+            history.runs.sort_by_key(|run| run.started);
+            Some(())
+        }),
+        ("after it had finished", |history| {
+            let mut run = history
+                .runs
+                .iter()
+                .find(|run| run.end == End::Succeeded)?
+                .clone();
+            (run.started, run.until) = (1 << 30, 1 << 30);
+            history.runs.push(run);
+            Some(())
+        }),
+        ("attempts", |history| {
+            let mut tasks = history.tasks.iter_mut();
+            tasks
+                .find(|task| task.status == Status::Succeeded)?
+                .attempts += 1;
+            Some(())
+        }),
+        ("out of turn", |history| {
+            let serial = Some("one for all".to_owned());
+            history
+                .tasks
+                .iter_mut()
+                .for_each(|task| task.serial_key.clone_from(&serial));
+            Some(())
+        }),
+        ("at once", |history| {
+            history
+                .tasks
+                .iter_mut()
+                .for_each(|task| task.kind = work::LIMITED.to_owned());
+            Some(())
+        }),
+        ("faster than its rate", |history| {
+            let claim = *history
+                .claims
+                .iter()
+                .find(|(_, id)| history.task(*id).kind == work::PACED)?;
+            history.claims.push(claim);
+            history.claims.sort();
+            Some(())
+        }),
+        ("twice", |history| {
+            let moves = &mut history.schedules[0].moves;
+            let fire = moves
+                .iter()
+                .position(|step| matches!(step.answer, Fired::Enqueued(_)))?;
+            moves.insert(fire, moves[fire].clone());
+            Some(())
+        }),
+        ("missed", |history| {
+            let moves = &mut history.schedules[0].moves;
+            let fires = |steps: &[history::Move]| steps.iter().all(|step| step.version.is_some());
+            moves.remove(moves.windows(3).position(fires)? + 1);
+            Some(())
+        }),
+    ];
+    let histories = Vec::from_iter((0..5).map(simulate));
+    for (fault, forge) in forgeries {
+        let mut verdicts = histories.iter().cloned().filter_map(|mut history| {
+            forge(&mut history)?;
+            check(&history).err()
+        });
+        assert!(
+            verdicts.any(|verdict| verdict.contains(fault)),
+            "{fault:?} went unnoticed"
+        );
+    }
+}
