@@ -33,10 +33,24 @@ pub use async_trait::async_trait;
 pub use axum;
 pub use chrono;
 pub use chrono_tz;
+#[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+pub use sqlx;
 
 #[cfg(feature = "memory")]
 #[doc(inline)]
 pub use self::store::MemoryStore;
+#[cfg(feature = "mysql")]
+#[doc(inline)]
+pub use self::store::MySqlStore;
+#[cfg(feature = "postgres")]
+#[doc(inline)]
+pub use self::store::PostgresStore;
+#[cfg(feature = "sqlite")]
+#[doc(inline)]
+pub use self::store::SqliteStore;
+#[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+#[doc(inline)]
+pub use self::store::{AnyPool, AnyStore, SqlStore, connect};
 #[doc(inline)]
 pub use self::store::{
     Fired, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics, TaskAdmin,
@@ -64,9 +78,21 @@ pub use self::{
 
 /// Everything that a service needs: `use taskwheel::prelude::*`.
 pub mod prelude {
+    #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+    #[doc(no_inline)]
+    pub use crate::AnyStore;
     #[cfg(feature = "memory")]
     #[doc(no_inline)]
     pub use crate::MemoryStore;
+    #[cfg(feature = "mysql")]
+    #[doc(no_inline)]
+    pub use crate::MySqlStore;
+    #[cfg(feature = "postgres")]
+    #[doc(no_inline)]
+    pub use crate::PostgresStore;
+    #[cfg(feature = "sqlite")]
+    #[doc(no_inline)]
+    pub use crate::SqliteStore;
     #[doc(no_inline)]
     pub use crate::{
         BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect, DynamicScheduler,

@@ -210,6 +210,13 @@ impl Schedule {
         self.misfire.as_deref()
     }
 
+    /// For a row whose name is its key. A stray space there is reported, since no other name finds it.
+    #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+    pub(crate) fn with_exact_name(mut self, name: String) -> Self {
+        self.name = name;
+        self
+    }
+
     pub(crate) fn with_defect(mut self, field: &'static str, reason: String) -> Self {
         self.defect = Some((field, reason));
         self

@@ -15,12 +15,16 @@ mod limits;
 mod memory;
 mod schedule_store;
 mod settle;
+#[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+mod sql;
 mod task_store;
 mod upkeep;
 mod wakeup;
 
 #[cfg(feature = "memory")]
 pub use self::memory::MemoryStore;
+#[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+pub use self::sql::*;
 pub use self::{
     admin::{
         Action, ChangeRequest, KindChange, KindState, KindStatistics, ListRequest, LiveConsumer,

@@ -1,0 +1,246 @@
+//! Adding tasks.
+
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+
+use super::{
+    adapter::{Added, Insertion},
+    engine::Engine,
+    records, serial,
+    session::Session,
+    statement::{Arg, sql},
+};
+use crate::{
+    Enqueued, Error,
+    store::{Due, ValidTask},
+};
+
+impl Engine {
+    pub(super) async fn insert(&self, tasks: &[ValidTask]) -> Result<Vec<Enqueued>, Error> {
+        let is_retry = AtomicBool::new(false);
+        self.retry(|| async {
+            let mut session = match tasks {
+                [task] if task.serial_key.is_none() => self.writer().await?,
+                _ => self.transaction().await?,
+            };
+            // Batches with keys in common can deadlock again and again, unless they take turns.
+            if is_retry.swap(true, Relaxed) && tasks.len() > 1 {
+                super::fire::lock_cursors(&mut session, vec![""]).await?;
+            }
+            let enqueued = insert(&mut session, tasks).await?;
+            session.commit().await.map(|()| enqueued)
+        })
+        .await
+    }
+}
+
+pub(super) async fn insert(
+    session: &mut Session<'_>,
+    tasks: &[ValidTask],
+) -> Result<Vec<Enqueued>, Error> {
+    let mut first_with_key = HashMap::new();
+    let mut distinct = Vec::with_capacity(tasks.len());
+    let mut places = Vec::with_capacity(tasks.len());
+    for task in tasks {
+        let fresh = distinct.len();
+        let first = |key| *first_with_key.entry((&task.kind, key)).or_insert(fresh);
+        let place = task.key.as_ref().map_or(fresh, first);
+        distinct.extend((place == fresh).then_some(task));
+        places.push((place, place == fresh));
+    }
+
+    let chunks = chunks(&distinct, session.adapter().phrases().chunk);
+    if chunks.len() > 1 {
+        session.require_atomic("a batch this large")?;
+    }
+    let serial_keys: Vec<_> = tasks
+        .iter()
+        .filter_map(|task| task.serial_key.as_deref())
+        .collect();
+    if !serial_keys.is_empty() {
+        session.require_atomic("a task with a serial key")?;
+    }
+    let is_timed = tasks
+        .iter()
+        .any(|task| task.due != Due::After(Duration::ZERO));
+    let now = if is_timed {
+        Some(session.now().await?)
+    } else {
+        None
+    };
+    let mut answers = Vec::with_capacity(distinct.len());
+    for chunk in chunks {
+        answers.extend(insert_chunk(session, chunk, now).await?);
+    }
+    serial::nudge(session, serial_keys).await?;
+
+    let answer = |(place, is_first): (usize, bool)| match answers[place] {
+        own if is_first => own,
+        first => Enqueued::duplicate(first.id(), first.status()),
+    };
+    Ok(places.into_iter().map(answer).collect())
+}
+
+fn chunks<'a, 't>(
+    mut tasks: &'a [&'t ValidTask],
+    (rows, bytes): (usize, usize),
+) -> Vec<&'a [&'t ValidTask]> {
+    let mut chunks = Vec::new();
+    while !tasks.is_empty() {
+        let mut size = 0;
+        let fitting = tasks.iter().take(rows).take_while(|task| {
+            size += task.payload.len();
+            size <= bytes
+        });
+        let (chunk, rest) = tasks.split_at(fitting.count().max(1));
+        chunks.push(chunk);
+        tasks = rest;
+    }
+    chunks
+}
+
+async fn insert_chunk(
+    session: &mut Session<'_>,
+    tasks: &[&ValidTask],
+    now: Option<DateTime<Utc>>,
+) -> Result<Vec<Enqueued>, Error> {
+    let mut answers = vec![None; tasks.len()];
+    // A task that held a key may be deleted before it is looked up, which frees the key again.
+    for _ in 0..3 {
+        let open: Vec<_> = (0..tasks.len())
+            .filter(|&at| answers[at].is_none())
+            .collect();
+        if open.is_empty() {
+            break;
+        }
+        let insertion = insertion(&Vec::from_iter(open.iter().map(|&at| tasks[at])), now);
+        let added = session.adapter().insert(session, insertion).await?;
+        let mut taken = Vec::new();
+        for (&at, id) in open
+            .iter()
+            .zip(added_ids(added, open.iter().map(|&at| tasks[at])))
+        {
+            answers[at] = id.map(Enqueued::added);
+            match id {
+                Some(_) => session.hint_kind(&tasks[at].kind),
+                None => taken.push(at),
+            }
+        }
+        find_holders(session, tasks, &taken, &mut answers).await?;
+    }
+    let lost = || Error::store("the database neither added a task nor holds its key");
+    answers
+        .into_iter()
+        .map(|answer| answer.ok_or_else(lost))
+        .collect()
+}
+
+/// For each task, its id if it was added.
+fn added_ids<'t>(
+    added: Added,
+    tasks: impl Iterator<Item = &'t ValidTask>,
+) -> Vec<Option<crate::TaskId>> {
+    let mut rows = match added {
+        Added::All(ids) => return ids.into_iter().map(Some).collect(),
+        Added::These(rows) => rows,
+    };
+    rows.sort_by_cached_key(|row| row.id(0));
+    let mut rows = rows.into_iter().peekable();
+    let id = |task: &ValidTask| {
+        let (kind, key) = (task.kind.as_bytes(), task.key.as_deref().map(str::as_bytes));
+        let row = rows.next_if(|row| row.maybe_bytes(1) == Some(kind) && row.maybe_bytes(2) == key);
+        Some(row?.id(0))
+    };
+    tasks.map(id).collect()
+}
+
+async fn find_holders(
+    session: &mut Session<'_>,
+    tasks: &[&ValidTask],
+    taken: &[usize],
+    answers: &mut [Option<Enqueued>],
+) -> Result<(), Error> {
+    let mut by_kind = std::collections::BTreeMap::<_, HashMap<_, _>>::new();
+    for &at in taken {
+        let key = tasks[at].key.as_deref().unwrap_or_default();
+        by_kind.entry(&tasks[at].kind).or_default().insert(key, at);
+    }
+    for (kind, places) in by_kind {
+        let holders = sql!(
+            "SELECT id, status, task_key FROM taskwheel_tasks {by_key}
+             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL {latest}",
+            kind,
+            Arg::list(places.keys().copied()),
+        );
+        let holders = session.planned_afresh(holders);
+        for row in session.fetch(holders).await? {
+            if let Some(&at) = places.get(row.text(2).as_str()) {
+                answers[at] = Some(Enqueued::duplicate(row.id(0), records::status(&*row, 1)));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Only the columns that some task sets are sent, since each costs time on every row.
+fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Insertion<'a> {
+    type Cell = for<'t> fn(&'t ValidTask, DateTime<Utc>) -> Arg<'t>;
+    let any = |is_set: fn(&ValidTask) -> bool| tasks.iter().any(|task| is_set(task));
+    let keyed = any(|task| task.key.is_some());
+    let (serial, fired) = (
+        any(|task| task.serial_key.is_some()),
+        any(|task| task.origin.is_some()),
+    );
+    let all: [(&str, bool, Cell); _] = [
+        ("kind", true, |task, _| (&task.kind).into()),
+        ("payload", true, |task, _| (&task.payload).into()),
+        ("task_key", keyed, |task, _| task.key.as_ref().into()),
+        ("run_at", now.is_some(), |task, now| {
+            task.due.run_at(now).into()
+        }),
+        ("priority", any(|task| task.priority != 0), |task, _| {
+            task.priority.into()
+        }),
+        (
+            "max_attempts",
+            any(|task| task.max_attempts.is_some()),
+            |task, _| task.max_attempts.into(),
+        ),
+        ("serial_key", serial, |task, _| {
+            task.serial_key.as_ref().into()
+        }),
+        ("blocked", serial, |task, _| {
+            i64::from(task.serial_key.is_some()).into()
+        }),
+        (
+            "metadata",
+            any(|task| !task.metadata.is_empty()),
+            |task, _| records::json(&task.metadata).into(),
+        ),
+        ("schedule_name", fired, |task, _| {
+            task.origin.as_ref().map(|origin| &origin.schedule).into()
+        }),
+        ("scheduled_for", fired, |task, _| {
+            task.origin
+                .as_ref()
+                .map(|origin| origin.scheduled_for)
+                .into()
+        }),
+    ];
+    let used: Vec<_> = all.into_iter().filter(|&(_, is_used, _)| is_used).collect();
+    let row = |task: &&'a ValidTask| {
+        let task = *task;
+        used.iter()
+            .map(move |(_, _, cell)| cell(task, now.unwrap_or_default()))
+    };
+    Insertion {
+        columns: used.iter().map(|&(name, ..)| name).collect(),
+        cells: tasks.iter().flat_map(row).collect(),
+        keyed,
+    }
+}

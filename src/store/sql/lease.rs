@@ -1,0 +1,70 @@
+//! Leases. A renewal touches no task row, so it never waits for a handler's transaction.
+
+use super::{
+    engine::Engine,
+    records,
+    statement::{Sql, sql},
+};
+use crate::{
+    Error,
+    store::{Lease, Renewal},
+};
+
+impl Engine {
+    pub(super) async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
+        self.check_schema().await?;
+        let insert = sql!(
+            "INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
+             VALUES (?, ?, ?, ?, {now}, {now} + ?)",
+            lease.id,
+            &lease.host,
+            &lease.consumer,
+            records::json(&lease.kinds),
+            lease.ttl,
+        );
+        let again = self.adapter.or_update("id", &["renewed_at", "expires_at"]);
+        self.write_lease(insert.then(again)).await.map(drop)
+    }
+
+    pub(super) async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
+        let extend = sql!(
+            "UPDATE taskwheel_leases SET renewed_at = {now}, expires_at = {now} + ?
+             WHERE id = ? AND expires_at > {now}",
+            lease.ttl,
+            lease.id,
+        );
+        if !self.write_lease(extend).await? {
+            return Ok(Renewal::Lost);
+        }
+        let cancelled = sql!(
+            "SELECT id FROM taskwheel_tasks {by_cancelled} WHERE {is_cancelled} AND lease = ? AND {is_processing}",
+            lease.id,
+        );
+        let read = || async {
+            self.session(&*self.lease_pool)
+                .await?
+                .fetch(cancelled.clone())
+                .await
+        };
+        let mut cancel: Vec<_> = self
+            .retry(read)
+            .await?
+            .iter()
+            .map(|row| row.id(0))
+            .collect();
+        cancel.sort_unstable();
+        Ok(Renewal::Held { cancel })
+    }
+
+    pub(super) async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        self.write_lease(sql!("DELETE FROM taskwheel_leases WHERE id = ?", lease.id))
+            .await
+            .map(drop)
+    }
+
+    /// Answers whether a row matched.
+    async fn write_lease(&self, statement: Sql<'_>) -> Result<bool, Error> {
+        let write = || async { self.lease_writer().await?.execute(statement.clone()).await };
+        Ok(self.retry(write).await?.rows > 0)
+    }
+}

@@ -1,0 +1,165 @@
+//! sqlx's pools and connections behind object-safe traits, so that the engine is compiled once.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use sqlx::{
+    Connection, Database, Pool,
+    pool::{PoolConnection, PoolOptions},
+};
+
+use super::{adapter::Adapter, row::Row, statement::Sql};
+use crate::store::Wakeup;
+
+/// A database that sqlx speaks to and the store knows.
+pub(super) trait Backend: Database {
+    const ADAPTER: &'static dyn Adapter;
+    const SCHEMES: &'static [&'static str];
+    const POOL_SIZE: u32;
+    /// What to check when no connection can be made.
+    const CONNECT_ADVICE: &'static str =
+        "check that the server runs, and the URL's host, port, user, password and database";
+
+    fn link(connection: &mut Self::Connection) -> &mut dyn Link;
+
+    /// With `create`, a database that is a file may be made.
+    fn options(url: &str, create: bool) -> sqlx::Result<ConnectOptions<Self>> {
+        let _ = create;
+        url.parse()
+    }
+
+    /// Hints from other processes, heard on a connection of `pool`. `sender` marks our own.
+    fn listen(pool: Pool<Self>, sender: String) -> BoxStream<'static, Wakeup>;
+}
+
+pub(super) type ConnectOptions<DB> = <<DB as Database>::Connection as Connection>::Options;
+
+/// A connection. Statements come rendered.
+#[async_trait]
+pub(super) trait Link: Send {
+    async fn fetch(&mut self, sql: Sql<'_>) -> sqlx::Result<Vec<Box<dyn Row>>>;
+    async fn execute(&mut self, sql: Sql<'_>) -> sqlx::Result<Executed>;
+    /// Any number of statements without arguments.
+    async fn script(&mut self, text: &'static str) -> sqlx::Result<()>;
+    /// Whether sqlx began a transaction on it. A raw `BEGIN` is not seen.
+    fn in_transaction(&self) -> bool;
+}
+
+pub(super) struct Executed {
+    /// The rows matched, changed or not.
+    pub(super) rows: usize,
+    /// SQLite's last id inserted, MySQL's first.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "mysql")), expect(dead_code))]
+    pub(super) inserted_id: i64,
+}
+
+/// Implements [`Link`], given `fn query(Sql) -> Query` and a result's inserted id.
+macro_rules! impl_link {
+    ($connection:ty, $query:expr, $inserted_id:expr) => {
+        #[async_trait::async_trait]
+        impl $crate::store::sql::link::Link for $connection {
+            async fn fetch(&mut self, sql: Sql<'_>) -> sqlx::Result<Vec<Box<dyn Row>>> {
+                let rows = $query(sql).fetch_all(self).await?;
+                Ok(rows.into_iter().map(|row| Box::new(row) as _).collect())
+            }
+
+            async fn execute(
+                &mut self,
+                sql: Sql<'_>,
+            ) -> sqlx::Result<$crate::store::sql::link::Executed> {
+                let result = $query(sql).execute(self).await?;
+                Ok($crate::store::sql::link::Executed {
+                    rows: result.rows_affected() as usize,
+                    inserted_id: ($inserted_id)(&result),
+                })
+            }
+
+            async fn script(&mut self, text: &'static str) -> sqlx::Result<()> {
+                sqlx::Executor::execute(self, sqlx::raw_sql(text))
+                    .await
+                    .map(drop)
+            }
+
+            fn in_transaction(&self) -> bool {
+                sqlx::Connection::is_in_transaction(self)
+            }
+        }
+    };
+}
+pub(super) use impl_link;
+
+/// A pool.
+#[async_trait]
+pub(super) trait Source: Send + Sync {
+    async fn acquire(&self) -> sqlx::Result<Box<dyn Pooled>>;
+    /// A pool with the same settings and one connection, which it keeps once it has opened it.
+    fn annex(&self) -> Box<dyn Source>;
+    fn listen(&self, sender: String) -> BoxStream<'static, Wakeup>;
+    fn is_closed(&self) -> bool;
+    async fn close(&self);
+}
+
+/// A pool's connection.
+pub(super) trait Pooled: Send {
+    fn link(&mut self) -> &mut dyn Link;
+    /// Closes it without a word to the server, which may not be answering.
+    fn discard(self: Box<Self>);
+}
+
+#[async_trait]
+impl<DB: Backend> Source for Pool<DB> {
+    async fn acquire(&self) -> sqlx::Result<Box<dyn Pooled>> {
+        Ok(Box::new(Pool::acquire(self).await?))
+    }
+
+    fn annex(&self) -> Box<dyn Source> {
+        Box::new(annex(self))
+    }
+
+    fn listen(&self, sender: String) -> BoxStream<'static, Wakeup> {
+        DB::listen(annex(self), sender)
+    }
+
+    fn is_closed(&self) -> bool {
+        Pool::is_closed(self)
+    }
+
+    async fn close(&self) {
+        Pool::close(self).await;
+    }
+}
+
+impl<DB: Backend> Pooled for PoolConnection<DB> {
+    fn link(&mut self) -> &mut dyn Link {
+        DB::link(self)
+    }
+
+    fn discard(self: Box<Self>) {
+        drop(self.detach());
+    }
+}
+
+pub(super) fn annex<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
+    let options = pool.options().clone().max_connections(1).min_connections(0);
+    let options = options.idle_timeout(None).max_lifetime(None);
+    options.connect_lazy_with((*pool.connect_options()).clone())
+}
+
+/// The settings of the pool that `connect` opens.
+pub(super) fn pool_options<DB: Backend>() -> PoolOptions<DB> {
+    const TRUSTED_FOR: Duration = Duration::from_secs(2);
+    // A ping before every call would cost a busy store a round trip each time.
+    let options = PoolOptions::<DB>::new()
+        .max_connections(DB::POOL_SIZE)
+        .test_before_acquire(false);
+    options.before_acquire(|connection, about| {
+        Box::pin(async move {
+            if about.idle_for > TRUSTED_FOR {
+                let pinged = tokio::time::timeout(TRUSTED_FOR, connection.ping()).await;
+                pinged.map_err(std::io::Error::from)??;
+            }
+            Ok(true)
+        })
+    })
+}

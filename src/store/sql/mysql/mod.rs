@@ -1,0 +1,191 @@
+//! The dialect of MySQL and MariaDB.
+
+mod driver;
+
+use async_trait::async_trait;
+use sqlx::{MySqlPool, error::DatabaseError, mysql::MySqlDatabaseError};
+
+use super::{
+    SqlStore,
+    adapter::{Adapter, Added, Insertion, Phrases, Trouble},
+    session::Session,
+    statement::{Arg, Sql, sql},
+};
+use crate::{Error, TaskId, store::Token};
+
+/// A store in MySQL 8.0.17 or later, or MariaDB 10.6 or later.
+///
+/// A task enqueued through this store or a clone starts at once; other processes find it at their
+/// next poll.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), taskwheel::Error> {
+/// use taskwheel::prelude::*;
+///
+/// let store = MySqlStore::connect("mysql://app@localhost/app").await?;
+/// store.enqueue(NewTask::new("greet", "Ada")).await?;
+/// # Ok(()) }
+/// ```
+pub type MySqlStore = SqlStore<MySqlPool>;
+
+struct MySql;
+
+/// No setting lasts for just one transaction, so the session's own are put back after it.
+macro_rules! then_restore {
+    ($end:literal) => {
+        concat!(
+            $end,
+            "; SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock"
+        )
+    };
+}
+
+const PHRASES: Phrases = Phrases {
+    name: "MySQL",
+    migrations: &[include_str!("1.sql")],
+    // Each `CREATE TABLE` is atomic, commits by itself and is safe to repeat.
+    lock_migrations: None,
+    has_schema: "SELECT COUNT(*) FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
+    server_version: "SELECT VERSION()",
+    begin: "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
+        SET wait_timeout = 10, innodb_lock_wait_timeout = 1; \
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+    commit: then_restore!("COMMIT"),
+    rollback: then_restore!("ROLLBACK"),
+    begin_for_user: "BEGIN",
+    schedule_revision: "SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) FROM taskwheel_schedules",
+    notify: None,
+    words: &[
+        ("now", "UTC_TIMESTAMP(6)"),
+        ("lock", "FOR UPDATE"),
+        ("lock_or_skip", "FOR UPDATE SKIP LOCKED"),
+        // A plain read in a caller's transaction might be of a snapshot from before the row.
+        ("latest", "LOCK IN SHARE MODE"),
+        ("is_cancelled", "cancel_requested = 1"),
+        ("bytes", "bytes"),
+        ("rank", "claim_rank"),
+        ("keyed", "keyed"),
+        ("final_status", "final_status"),
+        ("live_schedule", "live_schedule"),
+        ("line_key", "line_key"),
+        ("head_key", "head_key"),
+        // A read by any other index would sort, and so lock every row that it passed.
+        ("by_id", "FORCE INDEX (PRIMARY)"),
+        ("by_key", "FORCE INDEX (taskwheel_tasks_key)"),
+        ("by_ready", "FORCE INDEX (taskwheel_tasks_status)"),
+        ("by_running", "FORCE INDEX (taskwheel_tasks_status)"),
+        ("by_cancelled", "FORCE INDEX (taskwheel_tasks_cancelled)"),
+        ("by_finished", "FORCE INDEX (taskwheel_tasks_finished)"),
+        ("by_live", "FORCE INDEX (taskwheel_tasks_live)"),
+        ("by_line", "FORCE INDEX (taskwheel_tasks_line)"),
+        ("by_head", "FORCE INDEX (taskwheel_tasks_head)"),
+        (
+            "delete_tasks",
+            "DELETE taskwheel_tasks FROM taskwheel_tasks FORCE INDEX (PRIMARY)",
+        ),
+        (
+            "delete_nudges",
+            "DELETE taskwheel_nudges FROM taskwheel_nudges FORCE INDEX (PRIMARY)",
+        ),
+    ],
+    arm: "(",
+    // With keys and metadata, still within MariaDB's default packet of 16 MiB.
+    chunk: (1000, 4 << 20),
+    single_writer: false,
+    keeps_plans: false,
+};
+
+#[async_trait]
+impl Adapter for MySql {
+    fn phrases(&self) -> &'static Phrases {
+        &PHRASES
+    }
+
+    fn place<'a>(&self, out: &mut Sql<'a>, arg: Arg<'a>) {
+        match arg {
+            Arg::Span(_) => out.bind("INTERVAL ? MICROSECOND", arg),
+            Arg::List(items) => {
+                out.one_off |= items.len() > 1;
+                for (at, item) in items.into_iter().enumerate() {
+                    out.text.push(if at == 0 { '(' } else { ',' });
+                    match item {
+                        // Numbers are safe as text, and a statement holds only so many placeholders.
+                        Arg::Int(Some(number)) if out.one_off => {
+                            out.text.push_str(&number.to_string())
+                        }
+                        item => out.bind("?", item),
+                    }
+                }
+                out.text.push(')');
+            }
+            _ => out.bind("?", arg),
+        }
+    }
+
+    fn trouble(&self, error: &dyn DatabaseError) -> Trouble {
+        match error
+            .try_downcast_ref::<MySqlDatabaseError>()
+            .map(MySqlDatabaseError::number)
+        {
+            // A changed record, a race to a unique value, a lock timeout, or a deadlock.
+            Some(1020 | 1062 | 1205 | 1213) => Trouble::Contention,
+            Some(1046 | 1146) => Trouble::MissingSchema,
+            _ => Trouble::Other,
+        }
+    }
+
+    fn check_server(&self, version: &str) -> Result<(), Error> {
+        if version.contains("MariaDB") {
+            return Phrases::require("MariaDB", version, &[10, 6], "SKIP LOCKED");
+        }
+        Phrases::require(
+            "MySQL",
+            version,
+            &[8, 0, 17],
+            "SKIP LOCKED and an exact collation",
+        )
+    }
+
+    async fn insert(
+        &self,
+        session: &mut Session<'_>,
+        tasks: Insertion<'_>,
+    ) -> Result<Added, Error> {
+        let (count, width, batch) = (tasks.rows(), tasks.columns.len(), Token::random());
+        let rows = tasks.cells.chunks(width);
+        let cells = rows
+            .flat_map(|row| row.iter().cloned().chain([batch.into()]))
+            .collect();
+        let insert = sql!(format!(
+            "INSERT INTO taskwheel_tasks ({}, batch)",
+            tasks.columns.join(", ")
+        ));
+        let mut insert = insert.then(self.rows(width + 1, cells));
+        if tasks.keyed {
+            // Not `INSERT IGNORE`, which would also hide a truncated value.
+            insert = insert.then(sql!("ON DUPLICATE KEY UPDATE batch = batch"));
+        }
+        match (session.execute(insert).await?.inserted_id, count) {
+            (0, _) => Ok(Added::These(Vec::new())),
+            (id, 1) => Ok(Added::All(vec![TaskId::new(id)])),
+            (first, _) => {
+                let added = format!(
+                    "SELECT {} FROM taskwheel_tasks {{by_id}} WHERE id >= ? AND batch = ? ORDER BY id LIMIT ?",
+                    Added::COLUMNS
+                );
+                Ok(Added::These(
+                    session.fetch(sql!(added, first, batch, count)).await?,
+                ))
+            }
+        }
+    }
+
+    fn or_update(&self, _key: &str, columns: &[&str]) -> Sql<'static> {
+        let sets: Vec<_> = columns
+            .iter()
+            .map(|name| format!("{name} = VALUES({name})"))
+            .collect();
+        sql!(format!("ON DUPLICATE KEY UPDATE {}", sets.join(", ")))
+    }
+}

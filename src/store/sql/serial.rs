@@ -1,0 +1,93 @@
+//! Serial keys: one task of each at a time, in order.
+//!
+//! Such a task is inserted blocked. Whatever may let a line move leaves a nudge in the same
+//! transaction, and a later claim acts on it. Promoting the next task at the settle itself would
+//! miss one whose enqueue had yet to commit, and strand it.
+
+use super::{
+    engine::Engine,
+    session::Session,
+    statement::{Arg, Arm, ArmField, MAX_ARMS, sql},
+};
+use crate::{Error, store::Wakeup};
+
+const NUDGES_PER_ROUND: usize = 1000;
+const ROUNDS: usize = 20;
+
+pub(super) async fn nudge(session: &mut Session<'_>, mut keys: Vec<&str>) -> Result<(), Error> {
+    keys.sort_unstable();
+    keys.dedup();
+    for keys in keys.chunks(NUDGES_PER_ROUND) {
+        let rows = session
+            .adapter()
+            .rows(1, keys.iter().map(|&key| key.into()).collect());
+        session
+            .execute(sql!("INSERT INTO taskwheel_nudges (serial_key)").then(rows))
+            .await?;
+    }
+    Ok(())
+}
+
+impl Engine {
+    /// Acts on the nudges that nobody else is acting on.
+    pub(super) async fn promote(&self) -> Result<(), Error> {
+        for _ in 0..ROUNDS {
+            if self.retry(|| self.promote_some()).await? < NUDGES_PER_ROUND {
+                return Ok(());
+            }
+        }
+        // The claim must get its turn, and ask again for the rest.
+        self.announce(vec![Wakeup::AnyKind]);
+        Ok(())
+    }
+
+    async fn promote_some(&self) -> Result<usize, Error> {
+        let mut tx = self.transaction().await?;
+        let take = "SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? {lock_or_skip}";
+        let nudges = tx.fetch(sql!(take, NUDGES_PER_ROUND)).await?;
+        if !nudges.is_empty() {
+            let ids = Arg::list(nudges.iter().map(|nudge| nudge.int(0)));
+            tx.execute(sql!("{delete_nudges} WHERE id IN ?", ids))
+                .await?;
+            unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
+        }
+        tx.commit().await.map(|()| nudges.len())
+    }
+}
+
+/// Gives each line that has no head its oldest task as one. If two promoters pick different
+/// tasks, a unique index refuses the second, which tries again and finds the head.
+async fn unblock(
+    tx: &mut Session<'_>,
+    mut keys: std::collections::BTreeSet<String>,
+) -> Result<(), Error> {
+    let headed = sql!(
+        "SELECT serial_key FROM taskwheel_tasks {by_head} WHERE {head_key} IN ? AND {is_head}",
+        Arg::list(&keys),
+    );
+    for row in tx.fetch(headed).await? {
+        keys.remove(&row.text(0));
+    }
+    let arms = keys.iter().map(|name| Arm {
+        name,
+        number: 0,
+        limit: 1,
+    });
+    let mut ids = Vec::new();
+    for arms in Vec::from_iter(arms).chunks(MAX_ARMS) {
+        let oldest = sql!(
+            "SELECT id, kind FROM taskwheel_tasks {by_line}
+             WHERE {line_key} = ? AND blocked > 0 AND status = 'pending' ORDER BY id LIMIT 1",
+            ArmField::Name,
+        );
+        for row in tx.fetch(tx.adapter().each(oldest, arms)).await? {
+            ids.push(row.id(0));
+            tx.hint_kind(&row.text(1));
+        }
+    }
+    if !ids.is_empty() {
+        let unblock = "UPDATE taskwheel_tasks {by_id} SET blocked = blocked - 1 WHERE id IN ? AND blocked + 0 > 0";
+        tx.execute(sql!(unblock, Arg::list(ids))).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Recording how claims ended.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    adapter::Trouble,
+    engine::Engine,
+    records::{self, with_ids},
+    session::Session,
+    statement::{Arg, Sql, sql},
+};
+use crate::{
+    Error, Status, TaskId, TaskRecord,
+    store::{Claim, Outcome, SettleRequest, Settled, Settlement, Token},
+};
+
+const PLAIN_SUCCESS: Outcome = Outcome::Succeeded { output: None };
+
+/// [`TaskRecord::settle`] for a success, on the tasks that `condition` picks.
+fn succeed<'a>(output: Option<&'a str>, condition: Sql<'a>) -> Sql<'a> {
+    let update = sql!(
+        "UPDATE taskwheel_tasks {by_id}
+         SET status = 'succeeded', finished_at = {now}, lease = NULL, cancel_requested = FALSE, output = ?,
+             attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+         WHERE",
+        output,
+    );
+    update.then(condition)
+}
+
+/// The guard on every write by a worker.
+fn owned(claim: Claim) -> Sql<'static> {
+    sql!(
+        "id = ? AND token = ? AND {is_processing}",
+        claim.id,
+        claim.token
+    )
+}
+
+impl Engine {
+    pub(super) async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+        if !request.abandoned.is_empty() {
+            self.retry(|| self.abandon(&request.abandoned)).await?;
+        }
+        let mut answers = vec![Settled::Applied(Status::Succeeded); request.settlements.len()];
+        let (successes, mut others): (Vec<_>, Vec<_>) = request
+            .settlements
+            .iter()
+            .enumerate()
+            .partition(|(_, one)| one.outcome == PLAIN_SUCCESS);
+        match self
+            .succeed_all(successes.iter().map(|(_, one)| one.claim))
+            .await
+        {
+            Ok(true) => {}
+            Err(error) if self.trouble(&error) != Some(Trouble::Contention) => return Err(error),
+            _ => others.extend(successes),
+        }
+        if !others.is_empty() {
+            let (places, settlements): (Vec<_>, Vec<_>) = others.into_iter().unzip();
+            let settled = self.retry(|| self.settle_each(&settlements)).await?;
+            places
+                .into_iter()
+                .zip(settled)
+                .for_each(|(at, answer)| answers[at] = answer);
+        }
+        Ok(answers)
+    }
+
+    /// The usual case, which needs no reading: all the tasks succeed, or nothing changes.
+    async fn succeed_all(&self, claims: impl Iterator<Item = Claim>) -> Result<bool, Error> {
+        let mut by_token = BTreeMap::<_, Vec<_>>::new();
+        claims.for_each(|claim| by_token.entry(claim.token).or_default().push(claim.id));
+        if by_token.is_empty() {
+            return Ok(true);
+        }
+        let mut tx = self.transaction().await?;
+        for (token, ids) in by_token {
+            let count = ids.len();
+            let all_owned = "id IN ? AND token = ? AND {is_processing} AND serial_key IS NULL";
+            if tx
+                .execute(succeed(None, sql!(all_owned, Arg::list(ids), token)))
+                .await?
+                .rows
+                != count
+            {
+                return tx.rollback().await.map(|()| false);
+            }
+        }
+        tx.commit().await.map(|()| true)
+    }
+
+    async fn settle_each(&self, settlements: &[&Settlement]) -> Result<Vec<Settled>, Error> {
+        let mut tx = self.transaction().await?;
+        let ids = settlements.iter().map(|one| one.claim.id);
+        let mut locked = by_id(
+            records::load(
+                &mut tx,
+                with_ids(ids.clone(), "AND {is_processing} {lock_or_skip}"),
+            )
+            .await?,
+        );
+        let rest: Vec<_> = ids.filter(|id| !locked.contains_key(id)).collect();
+        let unlocked = match rest.is_empty() {
+            true => HashMap::new(),
+            false => by_id(records::load(&mut tx, with_ids(rest, "")).await?),
+        };
+        let now = tx.now().await?;
+
+        let (mut succeeded, mut released, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let mut answer = |Settlement { claim, outcome }: &Settlement| {
+            let Some(task) = locked.get_mut(&claim.id) else {
+                return Settled::refusal(unlocked.get(&claim.id), claim.token)
+                    .unwrap_or(Settled::Busy);
+            };
+            Settled::refusal(Some(task), claim.token).unwrap_or_else(|| {
+                task.settle(outcome, now);
+                match (outcome, task.status) {
+                    (&PLAIN_SUCCESS, _) => succeeded.push(task.clone()),
+                    (Outcome::Released, Status::Pending) => released.push(task.clone()),
+                    _ => others.push(task.clone()),
+                }
+                Settled::Applied(task.status)
+            })
+        };
+        let answers = settlements.iter().map(|one| answer(one)).collect();
+
+        save_alike(&mut tx, &succeeded, succeed(None, Sql::default())).await?;
+        let release =
+            sql!("UPDATE taskwheel_tasks {by_id} SET status = 'pending', lease = NULL WHERE");
+        save_alike(&mut tx, &released, release).await?;
+        records::save(&mut tx, &others).await?;
+        tx.commit().await.map(|()| answers)
+    }
+
+    async fn abandon(&self, tokens: &[Token]) -> Result<(), Error> {
+        let mut tx = self.transaction().await?;
+        let theirs = sql!("token IN ?", Arg::list(tokens.iter().copied()));
+        let mut tasks =
+            super::upkeep::lock_processing(&mut tx, theirs, usize::MAX, "{lock}").await?;
+        let now = tx.now().await?;
+        tasks.iter_mut().for_each(|task| task.abandon(now));
+        records::save(&mut tx, &tasks).await?;
+        tx.commit().await
+    }
+
+    pub(super) async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
+        self.retry(|| async {
+            let mut tx = self.transaction().await?;
+            let save = sql!(
+                "UPDATE taskwheel_tasks {by_id} SET checkpoint = ? WHERE",
+                progress
+            );
+            let saved = tx.execute(save.then(owned(claim))).await?.rows > 0;
+            tx.commit().await?;
+            saved.then_some(()).ok_or(Error::Stale)
+        })
+        .await
+    }
+}
+
+/// Makes the task a success in the caller's transaction.
+pub(super) async fn complete(
+    session: &mut Session<'_>,
+    claim: Claim,
+    output: Option<&str>,
+) -> Result<(), Error> {
+    let plain = session.planned_afresh(succeed(
+        output,
+        owned(claim).then(sql!("AND serial_key IS NULL")),
+    ));
+    if session.execute(plain).await?.rows > 0 {
+        return Ok(());
+    }
+    let serial = sql!("SELECT serial_key FROM taskwheel_tasks {by_id} WHERE").then(owned(claim));
+    let serial = session.planned_afresh(serial.then(sql!("{lock}")));
+    let serial_key = session
+        .fetch(serial)
+        .await?
+        .pop()
+        .ok_or(Error::Stale)?
+        .text(0);
+    session.require_atomic("completing a task with a serial key")?;
+    let update = session.planned_afresh(succeed(output, owned(claim)));
+    session.execute(update).await?;
+    super::serial::nudge(session, vec![&serial_key]).await
+}
+
+/// Writes back locked tasks that all changed as `update` says, with one statement.
+async fn save_alike(
+    tx: &mut Session<'_>,
+    tasks: &[TaskRecord],
+    update: Sql<'_>,
+) -> Result<(), Error> {
+    if !tasks.is_empty() {
+        tx.execute(update.then(sql!("id IN ?", Arg::list(tasks.iter().map(|task| task.id)))))
+            .await?;
+    }
+    records::follow_up(tx, tasks).await
+}
+
+fn by_id(tasks: Vec<TaskRecord>) -> HashMap<TaskId, TaskRecord> {
+    tasks.into_iter().map(|task| (task.id, task)).collect()
+}

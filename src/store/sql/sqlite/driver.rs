@@ -1,0 +1,126 @@
+//! SQLite through sqlx: the file's settings, arguments, rows, and noticing other processes.
+
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream};
+use serde::{Serialize, Serializer};
+use sqlx::{
+    AssertSqlSafe, Row as _, SqliteConnection, SqlitePool,
+    pool::PoolConnection,
+    query::Query,
+    sqlite::{
+        SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqliteQueryResult, SqliteRow,
+        SqliteSynchronous,
+    },
+};
+use tokio::time::sleep;
+
+use super::super::{
+    adapter::Adapter,
+    link::{Backend, Link, impl_link},
+    row::Row,
+    statement::{Arg, Sql},
+};
+use crate::{store::Wakeup, time::micros};
+
+/// How often to ask whether another connection has committed.
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+impl Backend for sqlx::Sqlite {
+    const ADAPTER: &'static dyn Adapter = &super::Sqlite;
+    const SCHEMES: &'static [&'static str] = &["sqlite"];
+    const POOL_SIZE: u32 = 8;
+    const CONNECT_ADVICE: &'static str =
+        "check the file's path, and that it and its folder may be written";
+
+    fn link(connection: &mut SqliteConnection) -> &mut dyn Link {
+        connection
+    }
+
+    fn options(url: &str, create: bool) -> sqlx::Result<SqliteConnectOptions> {
+        let options = url
+            .parse::<SqliteConnectOptions>()?
+            .synchronous(SqliteSynchronous::Full);
+        // Rows cross from the connection's thread without it stopping every few dozen.
+        let options = options.row_buffer_size(4096).create_if_missing(create);
+        Ok(if create {
+            options.journal_mode(SqliteJournalMode::Wal)
+        } else {
+            options
+        })
+    }
+
+    fn listen(pool: SqlitePool, _sender: String) -> BoxStream<'static, Wakeup> {
+        Box::pin(stream::unfold(
+            (pool, None, None),
+            |(pool, mut connection, seen)| async move {
+                loop {
+                    sleep(WATCH_INTERVAL).await;
+                    match data_version(&pool, &mut connection).await {
+                        Ok(version) if Some(version) == seen => {}
+                        Ok(version) => {
+                            return Some((Wakeup::AnyKind, (pool, connection, Some(version))));
+                        }
+                        Err(_) => connection = None,
+                    }
+                }
+            },
+        ))
+    }
+}
+
+/// A number that changes when any other connection commits.
+async fn data_version(
+    pool: &SqlitePool,
+    held: &mut Option<PoolConnection<sqlx::Sqlite>>,
+) -> sqlx::Result<i64> {
+    let connection = match held {
+        Some(connection) => connection,
+        None => held.insert(pool.acquire().await?),
+    };
+    sqlx::query_scalar("PRAGMA data_version")
+        .fetch_one(&mut **connection)
+        .await
+}
+
+impl_link!(
+    SqliteConnection,
+    query,
+    SqliteQueryResult::last_insert_rowid
+);
+
+fn query(sql: Sql<'_>) -> Query<'static, sqlx::Sqlite, SqliteArguments> {
+    let query = sqlx::query(AssertSqlSafe(sql.text)).persistent(!sql.one_off);
+    sql.args.into_iter().fold(query, |query, arg| match arg {
+        Arg::Int(_) | Arg::Arm(_) => query.bind(arg.int()),
+        Arg::Bool(flag) => query.bind(flag),
+        Arg::Text(text) => query.bind(text.map(String::from)),
+        Arg::Time(time) => query.bind(time.map(|time| time.timestamp_micros())),
+        Arg::Span(span) => query.bind(micros(span)),
+        Arg::List(items) => query.bind(serde_json::to_string(&items).ok()),
+    })
+}
+
+/// As an item of a list, which holds numbers or texts.
+impl Serialize for Arg<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(text) => text.serialize(serializer),
+            other => other.int().serialize(serializer),
+        }
+    }
+}
+
+impl Row for SqliteRow {
+    fn maybe_int(&self, column: usize) -> Option<i64> {
+        self.try_get_unchecked(column).ok()?
+    }
+
+    fn maybe_bytes(&self, column: usize) -> Option<&[u8]> {
+        self.try_get_unchecked(column).ok()?
+    }
+
+    fn maybe_micros(&self, column: usize) -> Option<i64> {
+        self.maybe_int(column)
+    }
+}
