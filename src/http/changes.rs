@@ -106,11 +106,9 @@ impl Changes {
         let new = edit(&current);
         next_fires(&self.app, &new, Utc::now())?;
         let result = store.replace_schedule(&current, new.clone()).await;
-        self.log(
-            "edit_schedule",
-            format_args!("{current:?} to {new:?}"),
-            result,
-        )
+        let fields = differing_fields(&current, &new).join(", ");
+        let subject = format!("[{fields}] of {current:?}, to {new:?}");
+        self.log("edit_schedule", subject, result)
     }
 
     pub(super) async fn pause_schedule(&self, name: &str, paused: bool) -> Result<(), Failure> {
@@ -170,6 +168,14 @@ impl Changes {
         }
         Ok(result?)
     }
+}
+
+/// Names alone, since a payload may be long or secret.
+fn differing_fields(old: &Schedule, new: &Schedule) -> Vec<String> {
+    let [old, new] = [old, new].map(|schedule| serde_json::to_value(schedule).unwrap_or_default());
+    let fields = new.as_object().into_iter().flatten();
+    let differing = fields.filter(|(name, value)| old[name] != **value);
+    differing.map(|(name, _)| name.clone()).collect()
 }
 
 /// Changes whenever any field does. It is a hash because plain SQL would not bump a counter.

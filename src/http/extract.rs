@@ -51,7 +51,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Form<T> {
             &body
         };
         let filled = form_urlencoded::parse(encoded)
-            .filter(|(name, value)| !value.is_empty() && name != NOTICE);
+            .filter(|(name, value)| !value.trim().is_empty() && name != NOTICE);
         let filled = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(filled)
             .finish();

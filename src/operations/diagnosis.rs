@@ -9,7 +9,7 @@ use super::{
     snapshot::Snapshot,
     symptoms::{self, Evidence},
 };
-use crate::{Error, ListRequest, Status, TaskFilter, TaskId};
+use crate::{Error, ListRequest, Statistics, Status, TaskFilter, TaskId};
 
 /// Everything that looks wrong.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -119,6 +119,11 @@ impl Operations {
     ///
     /// If the store fails.
     pub async fn diagnose(&self) -> Result<Diagnosis, Error> {
+        Ok(self.diagnose_and_count().await?.0)
+    }
+
+    /// Also gives the statistics that it read, which are too costly to read twice for one page.
+    pub(crate) async fn diagnose_and_count(&self) -> Result<(Diagnosis, Statistics), Error> {
         let store = self.store();
         let processing = ListRequest::new(TaskFilter::new().status(Status::Processing));
         let processing = processing.oldest_first().limit(ListRequest::MAX_LIMIT);
@@ -137,6 +142,6 @@ impl Operations {
             Err(error) => findings.push(symptoms::of_source(&error)),
         }
         findings.sort_by_key(|finding| finding.trouble);
-        Ok(Diagnosis { findings })
+        Ok((Diagnosis { findings }, evidence.statistics))
     }
 }

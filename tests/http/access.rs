@@ -302,6 +302,16 @@ async fn each_change_is_logged_once_with_who_made_it() {
     let first =
         json!({"message": "changed", "operator": "审计", "change": "cancel_task", "subject": "1"});
     assert_eq!(lines[0]["fields"], first);
+
+    store.save(Schedule::new("c", "@daily")).await.unwrap();
+    let version = &client.get("/api/schedules/c").await.json(200)["version"];
+    let edit = json!({"version": version, "cron": "@hourly", "payload": "s3cret"});
+    client.send("PATCH", "/api/schedules/c", edit).await.is(200);
+    let log = std::fs::read_to_string(file.path()).unwrap();
+    assert!(
+        log.contains("[cron, payload] of") && !log.contains("s3cret"),
+        "{log}"
+    );
 }
 
 #[tokio::test]

@@ -85,7 +85,7 @@ async fn a_search_pages_and_its_conditions_reach_the_change() {
         .unwrap();
 
     let page = client
-        .get("/tasks?id=&kind=mail&key=&status=&since=2001-01-01T00:00")
+        .get("/tasks?id=+&kind=mail&key=&status=&since=2001-01-01T00:00")
         .await;
     let conditions = "kind=mail&#38;since=2001-01-01T00%3A00";
     page.lacks("#52")
@@ -185,4 +185,13 @@ async fn limits_are_set_and_lifted_by_a_form() {
         store.kind_limits("mail").await.unwrap(),
         KindLimits::new().concurrency(4)
     );
+}
+
+#[tokio::test]
+async fn a_flood_of_findings_is_cut_short() {
+    let (store, client) = open();
+    let unhandled = (0..12).map(|n| NewTask::new(format!("kind-{n}"), ()));
+    store.enqueue_all(unhandled).await.unwrap();
+    let page = client.get("/overview").await.says("See all 12 findings");
+    assert_eq!(page.text.matches("Nothing is consumed").count(), 10);
 }

@@ -16,7 +16,7 @@ use taskwheel::{
 };
 use tokio::time::sleep;
 
-use crate::client::{Client, enqueue, open};
+use crate::client::{Client, admin, enqueue, open};
 
 #[derive(Default)]
 struct Source {
@@ -68,6 +68,16 @@ async fn health_is_503_while_a_loop_is_stuck_and_tells_only_operators_why() {
     source.hangs.store(false, Ordering::Relaxed);
     sleep(Duration::from_secs(60)).await;
     probe.get("/health").await.is(200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn health_answers_while_a_custom_check_hangs() {
+    let auth = Auth::custom(|_| pending::<Result<_, ()>>());
+    let client = Client::new(admin(&MemoryStore::new(), auth).build());
+    assert_eq!(
+        client.get("/health").await.json(200),
+        json!({"healthy": true})
+    );
 }
 
 #[tokio::test]

@@ -1,11 +1,14 @@
 //! The routes about the system as a whole.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     extract::State,
     http::{StatusCode, request::Parts},
 };
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 
 use super::{Answer, List};
 use crate::{
@@ -29,7 +32,9 @@ pub(super) async fn health(
 ) -> (StatusCode, Json<HealthReport>) {
     let health = app.operations.health();
     let healthy = health.is_healthy();
-    let details = app.auth.identify(&request).await.ok().map(|_| health);
+    // A custom check may need the very database that hangs, and a probe must still get its answer.
+    let operator = timeout(Duration::from_millis(500), app.auth.identify(&request)).await;
+    let details = matches!(operator, Ok(Ok(_))).then_some(health);
     let status = match healthy {
         true => StatusCode::OK,
         false => StatusCode::SERVICE_UNAVAILABLE,

@@ -16,6 +16,8 @@ use crate::http::App;
 const STYLES: &str = concat!(
     include_str!("assets/layout.css"),
     include_str!("assets/content.css"),
+    include_str!("assets/tables.css"),
+    include_str!("assets/charts.css"),
     include_str!("assets/forms.css"),
 );
 

@@ -29,7 +29,7 @@ impl Chart {
                 .filter(|(_, (from, to))| from < to)
                 .map(|(x, (from, to))| {
                     // One failure among thousands must still show.
-                    let high = y(to, top).min(y(from, top) - 1.5);
+                    let high = y(to, top).min(y(from, top) - 1.0);
                     format!("M{x}.15 {:.1}V{high:.1}h.7V{0:.1}z", y(from, top))
                 });
             drawn.collect()

@@ -8,12 +8,13 @@ use serde::Deserialize;
 
 use super::{Answer, Frame, chart::Chart, render, text};
 use crate::{
-    Diagnosis, Error, Statistics,
+    Diagnosis, Statistics,
     http::{App, extract::Form},
     store::{KindState, KindStatistics, LiveConsumer, SeriesRequest},
     word::parse_word,
 };
 
+const SHOWN_FINDINGS: usize = 10;
 const POINTS: usize = 60;
 /// Each range's name, and the seconds in one of its points.
 const RANGES: [(&str, u64); 4] = [("10m", 10), ("1h", 60), ("6h", 360), ("24h", 1440)];
@@ -22,8 +23,7 @@ const RANGES: [(&str, u64); 4] = [("10m", 10), ("1h", 60), ("6h", 360), ("24h", 
 #[template(path = "overview.html")]
 struct Overview {
     frame: Frame,
-    /// A source of schedules that is down must not hide the rest of the page.
-    diagnosis: Result<Diagnosis, Error>,
+    diagnosis: Diagnosis,
     statistics: Statistics,
     total: KindStatistics,
     kinds: Vec<KindState>,
@@ -67,10 +67,10 @@ pub(super) async fn show(
     // One at a time, so that a page takes one connection from the consumers' pool.
     let store = app.store();
     let series = store.series(&SeriesRequest::new(step, POINTS)).await?;
-    let statistics = store.statistics().await?;
+    let (diagnosis, statistics) = app.operations.diagnose_and_count().await?;
     let page = Overview {
         frame,
-        diagnosis: app.operations.diagnose().await,
+        diagnosis,
         total: total(&statistics.kinds),
         statistics,
         kinds: store.kinds().await?,

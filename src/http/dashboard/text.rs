@@ -24,11 +24,14 @@ pub(super) fn number(number: &u64) -> String {
     }
 }
 
-/// `250ms`, `42s` or `3h 20m`: the two largest units.
+/// `250ms`, `1.5s` or `3h 20m`: the two largest units.
 pub(super) fn duration(duration: &Duration) -> String {
     let seconds = duration.as_secs();
     let (large, small) = match seconds {
         0 => return format!("{}ms", duration.as_millis()),
+        1..10 if duration.subsec_millis() >= 100 => {
+            return format!("{seconds}.{}s", duration.subsec_millis() / 100);
+        }
         1..60 => return format!("{seconds}s"),
         60..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),
         3600..86_400 => ((seconds / 3600, 'h'), (seconds / 60 % 60, 'm')),
@@ -45,10 +48,12 @@ pub(super) fn elapsed(start: &DateTime<Utc>, end: &DateTime<Utc>) -> String {
 }
 
 pub(super) fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
-    match (time - now).num_seconds() {
+    let seconds = (time - now).num_seconds();
+    let distance = duration(&Duration::from_secs(seconds.unsigned_abs()));
+    match seconds {
         0 => "now".to_owned(),
-        1.. => format!("in {}", elapsed(&now, &time)),
-        _ => format!("{} ago", elapsed(&time, &now)),
+        1.. => format!("in {distance}"),
+        _ => format!("{distance} ago"),
     }
 }
 
@@ -126,8 +131,8 @@ mod tests {
     #[test]
     fn numbers_and_durations_are_short() {
         assert_eq!(number(&1_002_030), "1,002,030");
-        let shown = [250, 42_900, 180_000, 12_000_000, 90_000_000];
+        let shown = [250, 1550, 42_900, 180_000, 12_000_000, 90_000_000];
         let shown = shown.map(|millis| duration(&Duration::from_millis(millis)));
-        assert_eq!(shown, ["250ms", "42s", "3m", "3h 20m", "1d 1h"]);
+        assert_eq!(shown, ["250ms", "1.5s", "42s", "3m", "3h 20m", "1d 1h"]);
     }
 }

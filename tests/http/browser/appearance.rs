@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::json;
 use taskwheel::{
-    http::{Access, AdminRouter, Auth},
+    http::{Access, AdminRouter, Auth, Operator},
     prelude::*,
 };
 
@@ -35,6 +35,10 @@ const FAINT_TEXT: &str = "(() => {
 const UNLABELLED: &str = "$$('input:not([type=hidden]), select, textarea')
     .filter((field) => !field.labels.length).map((field) => field.name)";
 
+const SPILLING: &str = "$$('label > *, .card > *')
+    .filter((child) => child.getBoundingClientRect().right > child.parentElement.getBoundingClientRect().right + 1)
+    .map((child) => child.outerHTML)";
+
 #[tokio::test(start_paused = true)]
 #[ignore = "needs Chromium"]
 async fn every_page_fits_and_is_legible() {
@@ -49,7 +53,7 @@ async fn every_page_fits_and_is_legible() {
         .unwrap()
         .items[0]
         .id;
-    let auth = Auth::loopback(Access::ReadWrite);
+    let auth = Auth::custom(async |_| Ok::<_, ()>(Operator::new("on-call", Access::ReadWrite)));
     let root = serve(AdminRouter::new(operations, auth).schedule_store(store)).await;
     let pages = [
         ("overview", "overview".to_owned()),
@@ -76,6 +80,7 @@ fn look_at(root: &str, pages: &[(&str, String)]) {
         browser.open(&format!("{root}/{page}"));
         assert_eq!(browser.eval(UNLABELLED), json!([]), "{name}");
         if *name == "overview" {
+            browser.prefer("light");
             // Above the consumers, which bear the name of this machine.
             let height = browser.eval("Math.floor($('[data-key=consumers]').offsetTop) - 1");
             browser.screenshot(&folder.join("dashboard.png"), &height);
@@ -92,6 +97,7 @@ fn look_at(root: &str, pages: &[(&str, String)]) {
                     width,
                     "{name}"
                 );
+                assert_eq!(browser.eval(SPILLING), json!([]), "{name} at {width}");
                 let height = browser.eval("document.documentElement.scrollHeight");
                 browser.screenshot(
                     &folder.join(format!("{name}-{width}-{scheme}.png")),
