@@ -3,6 +3,7 @@
 use std::{env, thread};
 
 use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection};
+use taskwheel::AnyStore;
 use tempfile::TempDir;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +102,19 @@ impl Database {
 
     pub(crate) fn url(&self) -> &str {
         &self.url
+    }
+
+    /// A migrated store on it.
+    pub(crate) async fn store(&self) -> AnyStore {
+        self.adapt(taskwheel::connect(&self.url).await.unwrap())
+    }
+
+    /// Gives `store` the settings that this server needs.
+    pub(crate) fn adapt(&self, store: AnyStore) -> AnyStore {
+        match self.server {
+            Server::PgBouncer => store.poll_only(),
+            _ => store,
+        }
     }
 }
 

@@ -48,11 +48,42 @@ impl Engine {
             self.promote().await?;
             probe = self.probe(request).await?;
         }
-        let batches = self.retry(|| self.take(request, &probe)).await?;
-        Ok(Claimed::new(probe.now, batches))
+        let mut takings = self.retry(|| self.take(request, &probe)).await?;
+        self.look_beyond(request, &mut takings).await;
+        let batches = takings.into_iter().map(|taking| taking.batch);
+        Ok(Claimed::new(probe.now, batches.collect()))
     }
 
-    async fn take(&self, request: &ClaimRequest, probe: &Probe) -> Result<Vec<Batch>, Error> {
+    /// Finds what remains of the kinds that ran dry past the probe's page. The tasks are already
+    /// ours, so after a failure those kinds simply stay due.
+    async fn look_beyond(&self, request: &ClaimRequest, takings: &mut [Taking<'_>]) {
+        let mut tasks = takings.iter().flat_map(|taking| &taking.batch.tasks);
+        let suspect = request.suspect && !tasks.any(ClaimedTask::is_suspect);
+        let mut unsure: Vec<_> = (takings.iter_mut().zip(&request.kinds))
+            .filter(|(taking, _)| taking.levels.is_empty() && !taking.batch.tasks.is_empty())
+            .filter(|(taking, _)| taking.batch.remaining == Remaining::Due)
+            .collect();
+        if unsure.is_empty() {
+            return;
+        }
+        let again = ClaimRequest {
+            kinds: unsure.iter().map(|&(_, want)| want.clone()).collect(),
+            suspect,
+            ..request.clone()
+        };
+        let outlooks = self.probe(&again).await.unwrap_or_default().outlooks;
+        for ((taking, _), outlook) in unsure.iter_mut().zip(outlooks) {
+            if outlook.levels.is_empty() {
+                taking.batch.remaining = outlook.when_none_is_due();
+            }
+        }
+    }
+
+    async fn take<'a>(
+        &self,
+        request: &'a ClaimRequest,
+        probe: &Probe,
+    ) -> Result<Vec<Taking<'a>>, Error> {
         let outlooks = request.kinds.iter().zip(&probe.outlooks);
         let takings = outlooks.map(|(want, outlook)| Taking {
             kind: &want.kind,
@@ -61,9 +92,7 @@ impl Engine {
             left_some: outlook.is_partial,
             batch: Batch {
                 tasks: Vec::new(),
-                remaining: outlook
-                    .next_due
-                    .map_or(Remaining::Nothing, Remaining::Later),
+                remaining: outlook.when_none_is_due(),
                 limited: probe.limited.contains(&want.kind),
             },
         });
@@ -71,10 +100,10 @@ impl Engine {
         let is_wanted =
             |taking: &Taking| taking.count.min(request.total) > 0 && !taking.levels.is_empty();
         if !takings.iter().any(is_wanted) {
-            return Ok(takings
-                .into_iter()
-                .map(|taking| taking.finish(Remaining::Due))
-                .collect());
+            takings
+                .iter_mut()
+                .for_each(|taking| taking.finish(Remaining::Due));
+            return Ok(takings);
         }
 
         let mut tx = self.transaction().await?;
@@ -87,23 +116,21 @@ impl Engine {
         }
         let mut budget = Budget::of(request);
         while take_round(&mut tx, request, &mut takings, &mut budget, probe.now).await? {}
-        let mut batches = Vec::with_capacity(takings.len());
-        for taking in takings {
+        for taking in &mut takings {
             let if_due = valves
                 .spend(&mut tx, taking.kind, taking.batch.tasks.len())
                 .await?;
-            batches.push(taking.finish(if_due));
+            taking.finish(if_due);
         }
-        tx.commit().await.map(|()| batches)
+        tx.commit().await.map(|()| takings)
     }
 }
 
 impl Taking<'_> {
-    fn finish(mut self, if_due: Remaining) -> Batch {
+    fn finish(&mut self, if_due: Remaining) {
         if self.left_some || !self.levels.is_empty() {
             self.batch.remaining = if_due;
         }
-        self.batch
     }
 }
 

@@ -13,7 +13,11 @@ use super::{
     engine::Engine,
     statement::{Arm, MAX_ARMS, sql},
 };
-use crate::{Error, store::ClaimRequest, task::SUSPECT_RECOVERIES};
+use crate::{
+    Error,
+    store::{ClaimRequest, Remaining},
+    task::SUSPECT_RECOVERIES,
+};
 
 const PAGE: usize = 8;
 /// Enough for a worthwhile batch, even if each rank has one task.
@@ -42,7 +46,13 @@ pub(super) struct Outlook {
     pub(super) levels: Vec<Level>,
     /// Whether there may be more such ranks.
     pub(super) is_partial: bool,
-    pub(super) next_due: Option<DateTime<Utc>>,
+    next_due: Option<DateTime<Utc>>,
+}
+
+impl Outlook {
+    pub(super) fn when_none_is_due(&self) -> Remaining {
+        self.next_due.map_or(Remaining::Nothing, Remaining::Later)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
