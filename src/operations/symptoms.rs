@@ -60,10 +60,7 @@ impl Evidence {
             ),
             None => return None,
         };
-        let message = format!(
-            "{cause}; waiting: {}",
-            self.statistics.display_count(waiting)
-        );
+        let message = format!("{cause}; waiting: {waiting}");
         Some(Finding::new(Trouble::NotConsumed, message, advice))
     }
 
@@ -96,7 +93,7 @@ impl Evidence {
         let message = format!(
             "the oldest {kind:?} task has been due for {}; due: {}, processing: {}",
             readable(age),
-            self.statistics.display_count(counts.due),
+            counts.due,
             counts.processing
         );
         let advice = match limits.concurrency.is_some() || limits.rate.is_some() {

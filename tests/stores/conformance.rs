@@ -19,6 +19,7 @@ macro_rules! suites {
             use super::*;
 
             suite! { task_store_tests tasks $attributes $server }
+            suite! { task_admin_tests admin $attributes $server }
             suite! { schedule_store_tests schedules $attributes $server }
         }
     };

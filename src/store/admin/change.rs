@@ -122,14 +122,20 @@ pub(super) async fn all(
     // A serial key's line is refilled from its front and emptied from its back, so that no task
     // gets its turn early.
     list.oldest_first = action == Action::Retry;
-    let mut changed = 0;
+    let (mut changed, mut conflict) = (0, None);
     loop {
         let page = store.list_tasks(&list).await?;
         let ids = page.items.iter().map(|task| task.id);
         change.ids = ids.filter(|&id| Some(id) <= newest).collect();
-        changed += store.change_tasks(&change).await? as u64;
+        match store.change_tasks(&change).await {
+            Ok(count) => changed += count as u64,
+            // A task that is locked must not spare the batches after its own.
+            Err(Error::Conflict(why)) => conflict = Some(why),
+            Err(error) => return Err(error),
+        }
         if page.next.is_none() || (list.oldest_first && page.next >= newest) {
-            return Ok(changed);
+            let partly = |why| Error::Conflict(format!("{why}; the tasks not locked were changed"));
+            return conflict.map(partly).map_or(Ok(changed), Err);
         }
         list.cursor = page.next;
         tokio::task::yield_now().await;

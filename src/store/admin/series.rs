@@ -44,12 +44,12 @@ impl SeriesRequest {
         self
     }
 
-    /// The series at the store's time `now`, with nothing counted yet.
+    /// The check that a store makes before it reads.
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`], with the field that is past its limit.
-    pub fn empty(&self, now: DateTime<Utc>) -> Result<Series, Error> {
+    pub fn validate(&self) -> Result<(), Error> {
         let step_seconds = self.step.as_secs();
         if !(1..=86_400).contains(&step_seconds) || self.step.subsec_nanos() > 0 {
             let reason = "it is not a whole number of seconds between one second and one day";
@@ -60,8 +60,17 @@ impl SeriesRequest {
         }
         check_batch("points", self.points)?;
         let kind = self.kind.as_deref().unwrap_or_default();
-        TaskFilter::new().kind(kind).validate()?;
+        TaskFilter::new().kind(kind).validate()
+    }
 
+    /// The series at the store's time `now`, with nothing counted yet.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`validate`](Self::validate).
+    pub fn empty(&self, now: DateTime<Utc>) -> Result<Series, Error> {
+        self.validate()?;
+        let step_seconds = self.step.as_secs();
         let step = step_seconds as i64;
         let last = now.timestamp() - now.timestamp().rem_euclid(step);
         let point = |back| Point {

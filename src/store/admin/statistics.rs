@@ -19,7 +19,8 @@ pub struct Statistics {
     pub now: DateTime<Utc>,
     /// Each kind that has a task, by name.
     pub kinds: Vec<KindStatistics>,
-    /// Where the store stops counting: a count that equals this means "at least so many".
+    /// Where the store stops counting a kind's succeeded, failed or cancelled tasks: a count that
+    /// equals this means "at least so many". Unfinished tasks are always counted in full.
     pub count_limit: Option<u64>,
 }
 
@@ -38,7 +39,7 @@ impl Statistics {
         self.kinds.iter().find(|counts| counts.kind == kind)
     }
 
-    /// A count or a sum of counts for people: `42`, or `100000+` if it may be cut short.
+    /// A count or a sum of finished tasks, for people: `42`, or `1000+` if it may be cut short.
     pub fn display_count(&self, count: u64) -> String {
         let is_cut = self.count_limit.is_some_and(|limit| count >= limit);
         format!("{count}{}", if is_cut { "+" } else { "" })
@@ -71,7 +72,7 @@ pub struct KindStatistics {
     /// When a task last finished.
     pub last_finished_at: Option<DateTime<Utc>>,
     /// A task that ran again after its lease expired, and finished in the last hour. A store may
-    /// look only among the last thousand of each status to finish.
+    /// look only among the latest to finish.
     #[serde(skip)]
     pub rerun: Option<TaskId>,
 }

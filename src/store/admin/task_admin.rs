@@ -37,6 +37,9 @@ pub trait TaskAdmin: TaskStore {
     async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error>;
 
     /// Changes one batch of tasks, and answers with how many the request applied to.
+    ///
+    /// If another transaction keeps a task locked for seconds, the rest of the batch is changed
+    /// and the answer is [`Error::Conflict`].
     async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error>;
 
     /// The number of tasks of each kind, by state.

@@ -45,7 +45,9 @@ pub(super) struct Phrases {
 }
 
 /// What each `{word}` stands for unless an adapter says otherwise. Every adapter supplies `{now}`,
-/// `{keyed}` and `{is_cancelled}`. A `{by_…}` names an index, and by default is left out.
+/// `{keyed}`, `{is_cancelled}`, and the two words of `{step_of} time {in_steps_of} seconds`, which
+/// is the number of whole steps from 1970 to that time. A `{by_…}` names an index, and by default
+/// is left out.
 const WORDS: &[(&str, &str)] = &[
     ("lock", ""),
     ("lock_or_skip", ""),
@@ -68,6 +70,9 @@ const WORDS: &[(&str, &str)] = &[
         "is_head",
         "serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL",
     ),
+    // What every entry of an index meets, and a query must say to use it.
+    ("in_key_index", "task_key IS NOT NULL"),
+    ("in_finished_index", "finished_at IS NOT NULL"),
     ("delete_tasks", "DELETE FROM taskwheel_tasks"),
     ("delete_nudges", "DELETE FROM taskwheel_nudges"),
 ];

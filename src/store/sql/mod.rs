@@ -1,6 +1,7 @@
 //! The SQL stores: one engine, and an adapter for each database's dialect.
 
 mod adapter;
+mod admin;
 mod announce;
 mod any;
 mod claim;

@@ -61,6 +61,8 @@ const PHRASES: Phrases = Phrases {
         // Unlike `=`, this does not tempt the planner to scan the running index in place of the ids.
         ("is_processing", "status IS NOT DISTINCT FROM 'processing'"),
         ("is_cancelled", "cancel_requested"),
+        ("step_of", "FLOOR(date_part('epoch',"),
+        ("in_steps_of", "))::BIGINT /"),
         ("keyed", "num_nonnulls(task_key)"),
     ],
     arm: "(",

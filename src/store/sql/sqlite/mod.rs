@@ -48,6 +48,10 @@ const PHRASES: Phrases = Phrases {
     words: &[
         ("is_cancelled", "cancel_requested = 1"),
         ("keyed", "(task_key IS NOT NULL)"),
+        ("step_of", "("),
+        ("in_steps_of", ") / 1000000 /"),
+        ("by_blocked", "INDEXED BY taskwheel_tasks_line"),
+        ("by_schedule", "INDEXED BY taskwheel_tasks_schedule"),
         ("by_id", "NOT INDEXED"),
         ("by_key", "INDEXED BY taskwheel_tasks_key"),
         ("by_ready", "INDEXED BY taskwheel_tasks_ready"),

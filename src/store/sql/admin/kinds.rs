@@ -1,0 +1,61 @@
+//! Pauses and limits.
+
+use crate::{
+    Error,
+    store::{
+        KindChange, KindState,
+        sql::{
+            engine::Engine,
+            row::Row,
+            statement::{Sql, sql},
+            valves,
+        },
+    },
+    time::micros,
+};
+
+fn select() -> Sql<'static> {
+    let columns = valves::COLUMNS;
+    sql!(format!("SELECT {columns}, limits_set FROM taskwheel_kinds"))
+}
+
+fn state(row: &(dyn Row + 'static)) -> KindState {
+    KindState {
+        kind: row.text(0),
+        limits: valves::valve(row).limits,
+        limits_set: row.flag(6),
+    }
+}
+
+pub(super) async fn all(engine: &Engine) -> Result<Vec<KindState>, Error> {
+    let all = select().then(sql!("ORDER BY kind"));
+    let rows = engine.reader().await?.fetch(all).await?;
+    Ok(rows.iter().map(|row| state(&**row)).collect())
+}
+
+pub(super) async fn change(engine: &Engine, change: &KindChange) -> Result<bool, Error> {
+    let (mut tx, kind) = (engine.transaction().await?, change.kind());
+    let insert = sql!("INSERT INTO taskwheel_kinds (kind) VALUES (?)", kind);
+    let or_lock = engine.adapter.or_update("kind", &["kind"]);
+    tx.execute(insert.then(or_lock)).await?;
+    let this = select().then(sql!("WHERE kind = ?", kind));
+    let mut state = state(&*tx.fetch_one(this).await?);
+    let applied = change.apply_to(&mut state);
+    if applied {
+        let limits = state.limits;
+        let update = sql!(
+            "UPDATE taskwheel_kinds
+             SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+             WHERE kind = ?",
+            limits.paused,
+            state.limits_set,
+            limits.concurrency,
+            limits.rate.map(|rate| rate.count()),
+            limits.rate.map(|rate| micros(rate.period())),
+            kind,
+        );
+        tx.execute(update).await?;
+        tx.hint_kind(kind);
+    }
+    tx.commit().await.map(|()| applied)
+}

@@ -1,0 +1,294 @@
+//! One page of the tasks that pass a filter.
+//!
+//! Only the primary key has tasks in a list's order. Walking it is quick when many tasks pass, and
+//! sorting what another index holds is quick when few do. So a search tries each in turn, with
+//! growing effort, and costs a small multiple of whichever is better.
+
+use std::ops::RangeInclusive;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::{
+    parts::{self, Part, and_also},
+    read,
+};
+use crate::{
+    Error, ListRequest, Status, TaskFilter, TaskId,
+    store::{
+        Page, TaskSummary,
+        sql::{
+            session::Session,
+            statement::{Arg, Sql, sql},
+        },
+    },
+};
+
+const FIRST_WALK: i64 = 2_000;
+/// The most tasks to sort, and failing that how many more ids to walk.
+const ROUNDS: [(usize, i64); 3] = [(15_000, 20_000), (40_000, 100_000), (120_000, LONGEST_WALK)];
+const LONGEST_WALK: i64 = 200_000;
+/// How far `created_at` may be out of step with the order of ids.
+const DISORDER: TimeDelta = TimeDelta::minutes(10);
+
+pub(super) async fn page(
+    session: &mut Session<'_>,
+    request: &ListRequest,
+) -> Result<Page<TaskSummary>, Error> {
+    let cursor = request.cursor.map(TaskId::get);
+    let (low, high) = match (cursor, request.oldest_first) {
+        (None, _) => (Some(i64::MIN), Some(i64::MAX)),
+        (Some(cursor), true) => (cursor.checked_add(1), Some(i64::MAX)),
+        (Some(cursor), false) => (Some(i64::MIN), cursor.checked_sub(1)),
+    };
+    let mut search = Search {
+        request,
+        unseen: low.zip(high).map(|(low, high)| low..=high),
+        found: Vec::new(),
+    };
+    search.run(session).await?;
+
+    let mut ids = search.found;
+    ids.sort_unstable_by_key(|&id| place(request, id));
+    ids.dedup();
+    let next = (ids.len() > request.limit).then(|| ids[request.limit - 1]);
+    ids.truncate(request.limit);
+    let mut items = read::summaries(session, &ids).await?;
+    // A task may have moved on since it was found.
+    items.retain(|task| request.filter.allows(task.status));
+    items.sort_unstable_by_key(|task| place(request, task.id));
+    Ok(Page { items, next })
+}
+
+/// Rises along the list.
+fn place(request: &ListRequest, id: TaskId) -> i64 {
+    match request.oldest_first {
+        true => id.get(),
+        false => !id.get(),
+    }
+}
+
+struct Search<'a> {
+    request: &'a ListRequest,
+    /// The ids left to look among; `None` once the search is over.
+    unseen: Option<RangeInclusive<i64>>,
+    found: Vec<TaskId>,
+}
+
+impl Search<'_> {
+    async fn run(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
+        let filter = &self.request.filter;
+        if let Some(parts) = few(session, filter).await? {
+            return self.sort(session, &parts, filter).await;
+        }
+        self.walk(session, FIRST_WALK).await?;
+        if filter.since.is_some() || filter.until.is_some() {
+            self.narrow_by_time(session).await?;
+            self.walk(session, FIRST_WALK * 5).await?;
+        }
+        if self.unseen.is_none() {
+            return Ok(());
+        }
+        let shortcuts = shortcuts(session, filter).await?;
+        let mut rounds = ROUNDS.into_iter();
+        while self.unseen.is_some() {
+            let Some((most, ids)) = rounds.next() else {
+                self.walk(session, LONGEST_WALK).await?;
+                continue;
+            };
+            for (parts, rest) in &shortcuts {
+                if all_within(session, parts, most).await? {
+                    return self.sort(session, parts, rest).await;
+                }
+            }
+            self.walk(session, ids).await?;
+        }
+        Ok(())
+    }
+
+    /// Looks at the next `count` ids.
+    async fn walk(&mut self, session: &mut Session<'_>, count: i64) -> Result<(), Error> {
+        let Some(unseen) = self.unseen.take() else {
+            return Ok(());
+        };
+        let in_use = parts::ids_in_use(session, unseen).await?;
+        let Some((low, high)) = in_use.map(RangeInclusive::into_inner) else {
+            return Ok(());
+        };
+        let (from, to, rest) = if self.request.oldest_first {
+            let to = low.saturating_add(count).min(high);
+            (low, to, (to < high).then(|| to + 1..=high))
+        } else {
+            let from = high.saturating_sub(count).max(low);
+            (from, high, (from > low).then(|| low..=from - 1))
+        };
+        let stretch = Part::new("{by_id}", sql!("id BETWEEN ? AND ?", from, to));
+        let passing = stretch.select(sql!("id"));
+        let passing = passing.then(conditions(&self.request.filter));
+        let wanted = self.wanted();
+        self.take(session, passing, "id", wanted).await?;
+        self.unseen = rest.filter(|_| self.wanted() > 0);
+        Ok(())
+    }
+
+    /// Ends the search with the tasks in `parts` that pass `rest`.
+    async fn sort(
+        &mut self,
+        session: &mut Session<'_>,
+        parts: &[Part<'_>],
+        rest: &TaskFilter,
+    ) -> Result<(), Error> {
+        let Some(unseen) = self.unseen.take() else {
+            return Ok(());
+        };
+        let wanted = self.wanted();
+        for part in parts {
+            let is_unseen = and_also(sql!("id BETWEEN ? AND ?", *unseen.start(), *unseen.end()));
+            let passing = part.select(sql!("id")).then(is_unseen);
+            // Plain `id` would invite a walk.
+            self.take(session, passing.then(conditions(rest)), "id + 0", wanted)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// One more than fills the page, to tell whether there is another.
+    fn wanted(&self) -> usize {
+        (self.request.limit + 1).saturating_sub(self.found.len())
+    }
+
+    async fn take(
+        &mut self,
+        session: &mut Session<'_>,
+        passing: Sql<'_>,
+        by: &str,
+        limit: usize,
+    ) -> Result<(), Error> {
+        let direction = if self.request.oldest_first {
+            "ASC"
+        } else {
+            "DESC"
+        };
+        let first = sql!(format!("ORDER BY {by} {direction} LIMIT ?"), limit);
+        let rows = session.fetch(passing.then(first)).await?;
+        self.found.extend(rows.iter().map(|row| row.id(0)));
+        Ok(())
+    }
+
+    /// Ids are given out in the order of time, so a stretch of time is a stretch of ids.
+    async fn narrow_by_time(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
+        let Some(unseen) = self.unseen.take() else {
+            return Ok(());
+        };
+        let (mut low, mut high) = unseen.into_inner();
+        let filter = &self.request.filter;
+        let shifted = |time: Option<DateTime<Utc>>, by| time?.checked_add_signed(by);
+        if let Some(time) = shifted(filter.since, -DISORDER) {
+            low = id_at(session, low, high, time).await?;
+        }
+        if let Some(time) = shifted(filter.until, DISORDER) {
+            high = id_at(session, low, high, time).await?;
+        }
+        self.unseen = Some(low..=high);
+        Ok(())
+    }
+}
+
+/// Bisects for the id at which `created_at` reaches `time`.
+async fn id_at(
+    session: &mut Session<'_>,
+    mut low: i64,
+    mut high: i64,
+    time: DateTime<Utc>,
+) -> Result<i64, Error> {
+    while low < high {
+        let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
+        let next =
+            "SELECT created_at FROM taskwheel_tasks {by_id} WHERE id >= ? ORDER BY id LIMIT 1";
+        match session.fetch(sql!(next, middle)).await?.pop() {
+            Some(row) if row.time(0) < time => low = middle + 1,
+            _ => high = middle,
+        }
+    }
+    Ok(low)
+}
+
+/// Where the filter's tasks are, if it names them by id or by key.
+async fn few<'a>(
+    session: &mut Session<'_>,
+    filter: &'a TaskFilter,
+) -> Result<Option<Vec<Part<'a>>>, Error> {
+    let part = if let Some(ids) = &filter.ids {
+        let named = sql!("id IN ?", Arg::list(ids.iter().copied()));
+        (!ids.is_empty()).then(|| Part::new("{by_id}", named))
+    } else if let Some(key) = &filter.key {
+        let kinds = parts::keyed_kinds(session, filter.kind.as_deref()).await?;
+        let named = |kinds| sql!("kind IN ? AND task_key = ?", Arg::list(kinds), key);
+        (!kinds.is_empty()).then(|| Part::new("{by_key}", named(kinds)))
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Vec::from_iter(part)))
+}
+
+/// Each set of parts that holds all of the filter's tasks, with what is then left to check.
+async fn shortcuts<'a>(
+    session: &mut Session<'_>,
+    filter: &'a TaskFilter,
+) -> Result<Vec<(Vec<Part<'a>>, TaskFilter)>, Error> {
+    let (mut shortcuts, kind) = (Vec::new(), filter.kind.as_deref());
+    if let Some(name) = &filter.schedule {
+        let fired = Part::new("{by_schedule}", sql!("schedule_name = ?", name));
+        let mut rest = filter.clone();
+        rest.schedule = None;
+        shortcuts.push((vec![fired], rest));
+    }
+    if kind.is_none() && filter.statuses.is_empty() {
+        return Ok(shortcuts);
+    }
+    let mut parts = Vec::new();
+    let mut finished = Status::ALL.to_vec();
+    finished.retain(|&status| status.is_finished() && filter.allows(status));
+    if !finished.is_empty() {
+        let kinds = parts::finished_kinds(session, kind).await?;
+        let ever = DateTime::UNIX_EPOCH;
+        parts.extend((!kinds.is_empty()).then(|| Part::finished(kinds, &finished, ever)));
+    }
+    if filter.allows(Status::Pending) {
+        parts.extend([Part::ready(), Part::blocked()].map(|part| part.of_kind(kind)));
+    }
+    if filter.allows(Status::Processing) {
+        parts.push(Part::running().of_kind(kind));
+    }
+    let mut rest = filter.clone();
+    (rest.kind, rest.statuses) = (None, Vec::new());
+    shortcuts.push((parts, rest));
+    Ok(shortcuts)
+}
+
+async fn all_within(
+    session: &mut Session<'_>,
+    parts: &[Part<'_>],
+    most: usize,
+) -> Result<bool, Error> {
+    for part in parts {
+        if part.exceeds(session, most).await? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// The filter as `AND …`, apart from its ids.
+fn conditions(filter: &TaskFilter) -> Sql<'_> {
+    let statuses = Arg::list(filter.statuses.iter().map(|status| status.as_str()));
+    let conditions = [
+        filter.kind.as_ref().map(|kind| sql!("kind = ?", kind)),
+        filter.key.as_ref().map(|key| sql!("task_key = ?", key)),
+        (!filter.statuses.is_empty()).then(|| sql!("status IN ?", statuses)),
+        (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),
+        filter.since.map(|time| sql!("created_at >= ?", time)),
+        filter.until.map(|time| sql!("created_at < ?", time)),
+    ];
+    let conditions = conditions.into_iter().flatten().map(and_also);
+    conditions.fold(Sql::default(), Sql::then)
+}

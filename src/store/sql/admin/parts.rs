@@ -1,0 +1,136 @@
+//! The parts of the task table that an index reaches without passing other rows.
+
+use std::ops::RangeInclusive;
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    Error, Status,
+    store::sql::{
+        session::Session,
+        statement::{Arg, Sql, sql},
+    },
+};
+
+/// The tasks that meet `condition`, which are a few stretches of `index`.
+#[derive(Clone)]
+pub(super) struct Part<'a> {
+    index: &'static str,
+    pub(super) condition: Sql<'a>,
+}
+
+impl<'a> Part<'a> {
+    pub(super) fn new(index: &'static str, condition: Sql<'a>) -> Self {
+        Self { index, condition }
+    }
+
+    pub(super) fn ready() -> Self {
+        Self::new("{by_ready}", sql!("status = 'pending' AND blocked = 0"))
+    }
+
+    pub(super) fn blocked() -> Self {
+        Self::new("{by_blocked}", sql!("status = 'pending' AND blocked > 0"))
+    }
+
+    pub(super) fn running() -> Self {
+        Self::new("{by_running}", sql!("status = 'processing'"))
+    }
+
+    /// Neither list may be empty.
+    pub(super) fn finished(kinds: Vec<String>, statuses: &[Status], since: DateTime<Utc>) -> Self {
+        let condition = sql!(
+            "kind IN ? AND {final_status} IN ? AND {keyed} IN (0, 1) AND finished_at >= ?",
+            Arg::list(kinds),
+            Arg::list(statuses.iter().map(|status| status.as_str())),
+            since,
+        );
+        Self::new("{by_finished}", condition)
+    }
+
+    pub(super) fn of_kind(mut self, kind: Option<&'a str>) -> Self {
+        if let Some(kind) = kind {
+            self.condition = self.condition.then(sql!("AND kind = ?", kind));
+        }
+        self
+    }
+
+    /// `SELECT columns` from these tasks. It ends within its `WHERE`.
+    pub(super) fn select(&self, columns: Sql<'a>) -> Sql<'a> {
+        let from = sql!(format!("FROM taskwheel_tasks {} WHERE", self.index));
+        let select = sql!("SELECT").then(columns);
+        select.then(from).then(self.condition.clone())
+    }
+
+    /// Whether it has over `most` tasks. It reads no more than that to find out.
+    pub(super) async fn exceeds(
+        &self,
+        session: &mut Session<'_>,
+        most: usize,
+    ) -> Result<bool, Error> {
+        let beyond = self.select(sql!("1")).then(sql!("LIMIT 1 OFFSET ?", most));
+        Ok(!session.fetch(beyond).await?.is_empty())
+    }
+}
+
+/// `AND condition`, in a form that cannot tempt the planner to another index.
+pub(super) fn and_also(condition: Sql<'_>) -> Sql<'_> {
+    let case = sql!("AND CASE WHEN").then(condition);
+    case.then(sql!("THEN 1 ELSE 0 END = 1"))
+}
+
+/// The kinds that have a finished task, and perhaps others; or just `only`.
+pub(super) async fn finished_kinds(
+    session: &mut Session<'_>,
+    only: Option<&str>,
+) -> Result<Vec<String>, Error> {
+    let index = Part::new("{by_finished}", sql!("{in_finished_index}"));
+    kinds(session, index, only).await
+}
+
+/// The kinds that have a task with a key, and perhaps others; or just `only`.
+pub(super) async fn keyed_kinds(
+    session: &mut Session<'_>,
+    only: Option<&str>,
+) -> Result<Vec<String>, Error> {
+    kinds(session, Part::new("{by_key}", sql!("{in_key_index}")), only).await
+}
+
+/// Hops from each kind to the next, where `DISTINCT` would read the whole index.
+async fn kinds(
+    session: &mut Session<'_>,
+    index: Part<'static>,
+    only: Option<&str>,
+) -> Result<Vec<String>, Error> {
+    if let Some(kind) = only {
+        return Ok(vec![kind.to_owned()]);
+    }
+    let mut kinds: Vec<String> = Vec::new();
+    loop {
+        let past_last = kinds.last().map(|last| sql!("AND kind > ?", last));
+        let next = index.select(sql!("kind"));
+        let next = next.then(past_last.unwrap_or_default());
+        let found = session.fetch(next.then(sql!("ORDER BY kind LIMIT 1")));
+        // A name that is not UTF-8 does not read back as itself, and would be found for ever.
+        match found.await?.pop().map(|row| row.text(0)) {
+            Some(kind) if !kinds.contains(&kind) => kinds.push(kind),
+            _ => return Ok(kinds),
+        }
+    }
+}
+
+/// From the lowest id in use within `ids` to the highest.
+pub(super) async fn ids_in_use(
+    session: &mut Session<'_>,
+    ids: RangeInclusive<i64>,
+) -> Result<Option<RangeInclusive<i64>>, Error> {
+    let end = |order: &str| {
+        let first = format!(
+            "(SELECT id FROM taskwheel_tasks {{by_id}} WHERE id BETWEEN ? AND ? ORDER BY id {order} LIMIT 1)"
+        );
+        sql!(first, *ids.start(), *ids.end())
+    };
+    let ends = sql!("SELECT").then(end("ASC")).then(sql!(","));
+    let row = session.fetch_one(ends.then(end("DESC"))).await?;
+    let ends = row.maybe_int(0).zip(row.maybe_int(1));
+    Ok(ends.map(|(low, high)| low..=high))
+}

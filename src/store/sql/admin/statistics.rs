@@ -1,0 +1,164 @@
+//! Counting tasks: all of the unfinished ones, and the finished ones up to a limit.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+
+use super::parts::{self, Part};
+use crate::{
+    Error, Statistics, Status, TaskId,
+    store::{
+        KindStatistics,
+        sql::{
+            session::Session,
+            statement::{Arm, ArmField, MAX_ARMS, Sql, sql},
+        },
+    },
+    time::between,
+};
+
+/// How many of the latest tasks of each status to look through for a rerun, over all kinds.
+const RERUN_SEARCH: usize = 5_000;
+
+/// Falls as kinds multiply, so that the work stays about the same.
+fn count_limit(kinds: usize) -> usize {
+    match kinds {
+        0..=1 => 50_000,
+        2..=8 => 10_000,
+        _ => 1_000,
+    }
+}
+
+struct Tally {
+    now: DateTime<Utc>,
+    kinds: BTreeMap<String, KindStatistics>,
+}
+
+pub(super) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error> {
+    let mut tally = Tally {
+        now: session.now().await?,
+        kinds: BTreeMap::new(),
+    };
+    tally.unfinished(session).await?;
+    let kinds = parts::finished_kinds(session, None).await?;
+    let limit = count_limit(kinds.len());
+    let search = (RERUN_SEARCH / kinds.len().max(1)).clamp(20, 1000);
+    for kinds in kinds.chunks(MAX_ARMS / 2) {
+        for &status in Status::ALL.iter().filter(|status| status.is_finished()) {
+            let recent = tally.finished(session, kinds, status, limit).await?;
+            tally.reruns(session, recent, status, search).await?;
+        }
+    }
+    let mut statistics = Statistics::new(tally.now, tally.kinds.into_values().collect());
+    statistics.count_limit = Some(limit as u64);
+    Ok(statistics)
+}
+
+impl Tally {
+    fn of(&mut self, kind: &str) -> &mut KindStatistics {
+        let counts = self.kinds.entry(kind.to_owned());
+        counts.or_insert_with(|| KindStatistics::new(kind))
+    }
+
+    /// One statement, so that a task that is claimed meanwhile is counted once.
+    async fn unfinished(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
+        let ready = sql!(
+            "0, kind, COUNT(*), COUNT(CASE WHEN run_at <= ? THEN 1 END), MIN(run_at)",
+            self.now
+        );
+        let counts = (Part::ready().select(ready))
+            .then(sql!("GROUP BY kind UNION ALL"))
+            .then(Part::blocked().select(sql!("1, kind, COUNT(*), 0, NULL")))
+            .then(sql!("GROUP BY kind UNION ALL"))
+            .then(Part::running().select(sql!("2, kind, COUNT(*), 0, NULL")))
+            .then(sql!("GROUP BY kind"));
+        let now = self.now;
+        for row in session.fetch(counts).await? {
+            let (counts, tasks) = (self.of(&row.text(1)), row.size(2) as u64);
+            match row.int(0) {
+                0 => {
+                    counts.due = row.size(3) as u64;
+                    counts.scheduled = tasks - counts.due;
+                    counts.oldest_due_age = (counts.due > 0).then(|| between(row.time(4), now));
+                }
+                1 => counts.blocked = tasks,
+                _ => counts.processing = tasks,
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts the tasks with `status`, and answers with the arms in which one finished lately.
+    async fn finished<'k>(
+        &mut self,
+        session: &mut Session<'_>,
+        kinds: &'k [String],
+        status: Status,
+        limit: usize,
+    ) -> Result<Vec<Arm<'k>>, Error> {
+        let with_and_without_key = |name: &'k String| {
+            [0, 1].map(|number| Arm {
+                name,
+                number,
+                limit,
+            })
+        };
+        let arms = Vec::from_iter(kinds.iter().flat_map(with_and_without_key));
+        let count = sql!(
+            "SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM",
+            ArmField::Index
+        );
+        let count = count.then(latest("finished_at", status, limit));
+        let mut recent = Vec::new();
+        for row in session.fetch(session.adapter().each(count, &arms)).await? {
+            let (Some(last), arm) = (row.maybe_time(2), arms[row.size(0)]) else {
+                continue;
+            };
+            if between(last, self.now) < KindStatistics::RERUN_WINDOW {
+                recent.push(arm);
+            }
+            let counts = self.of(arm.name);
+            counts.last_finished_at = counts.last_finished_at.max(Some(last));
+            let count = match status {
+                Status::Succeeded => &mut counts.succeeded,
+                Status::Failed => &mut counts.failed,
+                _ => &mut counts.cancelled,
+            };
+            *count = (*count + row.size(1) as u64).min(limit as u64);
+        }
+        Ok(recent)
+    }
+
+    async fn reruns(
+        &mut self,
+        session: &mut Session<'_>,
+        arms: Vec<Arm<'_>>,
+        status: Status,
+        limit: usize,
+    ) -> Result<(), Error> {
+        if arms.is_empty() {
+            return Ok(());
+        }
+        let since = self.now - KindStatistics::RERUN_WINDOW;
+        let newest = sql!("SELECT ? AS arm, MAX(id) FROM", ArmField::Index)
+            .then(latest("id, recoveries, finished_at", status, limit))
+            .then(sql!("WHERE recoveries > 0 AND finished_at > ?", since));
+        for row in session.fetch(session.adapter().each(newest, &arms)).await? {
+            if let Some(id) = row.maybe_int(1) {
+                let counts = self.of(arms[row.size(0)].name);
+                counts.rerun = counts.rerun.max(Some(TaskId::new(id)));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A table of an arm's last tasks to finish with `status`. Its number says whether they have keys.
+fn latest(columns: &str, status: Status, limit: usize) -> Sql<'static> {
+    let table = format!(
+        "(SELECT {columns} FROM taskwheel_tasks {{by_finished}}
+          WHERE kind = ? AND {{final_status}} = '{status}' AND {{keyed}} = ? AND {{in_finished_index}}
+          ORDER BY finished_at DESC LIMIT {limit}) latest"
+    );
+    sql!(table, ArmField::Name, ArmField::Number)
+}
