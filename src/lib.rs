@@ -1,5 +1,72 @@
-//! Durable tasks and live cron schedules.
+//! Durable tasks and live cron schedules, on PostgreSQL, MySQL, SQLite or in memory.
+//!
+//! You [enqueue](TaskStoreExt::enqueue) tasks in a store. A [`Consumer`] claims them and runs each
+//! one's [`TaskHandler`], with retries, timeouts and recovery from crashes. A [`DynamicScheduler`]
+//! enqueues a task at each instant of each [`Schedule`], and follows edits while it runs. Any number
+//! of processes may share a SQL store, with no leader.
+//!
+//! ```no_run
+//! use taskwheel::prelude::*;
+//!
+//! struct Greet;
+//!
+//! #[async_trait]
+//! impl TaskHandler for Greet {
+//!     const KIND: &'static str = "greet";
+//!     type Payload = String;
+//!
+//!     async fn handle(&self, task: Task<String>) -> Result<(), TaskError> {
+//!         println!("Hello, {}", task.payload());
+//!         Ok(())
+//!     }
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), taskwheel::Error> {
+//!     let store = MemoryStore::new(); // or PostgresStore::connect(url).await?
+//!     store.enqueue(Greet::task("Ada".into()).key("greet-ada")).await?;
+//!     store.declare(Schedule::new("greet", "0 9 * * MON").payload("everyone")).await?;
+//!
+//!     let consumer = Consumer::new(store.clone()).handler(Greet);
+//!     let scheduler = DynamicScheduler::new(store.clone(), store);
+//!     let stop = shutdown_signal();
+//!     tokio::try_join!(consumer.run(stop.clone()), scheduler.run(stop))?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! A task runs at least once. Make its effects safe to repeat, or commit them together with its
+//! success through a SQL store's `complete_in`.
+//!
+//! # Where to look
+//!
+//! | To | See |
+//! |---|---|
+//! | Give a task a key, a delay or a priority | [`NewTask`] |
+//! | Fail, retry or snooze | [`TaskError`], [`HandlerSettings`] |
+//! | Notice a stop, save progress, set an output | [`TaskContext`] |
+//! | Edit schedules, or read them from your own table | [`ScheduleStore`], [`ScheduleSource`] |
+//! | Read a cron expression | [`Cron`] |
+//! | Find, retry, cancel, pause and limit tasks | [`TaskAdmin`] |
+//! | Learn what is wrong | [`Operations`], [`Health`] |
+//! | Write a store | [`store`] |
+//!
+//! The manual is in the package's `docs` folder.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `memory` (default) | `MemoryStore` |
+//! | `postgres`, `mysql`, `sqlite` | That database's store, and `connect`, which picks one by URL |
+//! | `metrics` | Counters, gauges and histograms, through the `metrics` crate |
+//! | `http` | The JSON API and the dashboard, as an axum router |
+//! | `cli` | The `taskwheel` command |
+//! | `testing` | Helpers for your tests, and the conformance suite for stores |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+// A module imports only from its own group and those above it.
 mod duration;
 mod error;
 mod metrics;
@@ -20,13 +87,24 @@ mod consumer;
 mod scheduler;
 mod shutdown;
 
-#[cfg(feature = "http")]
-pub mod http;
-
 mod operations;
 
 #[cfg(feature = "testing")]
 pub mod testing;
+
+#[cfg(feature = "http")]
+pub mod http;
+
+#[cfg(all(
+    doctest,
+    feature = "http",
+    feature = "metrics",
+    feature = "mysql",
+    feature = "postgres",
+    feature = "sqlite",
+    feature = "testing"
+))]
+mod manual;
 
 pub use async_trait::async_trait;
 #[cfg(feature = "http")]

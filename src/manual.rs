@@ -1,0 +1,21 @@
+//! The README and the manual's pages, so that their Rust blocks run as doctests.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)+) => {$(
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )+};
+}
+
+pages! {
+    readme = "README.md",
+    coming_from_spring_and_quartz = "docs/coming-from-spring-and-quartz.md",
+    cron = "docs/cron.md",
+    flow_control = "docs/flow-control.md",
+    http = "docs/http.md",
+    operations = "docs/operations.md",
+    schedules = "docs/schedules.md",
+    tasks = "docs/tasks.md",
+    testing = "docs/testing.md",
+    writing_a_store = "docs/writing-a-store.md",
+}
