@@ -3,6 +3,7 @@
 //! `cargo run --example own_schedule_table --features sqlite`
 
 use taskwheel::{
+    chrono_tz::Asia::Shanghai,
     prelude::*,
     sqlx::{self, SqlitePool},
 };
@@ -29,11 +30,10 @@ impl ScheduleSource for TaskConfig {
 }
 
 type Text = Option<String>;
+type Row = (String, Text, Option<i64>, Text, Text);
 
 /// A row that makes no sense is reported by its name, and stops no other.
-fn schedule(
-    (name, cron, status, remark, group): (String, Text, Option<i64>, Text, Text),
-) -> Schedule {
+fn schedule((name, cron, status, remark, group): Row) -> Schedule {
     let Some(status @ (0 | 1)) = status else {
         return Schedule::invalid(name, "task_status is neither 0 (paused) nor 1 (running)");
     };
@@ -61,6 +61,7 @@ async fn refresh(scheduler: &SchedulerHandle, step: &str) -> Result<Vec<String>,
             (_, Some(error)) => println!("  {:<7} {error}", state.name),
             (None, None) => println!("  {:<7} paused", state.name),
             (Some(next), None) => {
+                let next = next.with_timezone(&Shanghai).fixed_offset();
                 println!("  {:<7} next at {next}", state.name);
                 firing.push(state.name);
             }
@@ -77,7 +78,7 @@ async fn main() -> Result<(), BoxError> {
 
     let scheduler = DynamicScheduler::new(table.clone(), store.clone())
         .default_dialect(Dialect::Spring)
-        .default_timezone("Asia/Shanghai");
+        .default_timezone(Shanghai);
     let handle = scheduler.handle();
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let running = tokio::spawn(scheduler.run(stopped));

@@ -2,25 +2,31 @@
 //!
 //! `cargo run --example tour --features sqlite`
 
-use std::{
-    io::{IsTerminal, Write, stdout},
-    time::Duration,
-};
+mod screen;
+
+use std::{path::Path, time::Duration};
 
 use futures::FutureExt;
 use taskwheel::{
     chrono::{DateTime, Utc},
     prelude::*,
-    sqlx::{self, SqlitePool},
+    sqlx::{
+        self, SqlitePool,
+        sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
+    },
 };
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{Notify, mpsc, oneshot},
     time::{Instant, sleep, timeout},
 };
+
+use crate::screen::{CYAN, GREEN, YELLOW, commas, heading, paint};
 
 const USERS: u64 = 10_000;
 const DUPLICATES: u64 = 2_000;
 const PATIENCE: Duration = Duration::from_secs(30);
+
+static EXPORTING: Notify = Notify::const_new();
 
 struct GrantReward(SqliteStore);
 
@@ -49,14 +55,9 @@ impl TaskHandler for GrantReward {
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let folder = tempfile::tempdir()?;
-    let file = folder.path().join("tour.db");
-    let store = SqliteStore::connect(&format!("sqlite:{}", file.display())).await?;
-    // No unique index, so that a reward granted twice would show.
-    let ledger = sqlx::query("CREATE TABLE ledger (user_id INTEGER NOT NULL)");
-    ledger.execute(store.pool()).await?;
-    store
-        .declare(Schedule::new("report", "0 0 2 * * ?"))
-        .await?;
+    let store = open(&folder.path().join("tour.db")).await?;
+    let nightly = Schedule::new("report", "0 0 2 * * ?");
+    store.declare(nightly).await?;
     println!("A tour of Taskwheel, on a temporary SQLite file");
 
     let (ran, mut reports) = mpsc::unbounded_channel();
@@ -66,6 +67,7 @@ async fn main() -> Result<(), BoxError> {
     });
     let export = handler_fn("export", |task: Task<()>| async move {
         println!("   a long export has started");
+        EXPORTING.notify_one();
         task.cancelled().await;
         println!("   it is asked to stop, and hands its task back");
         Err(TaskError::interrupted())
@@ -85,8 +87,7 @@ async fn main() -> Result<(), BoxError> {
 
         heading("5. Stop gracefully");
         let id = store.enqueue(NewTask::new("export", ())).await?.id();
-        until(|| runs.running() > 0).await?;
-        sleep(Duration::from_millis(500)).await;
+        timeout(PATIENCE, EXPORTING.notified()).await?;
         drop(stop);
         Ok::<_, BoxError>(id)
     };
@@ -95,9 +96,8 @@ async fn main() -> Result<(), BoxError> {
         Ok(tokio::try_join!(consuming, firing)?)
     };
     let (export, _) = tokio::try_join!(steps, loops)?;
-    let query = sqlx::query_as("SELECT status, attempts FROM taskwheel_tasks WHERE id = ?");
-    let (status, attempts): (String, i64) =
-        query.bind(export.get()).fetch_one(store.pool()).await?;
+    let export = store.find_task(export).await?;
+    let (status, attempts) = (export.status, export.attempts);
     println!(
         "   stopped: the export is {status} for the next start, with {attempts} attempts used"
     );
@@ -105,6 +105,22 @@ async fn main() -> Result<(), BoxError> {
     let verdict = audit(store.pool(), runs.counts().retried).await;
     store.close().await;
     verdict
+}
+
+/// A service would call `SqliteStore::connect(url)`, which syncs the disk at every commit. This
+/// file need not survive a power cut, so the tour brings a pool that does not wait for the disk.
+async fn open(file: &Path) -> Result<SqliteStore, BoxError> {
+    let options = SqliteConnectOptions::new()
+        .filename(file)
+        .create_if_missing(true)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Off);
+    let store = SqliteStore::from_pool(SqlitePool::connect_with(options).await?);
+    store.migrate().await?;
+    // No unique index, so that a reward granted twice would show.
+    let ledger = sqlx::query("CREATE TABLE ledger (user_id INTEGER NOT NULL)");
+    ledger.execute(store.pool()).await?;
+    Ok(store)
 }
 
 async fn enqueue_rewards(store: &SqliteStore) -> Result<(), BoxError> {
@@ -121,20 +137,14 @@ async fn enqueue_rewards(store: &SqliteStore) -> Result<(), BoxError> {
 
 async fn watch_grants(runs: &ConsumerHandle) -> Result<(), BoxError> {
     heading("2. Grant each in its own transaction; one in 50 fails halfway at first");
-    // A terminal redraws one line. A pipe gets a line for each quarter.
-    let (step, end) = match stdout().is_terminal() {
-        true => (USERS / 100, '\r'),
-        false => (USERS / 4, '\n'),
-    };
     let began = Instant::now();
-    for granted in (1..=USERS / step).map(|steps| steps * step) {
+    for percent in 1..=100 {
+        let granted = USERS * percent / 100;
         until(|| runs.counts().succeeded >= granted).await?;
-        let bar = "█".repeat((32 * granted / USERS) as usize);
-        let (retried, seconds) = (runs.counts().retried, began.elapsed().as_secs_f64());
-        let end = if granted == USERS { '\n' } else { end };
-        let granted = commas(granted);
-        print!("   {bar:░<32} {granted:>6} granted  {retried:>3} retried  {seconds:>4.1} s{end}");
-        stdout().flush()?;
+        let (granted, retried) = (commas(granted), runs.counts().retried);
+        let seconds = began.elapsed().as_secs_f64();
+        let label = format!("{granted:>6} granted  {retried:>3} retried  {seconds:>4.1} s");
+        screen::progress(percent, &label)?;
     }
     Ok(())
 }
@@ -146,12 +156,12 @@ async fn edit_cron(
     schedules: &SchedulerHandle,
     reports: &mut Reports,
 ) -> Result<(), BoxError> {
-    heading("3. Change a nightly schedule by plain SQL, with no restart");
+    heading("3. Change a nightly schedule to every second by plain SQL, with no restart");
     for schedule in schedules.refresh().await? {
         let next = schedule.next_fire.ok_or("the report will never fire")?;
         println!("   {} is next due at {next}", schedule.name);
     }
-    let edit = "UPDATE taskwheel_schedules SET cron = '*/2 * * * * ?'";
+    let edit = "UPDATE taskwheel_schedules SET cron = '* * * * * ?'";
     operator(pool, edit).await?;
     for _ in 0..3 {
         show_report(reports).await?;
@@ -178,25 +188,19 @@ async fn audit(pool: &SqlitePool, retried: u64) -> Result<(), BoxError> {
     heading("6. Count the ledger");
     let count = sqlx::query_as("SELECT COUNT(*), COUNT(DISTINCT user_id) FROM ledger");
     let (rows, rewarded): (u64, u64) = count.fetch_one(pool).await?;
-    println!("   ┌─────────────────────┬────────┐");
-    for (label, number) in [
+    screen::table(&[
         ("Rewards offered", USERS + DUPLICATES),
         ("Users", USERS),
         ("Failures retried", retried),
         ("Rows in the ledger", rows),
         ("Missing", USERS.abs_diff(rewarded)),
         ("Granted twice", rows - rewarded),
-    ] {
-        println!("   │ {label:<19} │ {:>6} │", commas(number));
-    }
-    println!("   └─────────────────────┴────────┘");
+    ]);
     if (rows, rewarded) != (USERS, USERS) {
         return Err("the ledger does not hold every reward exactly once".into());
     }
-    println!(
-        "   {}",
-        paint(GREEN, "✓ Every reward is there exactly once.")
-    );
+    let verdict = paint(GREEN, "✓ Every reward is there exactly once.");
+    println!("   {verdict}");
     Ok(())
 }
 
@@ -222,27 +226,4 @@ async fn until(has_happened: impl Fn() -> bool) -> Result<(), BoxError> {
         sleep(Duration::from_millis(20)).await;
     }
     Ok(())
-}
-
-const BOLD: u8 = 1;
-const GREEN: u8 = 32;
-const YELLOW: u8 = 33;
-const CYAN: u8 = 36;
-
-fn paint(style: u8, text: &str) -> String {
-    match stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none() {
-        true => format!("\x1b[{style}m{text}\x1b[0m"),
-        false => text.to_owned(),
-    }
-}
-
-fn heading(text: &str) {
-    println!("\n{}", paint(BOLD, text));
-}
-
-fn commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", commas(number / 1000), number % 1000),
-    }
 }
