@@ -117,6 +117,7 @@ impl Schedule {
     /// Gives each task this JSON text as its payload.
     pub fn payload_json(mut self, payload: impl Display) -> Self {
         self.payload = setting(payload);
+        self.defect.take_if(|(field, _)| *field == "payload");
         self
     }
 
@@ -217,8 +218,8 @@ impl Schedule {
         self
     }
 
-    pub(crate) fn with_defect(mut self, field: &'static str, reason: String) -> Self {
-        self.defect = Some((field, reason));
+    fn with_defect(mut self, field: &'static str, reason: String) -> Self {
+        self.defect.get_or_insert((field, reason));
         self
     }
 

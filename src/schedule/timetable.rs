@@ -67,21 +67,6 @@ impl Schedule {
             .check_fires_after(Utc::now())
     }
 
-    /// The instants of its cron after `time`, in its zone, whether or not it is enabled. With no
-    /// zone of its own, that is UTC.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Invalid`], with the first field that is wrong.
-    pub fn fires_after(
-        &self,
-        time: DateTime<Utc>,
-    ) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
-        let Timetable { cron, zone, .. } = self.timetable(Defaults::default())?;
-        let first = cron.next_after(&time.with_timezone(&zone));
-        Ok(iter::successors(first, move |last| cron.next_after(last)))
-    }
-
     pub(crate) fn timetable(&self, defaults: Defaults) -> Result<Timetable, Error> {
         self.task()?.0.validate(limits::PAYLOAD_BYTES)?;
         let text = [
@@ -153,7 +138,46 @@ fn invalid(field: &'static str) -> impl Fn(CronError) -> Error {
     move |error| {
         // `Error::Invalid` opens with these words itself.
         let message = error.to_string();
-        let opening = format!("invalid {field} ");
-        Error::invalid(field, message.strip_prefix(&opening).unwrap_or(&message))
+        let openings = ["invalid ", "cron ", "dialect ", "time zone "];
+        let reason = openings.iter().fold(&*message, |rest, opening| {
+            rest.strip_prefix(opening).unwrap_or(rest)
+        });
+        Error::invalid(field, reason)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_names_its_field_once() {
+        let daily = || Schedule::new("report", "@daily");
+        for (schedule, opening) in [
+            (daily().cron("0 25 * * *"), r#"invalid cron: hour "25" in"#),
+            (daily().cron("0 9"), r#"invalid cron: "0 9": it has 2"#),
+            (
+                daily().dialect("java"),
+                r#"invalid dialect: "java": allowed"#,
+            ),
+            (
+                daily().timezone("CST"),
+                r#"invalid timezone: "CST" is ambiguous"#,
+            ),
+        ] {
+            let message = schedule.validate().unwrap_err().to_string();
+            assert!(message.starts_with(opening), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_new_payload_mends_only_a_bad_payload() {
+        let not_json = std::collections::BTreeMap::from([((1, 2), 3)]);
+        let schedule = Schedule::new("report", "@daily").payload(not_json);
+        assert!(schedule.validate().is_err());
+        schedule.payload(7).validate().unwrap();
+
+        let unmapped = Schedule::invalid("report", "no status").cron("@daily");
+        assert!(unmapped.payload(7).validate().is_err());
     }
 }
