@@ -6,6 +6,17 @@ use std::{any::Any, sync::Arc};
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call failed. The message names the cause and, where there is one, the remedy.
+///
+/// ```
+/// use taskwheel::{Error, prelude::*};
+///
+/// # #[tokio::main] async fn main() {
+/// let task = NewTask::new("greet", "Ada").key("");
+/// let error = MemoryStore::new().enqueue(task).await.unwrap_err();
+/// assert!(matches!(error, Error::Invalid { field: "key", .. }));
+/// assert_eq!(error.to_string(), "invalid key: it is empty");
+/// # }
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

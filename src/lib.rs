@@ -114,6 +114,9 @@ pub use chrono_tz;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use sqlx;
 
+// For the command, which is a crate of its own. It is no part of the API.
+#[doc(hidden)]
+pub use self::duration::parse_duration;
 #[cfg(feature = "memory")]
 #[doc(inline)]
 pub use self::store::MemoryStore;
@@ -137,7 +140,6 @@ pub use self::store::{
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
     cron::{Cron, CronError, Dialect, parse_timezone},
-    duration::parse_duration,
     error::{BoxError, Error},
     handler::{
         CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware, Next, RetryPolicy, Task,

@@ -7,6 +7,15 @@ use futures::FutureExt;
 /// The library listens for no signal unless this is called. From the call on, these signals no
 /// longer end the process by themselves.
 ///
+/// ```no_run
+/// use taskwheel::prelude::*;
+///
+/// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+/// let ping = handler_fn("ping", |_: Task<()>| async { Ok(()) });
+/// Consumer::new(MemoryStore::new()).handler(ping).run(shutdown_signal()).await
+/// # }
+/// ```
+///
 /// # Panics
 ///
 /// Outside a Tokio runtime with its I/O driver, as `#[tokio::main]` sets up.

@@ -27,8 +27,7 @@ use self::{interval::Interval, pattern::Pattern};
 /// cleaned of them, and two values are equal if that text and the dialect are.
 ///
 /// ```
-/// use chrono::TimeZone;
-/// use taskwheel::{Cron, parse_timezone};
+/// use taskwheel::{Cron, chrono::TimeZone, parse_timezone};
 ///
 /// let last_friday = Cron::parse("0 30 9 ? * FRIL")?;
 /// let now = parse_timezone("Asia/Shanghai")?.with_ymd_and_hms(2030, 1, 1, 0, 0, 0).unwrap();

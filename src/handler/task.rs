@@ -6,6 +6,15 @@ use super::TaskContext;
 use crate::store::{AsClaim, Claim};
 
 /// A running task: its payload, and through `Deref` its [`TaskContext`].
+///
+/// ```
+/// use taskwheel::prelude::*;
+///
+/// let greet = handler_fn("greet", |task: Task<String>| async move {
+///     println!("Hello, {}: this is attempt {}", task.payload(), task.attempt());
+///     Ok(())
+/// });
+/// ```
 #[derive(Clone)]
 pub struct Task<P> {
     context: TaskContext,

@@ -7,9 +7,6 @@ use crate::{Enqueued, Error, NewTask, Schedule};
 pub trait TaskStoreExt: TaskStore {
     /// Stores a task. Once this returns `Ok`, the task will end succeeded, failed or cancelled.
     ///
-    /// After an [`Error::Timeout`] or [`Error::Store`] the task may or may not be stored. With a
-    /// [key](NewTask::key) it is safe to enqueue it again.
-    ///
     /// ```
     /// use taskwheel::prelude::*;
     ///
@@ -19,6 +16,12 @@ pub trait TaskStoreExt: TaskStore {
     /// assert_eq!(enqueued.status(), Status::Pending);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// After [`Error::Invalid`] or [`Error::Unsupported`] nothing is stored. After
+    /// [`Error::Timeout`] or [`Error::Store`] the task may or may not be; with a
+    /// [key](NewTask::key) it is safe to enqueue it again.
     fn enqueue(&self, task: NewTask) -> impl Future<Output = Result<Enqueued, Error>> + Send {
         async move {
             let task = self.capabilities().admit(task)?;
@@ -27,6 +30,10 @@ pub trait TaskStoreExt: TaskStore {
     }
 
     /// Stores all the tasks or none, and answers for each, in their order.
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue`](Self::enqueue). [`Error::Invalid`] gives the index of the first bad task.
     fn enqueue_all(
         &self,
         tasks: impl IntoIterator<Item = NewTask>,
@@ -53,6 +60,10 @@ pub trait TaskStoreExt: TaskStore {
     /// assert_eq!(store.fire_now(&report).await?, Fired::Skipped); // the first has yet to run
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue`](Self::enqueue). The cron and the zone are not checked.
     fn fire_now(&self, schedule: &Schedule) -> impl Future<Output = Result<Fired, Error>> + Send {
         async move {
             let fire = Fire::of(schedule, &self.capabilities())?;

@@ -1,5 +1,7 @@
 //! Editing schedules.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use crate::{Error, Schedule, ScheduleSource, schedule::Defaults};
@@ -89,6 +91,18 @@ pub trait ScheduleStore: ScheduleSource {
     /// Deletes the schedule, and leaves its tasks alone.
     async fn delete_schedule(&self, name: &str) -> Result<(), Error> {
         edit(self, name, |current| found(current, name).map(|_| None)).await
+    }
+}
+
+#[async_trait]
+impl<S: ScheduleStore + ?Sized> ScheduleStore for Arc<S> {
+    async fn swap_schedule(
+        &self,
+        name: &str,
+        current: Option<&Schedule>,
+        new: Option<&Schedule>,
+    ) -> Result<bool, Error> {
+        (**self).swap_schedule(name, current, new).await
     }
 }
 

@@ -80,6 +80,24 @@ pub struct Attempt {
     pub error: Option<String>,
 }
 
+impl Attempt {
+    /// The run `number` by `consumer`, with no error.
+    pub fn new(
+        number: u32,
+        consumer: impl Into<String>,
+        started_at: DateTime<Utc>,
+        finished_at: DateTime<Utc>,
+    ) -> Self {
+        Self {
+            number,
+            started_at,
+            finished_at,
+            consumer: consumer.into(),
+            error: None,
+        }
+    }
+}
+
 impl TaskRecord {
     /// The record of `task`, stored at `now`.
     pub fn new(id: TaskId, task: ValidTask, now: DateTime<Utc>) -> Self {
@@ -110,6 +128,29 @@ impl TaskRecord {
             origin: task.origin,
             token: None,
         }
+    }
+
+    /// A pending task with no history, for a store that reads one back. Set the other fields as
+    /// they are stored.
+    ///
+    /// ```
+    /// use taskwheel::{Attempt, Status, TaskId, TaskRecord, chrono::Utc};
+    ///
+    /// let now = Utc::now();
+    /// let mut failure = Attempt::new(1, "web-1:4242", now, now);
+    /// failure.error = Some("no such account".into());
+    ///
+    /// let mut task = TaskRecord::stored(TaskId::new(7), "greet", r#""Ada""#, now);
+    /// (task.status, task.failures) = (Status::Failed, vec![failure]);
+    /// assert_eq!(task.history()[0].consumer, "web-1:4242");
+    /// ```
+    pub fn stored(
+        id: TaskId,
+        kind: impl Into<String>,
+        payload: impl Into<String>,
+        created_at: DateTime<Utc>,
+    ) -> Self {
+        Self::new(id, ValidTask::bare(kind.into(), payload.into()), created_at)
     }
 
     /// Its recent runs, oldest first: the [`failures`](Self::failures), then the success.
