@@ -89,6 +89,9 @@ mod shutdown;
 
 mod operations;
 
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub mod face;
 #[cfg(feature = "testing")]
 pub mod testing;
 

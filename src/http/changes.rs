@@ -1,31 +1,31 @@
 //! Every change that the API or the dashboard makes, and its line in the log.
 
-use std::{
-    fmt::Display,
-    hash::{DefaultHasher, Hash, Hasher},
-    net::SocketAddr,
-};
+use std::{fmt::Display, net::SocketAddr};
 
 use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
+use chrono::Utc;
 use tracing::field::display;
 
 use super::{App, Operator, auth, failure::Failure};
 use crate::{
-    Error, Fired, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
-    store::{Action, Fire, KindChange},
+    Error, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
+    face::{Run, change_all, change_one, next_fires, version},
+    store::{Action, KindChange},
 };
 
-/// Each action on tasks, and the word for it in routes and in the log.
-pub(super) const ACTIONS: [(Action, &str); 3] = [
-    (Action::Retry, "retry"),
-    (Action::Cancel, "cancel"),
-    (Action::Delete, "delete"),
-];
+pub(super) const ACTIONS: [Action; 3] = [Action::Retry, Action::Cancel, Action::Delete];
+
+/// The word for an action in routes and in the log.
+pub(super) fn word(action: Action) -> &'static str {
+    match action {
+        Action::Retry => "retry",
+        Action::Cancel => "cancel",
+        Action::Delete => "delete",
+    }
+}
 
 /// The right to change things, in one operator's name.
 pub(super) struct Changes {
@@ -50,24 +50,15 @@ impl FromRequestParts<App> for Changes {
 
 impl Changes {
     pub(super) async fn task(&self, action: Action, id: TaskId) -> Result<(), Failure> {
-        let store = self.app.store();
-        let (change, result) = match action {
-            Action::Retry => ("retry_task", store.retry_task(id).await),
-            Action::Cancel => ("cancel_task", store.cancel_task(id).await),
-            Action::Delete => ("delete_task", store.delete_task(id).await),
-        };
-        self.log(change, id, result)
+        let result = change_one(self.app.store(), action, id).await;
+        self.log(&format!("{}_task", word(action)), id, result)
     }
 
     pub(super) async fn tasks(&self, action: Action, filter: &TaskFilter) -> Result<u64, Failure> {
-        let store = self.app.store();
-        let (change, result) = match action {
-            Action::Retry => ("retry_tasks", store.retry_tasks(filter).await),
-            Action::Cancel => ("cancel_tasks", store.cancel_tasks(filter).await),
-            Action::Delete => ("delete_tasks", store.delete_tasks(filter).await),
-        };
+        let result = change_all(self.app.store(), action, filter).await;
+        let change = format!("{}_tasks", word(action));
         let count = result.as_ref().map_or("some".to_owned(), u64::to_string);
-        self.log(change, format_args!("{count} of {filter:?}"), result)
+        self.log(&change, format_args!("{count} of {filter:?}"), result)
     }
 
     pub(super) async fn kind(&self, change: KindChange) -> Result<(), Failure> {
@@ -77,7 +68,7 @@ impl Changes {
 
     pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
         let store = self.schedule_store()?;
-        next_fires(&self.app, &schedule, Utc::now())?;
+        next_fires(&self.app.operations, &schedule, Utc::now())?;
         let added = store.declare(schedule.clone()).await;
         if matches!(added, Ok(false)) {
             let message = format!("the schedule {:?} exists already", schedule.name());
@@ -104,7 +95,7 @@ impl Changes {
             return Err(Failure::new(StatusCode::CONFLICT, message).about("version"));
         }
         let new = edit(&current);
-        next_fires(&self.app, &new, Utc::now())?;
+        next_fires(&self.app.operations, &new, Utc::now())?;
         let result = store.replace_schedule(&current, new.clone()).await;
         let fields = differing_fields(&current, &new).join(", ");
         let subject = format!("[{fields}] of {current:?}, to {new:?}");
@@ -125,13 +116,9 @@ impl Changes {
         self.log("delete_schedule", name, result)
     }
 
-    /// The new task; `None` if the overlap policy skipped it.
-    pub(super) async fn run_now(&self, name: &str) -> Result<Option<TaskId>, Failure> {
+    pub(super) async fn run_now(&self, name: &str) -> Result<Run, Failure> {
         let result = self.app.operations.run_now(name).await;
-        Ok(match self.log("run_now", name, result)? {
-            Fired::Enqueued(id) => Some(id),
-            _ => None,
-        })
+        self.log("run_now", name, result).map(Run::from)
     }
 
     pub(super) async fn refresh(&self) -> Result<Vec<ScheduleState>, Failure> {
@@ -176,22 +163,4 @@ fn differing_fields(old: &Schedule, new: &Schedule) -> Vec<String> {
     let fields = new.as_object().into_iter().flatten();
     let differing = fields.filter(|(name, value)| old[name] != **value);
     differing.map(|(name, _)| name.clone()).collect()
-}
-
-/// Changes whenever any field does. It is a hash because plain SQL would not bump a counter.
-pub(super) fn version(schedule: &Schedule) -> String {
-    let mut hasher = DefaultHasher::new();
-    (serde_json::to_vec(schedule).ok(), schedule.get_payload()).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
-}
-
-/// The next five fires, if both the store and this process's scheduler would accept `schedule`.
-pub(super) fn next_fires(
-    app: &App,
-    schedule: &Schedule,
-    now: DateTime<Utc>,
-) -> Result<Vec<DateTime<Tz>>, Error> {
-    schedule.validate()?;
-    Fire::of(schedule, &app.store().capabilities())?;
-    Ok(app.operations.fires_after(schedule, now)?.take(5).collect())
 }

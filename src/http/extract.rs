@@ -7,7 +7,7 @@ use axum::{
     extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Request},
     http::{StatusCode, request::Parts},
 };
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 use super::{App, failure::Failure};
 use crate::{TaskId, task::limits::PAYLOAD_BYTES};
@@ -107,13 +107,6 @@ async fn segment(request: &mut Parts, name: &str) -> Result<String, Failure> {
     let segments = Path::<HashMap<String, String>>::from_request_parts(request, &()).await;
     let Path(mut segments) = segments.map_err(|error| Failure::invalid(name, error.body_text()))?;
     Ok(segments.remove(name).unwrap_or_default())
-}
-
-/// For a field of a `PATCH`: with `#[serde(default)]`, absent is `None` and `null` is `Some(None)`.
-pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
 }
 
 pub(super) async fn body(mut request: Request, app: &App) -> Result<Bytes, Failure> {

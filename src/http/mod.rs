@@ -9,7 +9,6 @@ mod dashboard;
 mod extract;
 mod failure;
 mod guard;
-mod search;
 
 use std::{fmt, sync::Arc};
 
@@ -55,9 +54,8 @@ impl App {
         self.operations.store()
     }
 
-    /// By the store's clock, which set every time that is shown.
     async fn now(&self) -> Result<DateTime<Utc>, Error> {
-        Ok(self.store().cursors(&[]).await?.now)
+        crate::face::now(self.store()).await
     }
 }
 

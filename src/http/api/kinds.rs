@@ -3,13 +3,14 @@
 use axum::{Json, extract::State, http::StatusCode};
 use serde::Deserialize;
 
-use super::{Answer, List};
+use super::Answer;
 use crate::{
     Rate,
+    face::{List, present},
     http::{
         App,
         changes::Changes,
-        extract::{JsonBody, Name, present},
+        extract::{JsonBody, Name},
         failure::Failure,
     },
     store::{KindChange, KindState},

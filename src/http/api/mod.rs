@@ -9,22 +9,15 @@ use axum::{
     Json, Router,
     routing::{any, get, patch, post},
 };
-use serde::Serialize;
 
 use super::{
     App,
-    changes::ACTIONS,
+    changes::{ACTIONS, word},
     failure::{Failure, no_route},
 };
 use crate::store::Action;
 
 type Answer<T> = Result<Json<T>, Failure>;
-
-/// A list is an object, as a page is, so that it can gain fields.
-#[derive(Serialize)]
-struct List<T> {
-    items: Vec<T>,
-}
 
 pub(super) fn routes() -> Router<App> {
     let task = |action| move |changes, id| tasks::change(action, changes, id);
@@ -61,9 +54,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/fires", get(schedules::fires))
         .route("/api/refresh", post(schedules::refresh))
         .route("/api/{*rest}", any(no_route));
-    for (action, word) in ACTIONS {
+    for action in ACTIONS {
         let change = move |changes, search, body| tasks::change_all(action, changes, search, body);
-        routes = routes.route(&format!("/api/tasks/{word}"), post(change));
+        routes = routes.route(&format!("/api/tasks/{}", word(action)), post(change));
     }
     for (paused, word) in [(true, "pause"), (false, "resume")] {
         let kind = move |changes, name| kinds::pause(paused, changes, name);

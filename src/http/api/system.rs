@@ -10,9 +10,10 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use super::{Answer, List};
+use super::Answer;
 use crate::{
     Diagnosis, Health, Statistics,
+    face::List,
     http::{App, extract::Query},
     parse_duration,
     store::{LiveConsumer, Series, SeriesRequest},

@@ -7,17 +7,17 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::Answer;
 use crate::{
     Error, Explanation, Page, TaskRecord, TaskSummary,
+    face::{Changed, Search},
     http::{
         App,
         changes::Changes,
         extract::{Id, Query, body},
         failure::Failure,
-        search::Search,
     },
     parse_duration,
     store::Action,
@@ -30,7 +30,9 @@ pub(super) async fn list(
     State(app): State<App>,
     Query(search): Query<Search>,
 ) -> Answer<Page<TaskSummary>> {
-    Ok(Json(app.store().list_tasks(&search.list_request()?).await?))
+    Ok(Json(
+        app.store().list_tasks(&search.list_request(None)?).await?,
+    ))
 }
 
 pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
@@ -80,11 +82,6 @@ pub(super) async fn change(
     Ok(StatusCode::NO_CONTENT)
 }
 
-#[derive(Serialize)]
-pub(super) struct Changed {
-    count: u64,
-}
-
 pub(super) async fn change_all(
     action: Action,
     changes: Changes,
@@ -96,6 +93,6 @@ pub(super) async fn change_all(
         let message = "this route takes no body: put the conditions in the query string";
         return Err(Failure::new(StatusCode::BAD_REQUEST, message));
     }
-    let count = changes.tasks(action, &search.change_filter()?).await?;
+    let count = changes.tasks(action, &search.change_filter(None)?).await?;
     Ok(Json(Changed { count }))
 }

@@ -15,11 +15,8 @@ use super::{
 };
 use crate::{
     Dialect, Error, Misfire, Overlap, Schedule,
-    http::{
-        changes::{Changes, next_fires, version},
-        extract::Form,
-        failure::Failure,
-    },
+    face::{next_fires, version},
+    http::{changes::Changes, extract::Form, failure::Failure},
 };
 
 const DIALECTS: &[Dialect] = &[Dialect::Unix, Dialect::Spring, Dialect::Quartz];
@@ -72,7 +69,10 @@ impl Draft {
             .timezone(&self.timezone)
             .dialect(&self.dialect)
             .kind(&self.kind)
-            .max_attempts(text::parse_count("max_attempts", &self.max_attempts)?)
+            .max_attempts(text::parse_optional_count(
+                "max_attempts",
+                &self.max_attempts,
+            )?)
             .overlap(&self.overlap)
             .misfire(&self.misfire)
             .group(&self.group)
@@ -101,7 +101,7 @@ impl Editor {
             "" => Ok(Vec::new()),
             _ => draft
                 .schedule(name.unwrap_or("new"))
-                .and_then(|schedule| next_fires(&changes.app, &schedule, frame.now)),
+                .and_then(|schedule| next_fires(&changes.app.operations, &schedule, frame.now)),
         };
         Ok(Self {
             frame,

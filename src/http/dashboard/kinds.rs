@@ -8,37 +8,21 @@ use serde::Deserialize;
 
 use super::{Answer, Frame, frame::render_refused, render, text};
 use crate::{
-    Error, KindLimits, Rate,
+    Error, Rate,
+    face::{KindRow, every_kind},
     http::{App, changes::Changes, extract::Form, failure::Failure},
     store::KindChange,
 };
-
-#[derive(Default)]
-struct Row {
-    limits: KindLimits,
-    processing: u64,
-    consumers: u64,
-}
 
 #[derive(Template)]
 #[template(path = "kinds.html")]
 struct List {
     frame: Frame,
-    kinds: BTreeMap<String, Row>,
+    kinds: BTreeMap<String, KindRow>,
 }
 
 pub(super) async fn list(State(app): State<App>, frame: Frame) -> Answer {
-    let mut kinds = BTreeMap::<_, Row>::new();
-    for state in app.store().kinds().await? {
-        kinds.entry(state.kind).or_default().limits = state.limits;
-    }
-    for counts in app.store().statistics().await?.kinds {
-        kinds.entry(counts.kind).or_default().processing = counts.processing;
-    }
-    let consumers = app.store().consumers().await?;
-    for kind in consumers.into_iter().flat_map(|consumer| consumer.kinds) {
-        kinds.entry(kind).or_default().consumers += 1;
-    }
+    let kinds = every_kind(app.store()).await?;
     render(&List { frame, kinds })
 }
 
@@ -55,7 +39,10 @@ impl Draft {
     fn change(&self) -> Result<KindChange, Error> {
         let rate = Some(self.rate.trim()).filter(|rate| !rate.is_empty());
         Ok(KindChange::new(&self.kind)
-            .concurrency(text::parse_count("concurrency", &self.concurrency)?)
+            .concurrency(text::parse_optional_count(
+                "concurrency",
+                &self.concurrency,
+            )?)
             .rate(rate.map(str::parse::<Rate>).transpose()?))
     }
 }

@@ -10,7 +10,6 @@ mod kinds;
 mod overview;
 mod schedules;
 mod tasks;
-mod text;
 
 use askama::Template;
 use axum::{
@@ -25,7 +24,7 @@ use axum::{
 pub(super) use self::assets::asset_routes;
 use self::frame::{Frame, render};
 use super::{App, changes::ACTIONS, failure::Failure};
-use crate::store::Action;
+use crate::{face::text, store::Action};
 
 type Answer = Result<Response, Failure>;
 
@@ -55,7 +54,8 @@ pub(super) fn routes() -> Router<App> {
             get(schedules::confirm_delete).post(schedules::delete),
         )
         .route("/schedules/refresh", post(schedules::refresh));
-    for (action, word) in ACTIONS {
+    for action in ACTIONS {
+        let word = super::changes::word(action);
         let confirm = move |frame, search| tasks::confirm_all(action, frame, search);
         let change =
             move |frame, changes, search| tasks::change_all(action, frame, changes, search);

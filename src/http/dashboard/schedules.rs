@@ -113,8 +113,8 @@ pub(super) async fn pause(
 }
 
 pub(super) async fn run_now(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
-    let task = changes.run_now(&choice.name).await?;
-    frame.done(&choice.back(), task.map_or("skip", |_| "run:1"))
+    let run = changes.run_now(&choice.name).await?;
+    frame.done(&choice.back(), run.task.map_or("skip", |_| "run:1"))
 }
 
 pub(super) async fn refresh(frame: Frame, changes: Changes) -> Answer {

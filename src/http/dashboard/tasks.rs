@@ -2,19 +2,23 @@
 
 use askama::Template;
 use axum::extract::State;
+use chrono_tz::Tz;
 
 use super::{Answer, Confirm, Frame, frame::render_refused, render, text};
 use crate::{
     Cause, Explanation, Page, Status, TaskId, TaskRecord, TaskSummary,
+    face::Search,
     http::{
         App,
-        changes::{ACTIONS, Changes},
+        changes::{ACTIONS, Changes, word},
         extract::{Form, Id},
         failure::Failure,
-        search::Search,
     },
     store::Action,
 };
+
+/// The browser's date field has no zone, and the page labels it as UTC.
+const ZONE: Option<Tz> = Some(Tz::UTC);
 
 /// How the dashboard speaks of an action.
 struct Wording {
@@ -39,10 +43,8 @@ fn wording(action: Action) -> Wording {
              enqueued and done a second time. Processing tasks are left alone.",
         ),
     };
-    let found = ACTIONS.into_iter().find(|&(known, _)| known == action);
-    let word = found.map_or("", |(_, word)| word);
     Wording {
-        word,
+        word: word(action),
         verb,
         consequence,
     }
@@ -50,29 +52,13 @@ fn wording(action: Action) -> Wording {
 
 /// The actions that apply to any of `statuses`.
 fn offered(statuses: impl Iterator<Item = Status> + Clone) -> Vec<Wording> {
-    let actions = ACTIONS.into_iter().map(|(action, _)| action);
+    let actions = ACTIONS.into_iter();
     let applies = |action: &Action| {
         statuses
             .clone()
             .any(|status| action.statuses().contains(&status))
     };
     actions.filter(applies).map(wording).collect()
-}
-
-/// The browser's date field has no zone, and the page labels it as UTC.
-fn in_utc(search: &Search) -> Search {
-    let complete = |time: &Option<String>| {
-        time.as_ref().map(|time| match time.len() {
-            16 => format!("{time}:00Z"),
-            19 => format!("{time}Z"),
-            _ => time.clone(),
-        })
-    };
-    Search {
-        since: complete(&search.since),
-        until: complete(&search.until),
-        ..search.clone()
-    }
 }
 
 /// The conditions as a query string, at the page that starts past `cursor`.
@@ -110,11 +96,7 @@ pub(super) async fn list(
     frame: Frame,
     Form(search): Form<Search>,
 ) -> Answer {
-    let found = async {
-        app.store()
-            .list_tasks(&in_utc(&search).list_request()?)
-            .await
-    };
+    let found = async { app.store().list_tasks(&search.list_request(ZONE)?).await };
     let (tasks, next, failure) = match found.await {
         Ok(Page { items, next }) => (items, next, None),
         Err(error) => (Vec::new(), None, Some(Failure::from(error))),
@@ -196,7 +178,7 @@ pub(super) async fn change(action: Action, frame: Frame, changes: Changes, Id(id
     changes.task(action, id).await?;
     match action {
         Action::Delete => frame.done("tasks", "delete:1"),
-        _ => frame.done(&format!("tasks/{id}"), wording(action).word),
+        _ => frame.done(&format!("tasks/{id}"), word(action)),
     }
 }
 
@@ -206,7 +188,7 @@ pub(super) async fn confirm_all(
     Form(search): Form<Search>,
 ) -> Answer {
     frame.check_may_write()?;
-    in_utc(&search).change_filter().map(drop)?;
+    search.change_filter(ZONE).map(drop)?;
     let Wording {
         verb, consequence, ..
     } = wording(action);
@@ -234,9 +216,7 @@ pub(super) async fn change_all(
     changes: Changes,
     Form(search): Form<Search>,
 ) -> Answer {
-    let count = changes
-        .tasks(action, &in_utc(&search).change_filter()?)
-        .await?;
+    let count = changes.tasks(action, &search.change_filter(ZONE)?).await?;
     let page = format!("tasks?{}", query(&search, None));
-    frame.done(&page, &format!("{}:{count}", wording(action).word))
+    frame.done(&page, &format!("{}:{count}", word(action)))
 }

@@ -19,10 +19,12 @@ async fn work(task: Task<Value>, millis: u64) -> Result<(), TaskError> {
     let order = task.payload()["order"].as_u64().unwrap_or(1);
     let in_outage = matches!(task.payload()["minute"].as_u64(), Some(41..45));
     match task.kind() {
-        "deliver-webhook" if in_outage && order % 3 > 0 => {
+        "deliver-webhook" if in_outage && !order.is_multiple_of(3) => {
             Err("the partner answered 503 Service Unavailable".into())
         }
-        "send-email" if order % 97 == 0 => Err(TaskError::permanent("550 no such mailbox")),
+        "send-email" if order.is_multiple_of(97) => {
+            Err(TaskError::permanent("550 no such mailbox"))
+        }
         _ => Ok(task.set_output(json!({"receipt": order * 31}))?),
     }
 }

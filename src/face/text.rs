@@ -17,7 +17,7 @@ const SHOWN_BYTES: usize = 64 << 10;
 const DEEPEST_INDENT: usize = 12;
 
 /// `1,234,567`.
-pub(super) fn number(number: &u64) -> String {
+pub fn number(number: &u64) -> String {
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", self::number(&(number / 1000)), number % 1000),
@@ -25,7 +25,7 @@ pub(super) fn number(number: &u64) -> String {
 }
 
 /// `250ms`, `1.5s` or `3h 20m`: the two largest units.
-pub(super) fn duration(duration: &Duration) -> String {
+pub fn duration(duration: &Duration) -> String {
     let seconds = duration.as_secs();
     let (large, small) = match seconds {
         0 => return format!("{}ms", duration.as_millis()),
@@ -43,11 +43,11 @@ pub(super) fn duration(duration: &Duration) -> String {
     }
 }
 
-pub(super) fn elapsed(start: &DateTime<Utc>, end: &DateTime<Utc>) -> String {
+pub fn elapsed(start: &DateTime<Utc>, end: &DateTime<Utc>) -> String {
     duration(&between(*start, *end))
 }
 
-pub(super) fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
+pub fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
     let seconds = (time - now).num_seconds();
     let distance = duration(&Duration::from_secs(seconds.unsigned_abs()));
     match seconds {
@@ -58,30 +58,34 @@ pub(super) fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
 }
 
 /// A setting as a form's field holds it.
-pub(super) fn or_blank(setting: Option<impl ToString>) -> String {
+pub fn or_blank(setting: Option<impl ToString>) -> String {
     setting.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// A number from a form's field, which may be blank.
-pub(super) fn parse_count(field: &'static str, typed: &str) -> Result<Option<u32>, Error> {
-    let typed = Some(typed.trim()).filter(|typed| !typed.is_empty());
+pub fn parse_count(field: &'static str, typed: &str) -> Result<u32, Error> {
     let mistake = |_| {
         Error::invalid(
             field,
             format!("it is not a whole number from 1 to {MAX_COUNT}"),
         )
     };
-    typed.map(str::parse).transpose().map_err(mistake)
+    typed.trim().parse().map_err(mistake)
+}
+
+/// A number from a field that may be left blank.
+pub fn parse_optional_count(field: &'static str, typed: &str) -> Result<Option<u32>, Error> {
+    let typed = Some(typed).filter(|typed| !typed.trim().is_empty());
+    typed.map(|typed| parse_count(field, typed)).transpose()
 }
 
 /// The start of a long message, for a row of a table.
-pub(super) fn excerpt(message: &str) -> String {
+pub fn excerpt(message: &str) -> String {
     cut(message, 160)
 }
 
 /// Indents JSON without parsing its values, which would round big numbers and reorder keys.
 /// Anything else is shown as it is stored.
-pub(super) fn indented(json: &str) -> String {
+pub fn indented(json: &str) -> String {
     if json.len() > SHOWN_BYTES || serde_json::from_str::<IgnoredAny>(json).is_err() {
         return cut(json, SHOWN_BYTES);
     }

@@ -1,36 +1,38 @@
-//! A filter on tasks, as a query string spells it.
+//! A filter on tasks, as a query string or a command line spells it.
 
-use chrono::{DateTime, FixedOffset, Utc};
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use super::parse_time;
 use crate::{Error, ListRequest, TaskFilter, TaskId};
 
 /// A misspelled condition is refused, since ignoring it would widen a deletion.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Search {
-    pub(super) id: Option<String>,
-    pub(super) kind: Option<String>,
-    pub(super) key: Option<String>,
-    pub(super) status: Option<String>,
-    pub(super) schedule: Option<String>,
-    pub(super) since: Option<String>,
-    pub(super) until: Option<String>,
-    pub(super) cursor: Option<TaskId>,
-    pub(super) limit: Option<usize>,
+pub struct Search {
+    pub id: Option<String>,
+    pub kind: Option<String>,
+    pub key: Option<String>,
+    pub status: Option<String>,
+    pub schedule: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+    pub cursor: Option<TaskId>,
+    pub limit: Option<usize>,
     /// Says that a change with no condition is meant.
-    pub(super) all: Option<bool>,
+    pub all: Option<bool>,
 }
 
 impl Search {
-    pub(super) fn list_request(&self) -> Result<ListRequest, Error> {
-        let request = ListRequest::new(self.filter()?).cursor(self.cursor);
+    /// `zone` is that of a time which names none, as for [`parse_time`].
+    pub fn list_request(&self, zone: Option<Tz>) -> Result<ListRequest, Error> {
+        let request = ListRequest::new(self.filter(zone)?).cursor(self.cursor);
         let limit = self.limit.unwrap_or(request.limit);
         Ok(request.limit(limit))
     }
 
     /// The filter of a change to all the tasks that match.
-    pub(super) fn change_filter(&self) -> Result<TaskFilter, Error> {
+    pub fn change_filter(&self, zone: Option<Tz>) -> Result<TaskFilter, Error> {
         let paging = [
             ("cursor", self.cursor.is_some()),
             ("limit", self.limit.is_some()),
@@ -41,15 +43,15 @@ impl Search {
                 "a change applies to every match, not to a page",
             ));
         }
-        let filter = self.filter()?;
+        let filter = self.filter(zone)?;
         if filter == TaskFilter::new() && self.all != Some(true) {
-            let reason = "there is no condition: give one, or all=true to change every task";
+            let reason = "there is no condition: give one, or all=true";
             return Err(Error::invalid("all", reason));
         }
         Ok(filter)
     }
 
-    fn filter(&self) -> Result<TaskFilter, Error> {
+    fn filter(&self, zone: Option<Tz>) -> Result<TaskFilter, Error> {
         let mut filter = TaskFilter::new();
         if let Some(ids) = &self.id {
             let ids: Result<Vec<_>, _> = ids.split(',').map(str::parse).collect();
@@ -68,22 +70,11 @@ impl Search {
             filter = filter.schedule(schedule);
         }
         if let Some(since) = &self.since {
-            filter = filter.since(parse_time("since", since)?);
+            filter = filter.since(parse_time("since", since, zone)?);
         }
         if let Some(until) = &self.until {
-            filter = filter.until(parse_time("until", until)?);
+            filter = filter.until(parse_time("until", until, zone)?);
         }
         Ok(filter)
     }
-}
-
-fn parse_time(field: &'static str, text: &str) -> Result<DateTime<Utc>, Error> {
-    let time = text.trim().parse::<DateTime<FixedOffset>>();
-    time.map(|time| time.to_utc()).map_err(|_| {
-        let reason = format!(
-            "{text:?} is not a time with an offset, such as 2030-01-31T09:00:00Z; in a URL, + is \
-             written %2B"
-        );
-        Error::invalid(field, reason)
-    })
 }

@@ -1,0 +1,60 @@
+//! The JSON answers that are no type of the library's own.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::Serialize;
+
+use crate::{Fired, Schedule, ScheduleReport, TaskId};
+
+/// A list is an object, as a page is, so that it can gain fields.
+#[derive(Debug, Serialize)]
+pub struct List<T> {
+    pub items: Vec<T>,
+}
+
+/// How many tasks a change applied to.
+#[derive(Debug, Serialize)]
+pub struct Changed {
+    pub count: u64,
+}
+
+/// What came of run-now.
+#[derive(Debug, Serialize)]
+pub struct Run {
+    /// `None` if the overlap policy skipped it.
+    pub task: Option<TaskId>,
+    skipped: bool,
+}
+
+impl From<Fired> for Run {
+    fn from(fired: Fired) -> Self {
+        let task = match fired {
+            Fired::Enqueued(id) => Some(id),
+            _ => None,
+        };
+        let skipped = task.is_none();
+        Self { task, skipped }
+    }
+}
+
+/// A schedule's report, with the version that an edit must quote.
+#[derive(Debug, Serialize)]
+pub struct Versioned {
+    #[serde(flatten)]
+    pub report: ScheduleReport,
+    version: String,
+}
+
+impl From<ScheduleReport> for Versioned {
+    fn from(report: ScheduleReport) -> Self {
+        let version = version(&report.schedule);
+        Self { report, version }
+    }
+}
+
+/// Changes whenever any field does. It is a hash because plain SQL would not bump a counter.
+pub(crate) fn version(schedule: &Schedule) -> String {
+    let mut hasher = DefaultHasher::new();
+    (serde_json::to_vec(schedule).ok(), schedule.get_payload()).hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}

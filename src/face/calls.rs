@@ -1,0 +1,38 @@
+//! Small calls to a store.
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    Error, NewTask, TaskAdmin, TaskFilter, TaskId,
+    store::{Action, Capabilities},
+};
+
+/// By the store's clock, which set every time that is shown.
+pub async fn now(store: &dyn TaskAdmin) -> Result<DateTime<Utc>, Error> {
+    Ok(store.cursors(&[]).await?.now)
+}
+
+/// The check that a built-in store makes of a task, before there is a store.
+pub fn check_task(task: &NewTask) -> Result<(), Error> {
+    Capabilities::BUILT_IN.admit(task.clone()).map(drop)
+}
+
+pub async fn change_one(store: &dyn TaskAdmin, action: Action, id: TaskId) -> Result<(), Error> {
+    match action {
+        Action::Retry => store.retry_task(id).await,
+        Action::Cancel => store.cancel_task(id).await,
+        Action::Delete => store.delete_task(id).await,
+    }
+}
+
+pub async fn change_all(
+    store: &dyn TaskAdmin,
+    action: Action,
+    filter: &TaskFilter,
+) -> Result<u64, Error> {
+    match action {
+        Action::Retry => store.retry_tasks(filter).await,
+        Action::Cancel => store.cancel_tasks(filter).await,
+        Action::Delete => store.delete_tasks(filter).await,
+    }
+}

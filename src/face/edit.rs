@@ -1,0 +1,82 @@
+//! Changing some fields of a schedule, and checking the result.
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::{Error, Operations, Schedule, store::Fire};
+
+/// `None` keeps a setting, and `Some(None)` restores its default.
+type Setting<T> = Option<Option<T>>;
+
+/// The fields that a creation or an edit names.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScheduleEdit {
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub cron: Option<String>,
+    pub enabled: Option<bool>,
+    #[serde(deserialize_with = "present")]
+    pub dialect: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub timezone: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub kind: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub payload: Setting<Box<RawValue>>,
+    #[serde(deserialize_with = "present")]
+    pub max_attempts: Setting<u32>,
+    #[serde(deserialize_with = "present")]
+    pub group: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub description: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub overlap: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub misfire: Setting<String>,
+}
+
+impl ScheduleEdit {
+    /// Built afresh, so that a row which could not be mapped can be mended.
+    pub fn over(&self, old: &Schedule) -> Schedule {
+        fn text<'a>(new: &'a Setting<String>, old: Option<&'a str>) -> &'a str {
+            new.as_ref()
+                .map_or(old, Option::as_deref)
+                .unwrap_or_default()
+        }
+        let payload = self.payload.as_ref();
+        let payload = payload.map_or(old.get_payload(), |new| new.as_deref().map(RawValue::get));
+        let name = self.name.as_deref().unwrap_or(old.name());
+        Schedule::new(name, self.cron.as_deref().unwrap_or(old.get_cron()))
+            .enabled(self.enabled.unwrap_or(old.is_enabled()))
+            .dialect(text(&self.dialect, old.get_dialect()))
+            .timezone(text(&self.timezone, old.get_timezone()))
+            .kind(text(&self.kind, old.get_kind()))
+            .payload_json(payload.unwrap_or_default())
+            .max_attempts(self.max_attempts.unwrap_or(old.get_max_attempts()))
+            .group(text(&self.group, old.get_group()))
+            .description(text(&self.description, old.get_description()))
+            .overlap(text(&self.overlap, old.get_overlap()))
+            .misfire(text(&self.misfire, old.get_misfire()))
+    }
+}
+
+/// For a field of a `PATCH`: with `#[serde(default)]`, absent is `None` and `null` is `Some(None)`.
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// The next five fires, if both the store and this process's scheduler would accept `schedule`.
+pub fn next_fires(
+    operations: &Operations,
+    schedule: &Schedule,
+    now: DateTime<Utc>,
+) -> Result<Vec<DateTime<Tz>>, Error> {
+    schedule.validate()?;
+    Fire::of(schedule, &operations.store().capabilities())?;
+    Ok(operations.fires_after(schedule, now)?.take(5).collect())
+}

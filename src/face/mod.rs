@@ -1,0 +1,22 @@
+//! What HTTP and the command have in common, so that they read the same input and give the same
+//! answers. It is public only because a binary is a crate of its own, and any release may change it.
+
+#![allow(missing_docs, reason = "it is no part of the API")]
+
+mod answers;
+mod calls;
+mod edit;
+mod kinds;
+mod moment;
+mod search;
+pub mod text;
+
+pub(crate) use self::{answers::version, edit::present};
+pub use self::{
+    answers::{Changed, List, Run, Versioned},
+    calls::{change_all, change_one, check_task, now},
+    edit::{ScheduleEdit, next_fires},
+    kinds::{KindRow, every_kind},
+    moment::parse_time,
+    search::Search,
+};
