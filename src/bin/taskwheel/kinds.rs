@@ -1,0 +1,136 @@
+//! `taskwheel kinds`.
+
+use clap::{ArgGroup, Subcommand};
+use serde::Serialize;
+use taskwheel::{
+    Error, TaskAdmin,
+    face::{KindRow, List, every_kind, text::parse_count},
+    store::{KindChange, KindState},
+};
+
+use crate::{
+    database::Database,
+    failure::Outcome,
+    output::{self, Cell, Output},
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Kinds {
+    /// List every kind that has a task, a consumer or a limit
+    List,
+    /// Stop every consumer from starting its tasks; enqueueing goes on
+    Pause {
+        /// The kind
+        kind: String,
+    },
+    /// Let consumers start its tasks again
+    Resume {
+        /// The kind
+        kind: String,
+    },
+    /// Set or lift its limits; one that is not named stays as it is
+    #[command(group = ArgGroup::new("limits").required(true).multiple(true))]
+    Limit {
+        /// The kind
+        kind: String,
+        /// The most tasks that may run at once, or none
+        #[arg(long, value_name = "N", group = "limits")]
+        concurrency: Option<String>,
+        /// How often one may start, such as 50/s or 100/5m, or none
+        #[arg(long, group = "limits")]
+        rate: Option<String>,
+    },
+}
+
+impl Kinds {
+    pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        let change = match self {
+            Self::List => return list(database, out).await,
+            Self::Pause { kind } => KindChange::new(kind).paused(true),
+            Self::Resume { kind } => KindChange::new(kind).paused(false),
+            Self::Limit {
+                kind,
+                concurrency,
+                rate,
+            } => limits(&kind, concurrency, rate)?,
+        };
+        change.validate()?;
+        let (store, kind) = (database.open_or_create().await?, change.kind());
+        let is_known = every_kind(&store).await?.contains_key(kind);
+        store.change_kind(&change).await?;
+        if !is_known {
+            output::note(format_args!(
+                "no task or live consumer has the kind {kind:?}: check its spelling"
+            ));
+        }
+        let mut state = KindState::new(kind);
+        state.limits = store.kind_limits(kind).await?;
+        let active = if state.limits.paused { "" } else { "active, " };
+        out.say(
+            &state,
+            format_args!("Kind {kind:?}: {active}{}.", state.limits),
+        )
+    }
+}
+
+fn limits(
+    kind: &str,
+    concurrency: Option<String>,
+    rate: Option<String>,
+) -> Result<KindChange, Error> {
+    // A blank value is a mistake: an unset shell variable must not lift a limit.
+    let unless_none =
+        |text: String| Some(text).filter(|text| !text.trim().eq_ignore_ascii_case("none"));
+    let mut change = KindChange::new(kind);
+    if let Some(limit) = concurrency.map(unless_none) {
+        change = change.concurrency(
+            limit
+                .map(|text| parse_count("concurrency", &text))
+                .transpose()?,
+        );
+    }
+    if let Some(rate) = rate.map(unless_none) {
+        change = change.rate(rate.map(|text| text.parse()).transpose()?);
+    }
+    Ok(change)
+}
+
+#[derive(Serialize)]
+struct Row {
+    kind: String,
+    #[serde(flatten)]
+    state: KindRow,
+}
+
+async fn list(database: &mut Database, out: Output) -> Outcome {
+    let kinds = every_kind(&database.open().await?).await?.into_iter();
+    let list = List {
+        items: kinds.map(|(kind, state)| Row { kind, state }).collect(),
+    };
+    if list.items.is_empty() {
+        return out.say(&list, "No kind has a task, a consumer or a limit.");
+    }
+    let rows = list.items.iter().map(|Row { kind, state }| {
+        [
+            Cell::new(kind),
+            if state.limits.paused {
+                Cell::new("paused").wary()
+            } else {
+                Cell::new("active")
+            },
+            Cell::number(state.consumers),
+            Cell::number(state.processing),
+            Cell::number(taskwheel::face::text::or_blank(state.limits.concurrency)),
+            Cell::maybe(state.limits.rate),
+        ]
+    });
+    let titles = [
+        "KIND",
+        "STATE",
+        "CONSUMERS",
+        "PROCESSING",
+        "CONCURRENCY",
+        "RATE",
+    ];
+    out.answer(&list, |text| text.table(titles, rows))
+}

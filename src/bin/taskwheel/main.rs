@@ -1,0 +1,97 @@
+//! The `taskwheel` command. It reads arguments and prints answers: the logic is the library's.
+
+mod cron;
+mod database;
+mod enqueue;
+mod failure;
+mod kinds;
+mod output;
+mod schedules;
+mod serve;
+mod system;
+mod tasks;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::{
+    database::Database,
+    failure::{Failure, Outcome},
+    output::Output,
+};
+
+/// Enqueue, inspect and steer durable tasks and cron schedules
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The database: postgres://…, mysql://… or sqlite://FILE
+    #[arg(long, value_name = "URL", env = "DATABASE_URL", hide_env_values = true)]
+    #[arg(global = true, help_heading = "Global options")]
+    database_url: Option<String>,
+    /// Answer in JSON, for scripts
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  taskwheel enqueue greet '\"Ada\"' --key greet-ada --delay 5m
+  taskwheel tasks why 42
+  taskwheel tasks retry --kind mail --status failed
+  taskwheel schedules set report '0 2 * * *' --timezone Asia/Shanghai
+
+The exit status is 0 for success, 1 for a failure and 2 for misuse.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Create or update taskwheel's tables
+    Migrate(system::Migrate),
+    /// Add a task, or all the tasks in a file
+    Enqueue(enqueue::Enqueue),
+    /// Find, explain, retry, cancel and delete tasks
+    #[command(subcommand)]
+    Tasks(tasks::Tasks),
+    /// List, edit, pause and run schedules
+    #[command(subcommand)]
+    Schedules(schedules::Schedules),
+    /// Pause and limit a kind of task, across the cluster
+    #[command(subcommand)]
+    Kinds(kinds::Kinds),
+    /// Count the tasks of each kind, and list the live consumers
+    Stats,
+    /// Look for trouble and say what to do; exit with 1 if there is any
+    Doctor(system::Doctor),
+    /// Show when a cron expression fires; needs no database
+    Cron(cron::Preview),
+    /// Serve the dashboard, the JSON API and /metrics
+    Serve(serve::Serve),
+}
+
+impl Command {
+    async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        match self {
+            Self::Migrate(command) => command.run(database, out).await,
+            Self::Enqueue(command) => command.run(database, out).await,
+            Self::Tasks(command) => command.run(database, out).await,
+            Self::Schedules(command) => command.run(database, out).await,
+            Self::Kinds(command) => command.run(database, out).await,
+            Self::Stats => system::stats(database, out).await,
+            Self::Doctor(command) => command.run(database, out).await,
+            Self::Cron(command) => command.run(out),
+            Self::Serve(command) => command.run(database, out).await,
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| failure::refuse(error));
+    let mut database = Database::new(arguments.database_url);
+    let out = Output::new(arguments.json);
+    let outcome = arguments.command.run(&mut database, out).await;
+    database.close().await;
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,148 @@
+//! `taskwheel schedules`.
+
+mod describe;
+mod set;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use taskwheel::{
+    AnyStore, ScheduleStore, TaskId,
+    face::{self, List, Run, Versioned},
+};
+
+use crate::{
+    database::{Database, operations},
+    failure::{Failure, Outcome},
+    output::Output,
+};
+
+/// How many runs `show` lists.
+const RECENT_RUNS: usize = 5;
+
+#[derive(Subcommand)]
+pub(crate) enum Schedules {
+    /// List schedules, with the next fire, the last result and any mistake
+    List {
+        /// Only this group
+        #[arg(long)]
+        group: Option<String>,
+    },
+    /// Show a schedule and its latest runs
+    Show(Named),
+    /// List a schedule's runs, newest first
+    History {
+        #[command(flatten)]
+        schedule: Named,
+        /// The most runs to show, up to 1000
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+        /// Go on past this task, where an earlier page ended
+        #[arg(long, value_name = "ID")]
+        cursor: Option<TaskId>,
+    },
+    /// Create a schedule, or edit one
+    Set(Box<set::Set>),
+    /// Stop its future fires; tasks that are already enqueued still run
+    Pause(Named),
+    /// Let it fire again from now on, with no catch-up
+    Resume(Named),
+    /// Enqueue its task now, even if it is paused
+    Run(Named),
+    /// Delete it; its tasks stay
+    Delete(Named),
+}
+
+#[derive(Args)]
+pub(crate) struct Named {
+    /// The schedule's name
+    name: String,
+}
+
+impl Schedules {
+    pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        match self {
+            Self::List { group } => list(&database.open().await?, group.as_deref(), out).await,
+            Self::Show(Named { name }) => show(&database.open().await?, &name, out).await,
+            Self::History {
+                schedule,
+                limit,
+                cursor,
+            } => {
+                let operations = operations(&database.open().await?);
+                let page = operations.history(&schedule.name, cursor, limit).await?;
+                out.answer(&page, |text| describe::runs(text, &page.items))?;
+                out.more(page.next);
+                Ok(())
+            }
+            Self::Set(set) => set.run(database, out).await,
+            Self::Pause(Named { name }) => {
+                let store = database.open().await?;
+                store.pause_schedule(&name).await?;
+                report("Paused", &store, &name, out).await
+            }
+            Self::Resume(Named { name }) => {
+                let store = database.open().await?;
+                store.resume_schedule(&name).await?;
+                report("Resumed", &store, &name, out).await
+            }
+            Self::Run(Named { name }) => run_now(&database.open().await?, &name, out).await,
+            Self::Delete(Named { name }) => {
+                database.open().await?.delete_schedule(&name).await?;
+                let name = name.trim();
+                out.say(
+                    &json!({"deleted": name}),
+                    format_args!("Deleted the schedule {name:?}."),
+                )
+            }
+        }
+    }
+}
+
+async fn list(store: &AnyStore, group: Option<&str>, out: Output) -> Outcome {
+    let reports = operations(store).list_schedules(group).await?;
+    let list = List {
+        items: reports.into_iter().map(Versioned::from).collect(),
+    };
+    let now = face::now(store).await?;
+    out.answer(&list, |text| describe::list(text, &list.items, now))
+}
+
+async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
+    let operations = operations(store);
+    let found = Versioned::from(operations.find_schedule(name).await?);
+    let runs = operations.history(name, None, RECENT_RUNS).await?;
+    let now = face::now(store).await?;
+    out.answer(&found, |text| {
+        describe::schedule(text, &found.report, now);
+        text.heading("Latest runs");
+        describe::runs(text, &runs.items);
+    })
+}
+
+/// Says what was `done` to a schedule, and when it now fires.
+async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcome {
+    let found = Versioned::from(operations(store).find_schedule(name).await?);
+    let (name, now) = (found.report.schedule.name(), face::now(store).await?);
+    let outlook = describe::outlook(&found.report, now);
+    out.say(
+        &found,
+        format_args!("{done} the schedule {name:?}. {outlook}."),
+    )
+}
+
+async fn run_now(store: &AnyStore, name: &str, out: Output) -> Outcome {
+    // An invalid field here is the stored schedule's, and no misuse.
+    let run = Run::from(
+        operations(store)
+            .run_now(name)
+            .await
+            .map_err(Failure::failed)?,
+    );
+    match run.task {
+        Some(id) => out.say(&run, format_args!("Enqueued task {id}.")),
+        None => out.say(
+            &run,
+            "Skipped: an earlier run is unfinished, and the overlap policy is skip.",
+        ),
+    }
+}

@@ -1,0 +1,108 @@
+//! `taskwheel schedules set`.
+
+use clap::Args;
+use serde_json::value::RawValue;
+use taskwheel::{
+    Error, Schedule, ScheduleStore,
+    face::{ScheduleEdit, next_fires, text::parse_optional_count},
+};
+
+use crate::{
+    database::{Database, operations},
+    failure::{Failure, Outcome},
+    output::Output,
+};
+
+#[derive(Args)]
+#[command(after_help = "An edit keeps each setting that it does not name. '' restores a default.")]
+pub(crate) struct Set {
+    /// The schedule's name
+    name: String,
+    /// When it fires, in quotes: '0 9 * * MON', '0 0 2 * * ?', @daily or '@every 90s'
+    cron: String,
+    /// The zone whose clocks it follows, such as Asia/Shanghai [default: the scheduler's]
+    #[arg(long, value_name = "Z")]
+    timezone: Option<String>,
+    /// unix, spring or quartz [default: the scheduler's]
+    #[arg(long, value_name = "D")]
+    dialect: Option<String>,
+    /// The kind to enqueue [default: the schedule's name]
+    #[arg(long)]
+    kind: Option<String>,
+    /// Each task's payload [default: null]
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    payload: Option<String>,
+    /// Override the handler's number of attempts
+    #[arg(long, value_name = "N")]
+    max_attempts: Option<String>,
+    /// While an earlier run is unfinished: skip, allow, queue or replace [default: skip]
+    #[arg(long, value_name = "POLICY")]
+    overlap: Option<String>,
+    /// For fires that were missed: once, skip or all [default: once]
+    #[arg(long, value_name = "POLICY")]
+    misfire: Option<String>,
+    /// A heading for lists
+    #[arg(long)]
+    group: Option<String>,
+    /// What it is for
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Pause it too
+    #[arg(long)]
+    paused: bool,
+}
+
+impl Set {
+    pub(super) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        let (name, edit) = (self.name.clone(), self.into_edit()?);
+        let blank = Schedule::new(&name, "");
+        let store = match edit.over(&blank).validate() {
+            Ok(()) => database.open_or_create().await?,
+            // It may yet be valid as an edit, in a stored dialect. That needs no new database.
+            Err(mistake) => database.open().await.map_err(|_| mistake)?,
+        };
+        let current = match store.schedule(&name).await {
+            Err(Error::NotFound(_)) => None,
+            found => Some(found?),
+        };
+        let new = edit.over(current.as_ref().unwrap_or(&blank));
+        next_fires(&operations(&store), &new, chrono::Utc::now())?;
+        let done = match &current {
+            Some(current) => store
+                .replace_schedule(current, new)
+                .await
+                .map(|()| "Saved")?,
+            None if store.declare(new).await? => "Created",
+            None => {
+                return Err(Failure::failed(format_args!(
+                    "someone else has just created the schedule {name:?}"
+                )));
+            }
+        };
+        super::report(done, &store, &name, out).await
+    }
+
+    fn into_edit(self) -> Result<ScheduleEdit, Error> {
+        let json = |text: String| match text.trim() {
+            "" => Ok(None),
+            _ => RawValue::from_string(text)
+                .map(Some)
+                .map_err(|error| Error::invalid("payload", format!("it is not JSON: {error}"))),
+        };
+        let attempts = |text: String| parse_optional_count("max_attempts", &text);
+        Ok(ScheduleEdit {
+            cron: Some(self.cron),
+            enabled: self.paused.then_some(false),
+            timezone: self.timezone.map(Some),
+            dialect: self.dialect.map(Some),
+            kind: self.kind.map(Some),
+            payload: self.payload.map(json).transpose()?,
+            max_attempts: self.max_attempts.map(attempts).transpose()?,
+            overlap: self.overlap.map(Some),
+            misfire: self.misfire.map(Some),
+            group: self.group.map(Some),
+            description: self.description.map(Some),
+            ..ScheduleEdit::default()
+        })
+    }
+}

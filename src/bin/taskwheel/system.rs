@@ -1,0 +1,149 @@
+//! The commands about the system as a whole: `migrate`, `stats` and `doctor`.
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+use taskwheel::{
+    AnyStore, Statistics, TaskAdmin,
+    face::text::{duration, relative},
+    parse_duration,
+    store::LiveConsumer,
+};
+
+use crate::{
+    database::{Database, operations},
+    failure::{Failure, Outcome},
+    output::{Cell, Output, Text},
+};
+
+#[derive(Args)]
+pub(crate) struct Migrate {
+    /// Print the SQL for your own tool, and do not connect. The URL may be just postgres:, mysql:
+    /// or sqlite:
+    #[arg(long)]
+    print: bool,
+}
+
+impl Migrate {
+    pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        if self.print {
+            let sql = AnyStore::migration_sql(database.url()?)?;
+            return out.answer(&json!({"sql": sql}), |text| {
+                sql.lines().for_each(|line| text.line(line))
+            });
+        }
+        let (_, migrated) = database.migrate().await?;
+        let sentence = match migrated {
+            true => "Migrated: taskwheel's tables are up to date.",
+            false => "Nothing to do: taskwheel's tables are up to date.",
+        };
+        out.say(&json!({"migrated": migrated}), sentence)
+    }
+}
+
+#[derive(Serialize)]
+struct Stats {
+    #[serde(flatten)]
+    statistics: Statistics,
+    consumers: Vec<LiveConsumer>,
+}
+
+pub(crate) async fn stats(database: &mut Database, out: Output) -> Outcome {
+    let store = database.open().await?;
+    let stats = Stats {
+        consumers: store.consumers().await?,
+        statistics: store.statistics().await?,
+    };
+    out.answer(&stats, |text| {
+        stats.describe_tasks(text);
+        text.line("");
+        stats.describe_consumers(text);
+    })
+}
+
+impl Stats {
+    fn describe_tasks(&self, text: &mut Text) {
+        if self.statistics.kinds.is_empty() {
+            return text.line("There is no task.");
+        }
+        let count = |count| Cell::number(self.statistics.display_count(count));
+        let rows = self.statistics.kinds.iter().map(|kind| {
+            [
+                Cell::new(&kind.kind),
+                count(kind.due),
+                count(kind.scheduled),
+                count(kind.blocked),
+                count(kind.processing),
+                count(kind.succeeded),
+                if kind.failed > 0 {
+                    count(kind.failed).bad()
+                } else {
+                    count(0)
+                },
+                count(kind.cancelled),
+                Cell::maybe(kind.oldest_due_age.as_ref().map(duration)),
+            ]
+        });
+        let titles = [
+            "KIND",
+            "DUE",
+            "SCHEDULED",
+            "BLOCKED",
+            "PROCESSING",
+            "SUCCEEDED",
+            "FAILED",
+            "CANCELLED",
+            "OLDEST DUE",
+        ];
+        text.table(titles, rows);
+    }
+
+    fn describe_consumers(&self, text: &mut Text) {
+        if self.consumers.is_empty() {
+            return text.line("There is no live consumer.");
+        }
+        let rows = self.consumers.iter().map(|consumer| {
+            let renewed = relative(consumer.renewed_at, self.statistics.now);
+            [&consumer.name, &renewed, &consumer.kinds.join(", ")].map(Cell::new)
+        });
+        text.table(["CONSUMER", "RENEWED", "KINDS"], rows);
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Doctor {
+    /// Report a backlog once a task has been due for this long [default: 5m]
+    #[arg(long, value_name = "DURATION")]
+    max_due_age: Option<String>,
+    /// Report a task that has been running for this long [default: 15m]
+    #[arg(long, value_name = "DURATION")]
+    max_run_time: Option<String>,
+}
+
+impl Doctor {
+    pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        let mut operations = operations(&database.open().await?);
+        if let Some(age) = &self.max_due_age {
+            operations = operations.max_due_age(parse_duration("max-due-age", age)?);
+        }
+        if let Some(time) = &self.max_run_time {
+            operations = operations.max_run_time(parse_duration("max-run-time", time)?);
+        }
+        let diagnosis = operations.diagnose().await?;
+        if diagnosis.is_healthy() {
+            return out.say(&diagnosis, "No trouble found.");
+        }
+        out.answer(&diagnosis, |text| {
+            for findings in diagnosis.findings.chunk_by(|a, b| a.trouble == b.trouble) {
+                text.heading(findings[0].trouble);
+                for alike in findings.chunk_by(|a, b| a.advice == b.advice) {
+                    for finding in alike {
+                        text.line(format_args!("  - {}", finding.message));
+                    }
+                    text.line(format_args!("  {}", alike[0].advice));
+                }
+            }
+        })?;
+        Err(Failure::Reported)
+    }
+}

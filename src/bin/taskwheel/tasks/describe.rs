@@ -1,0 +1,130 @@
+//! Tasks, for people.
+
+use chrono::{DateTime, Utc};
+use taskwheel::{
+    Status, TaskRecord, TaskSummary,
+    face::text::{elapsed, indented, relative},
+};
+
+use crate::output::{Cell, Text};
+
+/// Room for a prefix and a UUID.
+const KEY_WIDTH: usize = 48;
+const DETAIL_WIDTH: usize = 120;
+
+pub(super) fn list(text: &mut Text, tasks: &[TaskSummary], now: DateTime<Utc>) {
+    if tasks.is_empty() {
+        return text.line("No task matches.");
+    }
+    let rows = tasks.iter().map(|task| {
+        let (event, time) = match (task.status, task.finished_at) {
+            (Status::Pending, _) => ("due", task.run_at),
+            (_, Some(end)) => ("ended", end),
+            (_, None) => ("started", task.started_at.unwrap_or(task.run_at)),
+        };
+        let detail = match &task.last_error {
+            Some(error) if task.status != Status::Succeeded => Cell::new(error).bad(),
+            _ => Cell::new(&task.payload_preview),
+        };
+        [
+            Cell::number(task.id),
+            Cell::new(&task.kind),
+            Cell::maybe(task.key.as_ref()).within(KEY_WIDTH),
+            Cell::status(task.status),
+            Cell::number(task.attempts),
+            Cell::new(format_args!("{event} {}", relative(time, now))),
+            detail.within(DETAIL_WIDTH),
+        ]
+    });
+    text.table(
+        [
+            "ID",
+            "KIND",
+            "KEY",
+            "STATUS",
+            "ATTEMPTS",
+            "WHEN",
+            "ERROR OR PAYLOAD",
+        ],
+        rows,
+    );
+}
+
+pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
+    let origin = task.origin.as_ref();
+    let most = task.max_attempts.map(|most| format!(" of {most}"));
+    text.heading(format_args!("Task {}", task.id));
+    text.facts([
+        ("Kind", Cell::new(&task.kind)),
+        ("Key", Cell::maybe(task.key.as_ref())),
+        ("Status", Cell::status(task.status)),
+        (
+            "Cancel",
+            Cell::maybe(task.cancel_requested.then_some("requested")).wary(),
+        ),
+        ("Serial key", Cell::maybe(task.serial_key.as_ref())),
+        (
+            "Schedule",
+            Cell::maybe(origin.map(|origin| &origin.schedule)),
+        ),
+        (
+            "Fired for",
+            Cell::time(origin.map(|origin| origin.scheduled_for), now),
+        ),
+        ("Priority", Cell::new(task.priority)),
+        (
+            "Attempts",
+            Cell::new(format_args!(
+                "{}{}",
+                task.attempts,
+                most.unwrap_or_default()
+            )),
+        ),
+        (
+            "Recoveries",
+            Cell::maybe((task.recoveries > 0).then_some(task.recoveries)),
+        ),
+        ("Enqueued", Cell::time(task.created_at, now)),
+        ("Due", Cell::time(task.run_at, now)),
+        ("Started", Cell::time(task.started_at, now)),
+        ("Finished", Cell::time(task.finished_at, now)),
+        ("Consumer", Cell::maybe(task.consumer.as_ref())),
+    ]);
+    text.section("Payload", Some(indented(&task.payload)));
+    text.section("Checkpoint", task.checkpoint.as_deref().map(indented));
+    text.section("Output", task.output.as_deref().map(indented));
+    text.section("Last error", task.last_error.as_ref());
+    if !task.metadata.is_empty() {
+        text.heading("Metadata");
+        text.facts(
+            task.metadata
+                .iter()
+                .map(|(name, value)| (&**name, Cell::new(value))),
+        );
+    }
+    attempts(text, task);
+}
+
+fn attempts(text: &mut Text, task: &TaskRecord) {
+    let history = task.history();
+    if history.is_empty() {
+        return;
+    }
+    let rows = history.iter().map(|attempt| {
+        [
+            Cell::number(attempt.number),
+            Cell::new(attempt.started_at.format("%F %T UTC")),
+            Cell::number(elapsed(&attempt.started_at, &attempt.finished_at)),
+            Cell::new(&attempt.consumer),
+            match &attempt.error {
+                Some(error) => Cell::new(error).bad(),
+                None => Cell::status(Status::Succeeded),
+            },
+        ]
+    });
+    text.heading("Recent attempts");
+    text.table(
+        ["ATTEMPT", "STARTED", "DURATION", "CONSUMER", "RESULT"],
+        rows,
+    );
+}

@@ -1,0 +1,134 @@
+//! `taskwheel tasks`.
+
+mod change;
+mod describe;
+mod select;
+
+use clap::Subcommand;
+use taskwheel::{
+    Status, TaskAdmin, TaskId,
+    face::{self, Search, text::indented},
+    parse_duration,
+    store::Action,
+};
+
+use self::{
+    change::Selection,
+    select::{Conditions, One},
+};
+use crate::{
+    database::{Database, operations},
+    failure::{Failure, Outcome},
+    output::Output,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Tasks {
+    /// List tasks, newest first
+    List {
+        /// The most tasks to show, up to 1000 [default: 50]
+        #[arg(short = 'n', long, value_name = "N")]
+        limit: Option<usize>,
+        /// Go on past this task, where an earlier page ended
+        #[arg(long, value_name = "ID")]
+        cursor: Option<TaskId>,
+        #[command(flatten)]
+        conditions: Conditions,
+    },
+    /// Show a task, with its payload, output and attempts
+    Show(One),
+    /// Say why a task is not running
+    Why(One),
+    /// Wait for a task to end and print its output; exit with 1 unless it succeeds
+    Wait {
+        #[command(flatten)]
+        task: One,
+        /// Give up after this long, and leave the task alone
+        #[arg(long, value_name = "DURATION", default_value = "1m")]
+        timeout: String,
+    },
+    /// Make failed or cancelled tasks due now, with fresh attempts
+    Retry(Selection),
+    /// End pending tasks, and tell running handlers to stop
+    Cancel(Selection),
+    /// Delete tasks that are not processing, which frees their keys
+    Delete {
+        /// Do not ask before deleting in bulk
+        #[arg(short, long)]
+        yes: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
+}
+
+impl Tasks {
+    pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        match self {
+            Self::List {
+                limit,
+                cursor,
+                conditions,
+            } => {
+                list(
+                    Search {
+                        limit,
+                        cursor,
+                        ..conditions.into()
+                    },
+                    database,
+                    out,
+                )
+                .await
+            }
+            Self::Show(task) => {
+                let store = database.open().await?;
+                let (task, now) = (task.find(&store).await?, face::now(&store).await?);
+                out.answer(&task, |text| describe::task(text, &task, now))
+            }
+            Self::Why(task) => why(task, database, out).await,
+            Self::Wait { task, timeout } => wait(task, &timeout, database, out).await,
+            Self::Retry(tasks) => tasks.change(Action::Retry, false, database, out).await,
+            Self::Cancel(tasks) => tasks.change(Action::Cancel, false, database, out).await,
+            Self::Delete { yes, selection } => {
+                selection.change(Action::Delete, !yes, database, out).await
+            }
+        }
+    }
+}
+
+async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
+    let request = search.list_request(None)?;
+    let store = database.open().await?;
+    let (page, now) = (store.list_tasks(&request).await?, face::now(&store).await?);
+    out.answer(&page, |text| describe::list(text, &page.items, now))?;
+    out.more(page.next);
+    Ok(())
+}
+
+async fn why(task: One, database: &mut Database, out: Output) -> Outcome {
+    let store = database.open().await?;
+    let explanation = operations(&store)
+        .explain(task.find(&store).await?.id)
+        .await?;
+    out.answer(&explanation, |text| {
+        let heading = format_args!("Task {}: {}", explanation.task, explanation.status);
+        text.section(heading, Some(explanation.to_string()));
+    })
+}
+
+async fn wait(task: One, timeout: &str, database: &mut Database, out: Output) -> Outcome {
+    let timeout = parse_duration("timeout", timeout)?;
+    let store = database.open().await?;
+    let task = operations(&store)
+        .wait(task.find(&store).await?.id, timeout)
+        .await?;
+    out.answer(&task, |text| {
+        if let Some(output) = &task.output {
+            indented(output).lines().for_each(|line| text.line(line));
+        }
+    })?;
+    match task.status {
+        Status::Succeeded => Ok(()),
+        _ => task.decode_output::<()>().map_err(Failure::from),
+    }
+}
