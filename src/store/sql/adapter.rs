@@ -73,8 +73,8 @@ const WORDS: &[(&str, &str)] = &[
     // What every entry of an index meets, and a query must say to use it.
     ("in_key_index", "task_key IS NOT NULL"),
     ("in_finished_index", "finished_at IS NOT NULL"),
-    ("delete_tasks", "DELETE FROM taskwheel_tasks"),
-    ("delete_nudges", "DELETE FROM taskwheel_nudges"),
+    ("delete_tasks_with", "DELETE FROM taskwheel_tasks WHERE"),
+    ("delete_nudges_with", "DELETE FROM taskwheel_nudges WHERE"),
 ];
 
 /// What a database's refusal calls for.

@@ -47,7 +47,7 @@ impl Engine {
         let nudges = tx.fetch(sql!(take, NUDGES_PER_ROUND)).await?;
         if !nudges.is_empty() {
             let ids = Arg::list(nudges.iter().map(|nudge| nudge.int(0)));
-            tx.execute(sql!("{delete_nudges} WHERE id IN ?", ids))
+            tx.execute(sql!("{delete_nudges_with} id IN ?", ids))
                 .await?;
             unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
         }

@@ -89,7 +89,7 @@ impl Engine {
                 let rows = tx.fetch(find.then(is_old.clone()).then(limit)).await?;
                 if !rows.is_empty() {
                     let ids = Arg::list(rows.iter().map(|row| row.id(0)));
-                    pruned += tx.execute(sql!("{delete_tasks} WHERE id IN ?", ids)).await?.rows;
+                    pruned += tx.execute(sql!("{delete_tasks_with} id IN ?", ids)).await?.rows;
                 }
             }
             tx.commit().await.map(|()| pruned)

@@ -66,8 +66,7 @@ impl Engine {
             records::save(&mut tx, &tasks).await?;
         } else if !tasks.is_empty() {
             let ids = Arg::list(tasks.iter().map(|task| task.id));
-            tx.execute(sql!("{delete_tasks} WHERE id IN ?", ids))
-                .await?;
+            tx.execute(sql!("{delete_tasks_with} id IN ?", ids)).await?;
             records::follow_up(&mut tx, &tasks).await?;
         }
         if tasks.iter().any(|task| task.serial_key.is_some()) {

@@ -40,6 +40,20 @@ macro_rules! then_restore {
     };
 }
 
+/// Starts a `DELETE` that waits for no row but its own. Whatever the hint, both servers scan a small
+/// table unless a column beside the id is read, and MariaDB may when it makes 1,000 ids a join.
+macro_rules! delete_by_id {
+    ($table:literal, $column:literal) => {
+        concat!(
+            "/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed FROM ",
+            $table,
+            " doomed FORCE INDEX (PRIMARY) WHERE LENGTH(",
+            $column,
+            ") >= 0 AND"
+        )
+    };
+}
+
 const PHRASES: Phrases = Phrases {
     name: "MySQL",
     migrations: &[include_str!("1.sql")],
@@ -87,12 +101,12 @@ const PHRASES: Phrases = Phrases {
         ("by_line", "FORCE INDEX (taskwheel_tasks_line)"),
         ("by_head", "FORCE INDEX (taskwheel_tasks_head)"),
         (
-            "delete_tasks",
-            "DELETE taskwheel_tasks FROM taskwheel_tasks FORCE INDEX (PRIMARY)",
+            "delete_tasks_with",
+            delete_by_id!("taskwheel_tasks", "kind"),
         ),
         (
-            "delete_nudges",
-            "DELETE taskwheel_nudges FROM taskwheel_nudges FORCE INDEX (PRIMARY)",
+            "delete_nudges_with",
+            delete_by_id!("taskwheel_nudges", "serial_key"),
         ),
     ],
     arm: "(",
