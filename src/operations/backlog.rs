@@ -10,9 +10,9 @@ use crate::{
 };
 
 impl Operations {
-    /// Sets `taskwheel_backlog_tasks` and `taskwheel_oldest_due_age_seconds` now and after every
-    /// `interval` (a second at least), until the future is dropped. One instance of a cluster is
-    /// enough. A store error is logged and counted, and leaves the gauges as they were.
+    /// Sets `taskwheel_backlog_tasks` and the ages of the oldest due and blocked tasks, now and
+    /// after every `interval` (a second at least), until the future is dropped. One instance of a
+    /// cluster is enough. A store error is logged and counted, and leaves the gauges as they were.
     ///
     /// ```
     /// use std::time::Duration;
@@ -47,6 +47,8 @@ impl Operations {
                         metrics::backlog(kind).set(counts.due as f64);
                         let age = counts.oldest_due_age.unwrap_or_default();
                         metrics::oldest_due_age(kind).set(age.as_secs_f64());
+                        let age = counts.oldest_blocked_age.unwrap_or_default();
+                        metrics::oldest_blocked_age(kind).set(age.as_secs_f64());
                     }
                 }
                 pulse.sleep(interval.max(Duration::from_secs(1))).await;

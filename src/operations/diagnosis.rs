@@ -79,7 +79,7 @@ pub enum Trouble {
     Stuck,
     /// A task is processing for too long, or with no consumer.
     StaysProcessing,
-    /// Consumers are working, and falling behind.
+    /// Consumers are working and falling behind, or a serial key's line is held up.
     Backlog,
     /// A lease expired under a task, and it was started again.
     RanTwice,

@@ -32,7 +32,8 @@ impl Evidence {
             let waiting = self.not_consumed(counts);
             let waiting = waiting
                 .or_else(|| self.stuck(counts))
-                .or_else(|| self.backlog(counts));
+                .or_else(|| self.backlog(counts))
+                .or_else(|| self.held_up(counts));
             let findings = [
                 waiting,
                 self.orphaned(counts),
@@ -101,6 +102,21 @@ impl Evidence {
             false => "Raise the consumers' concurrency, add instances, or speed up the handler."
                 .to_owned(),
         };
+        Some(Finding::new(Trouble::Backlog, message, advice))
+    }
+
+    fn held_up(&self, counts: &KindStatistics) -> Option<Finding> {
+        let age = counts
+            .oldest_blocked_age
+            .filter(|&age| age > self.max_due_age)?;
+        let message = format!(
+            "a {:?} task has been due for {}, behind another with its serial key; blocked: {}",
+            counts.kind,
+            readable(age),
+            counts.blocked
+        );
+        let advice = "Ask why one of them is not running, which names the head of its line. Mend \
+            what delays the head, or cancel it to let the next go.";
         Some(Finding::new(Trouble::Backlog, message, advice))
     }
 

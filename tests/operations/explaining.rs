@@ -4,7 +4,12 @@ use taskwheel::{Cause, Error};
 
 use super::*;
 
-async fn assert_why(store: &MemoryStore, id: TaskId, causes: &[Cause], part: &str) {
+pub(crate) async fn assert_why(
+    store: &(impl TaskAdmin + Clone),
+    id: TaskId,
+    causes: &[Cause],
+    part: &str,
+) {
     let why = Operations::new(store.clone()).explain(id).await.unwrap();
     let found: Vec<_> = why.reasons.iter().map(|reason| reason.cause).collect();
     assert_eq!(found, causes, "{why}");

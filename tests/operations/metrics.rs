@@ -34,6 +34,8 @@ async fn scrape() -> String {
         .unwrap();
     enqueue(&store, NewTask::new("mail", "undecodable")).await;
     enqueue(&store, task("unhandled")).await;
+    let line = vec![task("in-line").serial_key("ada"); 2];
+    store.enqueue_all(line).await.unwrap();
     let gone = enqueue(&store, task("gone")).await;
     claim_and_die(&store, "mail").await;
 
@@ -89,6 +91,7 @@ async fn each_metric_counts_what_happened() {
         (r#"run_wait_seconds_sum{kind="mail"}"#, 93.0),
         (r#"backlog_tasks{kind="unhandled"}"#, 1.0),
         (r#"backlog_tasks{kind="gone"}"#, 0.0),
+        (r#"oldest_blocked_age_seconds{kind="unhandled"}"#, 0.0),
         ("recoveries_total", 1.0),
         (r#"store_errors_total{loop="scheduler"}"#, 1.0),
         (r#"store_errors_total{loop="claim"}"#, 0.0),
@@ -101,6 +104,7 @@ async fn each_metric_counts_what_happened() {
     }
     assert!(value(r#"schedule_skips_total{kind="tick",reason="overlap"}"#) >= 3.0);
     assert!(value(r#"oldest_due_age_seconds{kind="unhandled"}"#) > 36.0);
+    assert!(value(r#"oldest_blocked_age_seconds{kind="in-line"}"#) > 36.0);
     assert!(value(r#"last_progress_timestamp_seconds{loop="lease"}"#) > 1.7e9);
     assert!(!page.contains("secret-key"));
     assert_eq!(metric_names(&page), metric_names(MANUAL));

@@ -4,14 +4,14 @@ use taskwheel::{Finding, Trouble};
 
 use super::*;
 
-async fn only_finding(operations: &Operations, trouble: Trouble) -> Finding {
+pub(crate) async fn only_finding(operations: &Operations, trouble: Trouble) -> Finding {
     let mut findings = operations.diagnose().await.unwrap().findings;
     let troubles: Vec<_> = findings.iter().map(|finding| finding.trouble).collect();
     assert_eq!(troubles, [trouble], "{findings:#?}");
     findings.remove(0)
 }
 
-async fn assert_healthy(operations: &Operations) {
+pub(crate) async fn assert_healthy(operations: &Operations) {
     let diagnosis = operations.diagnose().await.unwrap();
     assert!(diagnosis.is_healthy(), "{diagnosis:#?}");
 }
@@ -100,6 +100,28 @@ async fn the_backlog_grows() {
 
     store.set_limits("mail", KindLimits::new()).await.unwrap();
     start(Consumer::new(store).handler(taking("mail", MINUTE))).await;
+    assert_healthy(&operations).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_backlog_grows_behind_a_head_that_keeps_failing() {
+    let (store, operations) = setup();
+    let head = enqueue(&store, task("charge").serial_key("ada")).await;
+    enqueue(&store, task("mail").serial_key("ada").delay(10 * MINUTE)).await;
+    let failing = handler_fn("charge", |_: Task<()>| async {
+        Err(TaskError::retry_after(60 * MINUTE, "card declined"))
+    });
+    let consumer = Consumer::new(store.clone()).handler(failing);
+    start(consumer.handler(taking("mail", SECOND))).await;
+    sleep(14 * MINUTE).await;
+    assert_healthy(&operations).await;
+
+    sleep(2 * MINUTE).await;
+    let finding = only_finding(&operations, Trouble::Backlog).await;
+    assert_has(finding, "due for 6m, behind another with its serial key");
+
+    store.cancel_task(head).await.unwrap();
+    sleep(2 * SECOND).await;
     assert_healthy(&operations).await;
 }
 

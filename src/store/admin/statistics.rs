@@ -69,6 +69,9 @@ pub struct KindStatistics {
     /// How long the oldest due task has been due.
     #[serde(rename = "oldest_due_seconds", serialize_with = "as_seconds")]
     pub oldest_due_age: Option<Duration>,
+    /// How long ago the time came of the oldest task that is still blocked.
+    #[serde(skip)]
+    pub oldest_blocked_age: Option<Duration>,
     /// When a task last finished.
     pub last_finished_at: Option<DateTime<Utc>>,
     /// A task that ran again after its lease expired, and finished in the last hour. A store may
@@ -90,12 +93,15 @@ impl KindStatistics {
 
     /// Counts one more task, at the store's time `now`.
     pub fn count(&mut self, task: &TaskRecord, now: DateTime<Utc>) {
+        let age = (task.run_at <= now).then(|| between(task.run_at, now));
         *match task.status {
-            Status::Pending if task.blocked => &mut self.blocked,
-            Status::Pending if task.run_at > now => &mut self.scheduled,
+            Status::Pending if task.blocked => {
+                self.oldest_blocked_age = self.oldest_blocked_age.max(age);
+                &mut self.blocked
+            }
+            Status::Pending if age.is_none() => &mut self.scheduled,
             Status::Pending => {
-                let age = between(task.run_at, now);
-                self.oldest_due_age = self.oldest_due_age.max(Some(age));
+                self.oldest_due_age = self.oldest_due_age.max(age);
                 &mut self.due
             }
             Status::Processing => &mut self.processing,

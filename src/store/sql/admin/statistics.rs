@@ -68,20 +68,22 @@ impl Tally {
         );
         let counts = (Part::ready().select(ready))
             .then(sql!("GROUP BY kind UNION ALL"))
-            .then(Part::blocked().select(sql!("1, kind, COUNT(*), 0, NULL")))
+            .then(Part::blocked().select(sql!("1, kind, COUNT(*), 0, MIN(run_at)")))
             .then(sql!("GROUP BY kind UNION ALL"))
             .then(Part::running().select(sql!("2, kind, COUNT(*), 0, NULL")))
             .then(sql!("GROUP BY kind"));
         let now = self.now;
         for row in session.fetch(counts).await? {
             let (counts, tasks) = (self.of(&row.text(1)), row.size(2) as u64);
+            let oldest = row.maybe_time(4).filter(|&time| time <= now);
+            let age = oldest.map(|time| between(time, now));
             match row.int(0) {
                 0 => {
                     counts.due = row.size(3) as u64;
                     counts.scheduled = tasks - counts.due;
-                    counts.oldest_due_age = (counts.due > 0).then(|| between(row.time(4), now));
+                    counts.oldest_due_age = age;
                 }
-                1 => counts.blocked = tasks,
+                1 => (counts.blocked, counts.oldest_blocked_age) = (tasks, age),
                 _ => counts.processing = tasks,
             }
         }
