@@ -24,6 +24,8 @@ use crate::{
 };
 
 const FIRST_WALK: i64 = 2_000;
+/// Longer, since it starts [`DISORDER`] early, and sorting by time must read each task.
+const WALK_FROM_A_TIME: i64 = 30_000;
 /// The most tasks to sort, and failing that how many more ids to walk.
 const ROUNDS: [(usize, i64); 3] = [(15_000, 20_000), (40_000, 100_000), (120_000, LONGEST_WALK)];
 const LONGEST_WALK: i64 = 200_000;
@@ -83,7 +85,7 @@ impl Search<'_> {
         self.walk(session, FIRST_WALK).await?;
         if filter.since.is_some() || filter.until.is_some() {
             self.narrow_by_time(session).await?;
-            self.walk(session, FIRST_WALK * 5).await?;
+            self.walk(session, WALK_FROM_A_TIME).await?;
         }
         if self.unseen.is_none() {
             return Ok(());

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The most tasks of one part that are counted one by one.
-const EXACT: usize = 15_000;
+const EXACT: usize = 5_000;
 /// How many ids are tried at each stride.
 const SAMPLES: i64 = 1_000;
 

@@ -17,8 +17,9 @@ use crate::{
     time::between,
 };
 
-/// How many of the latest tasks of each status to look through for a rerun, over all kinds.
-const RERUN_SEARCH: usize = 5_000;
+/// How many of the latest tasks of each status to look through for a rerun, over all kinds. No index
+/// has the recoveries, so each may cost a page from the disk.
+const RERUN_SEARCH: usize = 2_000;
 
 /// Falls as kinds multiply, so that the work stays about the same.
 fn count_limit(kinds: usize) -> usize {
@@ -42,7 +43,7 @@ pub(super) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error
     tally.unfinished(session).await?;
     let kinds = parts::finished_kinds(session, None).await?;
     let limit = count_limit(kinds.len());
-    let search = (RERUN_SEARCH / kinds.len().max(1)).clamp(20, 1000);
+    let search = (RERUN_SEARCH / 2 / kinds.len().max(1)).max(20);
     for kinds in kinds.chunks(MAX_ARMS / 2) {
         for &status in Status::ALL.iter().filter(|status| status.is_finished()) {
             let recent = tally.finished(session, kinds, status, limit).await?;
@@ -110,7 +111,7 @@ impl Tally {
             "SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM",
             ArmField::Index
         );
-        let count = count.then(latest("finished_at", status, limit));
+        let count = count.then(latest("finished_at", status, DateTime::UNIX_EPOCH, limit));
         let mut recent = Vec::new();
         for row in session.fetch(session.adapter().each(count, &arms)).await? {
             let (Some(last), arm) = (row.maybe_time(2), arms[row.size(0)]) else {
@@ -143,8 +144,8 @@ impl Tally {
         }
         let since = self.now - KindStatistics::RERUN_WINDOW;
         let newest = sql!("SELECT ? AS arm, MAX(id) FROM", ArmField::Index)
-            .then(latest("id, recoveries, finished_at", status, limit))
-            .then(sql!("WHERE recoveries > 0 AND finished_at > ?", since));
+            .then(latest("id, recoveries", status, since, limit))
+            .then(sql!("WHERE recoveries > 0"));
         for row in session.fetch(session.adapter().each(newest, &arms)).await? {
             if let Some(id) = row.maybe_int(1) {
                 let counts = self.of(arms[row.size(0)].name);
@@ -156,11 +157,11 @@ impl Tally {
 }
 
 /// A table of an arm's last tasks to finish with `status`. Its number says whether they have keys.
-fn latest(columns: &str, status: Status, limit: usize) -> Sql<'static> {
+fn latest(columns: &str, status: Status, since: DateTime<Utc>, limit: usize) -> Sql<'static> {
     let table = format!(
         "(SELECT {columns} FROM taskwheel_tasks {{by_finished}}
-          WHERE kind = ? AND {{final_status}} = '{status}' AND {{keyed}} = ? AND {{in_finished_index}}
+          WHERE kind = ? AND {{final_status}} = '{status}' AND {{keyed}} = ? AND finished_at >= ?
           ORDER BY finished_at DESC LIMIT {limit}) latest"
     );
-    sql!(table, ArmField::Name, ArmField::Number)
+    sql!(table, ArmField::Name, ArmField::Number, since)
 }
