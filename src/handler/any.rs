@@ -53,6 +53,8 @@ pub(super) fn decoded<'a, P: DeserializeOwned>(
     payload: &str,
     handle: impl FnOnce(Task<P>) -> Running<'a>,
 ) -> Running<'a> {
+    // A row inserted by plain SQL may hold a file as Windows saved it.
+    let payload = payload.trim_start_matches('\u{feff}');
     match serde_json::from_str(payload) {
         Ok(payload) => handle(Task::new(context, payload)),
         Err(error) => {

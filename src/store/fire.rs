@@ -181,7 +181,6 @@ impl Fire {
         now: DateTime<Utc>,
     ) -> Result<(), Fired> {
         let mut unfinished = unfinished.into_iter();
-        let awaits_retry = |(status, attempts)| status == Status::Pending && attempts > 0;
         let overlaps = match self.guard {
             Guard::Skip => !unfinished.all(awaits_retry),
             Guard::Wait => unfinished.next().is_some(),
@@ -223,4 +222,9 @@ impl Fire {
             Guard::Allow | Guard::Wait => {}
         }
     }
+}
+
+/// Whether a task with this status and so many attempts used is only waiting to retry.
+pub(super) fn awaits_retry((status, attempts): (Status, u32)) -> bool {
+    status == Status::Pending && attempts > 0
 }

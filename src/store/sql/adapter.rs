@@ -143,6 +143,17 @@ pub(super) trait Adapter: Send + Sync {
     async fn insert(&self, session: &mut Session<'_>, tasks: Insertion<'_>)
     -> Result<Added, Error>;
 
+    /// Goes before each statement on a caller's connection, to a server that passed the check.
+    fn lent_prefix(&self, _version: &str) -> &'static str {
+        ""
+    }
+
+    /// Follows a statement that should commit by itself, where a pooled connection may be in a
+    /// transaction that nobody knows of.
+    fn commit_stray(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Appends what `{word}` stands for.
     fn spell(&self, out: &mut Sql<'_>, word: &str) {
         out.text.push_str(self.phrases().word(word));
@@ -180,6 +191,16 @@ pub(super) trait Adapter: Send + Sync {
             ArmField::Limit,
         );
         self.each(query, arms)
+    }
+
+    /// The id, status and key of each task of `kind` that has one of `keys`.
+    fn holders<'a>(&self, kind: &'a str, keys: Arg<'a>) -> Sql<'a> {
+        sql!(
+            "SELECT id, status, task_key FROM taskwheel_tasks {by_key}
+             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL {latest}",
+            kind,
+            keys,
+        )
     }
 
     /// The distinct leases of the processing tasks, in a column `lease`, with 0 for none.
@@ -227,10 +248,7 @@ impl Phrases {
         least: &[u32],
         need: &str,
     ) -> Result<(), Error> {
-        let parts = version
-            .split(|c: char| !c.is_ascii_digit())
-            .map_while(|part| part.parse().ok());
-        if parts.collect::<Vec<u32>>().as_slice() >= least {
+        if is_at_least(version, least) {
             return Ok(());
         }
         let least: Vec<_> = least.iter().map(u32::to_string).collect();
@@ -239,6 +257,12 @@ impl Phrases {
             least.join(".")
         )))
     }
+}
+
+pub(super) fn is_at_least(version: &str, least: &[u32]) -> bool {
+    let parts = version.split(|c: char| !c.is_ascii_digit());
+    let numbers = parts.map_while(|part| part.parse::<u32>().ok());
+    numbers.ge(least.iter().copied())
 }
 
 pub(super) fn values(width: usize, cells: Vec<Arg<'_>>) -> Sql<'_> {

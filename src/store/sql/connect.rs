@@ -31,7 +31,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     /// As for [`connect`](Self::connect), and [`Error::Schema`] if the tables are not current.
     pub async fn open(url: &str) -> Result<Self, Error> {
         let store = Self::reach(url, false).await?;
-        store.engine.check_schema().await?;
+        store.engine.check_schema(&store.pool).await?;
         Ok(store)
     }
 

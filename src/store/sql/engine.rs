@@ -1,9 +1,13 @@
 //! What every operation needs: a connection, a deadline, and a retry after contention.
 
-use std::{ops::Deref, sync::Arc, time::Duration};
+use std::{
+    ops::Deref,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::{
-    sync::{Mutex, OnceCell},
+    sync::Mutex,
     time::{Instant, sleep, timeout},
 };
 
@@ -11,7 +15,7 @@ use super::{
     adapter::{Adapter, Trouble},
     announce::Announcer,
     group::Group,
-    link::Source,
+    link::{Link, Source},
     probe::Bookmarks,
     session::Session,
 };
@@ -39,7 +43,8 @@ pub(super) struct Shared {
     pub(super) anchor_pool: Box<dyn Source>,
     /// Where one transaction writes at a time, ours queue here: the database's own wait polls.
     write_turns: Mutex<()>,
-    pub(super) schema_checked: OnceCell<()>,
+    /// What the server says of itself, once it and the schema are known to be usable.
+    pub(super) checked_server: OnceLock<String>,
     pub(super) announcer: Announcer,
     pub(super) schedule_changes: Bell<()>,
     pub(super) group: Group,
@@ -62,7 +67,7 @@ impl Engine {
             anchor_pool: pool.annex(),
             pool,
             write_turns: Mutex::new(()),
-            schema_checked: OnceCell::new(),
+            checked_server: OnceLock::new(),
             announcer: Announcer::new(),
             schedule_changes: Bell::new(),
             group: Group::new(adapter.phrases().single_writer),
@@ -78,7 +83,14 @@ impl Engine {
 
     /// For statements that only read.
     pub(super) async fn reader(&self) -> Result<Session<'_>, Error> {
+        self.check_schema(&*self.pool).await?;
         self.session(&*self.pool).await
+    }
+
+    /// On a caller's connection. Callers may hold all of the pool, so the check goes round it.
+    pub(super) async fn borrow<'a>(&'a self, link: &'a mut dyn Link) -> Result<Session<'a>, Error> {
+        let server = self.check_schema(&*self.lease_pool).await?;
+        Ok(Session::lent(self, link, self.adapter.lent_prefix(server)))
     }
 
     /// For one statement that writes, and commits by itself.
@@ -91,6 +103,7 @@ impl Engine {
     }
 
     pub(super) async fn lease_writer(&self) -> Result<Session<'_>, Error> {
+        self.check_schema(&*self.lease_pool).await?;
         self.take_write_turn(self.session(&*self.lease_pool).await?)
             .await
     }
@@ -106,8 +119,10 @@ impl Engine {
             match attempt().await {
                 Err(error) if self.trouble(&error) == Some(Trouble::Contention) => {
                     if Instant::now() >= deadline {
-                        tracing::debug!(%error, "giving up on a lock");
-                        return Err(self.timed_out("another transaction did not release its lock"));
+                        let what = format!(
+                            "another transaction was in the way ({error}), and did not end"
+                        );
+                        return Err(self.timed_out(&what));
                     }
                     sleep(backoff.next_wait()).await;
                 }
@@ -154,7 +169,10 @@ impl Engine {
     }
 
     /// The connection comes first, so that whoever has the turn never waits for the pool.
-    async fn take_write_turn<'a>(&'a self, mut session: Session<'a>) -> Result<Session<'a>, Error> {
+    pub(super) async fn take_write_turn<'a>(
+        &'a self,
+        mut session: Session<'a>,
+    ) -> Result<Session<'a>, Error> {
         if self.adapter.phrases().single_writer {
             let turn = timeout(self.timeout, self.write_turns.lock()).await;
             session.write_turn = Some(turn.map_err(|_| self.timed_out("no turn to write came"))?);

@@ -11,8 +11,8 @@ use super::{
     statement::{Arg, Sql, sql},
 };
 use crate::{
-    Error, Status, TaskRecord,
-    store::{Cursor, Cursors, Fire, Fired, Guard},
+    Error, TaskRecord,
+    store::{Cursor, Cursors, Fire, Fired, Guard, fire::awaits_retry},
 };
 
 const COLUMNS: [&str; 6] = [
@@ -28,7 +28,6 @@ pub(super) const NAMES: usize = 1000;
 
 impl Engine {
     pub(super) async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
-        self.check_schema().await?;
         self.retry(|| async {
             let mut session = self.reader().await?;
             let mut cursors = Vec::new();
@@ -180,7 +179,7 @@ async fn unfinished(
         if fire.guard == Guard::Replace
             || tasks
                 .iter()
-                .all(|task| task.status == Status::Pending && task.attempts > 0)
+                .all(|task| awaits_retry((task.status, task.attempts)))
         {
             // A scheduler tries again soon, and has other fires to make. Run-now can only wait.
             let lock = if fire.cursor.is_some() {

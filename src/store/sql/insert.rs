@@ -13,7 +13,7 @@ use super::{
     engine::Engine,
     records, serial,
     session::Session,
-    statement::{Arg, sql},
+    statement::Arg,
 };
 use crate::{
     Enqueued, Error,
@@ -171,13 +171,9 @@ async fn find_holders(
         by_kind.entry(&tasks[at].kind).or_default().insert(key, at);
     }
     for (kind, places) in by_kind {
-        let holders = sql!(
-            "SELECT id, status, task_key FROM taskwheel_tasks {by_key}
-             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL {latest}",
-            kind,
-            Arg::list(places.keys().copied()),
-        );
-        let holders = session.planned_afresh(holders);
+        let holders = session
+            .adapter()
+            .holders(kind, Arg::list(places.keys().copied()));
         for row in session.fetch(holders).await? {
             if let Some(&at) = places.get(row.text(2).as_str()) {
                 answers[at] = Some(Enqueued::duplicate(row.id(0), records::status(&*row, 1)));

@@ -12,7 +12,6 @@ use crate::{
 
 impl Engine {
     pub(super) async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
-        self.check_schema().await?;
         let insert = sql!(
             "INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
              VALUES (?, ?, ?, ?, {now}, {now} + ?)",

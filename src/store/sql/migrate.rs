@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use super::{engine::Engine, session::Session, statement::sql};
+use super::{engine::Engine, link::Source, session::Session, statement::sql};
 use crate::Error;
 
 /// Ten processes may be queueing to migrate a database that is busy.
@@ -20,7 +20,7 @@ impl Engine {
         let mut patient = self.clone();
         patient.timeout = self.timeout.max(PATIENCE);
         // Looking first means that a current schema needs no lock, and no right to change it.
-        if self.inspect().await? < self.latest_version() {
+        if self.inspect(&*self.pool).await?.1 < self.latest_version() {
             patient.retry(|| patient.apply_migrations()).await.map_err(|error| match error {
                 Error::Store(cause) => Error::Schema(format!(
                     "cannot create or update taskwheel's tables ({cause}): use a role that may, or \
@@ -29,41 +29,44 @@ impl Engine {
                 other => other,
             })?;
         }
-        self.check_schema().await
+        self.check_schema(&*self.pool).await.map(drop)
     }
 
-    /// Fails unless the server and the schema are usable. Once they were, it asks no more.
-    pub(super) async fn check_schema(&self) -> Result<(), Error> {
-        let check = || async {
-            match (self.inspect().await?, self.latest_version()) {
-                (0, _) => Err(missing_schema("there is no table taskwheel_migrations")),
-                (found, latest) if found < latest => Err(missing_schema(format_args!(
-                    "version {found}, where {latest} is needed"
-                ))),
-                _ => Ok(()),
-            }
-        };
-        self.schema_checked.get_or_try_init(check).await.copied()
+    /// Fails unless the server and the schema are usable, and answers with what the server says of
+    /// itself. Once they were, it asks no more.
+    pub(super) async fn check_schema(&self, pool: &dyn Source) -> Result<&str, Error> {
+        if let Some(server) = self.checked_server.get() {
+            return Ok(server);
+        }
+        // Boxed, or it would add its size to the future of every call.
+        let (server, found) = Box::pin(self.inspect(pool)).await?;
+        match self.latest_version() {
+            _ if found == 0 => Err(missing_schema("there is no table taskwheel_migrations")),
+            latest if found < latest => Err(missing_schema(format_args!(
+                "version {found}, where {latest} is needed"
+            ))),
+            _ => Ok(self.checked_server.get_or_init(|| server)),
+        }
     }
 
     fn latest_version(&self) -> usize {
         self.adapter.phrases().migrations.len()
     }
 
-    /// Checks the server, and answers with the schema's version.
-    async fn inspect(&self) -> Result<usize, Error> {
+    /// Checks the server, and answers with what it says of itself and the schema's version.
+    async fn inspect(&self, pool: &dyn Source) -> Result<(String, usize), Error> {
         let phrases = self.adapter.phrases();
         self.retry(|| async {
             if phrases.single_writer {
                 self.session(&*self.anchor_pool).await?;
             }
-            let mut session = self.reader().await?;
+            let mut session = self.session(pool).await?;
             let server = session
                 .fetch_one(sql!(phrases.server_version))
                 .await?
                 .text(0);
             self.adapter.check_server(&server)?;
-            self.version(&mut session).await
+            Ok((server, self.version(&mut session).await?))
         })
         .await
     }
@@ -92,7 +95,8 @@ impl Engine {
 
     async fn apply_migrations(&self) -> Result<(), Error> {
         let phrases = self.adapter.phrases();
-        let mut tx = self.transaction().await?;
+        let unchecked = self.session(&*self.pool).await?;
+        let mut tx = self.take_write_turn(unchecked).await?.begin().await?;
         if let Some(lock) = phrases.lock_migrations {
             tx.script(lock).await?;
         }
@@ -101,5 +105,42 @@ impl Engine {
             tx.script(migration).await?;
         }
         tx.commit().await
+    }
+}
+
+#[cfg(all(test, feature = "sqlite", feature = "postgres", feature = "mysql"))]
+mod tests {
+    use sqlx::{MySql, Postgres, Sqlite};
+
+    use super::super::link::Backend;
+
+    #[test]
+    fn a_server_that_is_too_old_is_refused_with_the_version_to_get() {
+        for (adapter, refused, remedy, accepted) in [
+            (Sqlite::ADAPTER, "3.9.2", "3.43 or later", "3.43.0"),
+            (
+                Postgres::ADAPTER,
+                "UTF8 9.6.24",
+                "12 or later",
+                "UTF8 18beta1",
+            ),
+            (
+                Postgres::ADAPTER,
+                "LATIN1 15.1",
+                "'UTF8'",
+                "UTF8 12.0 (Debian)",
+            ),
+            (MySql::ADAPTER, "5.7.44-log", "8.0.17 or later", "8.0.17"),
+            (
+                MySql::ADAPTER,
+                "10.5.9-MariaDB",
+                "10.6 or later",
+                "10.11.2-MariaDB-1",
+            ),
+        ] {
+            let error = adapter.check_server(refused).unwrap_err().to_string();
+            assert!(error.contains(remedy), "{error}");
+            adapter.check_server(accepted).unwrap();
+        }
     }
 }

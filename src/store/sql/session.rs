@@ -27,7 +27,8 @@ pub(super) struct Session<'a> {
 enum Connection<'a> {
     /// `None` only while it is dropped.
     Pooled(Option<Box<dyn Pooled>>),
-    Lent(&'a mut dyn Link),
+    /// With the [`Adapter::lent_prefix`].
+    Lent(&'a mut dyn Link, &'static str),
 }
 
 /// Awaits one call on the connection, and deals with its failure.
@@ -53,8 +54,8 @@ impl<'a> Session<'a> {
     }
 
     /// On a caller's connection, whose transaction we never begin, end or retry.
-    pub(super) fn lent(engine: &'a Engine, link: &'a mut dyn Link) -> Self {
-        Self::new(engine, Connection::Lent(link))
+    pub(super) fn lent(engine: &'a Engine, link: &'a mut dyn Link, prefix: &'static str) -> Self {
+        Self::new(engine, Connection::Lent(link, prefix))
     }
 
     fn new(engine: &'a Engine, connection: Connection<'a>) -> Self {
@@ -86,7 +87,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) async fn fetch(&mut self, sql: Sql<'_>) -> Result<Vec<Box<dyn Row>>, Error> {
-        call!(self, fetch(sql.render(self.adapter())))
+        call!(self, fetch(self.render(sql)))
     }
 
     pub(super) async fn fetch_one(&mut self, sql: Sql<'_>) -> Result<Box<dyn Row>, Error> {
@@ -95,7 +96,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) async fn execute(&mut self, sql: Sql<'_>) -> Result<Executed, Error> {
-        call!(self, execute(sql.render(self.adapter())))
+        call!(self, execute(self.render(sql)))
     }
 
     pub(super) async fn script(&mut self, text: &'static str) -> Result<(), Error> {
@@ -131,6 +132,8 @@ impl<'a> Session<'a> {
         if self.began {
             self.script(self.adapter().phrases().commit).await?;
             self.began = false;
+        } else if let Some(commit) = self.adapter().commit_stray() {
+            self.script(commit).await?;
         }
         self.engine.announce(std::mem::take(&mut self.hints));
         Ok(())
@@ -160,10 +163,18 @@ impl<'a> Session<'a> {
         error
     }
 
+    fn render<'s>(&self, sql: Sql<'s>) -> Sql<'s> {
+        let mut rendered = sql.render(self.adapter());
+        if let Connection::Lent(_, prefix) = self.connection {
+            rendered.text.insert_str(0, prefix);
+        }
+        rendered
+    }
+
     fn link(&mut self) -> &mut dyn Link {
         match &mut self.connection {
             Connection::Pooled(pooled) => pooled.as_mut().expect("kept until the drop").link(),
-            Connection::Lent(link) => *link,
+            Connection::Lent(link, _) => *link,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use sqlx::{Pool, Transaction};
 
-use super::{SqlDatabase, SqlStore, insert::insert, session::Session, settle::complete};
+use super::{SqlDatabase, SqlStore, insert::insert, settle::complete};
 use crate::{
     Enqueued, Error, NewTask,
     store::{AsClaim, ValidTask},
@@ -11,12 +11,17 @@ use crate::{
 impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     /// Begins a transaction on the pool for your own writes. On SQLite it takes the write lock at
     /// once, where a plain `begin` fails if it reads first and another writer gets in between.
+    /// On MySQL it is safe to drop, where a plain `begin` leaves the connection in a transaction.
     pub async fn begin(&self) -> Result<Transaction<'static, DB>, Error> {
         let (engine, begin) = (&self.engine, DB::ADAPTER.phrases().begin_for_user);
         let begin = || async {
-            let begun = tokio::time::timeout(engine.timeout, self.pool.begin_with(begin)).await;
+            let pool = self.pool.clone();
+            // Spawned, since sqlx cannot roll back a MySQL `BEGIN` whose future was dropped.
+            let beginning = tokio::spawn(async move { pool.begin_with(begin).await });
+            let begun = tokio::time::timeout(engine.timeout, beginning).await;
             begun
                 .map_err(|_| engine.timed_out("no transaction began"))?
+                .map_err(Error::store)?
                 .map_err(Error::store)
         };
         engine.retry(begin).await
@@ -91,7 +96,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     ) -> impl Future<Output = Result<(), Error>> + Send {
         let (claim, output) = (task.claim(), task.begin_completion());
         async move {
-            let mut session = Session::lent(&self.engine, DB::link(connection));
+            let mut session = self.engine.borrow(DB::link(connection)).await?;
             complete(&mut session, claim, output.as_deref()).await
         }
     }
@@ -101,7 +106,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         connection: &mut DB::Connection,
         tasks: &[ValidTask],
     ) -> Result<Vec<Enqueued>, Error> {
-        let mut session = Session::lent(&self.engine, DB::link(connection));
+        let mut session = self.engine.borrow(DB::link(connection)).await?;
         let enqueued = insert(&mut session, tasks).await?;
         self.engine.announce_in(&mut session).await?;
         Ok(enqueued)

@@ -158,7 +158,9 @@ pub(super) async fn an_abandoned_claim_is_handed_back(rig: Rig) -> Checked {
     rig.finish(&lost[0], SUCCESS).await?;
 
     let mut request = SettleRequest::default();
-    request.abandoned = vec![Token::random(), lost[0].claim.token];
+    request
+        .abandoned
+        .extend([Token::random(), lost[0].claim.token]);
     same(
         rig.store.settle(&request).await?,
         [],

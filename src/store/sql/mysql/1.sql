@@ -40,6 +40,9 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
     live_schedule    VARCHAR(128) AS (IF(finished_at IS NULL, schedule_name, NULL)) STORED,
     line_key         VARCHAR(512) AS (IF(blocked > 0, serial_key, NULL)) STORED,
     head_key         VARCHAR(512) AS (IF(blocked = 0 AND finished_at IS NULL, serial_key, NULL)) STORED,
+    -- The indexes and the serial keys go by either column, so an edit by hand must keep them in step.
+    CONSTRAINT taskwheel_finished_at_matches_status
+        CHECK ((finished_at IS NULL) = (status IN ('pending', 'processing'))),
     UNIQUE KEY taskwheel_tasks_key (kind, task_key),
     KEY taskwheel_tasks_status (status, kind, blocked, claim_rank, run_at, id),
     KEY taskwheel_tasks_cancelled (cancel_requested),

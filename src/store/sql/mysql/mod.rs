@@ -7,7 +7,7 @@ use sqlx::{MySqlPool, error::DatabaseError, mysql::MySqlDatabaseError};
 
 use super::{
     SqlStore,
-    adapter::{Adapter, Added, Insertion, Phrases, Trouble},
+    adapter::{Adapter, Added, Insertion, Phrases, Trouble, is_at_least},
     session::Session,
     statement::{Arg, Sql, sql},
 };
@@ -61,7 +61,7 @@ const PHRASES: Phrases = Phrases {
     lock_migrations: None,
     has_schema: "SELECT COUNT(*) FROM information_schema.tables
         WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
-    server_version: "SELECT VERSION()",
+    server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'))",
     begin: "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
         SET wait_timeout = 10, innodb_lock_wait_timeout = 1; \
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
@@ -156,6 +156,13 @@ impl Adapter for MySql {
     }
 
     fn check_server(&self, version: &str) -> Result<(), Error> {
+        if version.ends_with("without autocommit") {
+            return Err(Error::Setup(
+                "autocommit is off on the pool's connections, so leases would never be committed: \
+                 run `SET autocommit = 1` in the pool's `after_connect`"
+                    .to_owned(),
+            ));
+        }
         if version.contains("MariaDB") {
             return Phrases::require("MariaDB", version, &[10, 6], "SKIP LOCKED");
         }
@@ -165,6 +172,23 @@ impl Adapter for MySql {
             &[8, 0, 17],
             "SKIP LOCKED and an exact collation",
         )
+    }
+
+    /// With this setting, the default from 11.6 on, MariaDB ends the caller's transaction for a
+    /// duplicate key or a checkpoint that is newer than its snapshot.
+    fn lent_prefix(&self, version: &str) -> &'static str {
+        let since = |least| is_at_least(version, least);
+        let has_setting = since(&[11, 4, 2]) || (since(&[10, 11, 8]) && !since(&[11]));
+        if version.contains("MariaDB") && has_setting {
+            "SET STATEMENT innodb_snapshot_isolation = OFF FOR "
+        } else {
+            ""
+        }
+    }
+
+    /// When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
+    fn commit_stray(&self) -> Option<&'static str> {
+        Some("COMMIT")
     }
 
     async fn insert(

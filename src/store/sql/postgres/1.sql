@@ -29,7 +29,10 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
     metadata         TEXT,
     checkpoint       TEXT,
     output           TEXT,
-    payload          TEXT NOT NULL DEFAULT 'null'
+    payload          TEXT NOT NULL DEFAULT 'null',
+    -- The indexes and the serial keys go by either column, so an edit by hand must keep them in step.
+    CONSTRAINT taskwheel_finished_at_matches_status
+        CHECK ((finished_at IS NULL) = (status = ANY ('{pending,processing}')))
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 
 -- Each index is partial, so that a row version is entered only where it will be looked for.
@@ -103,7 +106,7 @@ CREATE TABLE IF NOT EXISTS taskwheel_cursors (
     skips         BIGINT NOT NULL
 );
 
--- An idle consumer runs these two queries outside any transaction. They are functions so that
+-- These queries run outside the store's own transactions. They are functions so that
 -- they can carry the settings which keep a plan made for an empty table good for a full one.
 CREATE OR REPLACE FUNCTION taskwheel_heads(kinds TEXT[], ranks BIGINT[], page BIGINT, below_recoveries BIGINT)
     RETURNS TABLE (head_arm BIGINT, head_rank BIGINT, head_run_at TIMESTAMPTZ)
@@ -118,6 +121,19 @@ AS $$ BEGIN RETURN QUERY
             AND recoveries < below_recoveries
         ORDER BY 0 - priority, run_at LIMIT page
     ) head;
+END $$;
+
+CREATE OR REPLACE FUNCTION taskwheel_holders(of_kind TEXT, keys TEXT[])
+    RETURNS TABLE (holder_id BIGINT, holder_status TEXT, holder_key TEXT)
+    LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+    SET plan_cache_mode = force_generic_plan
+AS $$ BEGIN RETURN QUERY
+    -- Key by key, since for `= ANY` a small table's plan reads every key of the kind.
+    SELECT holder.* FROM unnest(keys) wanted, LATERAL (
+        SELECT id, status, task_key FROM taskwheel_tasks
+        WHERE kind = of_kind AND task_key = wanted LIMIT 1
+    ) holder;
 END $$;
 
 CREATE OR REPLACE FUNCTION taskwheel_leases_in_use() RETURNS TABLE (lease BIGINT)

@@ -95,7 +95,7 @@ impl Adapter for Postgres {
         match error.code().as_deref() {
             // A serialisation failure, a deadlock, a lock timeout, or a race to a unique value.
             Some("40001" | "40P01" | "55P03" | "23505") => Trouble::Contention,
-            Some("42P01" | "42883") => Trouble::MissingSchema,
+            Some("42P01" | "42883" | "3F000") => Trouble::MissingSchema,
             _ => Trouble::Other,
         }
     }
@@ -162,6 +162,10 @@ impl Adapter for Postgres {
             arms.iter().map(|arm| arm.limit).max(),
             below_recoveries,
         )
+    }
+
+    fn holders<'a>(&self, kind: &'a str, keys: Arg<'a>) -> Sql<'a> {
+        sql!("SELECT * FROM taskwheel_holders(?, ?)", kind, keys)
     }
 
     fn leases_in_use(&self) -> &'static str {

@@ -31,7 +31,10 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
     metadata         TEXT,
     checkpoint       TEXT,
     output           TEXT,
-    payload          TEXT NOT NULL DEFAULT 'null'
+    payload          TEXT NOT NULL DEFAULT 'null',
+    -- The indexes and the serial keys go by either column, so an edit by hand must keep them in step.
+    CONSTRAINT taskwheel_finished_at_matches_status
+        CHECK ((finished_at IS NULL) = (status = 'pending' OR status = 'processing'))
 ) STRICT;
 
 -- Each index is partial, so that a task is entered only where it will be looked for.
