@@ -4,6 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agreement;
 mod broken;
 mod conformance;
+mod sql;
 mod testing;

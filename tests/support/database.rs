@@ -2,7 +2,7 @@
 
 use std::{env, thread};
 
-use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection, SqliteConnection};
 use taskwheel::AnyStore;
 use tempfile::TempDir;
 
@@ -33,15 +33,23 @@ impl Server {
 
     /// Runs a statement as the administrator, outside every test's database.
     pub(crate) async fn administer(self, sql: String) -> Result<(), sqlx::Error> {
-        let statement = sqlx::raw_sql(AssertSqlSafe(sql));
-        if self.is_mysql() {
-            let mut connection = MySqlConnection::connect(&self.url()).await?;
-            statement.execute(&mut connection).await?;
-            connection.close().await
-        } else {
-            let mut connection = PgConnection::connect(&self.url()).await?;
-            statement.execute(&mut connection).await?;
-            connection.close().await
+        self.run(&self.url(), sql).await
+    }
+
+    async fn run(self, url: &str, sql: String) -> Result<(), sqlx::Error> {
+        macro_rules! on {
+            ($connection:ty, $url:expr) => {{
+                let mut connection = <$connection>::connect($url).await?;
+                sqlx::raw_sql(AssertSqlSafe(sql))
+                    .execute(&mut connection)
+                    .await?;
+                connection.close().await
+            }};
+        }
+        match self {
+            Self::Sqlite => on!(SqliteConnection, &format!("{url}?mode=rwc")),
+            Self::Postgres | Self::PgBouncer => on!(PgConnection, url),
+            Self::MySql | Self::MariaDb => on!(MySqlConnection, url),
         }
     }
 }
@@ -104,6 +112,11 @@ impl Database {
         &self.url
     }
 
+    /// Runs statements on it without a store, as another tool would.
+    pub(crate) async fn run_script(&self, sql: &str) {
+        self.server.run(&self.url, sql.to_owned()).await.unwrap();
+    }
+
     /// A migrated store on it.
     pub(crate) async fn store(&self) -> AnyStore {
         self.adapt(taskwheel::connect(&self.url).await.unwrap())
@@ -138,6 +151,13 @@ impl Drop for Database {
             eprintln!("could not remove {}: {error}", self.name);
         }
     }
+}
+
+/// The same server and database, for another user.
+pub(crate) fn with_login(url: &str, user: &str, password: &str) -> String {
+    let (scheme, _) = url.split_once("://").unwrap();
+    let (_, address) = url.split_once('@').unwrap();
+    format!("{scheme}://{user}:{password}@{address}")
 }
 
 fn in_schema(url: &str, schema: &str) -> String {

@@ -9,8 +9,12 @@
 )]
 
 mod database;
+mod session;
 
-pub(crate) use self::database::{Database, Server};
+pub(crate) use self::{
+    database::{Database, Server, with_login},
+    session::{Session, sql},
+};
 
 /// Calls `$then!` with the attributes of a set-up's tests, its name, its [`Server`] and the
 /// arguments.

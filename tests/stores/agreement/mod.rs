@@ -1,0 +1,48 @@
+//! Random operations get the same answers from each SQL store as from the memory store.
+//!
+//! `TASKWHEEL_SEEDS=100..200` runs other seeds.
+
+mod operation;
+mod side;
+
+use std::ops::Range;
+
+use taskwheel::MemoryStore;
+
+use self::{operation::Operation, side::Side};
+use crate::support::{Database, sql};
+
+const STEPS: usize = 250;
+
+sql_tests!(a_sql_store_answers_as_the_memory_store_does);
+
+fn seeds() -> Range<u64> {
+    let seeds = std::env::var("TASKWHEEL_SEEDS").unwrap_or_else(|_| "0..4".to_owned());
+    let (first, end) = seeds.split_once("..").expect("a range, such as 0..100");
+    first.trim().parse().unwrap()..end.trim().parse().unwrap()
+}
+
+async fn a_sql_store_answers_as_the_memory_store_does(database: &Database) {
+    let store = database.store().await;
+    for seed in seeds() {
+        for table in ["tasks", "nudges", "leases", "cursors", "kinds"] {
+            sql(&store, &format!("DELETE FROM taskwheel_{table}")).await;
+        }
+        let (mut model, mut real) = (Side::new(MemoryStore::new()), Side::new(store.clone()));
+        let (mut random, mut history) = (fastrand::Rng::with_seed(seed), Vec::new());
+        for step in 0..STEPS {
+            let operation = Operation::random(&mut random);
+            let expected = model.apply(&operation).await.unwrap();
+            let found = real
+                .apply(&operation)
+                .await
+                .unwrap_or_else(|error| error.to_string());
+            history.push(format!("{step}: {operation:?}\n    {expected}"));
+            assert!(
+                found == expected,
+                "{}\nbut with seed {seed} the SQL store answered\n    {found}",
+                history[step.saturating_sub(12)..].join("\n"),
+            );
+        }
+    }
+}

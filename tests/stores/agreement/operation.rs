@@ -1,0 +1,222 @@
+//! Operations whose answers do not depend on how long they take.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use taskwheel::{
+    NewTask, Overlap, Retention, Schedule, Status, TaskFilter,
+    chrono::DateTime,
+    store::{Action, Guard, KindChange, Outcome},
+};
+
+pub(super) const KINDS: [&str; 3] = ["a", "A", "b"];
+pub(super) const SCHEDULES: [&str; 2] = ["s", "S"];
+pub(super) const WORKERS: usize = 3;
+pub(super) const DAY: Duration = Duration::from_secs(86_400);
+
+/// A claim or a task is named by how many were made after it.
+#[derive(Debug)]
+pub(super) enum Operation {
+    Enqueue(Vec<NewTask>),
+    Claim {
+        worker: usize,
+        kinds: Vec<(&'static str, usize)>,
+        total: usize,
+        bytes: usize,
+        suspect: bool,
+    },
+    Settle(Vec<(usize, Outcome)>),
+    Abandon(usize),
+    Checkpoint(usize, String),
+    Renew(usize),
+    Expire(usize),
+    Restart(usize),
+    Recover {
+        max_recoveries: u32,
+    },
+    Prune(&'static str, Retention),
+    Fire {
+        schedule: Box<Schedule>,
+        guard: Option<Guard>,
+        cursor: Option<Move>,
+    },
+    Change(Action, usize),
+    ChangeKind(KindChange),
+    Read(usize),
+    List(Box<TaskFilter>),
+    Count,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Move {
+    Due,
+    Outdated,
+    Early,
+    WithoutTask,
+}
+
+fn pick<T, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
+    random.choice(choices).unwrap()
+}
+
+impl Operation {
+    pub(super) fn random(random: &mut Rng) -> Self {
+        let worker = random.usize(..WORKERS);
+        match random.u8(..125) {
+            0..17 => {
+                let count = pick(random, [1, 1, 2, 5, 14]);
+                Self::Enqueue((0..count).map(|_| task(random)).collect())
+            }
+            17..45 => {
+                let mut kinds = KINDS
+                    .map(|kind| (kind, pick(random, [0, 1, 2, 3, 20])))
+                    .to_vec();
+                random.shuffle(&mut kinds);
+                kinds.truncate(random.usize(1..=4));
+                let bytes = pick(random, [1, 150, usize::MAX, usize::MAX]);
+                // Once a task does not fit, a store may or may not go on to the next kind.
+                kinds.truncate(if bytes == 150 { 1 } else { KINDS.len() });
+                Self::Claim {
+                    worker,
+                    kinds,
+                    total: pick(random, [1, 4, usize::MAX, usize::MAX]),
+                    bytes,
+                    suspect: random.bool(),
+                }
+            }
+            45..66 => {
+                let mut claims = Vec::from_iter(0..pick(random, [3, 8, 30]));
+                random.shuffle(&mut claims);
+                claims.truncate(random.usize(1..8));
+                Self::Settle(
+                    claims
+                        .into_iter()
+                        .map(|claim| (claim, outcome(random)))
+                        .collect(),
+                )
+            }
+            66..68 => Self::Abandon(random.usize(..10)),
+            68..71 => Self::Checkpoint(random.usize(..6), "7".repeat(random.usize(1..90))),
+            71..74 => Self::Renew(worker),
+            74..75 => Self::Expire(worker),
+            75..83 => Self::Restart(worker),
+            83..90 => Self::Recover {
+                max_recoveries: pick(random, [1, 3, 5, 5]),
+            },
+            90..92 => {
+                let mut period = || {
+                    pick(
+                        random,
+                        [None, Some(DAY), Some(Duration::ZERO), Some(Duration::ZERO)],
+                    )
+                };
+                let retention = Retention::default().finished(period()).failed(period());
+                let retention = retention.keyed(period());
+                Self::Prune(pick(random, KINDS), retention)
+            }
+            92..104 => {
+                let action = pick(
+                    random,
+                    [Action::Retry, Action::Retry, Action::Cancel, Action::Delete],
+                );
+                Self::Change(action, random.usize(..40))
+            }
+            104..107 => {
+                let change = KindChange::new(pick(random, KINDS)).paused(random.u8(..5) == 0);
+                Self::ChangeKind(change.concurrency(pick(random, [None, None, Some(2), Some(9)])))
+            }
+            107..112 => Self::Read(random.usize(..40)),
+            112..115 => Self::List(Box::new(filter(random))),
+            115..117 => Self::Count,
+            _ => {
+                let schedule = Schedule::new(pick(random, SCHEDULES), "@daily").kind("b");
+                let overlap = pick(
+                    random,
+                    [
+                        Overlap::Skip,
+                        Overlap::Allow,
+                        Overlap::Queue,
+                        Overlap::Replace,
+                    ],
+                );
+                let cursor = pick(
+                    random,
+                    [
+                        Move::Due,
+                        Move::Due,
+                        Move::Due,
+                        Move::Outdated,
+                        Move::Early,
+                        Move::WithoutTask,
+                    ],
+                );
+                Self::Fire {
+                    schedule: Box::new(schedule.overlap(overlap)),
+                    guard: (random.u8(..5) == 0).then_some(Guard::Wait),
+                    cursor: (random.u8(..3) > 0).then_some(cursor),
+                }
+            }
+        }
+    }
+}
+
+fn task(random: &mut Rng) -> NewTask {
+    let mut task = NewTask::new(pick(random, KINDS), "é".repeat(pick(random, [0, 10, 60])));
+    let options: [fn(NewTask, &mut Rng) -> NewTask; 7] = [
+        |task, random| {
+            task.key(format!(
+                "{}{}",
+                pick(random, ["k", "K", "k "]),
+                random.u8(..6)
+            ))
+        },
+        |task, random| task.priority(pick(random, [i16::MIN, -1, 1, 2, i16::MAX])),
+        |task, random| task.run_at(DateTime::from_timestamp_micros(random.i64(0..4)).unwrap()),
+        |task, random| {
+            if random.bool() {
+                task.delay(DAY * random.u32(1..9))
+            } else {
+                task
+            }
+        },
+        |task, random| task.max_attempts(random.u32(1..4)),
+        |task, random| task.serial_key(format!("line {}", random.u8(..6))),
+        |task, random| task.metadata("n", random.u8(..).to_string()),
+    ];
+    for option in options {
+        if random.u8(..4) == 0 {
+            task = option(task, random);
+        }
+    }
+    task
+}
+
+fn filter(random: &mut Rng) -> TaskFilter {
+    use Status::{Cancelled, Failed, Pending, Processing, Succeeded};
+    let mut filter = TaskFilter::new();
+    filter.kind = random.bool().then(|| pick(random, KINDS).to_owned());
+    filter.key = (random.u8(..5) == 0).then(|| format!("k{}", random.u8(..6)));
+    filter.schedule = (random.u8(..5) == 0).then(|| pick(random, SCHEDULES).to_owned());
+    filter.statuses = vec![Pending, Processing, Succeeded, Failed, Cancelled];
+    filter.statuses.retain(|_| random.u8(..3) == 0);
+    filter
+}
+
+fn outcome(random: &mut Rng) -> Outcome {
+    let error = format!("error {}", random.u8(..));
+    let delay = pick(
+        random,
+        [Duration::ZERO, Duration::ZERO, Duration::ZERO, DAY],
+    );
+    match random.u8(..10) {
+        0..3 => Outcome::Succeeded { output: None },
+        3 => Outcome::Succeeded {
+            output: Some("[1]".to_owned()),
+        },
+        4 | 5 => Outcome::Retried { error, delay },
+        6 => Outcome::Failed { error },
+        7 => Outcome::Snoozed { delay },
+        8 => Outcome::Released,
+        _ => Outcome::Cancelled,
+    }
+}

@@ -1,0 +1,210 @@
+//! Committing a task's success with the handler's own writes.
+
+use taskwheel::{
+    Error,
+    store::{RecoverRequest, Recovered, Renewal},
+    testing::TestTask,
+};
+
+use super::*;
+use crate::support::sql;
+
+sql_tests! {
+    only_the_commit_makes_a_success_and_then_it_stands,
+    a_stale_claim_completes_nothing,
+    a_completion_lets_the_next_in_line_go,
+    a_completion_outlasts_renewals_under_repeatable_read: [postgres, pgbouncer, mysql, mariadb],
+    a_completion_outlasts_a_checkpoint_at_the_default_isolation: [postgres, mysql, mariadb],
+    an_open_completion_holds_up_no_other_task: [postgres, pgbouncer, mysql, mariadb],
+}
+
+async fn only_the_commit_makes_a_success_and_then_it_stands(database: &Database) {
+    let store = database.store().await;
+    sql(&store, "CREATE TABLE ledger (entry VARCHAR(32))").await;
+    let acts = [
+        "commit",
+        "commit and fail",
+        "commit and panic",
+        "forget",
+        "roll back",
+        "retry",
+    ];
+    let tasks = acts.map(|act| task(act).max_attempts(if act == "retry" { 2 } else { 1 }));
+    store.enqueue_all(tasks).await.unwrap();
+
+    let own = store.clone();
+    let grant = handler_fn("job", move |task: Task<()>| {
+        let store = own.clone();
+        async move {
+            let act = task.key().unwrap();
+            let mut tx = Session::begin(&store).await;
+            tx.sql(&format!("INSERT INTO ledger VALUES ('{act}')"))
+                .await;
+            task.set_output(task.attempt())?;
+            tx.complete(&task).await?;
+            match (act, task.attempt()) {
+                ("forget", _) | ("retry", 1) => drop(tx),
+                ("roll back", _) => tx.rollback().await,
+                _ => tx.commit().await,
+            }
+            match act {
+                "commit and fail" => Err(TaskError::permanent("too late")),
+                "commit and panic" => std::panic::resume_unwind(Box::new("too late")),
+                _ => Ok(()),
+            }
+        }
+    });
+    let at_once = HandlerSettings::new().retry(RetryPolicy::fixed(Duration::ZERO));
+    let consumer = Consumer::new(store.clone()).handler(grant.settings(at_once));
+    let counts = soon(consumer.run_until_idle()).await.unwrap();
+
+    assert_eq!((counts.succeeded, counts.retried, counts.failed), (4, 1, 2));
+    let mut ledger = sql(&store, "SELECT entry FROM ledger").await;
+    ledger.sort();
+    assert_eq!(
+        ledger,
+        ["commit", "commit and fail", "commit and panic", "retry"]
+    );
+    assert_eq!(
+        sql(
+            &store,
+            "SELECT status, attempts, output FROM taskwheel_tasks ORDER BY id"
+        )
+        .await,
+        [
+            "succeeded|1|1",
+            "succeeded|1|1",
+            "succeeded|1|1",
+            "failed|1|NULL",
+            "failed|1|NULL",
+            "succeeded|2|2"
+        ]
+    );
+    let error = sql(
+        &store,
+        "SELECT last_error FROM taskwheel_tasks WHERE task_key = 'forget'",
+    )
+    .await;
+    assert_says(&error[0], &["`complete_in` was never committed"]);
+}
+
+async fn a_stale_claim_completes_nothing(database: &Database) {
+    let store = database.store().await;
+    let refused = async |claim: Claim| {
+        let mut tx = Session::begin(&store).await;
+        assert!(matches!(tx.complete(&claim).await, Err(Error::Stale)));
+        tx.commit().await;
+    };
+    let state = || sql(&store, "SELECT status, attempts FROM taskwheel_tasks");
+    store.enqueue(task("a")).await.unwrap();
+    let (dead, live) = (lease(&store).await, lease(&store).await);
+    let stale = claim(&store, &dead, 1).await[0];
+    expire(&store, &dead).await;
+    store.recover(&RecoverRequest::new(10)).await.unwrap();
+    refused(stale).await;
+
+    let released = claim(&store, &live, 1).await;
+    settle(&store, &released, Outcome::Released).await;
+    refused(released[0]).await;
+    let fresh = claim(&store, &live, 1).await[0];
+    refused(stale).await;
+    let mut connection = Session::connection(&store).await;
+    let (unknown, _) = TestTask::new(()).id(fresh.id).build();
+    assert!(matches!(
+        connection.complete(&unknown).await,
+        Err(Error::Stale)
+    ));
+    assert_eq!(state().await, ["processing|0"]);
+
+    connection.complete(&fresh).await.unwrap();
+    refused(fresh).await;
+    assert_eq!(state().await, ["succeeded|1"]);
+}
+
+async fn a_completion_lets_the_next_in_line_go(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    let line = store
+        .enqueue_all([1, 2].map(|n| task(n).serial_key("line")))
+        .await
+        .unwrap();
+    let head = claim(&store, &lease, 10).await[0];
+    let bare = Session::connection(&store).await.complete(&head).await;
+    assert_says(bare.unwrap_err(), &["pass a transaction"]);
+
+    let mut tx = Session::begin(&store).await;
+    tx.complete(&head).await.unwrap();
+    assert_eq!(claim(&store, &lease, 10).await, []);
+    tx.commit().await;
+    assert_eq!(ids(&claim(&store, &lease, 10).await), [line[1].id()]);
+}
+
+async fn a_completion_outlasts_renewals_under_repeatable_read(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    store
+        .enqueue_all([task("plain"), task("serial").serial_key("line")])
+        .await
+        .unwrap();
+    for running in claim(&store, &lease, 10).await {
+        let mut tx = snapshot(database, &store).await;
+        store.renew(&lease).await.unwrap();
+        store.recover(&RecoverRequest::new(10)).await.unwrap();
+        store
+            .enqueue(task(running.id).serial_key("line").delay(HOUR))
+            .await
+            .unwrap();
+        claim(&store, &lease, 10).await;
+        tx.enqueue(NewTask::new("next", ())).await.unwrap();
+        tx.complete(&running).await.unwrap();
+        tx.commit().await;
+    }
+    let done = "SELECT task_key FROM taskwheel_tasks WHERE status = 'succeeded' ORDER BY id";
+    assert_eq!(sql(&store, done).await, ["plain", "serial"]);
+}
+
+async fn a_completion_outlasts_a_checkpoint_at_the_default_isolation(database: &Database) {
+    let store = database.store().await;
+    store.enqueue(task("a")).await.unwrap();
+    let running = claim(&store, &lease(&store).await, 1).await[0];
+    let mut tx = match database.server().is_mysql() {
+        true => snapshot(database, &store).await,
+        false => Session::begin(&store).await,
+    };
+    store.checkpoint(running, "1").await.unwrap();
+    tx.complete(&running).await.unwrap();
+    tx.commit().await;
+    assert_eq!(
+        sql(&store, "SELECT status FROM taskwheel_tasks").await,
+        ["succeeded"]
+    );
+}
+
+async fn an_open_completion_holds_up_no_other_task(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    store.enqueue_all((0..4).map(task)).await.unwrap();
+    let running = claim(&store, &lease, 3).await;
+    let mut tx = Session::begin(&store).await;
+    tx.complete(&running[0]).await.unwrap();
+
+    assert!(matches!(
+        store.renew(&lease).await,
+        Ok(Renewal::Held { .. })
+    ));
+    assert_eq!(claim(&store, &lease, 10).await.len(), 1);
+    let applied = Settled::Applied(Status::Succeeded);
+    assert_eq!(
+        settle(&store, &running[..2], SUCCESS).await,
+        [Settled::Busy, applied]
+    );
+    expire(&store, &lease).await;
+    let recover = async || store.recover(&RecoverRequest::new(10)).await.unwrap();
+    assert_eq!(recover().await.requeued, 2);
+
+    // Nobody else could start the task, so its commit is still the only run.
+    tx.commit().await;
+    assert_eq!(recover().await, Recovered::default());
+    let repeated = settle(&store, &running[..1], Outcome::Released).await;
+    assert_eq!(repeated, [Settled::AlreadySettled(Status::Succeeded)]);
+}

@@ -1,0 +1,247 @@
+//! Many connections at once, none to spare, and calls that are dropped.
+
+use std::{
+    collections::BTreeSet,
+    future::{pending, poll_fn},
+    sync::Arc,
+    task::Poll,
+};
+
+use futures::future::{join_all, try_join_all};
+use taskwheel::{
+    Retention,
+    store::{PruneRequest, RecoverRequest},
+};
+use tokio::{runtime::Handle, sync::Barrier, task::JoinSet, time::timeout};
+
+use super::*;
+use crate::support::sql;
+
+sql_tests! {
+    leases_are_renewed_while_handlers_hold_the_whole_pool,
+    racing_claims_keep_their_count_on_fresh_and_stale_statistics: [sqlite, postgres, mysql, mariadb],
+    racing_connections_add_one_task_for_a_key,
+    no_conflict_of_busy_writers_reaches_a_caller,
+    a_dropped_call_leaves_no_transaction_open,
+    a_dropped_begin_leaves_no_transaction_open,
+    a_dropped_consumer_leaves_nothing_running: [sqlite, postgres, mysql],
+}
+
+/// Stores that share nothing but the database, as in so many processes.
+async fn apart(database: &Database, count: usize) -> Vec<AnyStore> {
+    database.store().await;
+    Vec::from_iter((0..count).map(|_| on_own_pool(database, 1, "SELECT 1")))
+}
+
+async fn leases_are_renewed_while_handlers_hold_the_whole_pool(database: &Database) {
+    let observer = database.store().await;
+    observer.enqueue_all([task(1), task(2)]).await.unwrap();
+    let (store, meeting) = (
+        on_own_pool(database, 2, "SELECT 1"),
+        Arc::new(Barrier::new(3)),
+    );
+    let (own, own_meeting) = (store.clone(), Arc::clone(&meeting));
+    let greedy = handler_fn("job", move |_: Task<()>| {
+        let (store, meeting) = (own.clone(), Arc::clone(&own_meeting));
+        async move {
+            let _held = Session::connection(&store).await;
+            meeting.wait().await;
+            meeting.wait().await;
+            Ok(())
+        }
+    });
+    let consumer = Consumer::new(store)
+        .handler(greedy)
+        .lease(Duration::from_secs(3));
+    let running = tokio::spawn(consumer.run_until_idle());
+
+    soon(meeting.wait()).await;
+    let mut renewals = BTreeSet::new();
+    until(async || {
+        renewals.extend(sql(&observer, "SELECT id, renewed_at FROM taskwheel_leases").await);
+        renewals.len() > 3
+    })
+    .await;
+    soon(meeting.wait()).await;
+    let counts = soon(running).await.unwrap().unwrap();
+    assert_eq!((counts.succeeded, counts.lost), (2, 0));
+}
+
+async fn racing_claims_keep_their_count_on_fresh_and_stale_statistics(database: &Database) {
+    let stores = apart(database, 8).await;
+    let analyze = match database.server().is_mysql() {
+        true => "ANALYZE TABLE taskwheel_tasks",
+        false => "ANALYZE taskwheel_tasks",
+    };
+    // Statistics that say there is one row are what make a planner run a subquery again.
+    let mut added = vec![stores[0].enqueue(task("only")).await.unwrap()];
+    sql(&stores[0], analyze).await;
+    for is_fresh in [false, true] {
+        let tasks = (0..400).map(|_| NewTask::new("job", ()));
+        added.extend(stores[0].enqueue_all(tasks).await.unwrap());
+        if is_fresh {
+            sql(&stores[0], analyze).await;
+        }
+        let drain = async |store| {
+            let (lease, mut taken) = (lease(store).await, Vec::new());
+            while let claims @ [_, ..] = &claim(store, &lease, 7).await[..] {
+                assert!(claims.len() <= 7);
+                taken.extend(ids(claims));
+            }
+            taken
+        };
+        let mut taken = join_all(stores.iter().map(drain)).await.concat();
+        taken.sort();
+        assert_eq!(taken, Vec::from_iter(added.drain(..).map(|task| task.id())));
+    }
+}
+
+async fn racing_connections_add_one_task_for_a_key(database: &Database) {
+    let stores = apart(database, 32).await;
+    join_all(stores.iter().map(|store| sql(store, "SELECT 1"))).await;
+    for size in [1, 50] {
+        let enqueue = async |(seed, store): (u64, &AnyStore)| {
+            let mut keys = Vec::from_iter((0..size).map(|n| format!("{size} {n}")));
+            fastrand::Rng::with_seed(seed).shuffle(&mut keys);
+            let answers = store.enqueue_all(keys.iter().map(task)).await.unwrap();
+            Vec::from_iter(keys.into_iter().zip(answers))
+        };
+        let answers = join_all((0..).zip(&stores).map(enqueue)).await.concat();
+        let added = answers.iter().filter(|(_, answer)| !answer.is_duplicate());
+        let pairs = BTreeSet::from_iter(answers.iter().map(|(key, answer)| (key, answer.id())));
+        assert_eq!((added.count(), pairs.len()), (size, size));
+    }
+}
+
+/// Makes every kind of write, with keys and a schedule that other rounds use too.
+async fn busy_round(store: &AnyStore, lease: &Lease, seed: u64) -> Result<(), taskwheel::Error> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let tasks = (0..12).map(|n| match task(random.u8(..60)) {
+        task if n % 4 == 0 => task.serial_key(random.u8(..3).to_string()),
+        task => task,
+    });
+    store.enqueue_all(tasks).await?;
+    store.enqueue(task(random.u8(..60))).await?;
+    store
+        .fire_now(&Schedule::new("job", "@daily").overlap(Overlap::Replace))
+        .await?;
+    store.renew(lease).await?;
+    let request = ClaimRequest::new(lease, [("job", 10)]);
+    let tasks = store.claim(&request).await?.batches.remove(0).tasks;
+    let outcomes = tasks.iter().skip(1).map(|task| {
+        let outcome = if random.u8(..8) == 0 {
+            Outcome::Released
+        } else {
+            SUCCESS
+        };
+        (Claim::new(task.id, request.token), outcome)
+    });
+    store.settle(&SettleRequest::new(outcomes)).await?;
+    let mut rest = SettleRequest::default();
+    rest.abandoned.push(request.token);
+    store.settle(&rest).await?;
+    store.recover(&RecoverRequest::new(100)).await?;
+    let at_once = Retention::default()
+        .finished(Duration::ZERO)
+        .keyed(Duration::ZERO);
+    store
+        .prune(&PruneRequest::new(["job"], at_once, 100))
+        .await
+        .map(drop)
+}
+
+async fn no_conflict_of_busy_writers_reaches_a_caller(database: &Database) {
+    let stores = apart(database, 6).await;
+    let work = async |(worker, store): (u64, &AnyStore)| {
+        let lease = lease(store).await;
+        for round in 0..12 {
+            busy_round(store, &lease, worker * 100 + round).await?;
+        }
+        Ok::<_, taskwheel::Error>(())
+    };
+    try_join_all((0..).zip(&stores).map(work)).await.unwrap();
+    assert_drains(&stores[0]).await;
+}
+
+/// No task is locked, or stranded behind its serial key.
+async fn assert_drains(store: &AnyStore) {
+    let unfinished =
+        "SELECT COUNT(*) FROM taskwheel_tasks WHERE kind = 'job' AND finished_at IS NULL";
+    until(async || {
+        let handler = handler_fn("job", |_: Task<()>| async { Ok(()) });
+        Consumer::new(store.clone())
+            .handler(handler)
+            .run_until_idle()
+            .await
+            .unwrap();
+        sql(store, unfinished).await == ["0"]
+    })
+    .await;
+}
+
+/// Inside a transaction that was left open, a row would be seen by nobody else.
+async fn assert_autocommits(store: &AnyStore, observer: &AnyStore, mark: u32) {
+    sql(
+        store,
+        &format!("INSERT INTO taskwheel_tasks (kind) VALUES ('mark {mark}')"),
+    )
+    .await;
+    let marks = format!("SELECT COUNT(*) FROM taskwheel_tasks WHERE kind = 'mark {mark}'");
+    assert_eq!(sql(observer, &marks).await, ["1"]);
+}
+
+async fn a_dropped_call_leaves_no_transaction_open(database: &Database) {
+    let observer = database.store().await;
+    let store = on_own_pool(database, 1, "SELECT 1");
+    let lease = lease(&store).await;
+    let began = std::time::Instant::now();
+    busy_round(&store, &lease, 0).await.unwrap();
+    let round = began.elapsed().min(Duration::from_millis(100));
+    for seed in 0..30 {
+        let _ = timeout(round * seed / 30, busy_round(&store, &lease, seed.into())).await;
+        assert_autocommits(&store, &observer, seed).await;
+    }
+    expire(&observer, &lease).await;
+    assert_drains(&observer).await;
+}
+
+async fn a_dropped_begin_leaves_no_transaction_open(database: &Database) {
+    let observer = database.store().await;
+    let store = on_own_pool(database, 1, "SELECT 1");
+    for polls in 1..=6 {
+        let mut begin = Box::pin(Session::begin(&store));
+        let mut left = polls;
+        poll_fn(|context| {
+            left -= 1;
+            match begin.as_mut().poll(context) {
+                Poll::Pending if left > 0 => Poll::Pending,
+                _ => Poll::Ready(()),
+            }
+        })
+        .await;
+        drop(begin);
+        assert_autocommits(&store, &observer, polls).await;
+    }
+}
+
+async fn a_dropped_consumer_leaves_nothing_running(database: &Database) {
+    let store = database.store().await;
+    store.enqueue_all((0..50).map(task)).await.unwrap();
+    for millis in [0, 1, 3, 10, 30, 100] {
+        let stuck = handler_fn("job", |_: Task<()>| pending());
+        let mut running = JoinSet::new();
+        running.spawn(
+            Consumer::new(store.clone())
+                .handler(stuck)
+                .run(pending::<()>()),
+        );
+        running.spawn(DynamicScheduler::new(store.clone(), store.clone()).run(pending::<()>()));
+        assert!(
+            timeout(Duration::from_millis(millis), running.join_next())
+                .await
+                .is_err()
+        );
+    }
+    store.close().await;
+    until(async || Handle::current().metrics().num_alive_tasks() == 0).await;
+}
