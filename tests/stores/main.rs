@@ -7,5 +7,6 @@ mod support;
 mod agreement;
 mod broken;
 mod conformance;
+mod releases;
 mod sql;
 mod testing;
