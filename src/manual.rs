@@ -15,6 +15,7 @@ pages! {
     http = "docs/http.md",
     operations = "docs/operations.md",
     schedules = "docs/schedules.md",
+    stores = "docs/stores.md",
     tasks = "docs/tasks.md",
     testing = "docs/testing.md",
     writing_a_store = "docs/writing-a-store.md",
