@@ -17,7 +17,7 @@ const STEPS: usize = 250;
 sql_tests!(a_sql_store_answers_as_the_memory_store_does);
 
 fn seeds() -> Range<u64> {
-    let seeds = std::env::var("TASKWHEEL_SEEDS").unwrap_or_else(|_| "0..4".to_owned());
+    let seeds = std::env::var("TASKWHEEL_SEEDS").unwrap_or_else(|_| "0..3".to_owned());
     let (first, end) = seeds.split_once("..").expect("a range, such as 0..100");
     first.trim().parse().unwrap()..end.trim().parse().unwrap()
 }

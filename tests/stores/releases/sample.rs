@@ -9,6 +9,8 @@ use taskwheel::{
     store::{Claim, ClaimRequest, Cursor, Fire, Lease, Outcome, RecoverRequest, SettleRequest},
 };
 
+use crate::support::sql;
+
 const PAYLOAD: &str = r#"["Ada's 账单 🎁","\u0000\"",18446744073709551615]"#;
 
 fn far_future() -> DateTime<Utc> {
@@ -81,14 +83,20 @@ pub(super) async fn write(store: &AnyStore) {
         task("later").run_at(far_future()),
     ];
     store.enqueue_all(waiting).await.unwrap();
-    lease.ttl = Duration::ZERO;
-    store.renew(&lease).await.unwrap();
 
     store.save(schedule()).await.unwrap();
     let mut fire = Fire::of(&schedule(), &store.capabilities()).unwrap();
     fire.cursor = Some(cursor(0));
     store.fire(vec![fire.at(fired_at())]).await.unwrap();
     store.set_limits("report", limits()).await.unwrap();
+
+    // So that the dump reads the same on a host whose clock is behind this one's.
+    let long_ago = "(SELECT since FROM taskwheel_cursors)";
+    let backdate = format!(
+        "UPDATE taskwheel_leases SET renewed_at = {long_ago}, expires_at = {long_ago};
+         UPDATE taskwheel_tasks SET run_at = {long_ago} WHERE COALESCE(task_key, '') <> 'later'"
+    );
+    sql(store, &backdate).await;
 }
 
 pub(super) async fn assert_whole(store: &AnyStore) {

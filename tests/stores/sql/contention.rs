@@ -19,6 +19,7 @@ use crate::support::sql;
 
 sql_tests! {
     leases_are_renewed_while_handlers_hold_the_whole_pool,
+    leases_are_renewed_while_a_handler_blocks_its_thread: [sqlite, postgres, mysql],
     racing_claims_keep_their_count_on_fresh_and_stale_statistics: [sqlite, postgres, mysql, mariadb],
     racing_connections_add_one_task_for_a_key,
     no_conflict_of_busy_writers_reaches_a_caller,
@@ -31,6 +32,16 @@ sql_tests! {
 async fn apart(database: &Database, count: usize) -> Vec<AnyStore> {
     database.store().await;
     Vec::from_iter((0..count).map(|_| on_own_pool(database, 1, "SELECT 1")))
+}
+
+/// Waits for three renewals, which is as long as a lease lasts.
+async fn outlast_the_lease(observer: &AnyStore) {
+    let mut renewals = BTreeSet::new();
+    until(async || {
+        renewals.extend(sql(observer, "SELECT id, renewed_at FROM taskwheel_leases").await);
+        renewals.len() > 3
+    })
+    .await;
 }
 
 async fn leases_are_renewed_while_handlers_hold_the_whole_pool(database: &Database) {
@@ -56,15 +67,29 @@ async fn leases_are_renewed_while_handlers_hold_the_whole_pool(database: &Databa
     let running = tokio::spawn(consumer.run_until_idle());
 
     soon(meeting.wait()).await;
-    let mut renewals = BTreeSet::new();
-    until(async || {
-        renewals.extend(sql(&observer, "SELECT id, renewed_at FROM taskwheel_leases").await);
-        renewals.len() > 3
-    })
-    .await;
+    outlast_the_lease(&observer).await;
     soon(meeting.wait()).await;
     let counts = soon(running).await.unwrap().unwrap();
     assert_eq!((counts.succeeded, counts.lost), (2, 0));
+}
+
+async fn leases_are_renewed_while_a_handler_blocks_its_thread(database: &Database) {
+    let store = database.store().await;
+    store.enqueue(task(1)).await.unwrap();
+    let (unblock, blocked) = std::sync::mpsc::channel::<()>();
+    let blocked = parking_lot::Mutex::new(blocked);
+    let blocking = handler_fn("job", move |_: Task<()>| {
+        let _ = blocked.lock().recv();
+        async { Ok(()) }
+    });
+    let consumer = Consumer::new(store.clone())
+        .handler(blocking)
+        .lease(Duration::from_secs(3));
+    let running = tokio::spawn(consumer.run_until_idle());
+    outlast_the_lease(&store).await;
+    drop(unblock);
+    let counts = soon(running).await.unwrap().unwrap();
+    assert_eq!((counts.succeeded, counts.lost), (1, 0));
 }
 
 async fn racing_claims_keep_their_count_on_fresh_and_stale_statistics(database: &Database) {

@@ -13,6 +13,7 @@ use crate::support::sql;
 
 sql_tests! {
     a_session_outside_utc_moves_no_time: [postgres, mysql, mariadb],
+    the_servers_clock_decides_what_is_due: [mysql, mariadb],
     a_batch_may_pass_the_limits_of_one_statement: [sqlite, postgres, mysql, mariadb],
     a_batch_that_fails_midway_stores_nothing: [sqlite, postgres, mysql, mariadb],
     work_on_few_tasks_reads_few_rows_after_an_idle_start: [postgres, mysql, mariadb],
@@ -69,6 +70,36 @@ async fn a_session_outside_utc_moves_no_time(database: &Database) {
             );
         }
     }
+}
+
+async fn the_servers_clock_decides_what_is_due(database: &Database) {
+    database.store().await;
+    let run = async |clock, tasks: Vec<NewTask>| {
+        let store = on_own_pool(database, 1, clock);
+        store.enqueue_all(tasks).await.unwrap();
+        let handler = handler_fn("job", |_: Task<()>| async { Ok(()) });
+        let consumer = Consumer::new(store.clone()).handler(handler);
+        soon(consumer.run_until_idle()).await.unwrap();
+        sql(
+            &store,
+            "SELECT task_key FROM taskwheel_tasks WHERE attempts > 0 ORDER BY id",
+        )
+        .await
+    };
+    let (now, minute) = (Utc::now(), HOUR / 60);
+    let tasks = vec![task("at once"), task("our now").run_at(now)];
+    assert_eq!(
+        run("SET timestamp = UNIX_TIMESTAMP() - 300", tasks).await,
+        ["at once"]
+    );
+    let tasks = vec![
+        task("delayed").delay(minute),
+        task("our future").run_at(now + minute * 4),
+    ];
+    assert_eq!(
+        run("SET timestamp = UNIX_TIMESTAMP() + 300", tasks).await,
+        ["at once", "our now", "our future"]
+    );
 }
 
 async fn a_batch_may_pass_the_limits_of_one_statement(database: &Database) {

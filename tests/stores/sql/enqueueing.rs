@@ -14,6 +14,7 @@ sql_tests! {
     a_key_in_an_open_transaction_holds_up_only_its_duplicate: [postgres, mysql, mariadb],
     a_deadlock_is_returned_and_never_retried: [postgres, mysql, mariadb],
     a_duplicate_is_found_behind_an_old_snapshot: [mysql, mariadb],
+    a_key_newer_than_the_snapshot_is_a_serialisation_failure: [postgres],
 }
 
 async fn a_task_exists_only_once_its_transaction_commits(database: &Database) {
@@ -205,4 +206,14 @@ async fn a_duplicate_is_found_behind_an_old_snapshot(database: &Database) {
     assert!(!answers[0].is_duplicate());
     assert_eq!(answers[1], Enqueued::duplicate(first.id(), Status::Pending));
     tx.commit().await;
+}
+
+async fn a_key_newer_than_the_snapshot_is_a_serialisation_failure(database: &Database) {
+    let store = database.store().await;
+    let mut tx = snapshot(database, &store).await;
+    store.enqueue(task("a")).await.unwrap();
+    assert_says(
+        tx.enqueue(task("a")).await.unwrap_err(),
+        &["could not serialize"],
+    );
 }

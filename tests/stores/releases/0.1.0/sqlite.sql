@@ -129,19 +129,19 @@ CREATE TABLE IF NOT EXISTS taskwheel_migrations (
 INSERT OR IGNORE INTO taskwheel_migrations (version) VALUES (1);
 -- The rows.
 INSERT INTO taskwheel_tasks (id, kind, task_key, status, priority, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, token, lease, consumer, cancel_requested, serial_key, blocked, schedule_name, scheduled_for, last_error, failures, metadata, checkpoint, output, payload) VALUES
-    (1, 'bill', 'succeeded', 'succeeded', 0, 1798268702139895, 1798268702139892, 1798268702149780, 1798268702155824, 1, NULL, 0, 3867560121459699346, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, '[1]', '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (2, 'bill', 'failed', 'failed', 0, 1798268702160155, 1798268702160151, 1798268702170959, 1798268702172720, 1, NULL, 0, 5413630839287486217, NULL, 'billing', 0, NULL, 0, NULL, NULL, 'the card was refused', '[{"number":1,"started_at":"2026-12-26T07:05:02.170959Z","finished_at":"2026-12-26T07:05:02.172720Z","consumer":"billing","error":"the card was refused"}]', NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (3, 'bill', 'cancelled', 'cancelled', 0, 1798268702176766, 1798268702176764, 1798268702183911, 1798268702185726, 0, NULL, 0, 3591798833092718947, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (4, 'bill', 'processing', 'processing', 0, 1798268702189952, 1798268702189950, 1798268702200600, NULL, 0, NULL, 0, 8039601545886021397, 5826522327747087042, 'billing', 0, 'line', 0, NULL, NULL, NULL, NULL, NULL, '50', NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (5, 'bill', 'blocked', 'pending', 0, 1798268702206570, 1798268702206850, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 'line', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (6, 'bill', 'pending', 'pending', -7, 1798268702206570, 1798268702206850, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, '{"trace":"abc"}', NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (7, 'bill', 'later', 'pending', 0, 221845489445678901, 1798268702206850, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (8, 'report', NULL, 'pending', 0, 1798268702219280, 1798268702219279, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, 'taskwheel:schedule:nightly', 1, 'nightly', 1735754400000000, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]');
+    (1, 'bill', 'succeeded', 'succeeded', 0, 1735754400000000, 1798270118541330, 1798270118548005, 1798270118553214, 1, NULL, 0, 8373604080495906033, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, '[1]', '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (2, 'bill', 'failed', 'failed', 0, 1735754400000000, 1798270118558347, 1798270118566357, 1798270118578835, 1, NULL, 0, 8655327347836385031, NULL, 'billing', 0, NULL, 0, NULL, NULL, 'the card was refused', '[{"number":1,"started_at":"2026-12-26T07:28:38.566357Z","finished_at":"2026-12-26T07:28:38.578835Z","consumer":"billing","error":"the card was refused"}]', NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (3, 'bill', 'cancelled', 'cancelled', 0, 1735754400000000, 1798270118581159, 1798270118587726, 1798270118590161, 0, NULL, 0, 4259686750817176332, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (4, 'bill', 'processing', 'processing', 0, 1735754400000000, 1798270118594310, 1798270118605668, NULL, 0, NULL, 0, 8183869035132631466, 2511901065664505718, 'billing', 0, 'line', 0, NULL, NULL, NULL, NULL, NULL, '50', NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (5, 'bill', 'blocked', 'pending', 0, 1735754400000000, 1798270118609840, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 'line', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (6, 'bill', 'pending', 'pending', -7, 1735754400000000, 1798270118609840, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, '{"trace":"abc"}', NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (7, 'bill', 'later', 'pending', 0, 221845489445678901, 1798270118609840, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (8, 'report', NULL, 'pending', 0, 1735754400000000, 1798270118616371, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, 'taskwheel:schedule:nightly', 1, 'nightly', 1735754400000000, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]');
 INSERT INTO taskwheel_nudges (id, serial_key) VALUES
     (1, 'line'),
     (2, 'taskwheel:schedule:nightly');
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at) VALUES
-    (5826522327747087042, 'host', 'billing', '["bill"]', 1798268702208197, 1798268702208199);
+    (2511901065664505718, 'host', 'billing', '["bill"]', 1735754400000000, 1735754400000000);
 INSERT INTO taskwheel_kinds (kind, paused, limits_set, concurrency, rate_count, rate_period_micros, paced_until) VALUES
     ('report', 0, 1, 4, 9, 1000000, NULL);
 INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire) VALUES
