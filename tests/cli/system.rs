@@ -123,6 +123,15 @@ async fn a_consumer_in_another_process_is_counted_diagnosed_and_cancelled() {
         .run("tasks delete 1")
         .exits(1)
         .remarks("cancel it first");
+    shell
+        .run("tasks delete --status processing")
+        .exits(2)
+        .remarks("cancel it first")
+        .lacks("?");
+    shell
+        .run("tasks delete --status processing,pending")
+        .exits(1)
+        .remarks("Delete 1 task?");
     shell.ok("tasks cancel 1");
     shell
         .run("tasks wait 1")

@@ -106,9 +106,13 @@ async fn change_each(
 async fn agree_on_deletion(store: &AnyStore, filter: TaskFilter) -> Outcome<TaskFilter> {
     let now = face::now(store).await?;
     let mut request = ListRequest::new(filter.clone()).limit(ListRequest::MAX_LIMIT);
-    if filter.statuses.is_empty() {
-        request.filter.statuses = Action::Delete.statuses().to_vec();
+    let mut deletable = Action::Delete.statuses().to_vec();
+    deletable.retain(|status| filter.statuses.is_empty() || filter.statuses.contains(status));
+    if deletable.is_empty() {
+        // The store refuses it, and says why.
+        return Ok(filter);
     }
+    request.filter.statuses = deletable;
     let page = store.list_tasks(&request).await?;
     let tasks = counted(page.items.len() as u64, "task");
     if page.next.is_some() {
