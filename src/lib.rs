@@ -65,6 +65,16 @@
 //! | `testing` | Helpers for your tests, and the conformance suite for stores |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// The rules that the built-in stores share have no caller in a build with none of them.
+#![cfg_attr(
+    not(any(
+        feature = "memory",
+        feature = "sqlite",
+        feature = "postgres",
+        feature = "mysql"
+    )),
+    allow(dead_code)
+)]
 
 // A module imports only from its own group and those above it.
 mod duration;
@@ -89,12 +99,12 @@ mod shutdown;
 
 mod operations;
 
-#[cfg(feature = "http")]
-#[doc(hidden)]
-pub mod face;
 #[cfg(feature = "testing")]
 pub mod testing;
 
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub mod face;
 #[cfg(feature = "http")]
 pub mod http;
 

@@ -34,6 +34,7 @@ pub(super) struct Valve {
 }
 
 impl Valve {
+    #[cfg_attr(not(feature = "memory"), allow(dead_code))]
     pub(super) fn is_limited(&self) -> bool {
         self.limits.concurrency.is_some() || self.limits.rate.is_some()
     }

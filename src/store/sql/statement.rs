@@ -106,6 +106,7 @@ impl<'a> Sql<'a> {
     }
 
     /// While rendering: appends a placeholder and its argument.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "mysql")), allow(dead_code))]
     pub(super) fn bind(&mut self, placeholder: &str, arg: Arg<'a>) {
         self.text.push_str(placeholder);
         self.args.push(arg);
