@@ -1,11 +1,19 @@
-//! Diagnosis, schedule listings, waiting and metrics, on the memory store and paused time.
+//! Diagnosis, schedule listings, waiting and metrics: on the memory store and paused time, and in
+//! `sql` on the other stores.
 #![cfg(feature = "memory")]
+
+#[cfg(all(feature = "mysql", feature = "postgres", feature = "sqlite"))]
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
 
 mod explaining;
 mod memory;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod schedules;
+#[cfg(all(feature = "mysql", feature = "postgres", feature = "sqlite"))]
+mod sql;
 mod text;
 mod troubles;
 mod waiting;
@@ -22,7 +30,7 @@ use tokio::time::sleep;
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
 
-async fn enqueue(store: &MemoryStore, task: NewTask) -> TaskId {
+async fn enqueue(store: &impl TaskStore, task: NewTask) -> TaskId {
     store.enqueue(task).await.unwrap().id()
 }
 
