@@ -8,11 +8,19 @@ use std::{
 };
 
 use futures::future::{join_all, try_join_all};
+use sqlx::mysql::MySqlConnectOptions;
 use taskwheel::{
     Retention,
     store::{PruneRequest, RecoverRequest},
 };
-use tokio::{runtime::Handle, sync::Barrier, task::JoinSet, time::timeout};
+use tokio::{
+    io::copy_bidirectional,
+    net::{TcpListener, TcpStream},
+    runtime::{Builder, Handle},
+    sync::Barrier,
+    task::JoinSet,
+    time::timeout,
+};
 
 use super::*;
 use crate::support::sql;
@@ -24,7 +32,7 @@ sql_tests! {
     racing_connections_add_one_task_for_a_key,
     no_conflict_of_busy_writers_reaches_a_caller,
     a_dropped_call_leaves_no_transaction_open,
-    a_dropped_begin_leaves_no_transaction_open,
+    a_dropped_begin_leaves_no_transaction_open: [mysql, mariadb],
     a_dropped_consumer_leaves_nothing_running: [sqlite, postgres, mysql],
 }
 
@@ -230,23 +238,49 @@ async fn a_dropped_call_leaves_no_transaction_open(database: &Database) {
     assert_drains(&observer).await;
 }
 
+/// A store with one connection to MySQL, which passes through a task of this runtime.
+async fn relayed(database: &Database) -> AnyStore {
+    let options: MySqlConnectOptions = database.url().parse().unwrap();
+    let server = (options.get_host().to_owned(), options.get_port());
+    let relay = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let options = options
+        .host("127.0.0.1")
+        .port(relay.local_addr().unwrap().port());
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = relay.accept().await {
+            let mut far = TcpStream::connect(&server).await.unwrap();
+            tokio::spawn(async move { copy_bidirectional(&mut near, &mut far).await });
+        }
+    });
+    let pool = PoolOptions::<MySql>::new().max_connections(1);
+    SqlStore::from_pool(pool.connect_lazy_with(options)).into()
+}
+
 async fn a_dropped_begin_leaves_no_transaction_open(database: &Database) {
     let observer = database.store().await;
-    let store = on_own_pool(database, 1, "SELECT 1");
-    for polls in 1..=6 {
-        let mut begin = Box::pin(Session::begin(&store));
-        let mut left = polls;
-        poll_fn(|context| {
-            left -= 1;
-            match begin.as_mut().poll(context) {
-                Poll::Pending if left > 0 => Poll::Pending,
-                _ => Poll::Ready(()),
+    let drop_at_each_wait = async {
+        let store = relayed(database).await;
+        sql(&store, "SELECT 1").await;
+        for waits in 1.. {
+            let (mut begin, mut left) = (Box::pin(Session::begin(&store)), waits);
+            let began = poll_fn(|context| match begin.as_mut().poll(context) {
+                Poll::Pending if left > 1 => {
+                    left -= 1;
+                    Poll::Pending
+                }
+                polled => Poll::Ready(polled.is_ready()),
+            })
+            .await;
+            drop(begin);
+            assert_autocommits(&store, &observer, waits).await;
+            if began {
+                return store.close().await;
             }
-        })
-        .await;
-        drop(begin);
-        assert_autocommits(&store, &observer, polls).await;
-    }
+        }
+    };
+    // On one thread with the relay, no answer comes before it is waited for, however fast the server.
+    let one_thread = || Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::scope(|scope| drop(scope.spawn(|| one_thread().block_on(drop_at_each_wait))));
 }
 
 async fn a_dropped_consumer_leaves_nothing_running(database: &Database) {
