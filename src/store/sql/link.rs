@@ -8,9 +8,18 @@ use sqlx::{
     Connection, Database, Pool,
     pool::{PoolConnection, PoolOptions},
 };
+use tokio::time::timeout;
 
 use super::{adapter::Adapter, row::Row, statement::Sql};
 use crate::store::Wakeup;
+
+/// How long a connection may take to show that it still works.
+const PING_LIMIT: Duration = Duration::from_secs(2);
+
+tokio::task_local! {
+    /// Set while a connection returns to its pool under [`PING_LIMIT`].
+    static IS_LIMITED: ();
+}
 
 /// A database that sqlx speaks to and the store knows.
 pub(super) trait Backend: Database {
@@ -105,6 +114,8 @@ pub(super) trait Pooled: Send {
     fn link(&mut self) -> &mut dyn Link;
     /// Closes it without a word to the server, which may not be answering.
     fn discard(self: Box<Self>);
+    /// Returns it to its pool, if it still answers.
+    fn release(self: Box<Self>);
 }
 
 #[async_trait]
@@ -138,6 +149,13 @@ impl<DB: Backend> Pooled for PoolConnection<DB> {
     fn discard(self: Box<Self>) {
         drop(self.detach());
     }
+
+    /// A plain drop waits for a ping with no limit, so a connection that went silent would keep
+    /// its place in the pool for good.
+    fn release(mut self: Box<Self>) {
+        let returning = timeout(PING_LIMIT, self.return_to_pool());
+        tokio::spawn(IS_LIMITED.scope((), returning));
+    }
 }
 
 pub(super) fn annex<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
@@ -153,13 +171,21 @@ pub(super) fn pool_options<DB: Backend>() -> PoolOptions<DB> {
     let options = PoolOptions::<DB>::new()
         .max_connections(DB::POOL_SIZE)
         .test_before_acquire(false);
-    options.before_acquire(|connection, about| {
-        Box::pin(async move {
-            if about.idle_for > TRUSTED_FOR {
-                let pinged = tokio::time::timeout(TRUSTED_FOR, connection.ping()).await;
-                pinged.map_err(std::io::Error::from)??;
-            }
-            Ok(true)
-        })
+    let options = options.before_acquire(|connection, about| {
+        Box::pin(keep(connection, about.idle_for > TRUSTED_FOR))
+    });
+    // The user's connections are dropped, not released, and most often when they hang.
+    options.after_release(|connection, _| {
+        let is_remote = !DB::ADAPTER.phrases().single_writer;
+        Box::pin(keep(connection, is_remote && IS_LIMITED.try_get().is_err()))
     })
+}
+
+/// An error makes the pool close the connection without a word to the server.
+async fn keep(connection: &mut impl Connection, is_in_doubt: bool) -> sqlx::Result<bool> {
+    if is_in_doubt {
+        let pinged = timeout(PING_LIMIT, connection.ping()).await;
+        pinged.map_err(std::io::Error::from)??;
+    }
+    Ok(true)
 }

@@ -183,9 +183,12 @@ impl Drop for Session<'_> {
     /// Closing the connection is the one way to end its transaction that needs no waiting.
     fn drop(&mut self) {
         if let Connection::Pooled(pooled) = &mut self.connection
-            && let Some(unfit) = pooled.take_if(|_| self.began || self.spoiled)
+            && let Some(connection) = pooled.take()
         {
-            unfit.discard();
+            match self.began || self.spoiled {
+                true => connection.discard(),
+                false => connection.release(),
+            }
         }
     }
 }
