@@ -1,6 +1,6 @@
 //! Enqueueing and completing inside the caller's own transaction.
 
-use sqlx::{Pool, Transaction};
+use sqlx::{Pool, SqlSafeStr, Transaction};
 
 use super::{SqlDatabase, SqlStore, insert::insert, settle::complete};
 use crate::{
@@ -15,9 +15,14 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     pub async fn begin(&self) -> Result<Transaction<'static, DB>, Error> {
         let (engine, begin) = (&self.engine, DB::ADAPTER.phrases().begin_for_user);
         let begin = || async {
-            let pool = self.pool.clone();
+            let (pool, limit) = (self.pool.clone(), engine.timeout);
             // Spawned, since sqlx cannot roll back a MySQL `BEGIN` whose future was dropped.
-            let beginning = tokio::spawn(async move { pool.begin_with(begin).await });
+            let beginning = tokio::spawn(async move {
+                let begun = Transaction::begin(pool.acquire().await?, Some(begin.into_sql_str()));
+                // Or a connection that went silent would keep its place in the pool.
+                let begun = tokio::time::timeout(limit, begun).await;
+                begun.map_err(std::io::Error::from)?
+            });
             let begun = tokio::time::timeout(engine.timeout, beginning).await;
             begun
                 .map_err(|_| engine.timed_out("no transaction began"))?
