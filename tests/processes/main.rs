@@ -1,0 +1,49 @@
+//! Real processes on real databases, under real faults.
+//!
+//! Most of these tests wait for a lease or a second, so they gain from more threads than there are
+//! processors:
+//!
+//! ```text
+//! cargo build --all-features --example service
+//! scripts/with-databases cargo test --all-features --test processes -- --include-ignored --test-threads 12
+//! ```
+
+#![cfg(target_os = "linux")]
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+#[macro_use]
+mod rig;
+
+mod clocks;
+mod databases;
+mod example;
+mod flow;
+mod ledger;
+mod network;
+mod ownership;
+mod schedules;
+mod soak;
+mod starting;
+mod stopping;
+
+use self::{
+    rig::{Cluster, Job, ROLE},
+    support::{Database, Server},
+};
+
+/// A worker is this binary, running this test with [`ROLE`] set.
+const WORKER_ENTRY: &str = "a_worker_process_runs_a_task";
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_worker_process_runs_a_task() {
+    if std::env::var_os(ROLE).is_some() {
+        rig::service::main().await;
+    }
+    let database = Database::fresh(Server::Sqlite).await;
+    let cluster = Cluster::on(&database).await;
+    let _worker = cluster.worker().await;
+    cluster.enqueue(Job::Ledger(0)).await;
+    cluster.check_ledger(1).await;
+}

@@ -1,0 +1,84 @@
+//! Worker processes, and the ways to hurt them and their database.
+
+/// Evaluates `$body` with an `AnyStore` as its own type.
+macro_rules! with_driver {
+    ($any:expr, |$store:ident| $body:expr) => {
+        if let Some($store) = $any.downcast::<sqlx::Sqlite>() {
+            $body
+        } else if let Some($store) = $any.downcast::<sqlx::Postgres>() {
+            $body
+        } else {
+            let $store = $any.downcast::<sqlx::MySql>().unwrap();
+            $body
+        }
+    };
+}
+
+mod cluster;
+mod journal;
+#[macro_use]
+mod own_server;
+mod protocol;
+mod proxy;
+pub(crate) mod service;
+mod worker;
+
+use std::time::Duration;
+
+use tokio::{
+    sync::RwLock,
+    time::{Instant, sleep, timeout},
+};
+
+pub(crate) use self::{
+    cluster::{Audit, Cluster},
+    journal::Journal,
+    own_server::OwnServer,
+    protocol::{Ending, Event, Job, KIND, Setup},
+    proxy::{Line, Proxy, Trap},
+    worker::{ROLE, Worker, exited, signal},
+};
+
+/// Short enough to wait for, and long enough for a busy machine to keep.
+pub(crate) const LEASE: Duration = Duration::from_secs(3);
+/// For a test in which no lease may expire.
+pub(crate) const LONG_LEASE: Duration = Duration::from_secs(600);
+/// What a busy machine may add to a time that the product promises.
+pub(crate) const SLACK: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(90);
+
+static PROCESSORS: RwLock<()> = RwLock::const_new(());
+
+/// For a test that keeps the processors busy. While the answer is held, no other such test runs,
+/// nor one that is [`calm`].
+pub(crate) async fn busy() -> impl Sized {
+    PROCESSORS.write().await
+}
+
+/// For a test of a promised time that has no [`SLACK`].
+pub(crate) async fn calm() -> impl Sized {
+    PROCESSORS.read().await
+}
+
+/// Asks until there is an answer. Another process or a database can only be polled.
+pub(crate) async fn found<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let looking = async {
+        loop {
+            let began = Instant::now();
+            if let Some(answer) = look().await {
+                return answer;
+            }
+            // A costly look must leave time for the work that it waits for.
+            sleep(
+                (began.elapsed() * 10).clamp(Duration::from_millis(20), Duration::from_millis(250)),
+            )
+            .await;
+        }
+    };
+    let answer = timeout(PATIENCE, looking).await;
+    answer.unwrap_or_else(|_| panic!("waited in vain for {what}"))
+}
+
+pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    found(what, async || holds().await.then_some(())).await;
+}

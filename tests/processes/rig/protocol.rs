@@ -1,0 +1,108 @@
+//! What a test and its worker processes tell each other, as lines of JSON.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use taskwheel::{NewTask, Schedule, TaskId};
+
+/// The one kind that workers handle.
+pub(crate) const KIND: &str = "job";
+
+/// The first line of a worker's input.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub(crate) url: String,
+    pub(crate) poll_only: bool,
+    pub(crate) concurrency: usize,
+    pub(crate) lease: Duration,
+    pub(crate) grace: Duration,
+    pub(crate) poll_interval: Duration,
+    pub(crate) timeout: Duration,
+    pub(crate) handler_timeout: Duration,
+    pub(crate) max_recoveries: u32,
+    pub(crate) retention: Option<Duration>,
+    /// The cron of a schedule named `tick` in its code, in place of the store's schedules.
+    pub(crate) own_cron: Option<String>,
+    /// How many ledger tasks it enqueues, one by one.
+    pub(crate) enqueues: i64,
+}
+
+/// A task's payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Job {
+    /// Succeeds, and leaves no record.
+    Nothing,
+    /// Writes this number in the ledger through `complete_in`, and leaves no record.
+    Ledger(i64),
+    /// Writes the instant of its fire, negated, as `Ledger` does.
+    Tick,
+    Sleep {
+        millis: u64,
+    },
+    /// Runs until it gets an [`Order`].
+    Held,
+    /// As `Held`, but it blocks its thread, so the consumer cannot drop it.
+    Blocking,
+    /// Shows signs of life until it is dropped.
+    Beating,
+    Abort,
+}
+
+impl Job {
+    pub(crate) fn task(self) -> NewTask {
+        NewTask::new(KIND, self)
+    }
+
+    /// A schedule that fires it at every instant, whether or not earlier tasks have finished.
+    pub(crate) fn schedule(self, name: &str, cron: &str) -> Schedule {
+        let schedule = Schedule::new(name, cron).kind(KIND).payload(self);
+        schedule.overlap("allow")
+    }
+}
+
+/// Every later line of a worker's input: how a held task is to end.
+pub(crate) type Order = (TaskId, Ending);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    Success,
+    Failure,
+    /// Writes the task's id in the ledger through `complete_in`.
+    Ledger,
+}
+
+/// A line of a worker's output.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) worker: u32,
+    pub(crate) at: DateTime<Utc>,
+    pub(crate) event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Event {
+    /// It waits for its set-up.
+    Spawned,
+    Started(TaskId),
+    Beat(TaskId),
+    /// The handler returned or was dropped.
+    Ended(TaskId),
+    /// Its health changed, or is still bad a second later.
+    Health {
+        good: bool,
+        text: String,
+    },
+    /// It has heard from the store of its first success.
+    FirstSuccess,
+    /// The count of runs whose outcome the store refused, or that were dropped with their lease.
+    Lost(u64),
+    /// Its scheduler read this cron.
+    Read(String),
+    /// A call to the store failed in the worker's own code.
+    Refused(String),
+    /// A warning or an error in its log.
+    Logged(String),
+    /// Noted by the test, once the process is gone.
+    Killed,
+}

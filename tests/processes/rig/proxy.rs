@@ -1,0 +1,172 @@
+//! A loopback proxy in front of a test's database, which breaks connections to order.
+
+use std::{
+    io,
+    sync::{Arc, Mutex},
+};
+
+use taskwheel::AnyStore;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    sync::watch,
+    task::JoinSet,
+};
+
+use super::{cluster::numbers, eventually};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Line {
+    /// Closes every connection.
+    Cut,
+    /// Accepts bytes and answers nothing. A connection that met this never works again.
+    Silent,
+}
+
+/// The reply at which the line breaks, so that the client never gets it.
+#[derive(Clone)]
+pub(crate) enum Trap {
+    /// The one after so many more.
+    After(usize),
+    /// The first to a request with this text.
+    To(&'static str),
+    /// The first once a task meets this condition, as seen through this store. So the statement
+    /// that brought it about has committed, and its sender cannot know.
+    Once(AnyStore, &'static str),
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Mending replaces it, so that older connections stay broken.
+    broken: Mutex<watch::Sender<Option<Line>>>,
+    trap: Mutex<Option<(Trap, Line)>>,
+}
+
+pub(crate) struct Proxy {
+    url: String,
+    shared: Arc<Shared>,
+    _accepting: JoinSet<()>,
+}
+
+impl Proxy {
+    pub(crate) async fn to(url: &str) -> Self {
+        let (user, rest) = url.rsplit_once('@').unwrap();
+        let (server, path) = rest.split_once('/').unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (address, separator) = (
+            listener.local_addr().unwrap(),
+            if path.contains('?') { '&' } else { '?' },
+        );
+        // Without TLS, so that requests can be read.
+        let off = if url.starts_with("postgres") {
+            "disable"
+        } else {
+            "disabled"
+        };
+        let url = format!("{user}@{address}/{path}{separator}sslmode={off}");
+        let (shared, mut accepting) = (Arc::default(), JoinSet::new());
+        accepting.spawn(accept(listener, server.to_owned(), Arc::clone(&shared)));
+        Self {
+            url,
+            shared,
+            _accepting: accepting,
+        }
+    }
+
+    pub(crate) fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub(crate) fn set(&self, line: Line) {
+        self.shared.set(line);
+    }
+
+    /// Lets new connections through.
+    pub(crate) fn mend(&self) {
+        *self.shared.broken.lock().unwrap() = watch::Sender::default();
+    }
+
+    pub(crate) fn lay(&self, trap: Trap, line: Line) {
+        *self.shared.trap.lock().unwrap() = Some((trap, line));
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.shared.broken.lock().unwrap().borrow().is_some()
+    }
+
+    pub(crate) async fn sprung(&self) {
+        eventually("the trapped reply", async || self.is_broken()).await;
+    }
+}
+
+impl Shared {
+    fn set(&self, line: Line) {
+        self.broken.lock().unwrap().send_replace(Some(line));
+    }
+
+    /// Breaks the line, if the trap waits for the reply to `request`.
+    async fn try_trap(&self, request: &[u8]) {
+        let trap = self.trap.lock().unwrap().clone();
+        let is_sprung = match trap {
+            None => false,
+            Some((Trap::After(0), _)) => true,
+            Some((Trap::After(_), _)) => {
+                if let Some((Trap::After(left), _)) = &mut *self.trap.lock().unwrap() {
+                    *left = left.saturating_sub(1);
+                }
+                false
+            }
+            Some((Trap::To(text), _)) => String::from_utf8_lossy(request).contains(text),
+            Some((Trap::Once(store, condition), _)) => {
+                let query = format!("SELECT id FROM taskwheel_tasks WHERE {condition}");
+                !numbers(&store, &query).await.unwrap().is_empty()
+            }
+        };
+        if let Some((_, line)) = self.trap.lock().unwrap().take_if(|_| is_sprung) {
+            self.set(line);
+        }
+    }
+}
+
+async fn accept(listener: TcpListener, server: String, shared: Arc<Shared>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let (client, _) = listener.accept().await.unwrap();
+        connections.spawn(carry(client, server.clone(), Arc::clone(&shared)));
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+async fn carry(mut client: TcpStream, server: String, shared: Arc<Shared>) -> io::Result<()> {
+    let mut broken = shared.broken.lock().unwrap().subscribe();
+    let mut server = TcpStream::connect(server).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+    let (mut request, mut reply) = (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16));
+    while broken.borrow().is_none() {
+        let sent = request.len();
+        tokio::select! {
+            biased;
+            Ok(()) = broken.changed() => {}
+            length = client.read_buf(&mut request) => match length? {
+                0 => return Ok(()),
+                _ => server.write_all(&request[sent..]).await?,
+            },
+            length = server.read_buf(&mut reply) => {
+                if length? == 0 {
+                    return Ok(());
+                }
+                shared.try_trap(&request).await;
+                if broken.borrow().is_none() {
+                    client.write_all(&reply).await?;
+                }
+                request.clear();
+                reply.clear();
+            }
+        }
+    }
+    if *broken.borrow() == Some(Line::Silent) {
+        tokio::io::copy(&mut client, &mut tokio::io::sink()).await?;
+    }
+    Ok(())
+}
