@@ -101,7 +101,7 @@ async fn work_goes_on_under_an_old_snapshot_and_speeds_up_after_it(database: &Da
         .await;
     let batch = async || {
         let began = Instant::now();
-        let last = cluster.enqueue_all([Job::Nothing; BATCH]).await[BATCH - 1];
+        let last = cluster.enqueue_all(vec![Job::Nothing; BATCH]).await[BATCH - 1];
         cluster.succeeded(last).await;
         began.elapsed()
     };

@@ -68,7 +68,9 @@ async fn the_rate_holds_within_five_percent(database: &Database) {
         .unwrap();
     let _workers = cluster.workers(3).await;
     let enqueued_at = Utc::now();
-    cluster.enqueue_all([Job::Sleep { millis: 1 }; 2000]).await;
+    cluster
+        .enqueue_all(vec![Job::Sleep { millis: 1 }; 2000])
+        .await;
 
     // A rate does not make up for a stall of the host, so it need not hold in the first stretch.
     let holds = async || {

@@ -50,7 +50,9 @@ async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database)
 async fn a_busy_process_hands_back_what_it_has_not_done(database: &Database) {
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker().await;
-    cluster.enqueue_all([Job::Sleep { millis: 20 }; 2000]).await;
+    cluster
+        .enqueue_all(vec![Job::Sleep { millis: 20 }; 2000])
+        .await;
     eventually("some runs", async || cluster.journal.runs().len() > 50).await;
 
     stop_in_time(&mut worker).await;
