@@ -93,7 +93,9 @@ async fn work_resumes_after_the_database_was_read_only(server: Server) {
 }
 
 async fn work_goes_on_under_an_old_snapshot_and_speeds_up_after_it(database: &Database) {
-    const BATCH: usize = 10_000;
+    const BATCH: usize = 2000;
+    // Claims slow down as dead rows pile up, so ten times the default takes minutes.
+    let tasks = env::var("TASKWHEEL_SNAPSHOT_TASKS").map_or(20_000, |text| text.parse().unwrap());
     let _busy = busy().await;
     let cluster = Cluster::on(database).await;
     let _worker = cluster
@@ -115,7 +117,7 @@ async fn work_goes_on_under_an_old_snapshot_and_speeds_up_after_it(database: &Da
         let mut snapshot = store.pool().begin_with(begin).await.unwrap();
         let count = || sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM taskwheel_tasks");
         let before = count().fetch_one(&mut *snapshot).await.unwrap();
-        for _ in 0..200_000 / BATCH {
+        for _ in 0..tasks / BATCH {
             batch().await;
         }
         assert_eq!(count().fetch_one(&mut *snapshot).await.unwrap(), before);
