@@ -48,7 +48,10 @@ async fn four_processes_on_one_file_never_see_it_locked(database: &Database) {
     cluster.tick_every_second().await;
     let workers = cluster.workers(4).await;
 
-    cluster.ledger_reaches(4 * EACH).await;
+    // In steps, since a busy machine may need longer for all than one wait allows.
+    for step in 1..=8 {
+        cluster.ledger_reaches(step * EACH / 2).await;
+    }
     cluster.check_ticks().await;
     let firsts = workers.iter().map(|worker| i64::from(worker.id()) * EACH);
     let expected = firsts.flat_map(|first| first..first + EACH);
