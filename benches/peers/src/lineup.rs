@@ -14,13 +14,20 @@ pub const FLOOR: &str = "floor";
 
 /// In the table's order, so each store's lines stand together.
 const LINEUP: &[(Store, &str, &[Setting])] = &[
+    (Postgres, TASKWHEEL, &[Defaults, Keyed]),
+    (Postgres, FLOOR, &[Defaults]),
     (Postgres, "graphile_worker", &[Defaults, Tuned]),
     (Postgres, "riverqueue", &[Defaults, Tuned]),
     (Postgres, "apalis", &[Defaults, Tuned]),
+    (Mysql, TASKWHEEL, &[Defaults, Keyed]),
+    (Mysql, FLOOR, &[Defaults]),
     (Mysql, "apalis", &[Defaults, Tuned]),
+    (Sqlite, TASKWHEEL, &[Defaults, Keyed, Normal]),
+    (Sqlite, FLOOR, &[Defaults]),
     (Sqlite, "apalis", &[Defaults, Tuned]),
     (Sqlite, "effectum", &[Defaults, Tuned]),
     (Sqlite, "riverqueue", &[Defaults, Tuned]),
+    (Memory, TASKWHEEL, &[Defaults]),
     (Memory, "apalis", &[Defaults]),
 ];
 

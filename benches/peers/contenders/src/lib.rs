@@ -13,3 +13,8 @@ pub async fn counter(
     let mut connection = AnyConnection::connect(&run.url).await?;
     Ok(async move || Ok(sqlx::query_scalar(count).fetch_one(&mut connection).await?))
 }
+
+/// Counts the unfinished tasks in taskwheel's schema.
+pub const UNFINISHED_IN_TASKWHEEL: &str = "SELECT
+    (SELECT count(*) FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0) +
+    (SELECT count(*) FROM taskwheel_tasks WHERE status = 'processing')";
