@@ -27,7 +27,9 @@ macro_rules! typed {
             if let Some($store) = $any.downcast::<sqlx::MySql>() {
                 break 'typed ($body);
             }
-            let $store = $any.downcast::<sqlx::Sqlite>().expect("the one that is left");
+            let $store = $any
+                .downcast::<sqlx::Sqlite>()
+                .expect("the one that is left");
             break 'typed ($body);
         }
     };
@@ -69,7 +71,10 @@ impl Backend {
         self.administer(format!("CREATE DATABASE {name}")).await?;
         let url = match self {
             Self::Memory | Self::Sqlite => format!("sqlite://{}/{name}", folder.path().display()),
-            _ => format!("{}/{name}", self.server()?.rsplit_once('/').ok_or("no database")?.0),
+            _ => format!(
+                "{}/{name}",
+                self.server()?.rsplit_once('/').ok_or("no database")?.0
+            ),
         };
         let sql = match self {
             Self::Memory => None,
@@ -89,8 +94,13 @@ impl Backend {
         if let Some(store) = &database.sql {
             store.close().await;
         }
-        let force = if self == Self::Postgres { "(FORCE)" } else { "" };
-        self.administer(format!("DROP DATABASE {name} {force}")).await?;
+        let force = if self == Self::Postgres {
+            "(FORCE)"
+        } else {
+            ""
+        };
+        self.administer(format!("DROP DATABASE {name} {force}"))
+            .await?;
         outcome
     }
 
@@ -106,7 +116,9 @@ impl Backend {
                 Some(PostgresStore::from_pool(sqlx::Pool::connect(&self.server()?).await?).into())
             }
             #[cfg(feature = "mysql")]
-            Self::MySql => Some(MySqlStore::from_pool(sqlx::Pool::connect(&self.server()?).await?).into()),
+            Self::MySql => {
+                Some(MySqlStore::from_pool(sqlx::Pool::connect(&self.server()?).await?).into())
+            }
             _ => None,
         };
         match store {
@@ -138,6 +150,9 @@ impl Database {
 
 async fn execute(store: &AnyStore, sql: String) -> Result {
     let statement = sqlx::raw_sql(sqlx::AssertSqlSafe(sql));
-    typed!(store, |store| drop(statement.execute(store.pool()).await?));
+    typed!(store, |store| statement
+        .execute(store.pool())
+        .await
+        .map(drop))?;
     Ok(())
 }

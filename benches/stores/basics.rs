@@ -19,9 +19,18 @@ use crate::{
 pub(crate) async fn rates(backend: Backend) -> Result {
     figure(backend, "Drain", usual_drain).await?;
     figure(backend, "Drain, keyed", keyed_drain).await?;
-    figure(backend, "Bulk enqueue", async |fresh| fill(fresh, BACKLOG, task).await).await?;
-    figure(backend, "Enqueue, 1 caller", async |fresh| enqueue(fresh, 1).await).await?;
-    figure(backend, "Enqueue, 64 callers", async |fresh| enqueue(fresh, 64).await).await
+    figure(backend, "Bulk enqueue", async |fresh| {
+        fill(fresh, BACKLOG, task).await
+    })
+    .await?;
+    figure(backend, "Enqueue, 1 caller", async |fresh| {
+        enqueue(fresh, 1).await
+    })
+    .await?;
+    figure(backend, "Enqueue, 64 callers", async |fresh| {
+        enqueue(fresh, 64).await
+    })
+    .await
 }
 
 async fn figure(
@@ -29,7 +38,10 @@ async fn figure(
     label: &str,
     measure: impl AsyncFn(&Database) -> Result<f64>,
 ) -> Result {
-    report_rate(label, median(async || backend.with_fresh(&measure).await).await?);
+    report_rate(
+        label,
+        median(async || backend.with_fresh(&measure).await).await?,
+    );
     Ok(())
 }
 
@@ -48,7 +60,9 @@ async fn enqueue(database: &Database, callers: usize) -> Result<f64> {
         }
         Result::Ok(count)
     };
-    let callers: JoinSet<_> = (0..callers).map(|_| caller(database.store.clone())).collect();
+    let callers: JoinSet<_> = (0..callers)
+        .map(|_| caller(database.store.clone()))
+        .collect();
     let count = callers.join_all().await.into_iter().sum::<Result<_>>()?;
     Ok(rate(count, start))
 }
@@ -89,7 +103,10 @@ async fn latency(database: &Database, label: &str, producer: Store, count: usize
     beside(consumer.run(pending::<()>()), measure).await?;
     for percent in [50, 99] {
         let wait = percentile(&mut waits[WARM_UP..], percent);
-        report(format_args!("{label}, p{percent}, ms"), format_args!("{wait:.2}"));
+        report(
+            format_args!("{label}, p{percent}, ms"),
+            format_args!("{wait:.2}"),
+        );
     }
     Ok(())
 }

@@ -13,9 +13,15 @@ const WAITING: usize = 100_000;
 pub(crate) async fn flow(backend: Backend) -> Result {
     // The line's head is of a kind that nobody handles, and the rest of the kind that is drained.
     let blocked = async |database: &Database| {
-        database.store.enqueue(task_of("head", 0).serial_key("line")).await?;
+        database
+            .store
+            .enqueue(task_of("head", 0).serial_key("line"))
+            .await?;
         fill(database, WAITING, |at| task(at).serial_key("line")).await?;
-        compare(database, "100,000 behind one serial key", async || usual_drain(database).await).await
+        compare(database, "100,000 behind one serial key", async || {
+            usual_drain(database).await
+        })
+        .await
     };
     backend.with_fresh(blocked).await?;
 
@@ -32,7 +38,10 @@ pub(crate) async fn flow(backend: Backend) -> Result {
 
     let serial = async |database: &Database| {
         compare(database, "All under 1,000 serial keys", async || {
-            fill(database, BACKLOG, |at| task(at).serial_key(format!("user-{}", at % 1000))).await?;
+            fill(database, BACKLOG, |at| {
+                task(at).serial_key(format!("user-{}", at % 1000))
+            })
+            .await?;
             drain(consumer(database), BACKLOG).await
         })
         .await
@@ -43,7 +52,10 @@ pub(crate) async fn flow(backend: Backend) -> Result {
         let usual = backend.with_fresh(usual_drain).await?;
         Ok(usual / backend.with_fresh(drain_without_flow_control).await?)
     };
-    report_share("Using none of it, against a schema without it", median(&mut shares).await?);
+    report_share(
+        "Using none of it, against a schema without it",
+        median(&mut shares).await?,
+    );
     Ok(())
 }
 

@@ -34,7 +34,9 @@ pub(crate) async fn idle(backend: Backend) -> Result {
     const SPELL: Duration = Duration::from_secs(20);
     if matches!(backend, Backend::Postgres | Backend::MySql) {
         let statements = Targets::new().with_target("sqlx::query", tracing::Level::TRACE);
-        tracing_subscriber::registry().with(CountStatements.with_filter(statements)).init();
+        tracing_subscriber::registry()
+            .with(CountStatements.with_filter(statements))
+            .init();
     }
     for (kinds, label) in [(1, "1 kind"), (100, "100 kinds")] {
         let rest = async {
@@ -43,7 +45,10 @@ pub(crate) async fn idle(backend: Backend) -> Result {
             report(format_args!("CPU, {label}"), cpu_percent(SPELL).await?);
             if let count @ 1.. = STATEMENTS.load(Relaxed) {
                 let rate = count as f64 / SPELL.as_secs_f64();
-                report(format_args!("Statements per second, {label}"), format_args!("{rate:.1}"));
+                report(
+                    format_args!("Statements per second, {label}"),
+                    format_args!("{rate:.1}"),
+                );
             }
             Ok(())
         };
@@ -93,9 +98,15 @@ async fn report_peak(
 ) -> Result {
     let measure = async |database: &Database| {
         let count = fill(database).await?;
-        let shift = drain_elsewhere(database, 1, Duration::ZERO).await?.1.remove(0);
+        let shift = drain_elsewhere(database, 1, Duration::ZERO)
+            .await?
+            .1
+            .remove(0);
         assert_eq!(shift.succeeded, count);
-        report(format_args!("Peak MB, draining {label}"), shift.peak_megabytes);
+        report(
+            format_args!("Peak MB, draining {label}"),
+            shift.peak_megabytes,
+        );
         Ok(())
     };
     backend.with_fresh(measure).await
@@ -111,7 +122,10 @@ pub(crate) async fn five_million(backend: Backend) -> Result {
                 fill(database, BACKLOG, task).await?;
                 until(|| handle.counts().succeeded >= done as u64).await?;
                 if done % 1_000_000 == 0 {
-                    report(format_args!("Resident MB after {done} tasks"), megabytes("VmRSS")?);
+                    report(
+                        format_args!("Resident MB after {done} tasks"),
+                        megabytes("VmRSS")?,
+                    );
                 }
             }
             Ok(())

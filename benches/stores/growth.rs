@@ -25,7 +25,10 @@ pub(crate) async fn stored(backend: Backend) -> Result {
             *share = drain(consumer(database), backlog).await? / usual;
         }
         report_share("A backlog of 500,000", shares[0].min(shares[1]));
-        compare(database, "A million finished", async || usual_drain(database).await).await
+        compare(database, "A million finished", async || {
+            usual_drain(database).await
+        })
+        .await
     };
     backend.with_fresh(finished).await?;
 
@@ -40,7 +43,10 @@ pub(crate) async fn stored(backend: Backend) -> Result {
 pub(crate) async fn busy(backend: Backend) -> Result {
     let kinds = async |database: &Database| {
         compare(database, "100 kinds", async || {
-            fill(database, BACKLOG, |at| task_of(&format!("{KIND}-{}", at % 100), at)).await?;
+            fill(database, BACKLOG, |at| {
+                task_of(&format!("{KIND}-{}", at % 100), at)
+            })
+            .await?;
             drain(consumer_of_kinds(database, 100), BACKLOG).await
         })
         .await
@@ -55,7 +61,10 @@ pub(crate) async fn busy(backend: Backend) -> Result {
         let (handle, slow) = (slow.handle(), slow.concurrency(SLOW));
         beside(slow.run(pending::<()>()), async {
             until(|| handle.running() == SLOW).await?;
-            compare(database, "5,000 slow tasks running", async || usual_drain(database).await).await
+            compare(database, "5,000 slow tasks running", async || {
+                usual_drain(database).await
+            })
+            .await
         })
         .await
     };

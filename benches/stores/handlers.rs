@@ -28,15 +28,24 @@ pub(crate) async fn quick(backend: Backend) -> Result {
         backend.with_fresh(measure).await
     };
     let (one, four) = (rate_of(1).await?, rate_of(4).await?);
-    report_share("10 ms handlers, of 32 ÷ 10 ms", one * time.as_secs_f64() / CONCURRENCY as f64);
+    report_share(
+        "10 ms handlers, of 32 ÷ 10 ms",
+        one * time.as_secs_f64() / CONCURRENCY as f64,
+    );
 
     // A sleep of 10 ms lasts until the timer's next tick after that.
     let start = Instant::now();
     for _ in 0..200 {
         tokio::time::sleep(time).await;
     }
-    report_share("… of 32 ÷ their real length", one / rate(200 * CONCURRENCY, start));
-    report("Four processes against one", format_args!("{:.2}×", four / one));
+    report_share(
+        "… of 32 ÷ their real length",
+        one / rate(200 * CONCURRENCY, start),
+    );
+    report(
+        "Four processes against one",
+        format_args!("{:.2}×", four / one),
+    );
     Ok(())
 }
 
@@ -46,7 +55,10 @@ pub(crate) async fn slow(backend: Backend) -> Result {
         fill(database, 4 * CONCURRENCY, task).await?;
         let (took, shifts) = drain_elsewhere(database, 4, Duration::from_secs(5)).await?;
         let most = shifts.iter().map(|shift| shift.succeeded).max();
-        report("128 tasks of 5 s in four processes, seconds", format_args!("{:.1}", took.as_secs_f64()));
+        report(
+            "128 tasks of 5 s in four processes, seconds",
+            format_args!("{:.1}", took.as_secs_f64()),
+        );
         report("The most that one process ran", most.unwrap_or_default());
         Ok(())
     };
@@ -56,7 +68,9 @@ pub(crate) async fn slow(backend: Backend) -> Result {
 pub(crate) async fn transactions(backend: Backend) -> Result {
     const COUNT: usize = 200 * CONCURRENCY;
     let measure = async |database: &Database| {
-        database.execute("CREATE TABLE ledger (amount BIGINT)").await?;
+        database
+            .execute("CREATE TABLE ledger (amount BIGINT)")
+            .await?;
         let bare = median(async || {
             let start = Instant::now();
             let writer = |store: AnyStore| async move {
@@ -65,7 +79,9 @@ pub(crate) async fn transactions(backend: Backend) -> Result {
                 }
                 Result::Ok(())
             };
-            let writers: JoinSet<_> = (0..CONCURRENCY).map(|_| writer(database.sql().clone())).collect();
+            let writers: JoinSet<_> = (0..CONCURRENCY)
+                .map(|_| writer(database.sql().clone()))
+                .collect();
             writers.join_all().await.into_iter().collect::<Result>()?;
             Ok(rate(COUNT, start))
         });
@@ -78,7 +94,11 @@ pub(crate) async fn transactions(backend: Backend) -> Result {
                 async move { Ok(grant(&store, Some(&task)).await?) }
             });
             fill(database, COUNT, task).await?;
-            drain(Consumer::new(database.store.clone()).handler(handler), COUNT).await
+            drain(
+                Consumer::new(database.store.clone()).handler(handler),
+                COUNT,
+            )
+            .await
         });
         report_rate("Tasks with `complete_in`", completing.await?);
         Ok(())
@@ -89,7 +109,9 @@ pub(crate) async fn transactions(backend: Backend) -> Result {
 async fn grant(store: &AnyStore, task: Option<&Task<Payload>>) -> Result {
     typed!(store, |store| {
         let mut tx = store.begin().await?;
-        sqlx::query("INSERT INTO ledger VALUES (1)").execute(&mut *tx).await?;
+        sqlx::query("INSERT INTO ledger VALUES (1)")
+            .execute(&mut *tx)
+            .await?;
         if let Some(task) = task {
             store.complete_in(&mut tx, task).await?;
         }

@@ -146,7 +146,10 @@ pub(crate) async fn compare(
 }
 
 pub(crate) fn report_rate(label: &str, rate: f64) {
-    report(format_args!("{label}, per second"), format_args!("{rate:.0}"));
+    report(
+        format_args!("{label}, per second"),
+        format_args!("{rate:.0}"),
+    );
 }
 
 pub(crate) fn report_share(label: &str, share: f64) {

@@ -75,7 +75,9 @@ async fn main() -> Result {
         ["--work", arguments @ ..] => process::work(arguments).await,
         // `cargo test --benches` runs this program too, without the flag.
         words if !words.contains(&"--bench") => Ok(()),
-        words => run(Vec::from_iter(words.iter().copied().filter(|&word| word != "--bench"))),
+        words => run(Vec::from_iter(
+            words.iter().copied().filter(|&word| word != "--bench"),
+        )),
     }
 }
 
@@ -84,7 +86,10 @@ fn run(words: Vec<&str>) -> Result {
         .into_iter()
         .partition(|word| word.parse::<Backend>().is_ok());
     let known: Vec<_> = SCENARIOS.iter().map(|scenario| scenario.0).collect();
-    if let Some(word) = names.iter().find(|&&name| name != "all" && !known.contains(&name)) {
+    if let Some(word) = names
+        .iter()
+        .find(|&&name| name != "all" && !known.contains(&name))
+    {
         return Err(format!("`{word}` is none of {known:?} and {:?}", Backend::ALL).into());
     }
     let mut at_hand = Vec::new();
@@ -118,10 +123,13 @@ fn print_table(name: &str, backends: Vec<Backend>) -> Result {
         }
         for line in String::from_utf8(child.stdout)?.lines() {
             let (label, value) = line.split_once('\t').ok_or("a figure without a label")?;
-            let row = rows.iter().position(|row| row.0 == label).unwrap_or_else(|| {
-                rows.push((label.to_owned(), vec![String::new(); backends.len()]));
-                rows.len() - 1
-            });
+            let row = rows
+                .iter()
+                .position(|row| row.0 == label)
+                .unwrap_or_else(|| {
+                    rows.push((label.to_owned(), vec![String::new(); backends.len()]));
+                    rows.len() - 1
+                });
             rows[row].1[column] = value.to_owned();
         }
     }
@@ -133,8 +141,14 @@ fn print_table(name: &str, backends: Vec<Backend>) -> Result {
         println!("| {label:width$} |{cells}");
     };
     println!();
-    line(name, &Vec::from_iter(backends.iter().map(|backend| format!("{backend:?}"))));
-    line(&"-".repeat(width), &vec![format!("{}:", "-".repeat(13)); backends.len()]);
+    line(
+        name,
+        &Vec::from_iter(backends.iter().map(|backend| format!("{backend:?}"))),
+    );
+    line(
+        &"-".repeat(width),
+        &vec![format!("{}:", "-".repeat(13)); backends.len()],
+    );
     rows.iter().for_each(|(label, cells)| line(label, cells));
     Ok(())
 }

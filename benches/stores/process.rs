@@ -27,13 +27,18 @@ pub(crate) async fn cpu_percent(time: Duration) -> Result<String> {
     };
     let before = used()?;
     sleep(time).await;
-    Ok(format!("{:.2}%", (used()? - before) / time.as_secs_f64() * 100.0))
+    Ok(format!(
+        "{:.2}%",
+        (used()? - before) / time.as_secs_f64() * 100.0
+    ))
 }
 
 /// `VmRSS` is the resident size, and `VmHWM` its peak.
 pub(crate) fn megabytes(field: &str) -> Result<String> {
     let status = fs::read_to_string("/proc/self/status")?;
-    let mut words = status.split_whitespace().skip_while(|word| !word.starts_with(field));
+    let mut words = status
+        .split_whitespace()
+        .skip_while(|word| !word.starts_with(field));
     let kibibytes: f64 = words.nth(1).ok_or("no such field")?.parse()?;
     Ok(format!("{:.1}", kibibytes * 1024.0 / 1e6))
 }
@@ -78,7 +83,10 @@ pub(crate) async fn work(arguments: &[&str]) -> Result {
         _ => return Err("expected a handler's duration".into()),
     };
     let store = taskwheel::connect(&env::var("DATABASE_URL")?).await?;
-    let counts = Consumer::new(store).handler(handler).run_until_idle().await?;
+    let counts = Consumer::new(store)
+        .handler(handler)
+        .run_until_idle()
+        .await?;
     print!("{} {}", counts.succeeded, megabytes("VmHWM")?);
     Ok(())
 }

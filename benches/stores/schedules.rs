@@ -23,10 +23,21 @@ use crate::{
 
 pub(crate) async fn cron(_: Backend) -> Result {
     let now = Utc::now().with_timezone(&New_York);
-    for text in ["*/5 * * * *", "0 0 2 * * ?", "0 30 9 ? * FRI#3", "0 0 0 29 2 ?"] {
+    for text in [
+        "*/5 * * * *",
+        "0 0 2 * * ?",
+        "0 30 9 ? * FRI#3",
+        "0 0 0 29 2 ?",
+    ] {
         let cron = Cron::parse(text)?;
-        report(format_args!("`{text}`: parse, µs"), micros(|| Cron::parse(black_box(text))));
-        report(format_args!("`{text}`: next, µs"), micros(|| cron.next_after(black_box(&now))));
+        report(
+            format_args!("`{text}`: parse, µs"),
+            micros(|| Cron::parse(black_box(text))),
+        );
+        report(
+            format_args!("`{text}`: next, µs"),
+            micros(|| cron.next_after(black_box(&now))),
+        );
     }
     Ok(())
 }
@@ -41,24 +52,46 @@ fn micros<T>(call: impl Fn() -> T) -> String {
 pub(crate) async fn schedules(backend: Backend) -> Result {
     let measure = async |database: &Database| {
         let insert = async |group: &str, count: usize, cron: &str| {
-            let rows = Vec::from_iter((0..count).map(|at| format!("('{group}-{at}', '{cron}', 'noop')")));
+            let rows =
+                Vec::from_iter((0..count).map(|at| format!("('{group}-{at}', '{cron}', 'noop')")));
             let insert = "INSERT INTO taskwheel_schedules (name, cron, kind) VALUES";
-            database.execute(format!("{insert} {}", rows.join(","))).await
+            database
+                .execute(format!("{insert} {}", rows.join(",")))
+                .await
         };
-        let due = (Utc::now() + TimeDelta::seconds(20)).with_nanosecond(0).ok_or("no such time")?;
+        let due = (Utc::now() + TimeDelta::seconds(20))
+            .with_nanosecond(0)
+            .ok_or("no such time")?;
         insert("yearly", 9000, "@yearly").await?;
-        insert("soon", 1000, &format!("{} {} {} * * ?", due.second(), due.minute(), due.hour())).await?;
+        insert(
+            "soon",
+            1000,
+            &format!("{} {} {} * * ?", due.second(), due.minute(), due.hour()),
+        )
+        .await?;
 
         let scheduler = DynamicScheduler::new(database.sql().clone(), database.sql().clone());
         let handle = scheduler.handle();
         beside(scheduler.run(pending::<()>()), async {
             handle.refresh().await?;
-            report("CPU with 10,000 schedules", cpu_percent(Duration::from_secs(10)).await?);
+            report(
+                "CPU with 10,000 schedules",
+                cpu_percent(Duration::from_secs(10)).await?,
+            );
             sleep((due - Utc::now()).to_std()?).await;
-            while database.store.statistics().await?.kind("noop").is_none_or(|kind| kind.due < 1000) {
+            while database
+                .store
+                .statistics()
+                .await?
+                .kind("noop")
+                .is_none_or(|kind| kind.due < 1000)
+            {
                 sleep(Duration::from_millis(10)).await;
             }
-            report("1,000 due at once are all enqueued, ms", (Utc::now() - due).num_milliseconds());
+            report(
+                "1,000 due at once are all enqueued, ms",
+                (Utc::now() - due).num_milliseconds(),
+            );
             Ok(())
         })
         .await

@@ -36,7 +36,10 @@ pub(crate) async fn watched(backend: Backend) -> Result {
     };
     let plain = drain_rate(false).await?;
     PrometheusBuilder::new().install_recorder()?;
-    report_share("Drain with metrics on and the dashboard open", drain_rate(true).await? / plain);
+    report_share(
+        "Drain with metrics on and the dashboard open",
+        drain_rate(true).await? / plain,
+    );
     Ok(())
 }
 
@@ -47,8 +50,12 @@ async fn watch(database: &Database) -> Result<f64> {
     let mut refreshes = tokio::time::interval(REFRESH);
     loop {
         refreshes.tick().await;
-        let request = Request::get("/").header("authorization", format!("Bearer {TOKEN}"));
-        let status = router.clone().oneshot(request.body(Body::empty())?).await?.status();
+        let request = Request::get("/overview").header("authorization", format!("Bearer {TOKEN}"));
+        let status = router
+            .clone()
+            .oneshot(request.body(Body::empty())?)
+            .await?
+            .status();
         if !status.is_success() {
             return Err(format!("the overview answered {status}").into());
         }
@@ -56,7 +63,8 @@ async fn watch(database: &Database) -> Result<f64> {
 }
 
 pub(crate) async fn pages(backend: Backend) -> Result {
-    let measure = async |database: &Database| operations::measure(database.sql(), &database.url).await;
+    let measure =
+        async |database: &Database| operations::measure(database.sql(), &database.url).await;
     for (label, took) in backend.with_fresh(measure).await? {
         report(format_args!("{label}, ms"), took.as_millis());
     }

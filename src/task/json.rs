@@ -52,7 +52,10 @@ impl io::Write for LimitedJson {
             let reason = format!("it is over the limit of {} bytes", self.limit);
             return Err(io::Error::other(reason));
         }
-        for byte in bytes {
+        // Most of a payload is plain text inside strings, which a fast search can vouch for.
+        let is_plain =
+            self.in_string && !self.escaped && !bytes.contains(&b'"') && !bytes.contains(&b'\\');
+        for byte in if is_plain { &[] } else { bytes } {
             match byte {
                 _ if self.escaped => self.escaped = false,
                 b'\\' => self.escaped = true,

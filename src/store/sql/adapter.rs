@@ -38,8 +38,8 @@ pub(super) struct Phrases {
     pub(super) arm: &'static str,
     /// The most rows, and the most bytes of payload, to insert with one statement.
     pub(super) chunk: (usize, usize),
-    /// Whether only one transaction can write at a time.
-    pub(super) single_writer: bool,
+    /// If only one transaction can write at a time, the settings of the connection that does.
+    pub(super) sole_writer: Option<&'static str>,
     /// Whether a prepared statement keeps a plan that was chosen for the table's size at the time.
     pub(super) keeps_plans: bool,
 }

@@ -15,7 +15,8 @@ use super::{
     adapter::{Adapter, Trouble},
     announce::Announcer,
     group::Group,
-    link::{Link, Source},
+    kept::Kept,
+    link::{Link, Pooled, Source},
     probe::Bookmarks,
     session::Session,
 };
@@ -41,8 +42,7 @@ pub(super) struct Shared {
     pub(super) lease_pool: Box<dyn Source>,
     /// Holds a connection that is never used or closed, without which a database in memory is gone.
     pub(super) anchor_pool: Box<dyn Source>,
-    /// Where one transaction writes at a time, ours queue here: the database's own wait polls.
-    write_turns: Mutex<()>,
+    pub(super) kept: Mutex<Option<Kept>>,
     /// What the server says of itself, once it and the schema are known to be usable.
     pub(super) checked_server: OnceLock<String>,
     pub(super) announcer: Announcer,
@@ -66,11 +66,11 @@ impl Engine {
             lease_pool: pool.annex(),
             anchor_pool: pool.annex(),
             pool,
-            write_turns: Mutex::new(()),
+            kept: Mutex::default(),
             checked_server: OnceLock::new(),
             announcer: Announcer::new(),
             schedule_changes: Bell::new(),
-            group: Group::new(adapter.phrases().single_writer),
+            group: Group::new(adapter.phrases().sole_writer.is_some()),
             bookmarks: Bookmarks::default(),
         };
         Self {
@@ -95,7 +95,15 @@ impl Engine {
 
     /// For one statement that writes, and commits by itself.
     pub(super) async fn writer(&self) -> Result<Session<'_>, Error> {
-        self.take_write_turn(self.reader().await?).await
+        self.check_schema(&*self.pool).await?;
+        self.unchecked_writer().await
+    }
+
+    pub(super) async fn unchecked_writer(&self) -> Result<Session<'_>, Error> {
+        match self.sole_writer().await? {
+            Some(session) => Ok(session),
+            None => self.brief_session().await,
+        }
     }
 
     pub(super) async fn transaction(&self) -> Result<Session<'_>, Error> {
@@ -104,8 +112,10 @@ impl Engine {
 
     pub(super) async fn lease_writer(&self) -> Result<Session<'_>, Error> {
         self.check_schema(&*self.lease_pool).await?;
-        self.take_write_turn(self.session(&*self.lease_pool).await?)
-            .await
+        match self.sole_writer().await? {
+            Some(session) => Ok(session),
+            None => self.session(&*self.lease_pool).await,
+        }
     }
 
     /// Repeats `attempt` while other transactions are in its way, until the timeout.
@@ -156,27 +166,19 @@ impl Engine {
     }
 
     pub(super) async fn session(&self, pool: &dyn Source) -> Result<Session<'_>, Error> {
+        Ok(Session::pooled(self, self.acquire(pool).await?))
+    }
+
+    pub(super) async fn acquire(&self, pool: &dyn Source) -> Result<Box<dyn Pooled>, Error> {
         if self.pool.is_closed() {
             return Err(Error::store(sqlx::Error::PoolClosed));
         }
         match timeout(self.timeout, pool.acquire()).await {
-            Ok(Ok(connection)) => Ok(Session::pooled(self, connection)),
+            Ok(Ok(connection)) => Ok(connection),
             Ok(Err(sqlx::Error::PoolTimedOut)) | Err(_) => Err(self.timed_out(
                 "the database is unreachable, or all of the pool is in use: no connection",
             )),
             Ok(Err(error)) => Err(Error::store(error)),
         }
-    }
-
-    /// The connection comes first, so that whoever has the turn never waits for the pool.
-    pub(super) async fn take_write_turn<'a>(
-        &'a self,
-        mut session: Session<'a>,
-    ) -> Result<Session<'a>, Error> {
-        if self.adapter.phrases().single_writer {
-            let turn = timeout(self.timeout, self.write_turns.lock()).await;
-            session.write_turn = Some(turn.map_err(|_| self.timed_out("no turn to write came"))?);
-        }
-        Ok(session)
     }
 }

@@ -13,6 +13,9 @@ use tokio::time::timeout;
 use super::{adapter::Adapter, row::Row, statement::Sql};
 use crate::store::Wakeup;
 
+/// How long an idle connection goes unchecked. A ping before every call would cost a busy store a
+/// round trip each time.
+pub(super) const TRUSTED_FOR: Duration = Duration::from_secs(2);
 /// How long a connection may take to show that it still works.
 const PING_LIMIT: Duration = Duration::from_secs(2);
 
@@ -22,15 +25,13 @@ tokio::task_local! {
 }
 
 /// A database that sqlx speaks to and the store knows.
-pub(super) trait Backend: Database {
+pub(super) trait Backend: Database<Connection: Link> {
     const ADAPTER: &'static dyn Adapter;
     const SCHEMES: &'static [&'static str];
     const POOL_SIZE: u32;
     /// What to check when no connection can be made.
     const CONNECT_ADVICE: &'static str =
         "check that the server runs, and the URL's host, port, user, password and database";
-
-    fn link(connection: &mut Self::Connection) -> &mut dyn Link;
 
     /// With `create`, a database that is a file may be made.
     fn options(url: &str, create: bool) -> sqlx::Result<ConnectOptions<Self>> {
@@ -46,13 +47,15 @@ pub(super) type ConnectOptions<DB> = <<DB as Database>::Connection as Connection
 
 /// A connection. Statements come rendered.
 #[async_trait]
-pub(super) trait Link: Send {
+pub(super) trait Link: Send + 'static {
     async fn fetch(&mut self, sql: Sql<'_>) -> sqlx::Result<Vec<Box<dyn Row>>>;
     async fn execute(&mut self, sql: Sql<'_>) -> sqlx::Result<Executed>;
     /// Any number of statements without arguments.
     async fn script(&mut self, text: &'static str) -> sqlx::Result<()>;
     /// Whether sqlx began a transaction on it. A raw `BEGIN` is not seen.
     fn in_transaction(&self) -> bool;
+    async fn ping(&mut self) -> sqlx::Result<()>;
+    async fn close(self: Box<Self>) -> sqlx::Result<()>;
 }
 
 pub(super) struct Executed {
@@ -93,6 +96,14 @@ macro_rules! impl_link {
             fn in_transaction(&self) -> bool {
                 sqlx::Connection::is_in_transaction(self)
             }
+
+            async fn ping(&mut self) -> sqlx::Result<()> {
+                sqlx::Connection::ping(self).await
+            }
+
+            async fn close(self: Box<Self>) -> sqlx::Result<()> {
+                sqlx::Connection::close(*self).await
+            }
         }
     };
 }
@@ -112,8 +123,8 @@ pub(super) trait Source: Send + Sync {
 /// A pool's connection.
 pub(super) trait Pooled: Send {
     fn link(&mut self) -> &mut dyn Link;
-    /// Closes it without a word to the server, which may not be answering.
-    fn discard(self: Box<Self>);
+    /// Takes it out of the pool. Dropped then, it closes without a word to the server.
+    fn detach(self: Box<Self>) -> Box<dyn Link>;
     /// Returns it to its pool, if it still answers.
     fn release(self: Box<Self>);
 }
@@ -143,11 +154,11 @@ impl<DB: Backend> Source for Pool<DB> {
 
 impl<DB: Backend> Pooled for PoolConnection<DB> {
     fn link(&mut self) -> &mut dyn Link {
-        DB::link(self)
+        &mut **self
     }
 
-    fn discard(self: Box<Self>) {
-        drop(self.detach());
+    fn detach(self: Box<Self>) -> Box<dyn Link> {
+        Box::new(PoolConnection::detach(*self))
     }
 
     /// A plain drop waits for a ping with no limit, so a connection that went silent would keep
@@ -166,25 +177,26 @@ pub(super) fn annex<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
 
 /// The settings of the pool that `connect` opens.
 pub(super) fn pool_options<DB: Backend>() -> PoolOptions<DB> {
-    const TRUSTED_FOR: Duration = Duration::from_secs(2);
-    // A ping before every call would cost a busy store a round trip each time.
     let options = PoolOptions::<DB>::new()
         .max_connections(DB::POOL_SIZE)
         .test_before_acquire(false);
     let options = options.before_acquire(|connection, about| {
-        Box::pin(keep(connection, about.idle_for > TRUSTED_FOR))
+        Box::pin(is_fit(connection, about.idle_for > TRUSTED_FOR))
     });
     // The user's connections are dropped, not released, and most often when they hang.
     options.after_release(|connection, _| {
-        let is_remote = !DB::ADAPTER.phrases().single_writer;
-        Box::pin(keep(connection, is_remote && IS_LIMITED.try_get().is_err()))
+        let is_remote = DB::ADAPTER.phrases().sole_writer.is_none();
+        Box::pin(is_fit(
+            connection,
+            is_remote && IS_LIMITED.try_get().is_err(),
+        ))
     })
 }
 
-/// An error makes the pool close the connection without a word to the server.
-async fn keep(connection: &mut impl Connection, is_in_doubt: bool) -> sqlx::Result<bool> {
+/// Never `false`: an error makes the pool close the connection without a word to the server.
+pub(super) async fn is_fit(link: &mut dyn Link, is_in_doubt: bool) -> sqlx::Result<bool> {
     if is_in_doubt {
-        let pinged = timeout(PING_LIMIT, connection.ping()).await;
+        let pinged = timeout(PING_LIMIT, link.ping()).await;
         pinged.map_err(std::io::Error::from)??;
     }
     Ok(true)

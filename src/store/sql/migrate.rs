@@ -57,7 +57,7 @@ impl Engine {
     async fn inspect(&self, pool: &dyn Source) -> Result<(String, usize), Error> {
         let phrases = self.adapter.phrases();
         self.retry(|| async {
-            if phrases.single_writer {
+            if phrases.sole_writer.is_some() {
                 self.session(&*self.anchor_pool).await?;
             }
             let mut session = self.session(pool).await?;
@@ -95,8 +95,7 @@ impl Engine {
 
     async fn apply_migrations(&self) -> Result<(), Error> {
         let phrases = self.adapter.phrases();
-        let unchecked = self.session(&*self.pool).await?;
-        let mut tx = self.take_write_turn(unchecked).await?.begin().await?;
+        let mut tx = self.unchecked_writer().await?.begin().await?;
         if let Some(lock) = phrases.lock_migrations {
             tx.script(lock).await?;
         }

@@ -10,6 +10,7 @@ mod engine;
 mod fire;
 mod group;
 mod insert;
+mod kept;
 mod lease;
 mod link;
 mod migrate;
@@ -47,8 +48,9 @@ use crate::Error;
 /// A store in a SQL database, with the pool `P`. Use it by one of its names: `SqliteStore`,
 /// `PostgresStore`, `MySqlStore` or [`AnyStore`].
 ///
-/// It is cheap to clone. Clones share the pool, and wake each other's consumers at once. A
-/// consumer opens up to two connections beside the pool: one for its lease, one for wake-ups.
+/// It is cheap to clone. Clones share the pool, and wake each other's consumers at once. Beside the
+/// pool it keeps up to three connections: one for its most frequent statements, one for leases,
+/// and one for wake-ups.
 #[derive(Clone)]
 pub struct SqlStore<P> {
     pool: P,
@@ -104,6 +106,9 @@ impl<P> SqlStore<P> {
         let engine = &self.engine;
         let closing = async {
             engine.announced().await;
+            if let Some(kept) = engine.kept.lock().await.take() {
+                let _ = kept.link.close().await;
+            }
             for pool in [&engine.pool, &engine.lease_pool, &engine.anchor_pool] {
                 pool.close().await;
             }

@@ -1,11 +1,12 @@
 //! A connection in use: its timeouts, its transaction, and what becomes of it afterwards.
 
 use chrono::{DateTime, Utc};
-use tokio::{sync::MutexGuard, time::timeout};
+use tokio::time::timeout;
 
 use super::{
     adapter::{Adapter, Trouble},
     engine::Engine,
+    kept::Turn,
     link::{Executed, Link, Pooled},
     row::Row,
     statement::{Sql, sql},
@@ -21,12 +22,13 @@ pub(super) struct Session<'a> {
     spoiled: bool,
     /// What to tell consumers once the changes are committed.
     pub(super) hints: Vec<Wakeup>,
-    pub(super) write_turn: Option<MutexGuard<'a, ()>>,
 }
 
 enum Connection<'a> {
     /// `None` only while it is dropped.
     Pooled(Option<Box<dyn Pooled>>),
+    /// Likewise.
+    Kept(Turn<'a>),
     /// With the [`Adapter::lent_prefix`].
     Lent(&'a mut dyn Link, &'static str),
 }
@@ -53,6 +55,10 @@ impl<'a> Session<'a> {
         Self::new(engine, Connection::Pooled(Some(connection)))
     }
 
+    pub(super) fn kept(engine: &'a Engine, turn: Turn<'a>) -> Self {
+        Self::new(engine, Connection::Kept(turn))
+    }
+
     /// On a caller's connection, whose transaction we never begin, end or retry.
     pub(super) fn lent(engine: &'a Engine, link: &'a mut dyn Link, prefix: &'static str) -> Self {
         Self::new(engine, Connection::Lent(link, prefix))
@@ -65,7 +71,6 @@ impl<'a> Session<'a> {
             began: false,
             spoiled: false,
             hints: Vec::new(),
-            write_turn: None,
         }
     }
 
@@ -174,6 +179,7 @@ impl<'a> Session<'a> {
     fn link(&mut self) -> &mut dyn Link {
         match &mut self.connection {
             Connection::Pooled(pooled) => pooled.as_mut().expect("kept until the drop").link(),
+            Connection::Kept(turn) => &mut *turn.as_mut().expect("kept until the drop").link,
             Connection::Lent(link, _) => *link,
         }
     }
@@ -182,13 +188,12 @@ impl<'a> Session<'a> {
 impl Drop for Session<'_> {
     /// Closing the connection is the one way to end its transaction that needs no waiting.
     fn drop(&mut self) {
-        if let Connection::Pooled(pooled) = &mut self.connection
-            && let Some(connection) = pooled.take()
-        {
-            match self.began || self.spoiled {
-                true => connection.discard(),
-                false => connection.release(),
-            }
+        let is_unfit = self.began || self.spoiled;
+        match &mut self.connection {
+            Connection::Pooled(pooled) if is_unfit => drop(pooled.take().map(Pooled::detach)),
+            Connection::Pooled(pooled) => pooled.take().map_or((), Pooled::release),
+            Connection::Kept(turn) => drop(turn.take_if(|_| is_unfit)),
+            Connection::Lent(..) => {}
         }
     }
 }

@@ -101,7 +101,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     ) -> impl Future<Output = Result<(), Error>> + Send {
         let (claim, output) = (task.claim(), task.begin_completion());
         async move {
-            let mut session = self.engine.borrow(DB::link(connection)).await?;
+            let mut session = self.engine.borrow(connection).await?;
             complete(&mut session, claim, output.as_deref()).await
         }
     }
@@ -111,7 +111,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         connection: &mut DB::Connection,
         tasks: &[ValidTask],
     ) -> Result<Vec<Enqueued>, Error> {
-        let mut session = self.engine.borrow(DB::link(connection)).await?;
+        let mut session = self.engine.borrow(connection).await?;
         let enqueued = insert(&mut session, tasks).await?;
         self.engine.announce_in(&mut session).await?;
         Ok(enqueued)

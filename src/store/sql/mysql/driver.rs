@@ -10,7 +10,7 @@ use sqlx::{
 
 use super::super::{
     adapter::Adapter,
-    link::{Backend, Link, impl_link},
+    link::{Backend, impl_link},
     row::Row,
     statement::{Arg, Sql},
 };
@@ -20,10 +20,6 @@ impl Backend for sqlx::MySql {
     const ADAPTER: &'static dyn Adapter = &super::MySql;
     const SCHEMES: &'static [&'static str] = &["mysql", "mariadb"];
     const POOL_SIZE: u32 = 16;
-
-    fn link(connection: &mut MySqlConnection) -> &mut dyn Link {
-        connection
-    }
 
     fn listen(_pool: MySqlPool, _sender: String) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::empty())

@@ -112,7 +112,7 @@ const PHRASES: Phrases = Phrases {
     arm: "(",
     // With keys and metadata, still within MariaDB's default packet of 16 MiB.
     chunk: (1000, 4 << 20),
-    single_writer: false,
+    sole_writer: None,
     keeps_plans: false,
 };
 

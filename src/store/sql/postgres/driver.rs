@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::super::{
     adapter::Adapter,
     announce::hint_in,
-    link::{Backend, Link, impl_link},
+    link::{Backend, impl_link},
     row::Row,
     statement::{Arg, Sql},
 };
@@ -28,10 +28,6 @@ impl Backend for sqlx::Postgres {
     const ADAPTER: &'static dyn Adapter = &super::Postgres;
     const SCHEMES: &'static [&'static str] = &["postgres", "postgresql"];
     const POOL_SIZE: u32 = 16;
-
-    fn link(connection: &mut PgConnection) -> &mut dyn Link {
-        connection
-    }
 
     fn listen(pool: PgPool, sender: String) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::unfold(

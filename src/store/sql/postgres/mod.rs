@@ -13,7 +13,7 @@ use super::{
     session::Session,
     statement::{Arg, Arm, ArmField, Sql, sql},
 };
-use crate::Error;
+use crate::{Error, TaskId};
 
 /// A store in PostgreSQL 12 or later, in the schema that the connection's search path names.
 ///
@@ -67,7 +67,7 @@ const PHRASES: Phrases = Phrases {
     ],
     arm: "(",
     chunk: (10_000, 64 << 20),
-    single_writer: false,
+    sole_writer: None,
     keeps_plans: true,
 };
 
@@ -138,8 +138,13 @@ impl Adapter for Postgres {
         if tasks.keyed {
             return Added::unless_taken(session, insert).await;
         }
-        let rows = session.fetch(insert.then(sql!("RETURNING id"))).await?;
-        let mut ids: Vec<_> = rows.iter().map(|row| row.id(0)).collect();
+        // One row for all the ids, since a row each costs a tenth as much as the insert itself.
+        let packed = sql!("RETURNING id) SELECT string_agg(int8send(id), '') FROM added");
+        let row = session
+            .fetch_one(sql!("WITH added AS (").then(insert).then(packed))
+            .await?;
+        let (ids, _) = row.maybe_bytes(0).unwrap_or_default().as_chunks();
+        let mut ids = Vec::from_iter(ids.iter().map(|&id| TaskId::new(i64::from_be_bytes(id))));
         ids.sort_unstable();
         Ok(Added::All(ids))
     }

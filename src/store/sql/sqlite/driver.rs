@@ -17,7 +17,7 @@ use tokio::time::sleep;
 
 use super::super::{
     adapter::Adapter,
-    link::{Backend, Link, impl_link},
+    link::{Backend, impl_link},
     row::Row,
     statement::{Arg, Sql},
 };
@@ -32,10 +32,6 @@ impl Backend for sqlx::Sqlite {
     const POOL_SIZE: u32 = 8;
     const CONNECT_ADVICE: &'static str =
         "check the file's path, and that it and its folder may be written";
-
-    fn link(connection: &mut SqliteConnection) -> &mut dyn Link {
-        connection
-    }
 
     fn options(url: &str, create: bool) -> sqlx::Result<SqliteConnectOptions> {
         let options = url

@@ -64,7 +64,8 @@ const PHRASES: Phrases = Phrases {
     ],
     arm: "SELECT * FROM (",
     chunk: (1000, usize::MAX),
-    single_writer: true,
+    // A statement that changes many rows keeps an undo log, which would otherwise go to a file.
+    sole_writer: Some("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096"),
     keeps_plans: false,
 };
 

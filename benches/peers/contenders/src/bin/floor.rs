@@ -47,7 +47,10 @@ impl Bare for PgConnection {
              RETURNING id, payload"
         );
         let rows: Vec<(i64, String)> = query_as(AssertSqlSafe(claim)).fetch_all(self).await?;
-        Ok(rows.into_iter().map(|(id, json)| (id, json.into())).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(id, json)| (id, json.into()))
+            .collect())
     }
 
     async fn settle(&mut self, ids: Vec<i64>) -> Result<()> {

@@ -56,7 +56,8 @@ async fn measure(
     let consumer = Consumer::new(store.clone()).handler(Noop);
     let worker = async { Ok(consumer.run(pending::<()>()).await?) };
     let keyed = run.setting == Setting::Keyed;
-    run.measure(Queue { store, keyed }, worker, unfinished).await
+    run.measure(Queue { store, keyed }, worker, unfinished)
+        .await
 }
 
 #[tokio::main]
