@@ -1,8 +1,7 @@
 //! The JSON answers that are no type of the library's own.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde::Serialize;
+use siphasher::sip::SipHasher24;
 
 use crate::{Fired, Schedule, ScheduleReport, TaskId};
 
@@ -53,8 +52,21 @@ impl From<ScheduleReport> for Versioned {
 }
 
 /// Changes whenever any field does. It is a hash because plain SQL would not bump a counter.
+/// Instances must agree on it whatever built them, which `std::hash` does not promise.
 pub(crate) fn version(schedule: &Schedule) -> String {
-    let mut hasher = DefaultHasher::new();
-    (serde_json::to_vec(schedule).ok(), schedule.get_payload()).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    let mut bytes = serde_json::to_vec(schedule).unwrap_or_default();
+    bytes.extend(schedule.get_payload().unwrap_or_default().bytes());
+    format!("{:016x}", SipHasher24::new().hash(&bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The value is OpenSSL's SipHash-2-4, with a key of zeros, of the JSON and then the payload.
+    #[test]
+    fn a_version_is_the_same_in_every_build() {
+        let schedule = Schedule::new("report", "@daily").payload(7);
+        assert_eq!(version(&schedule), "7ce1d532e37f4ef7");
+    }
 }
