@@ -111,7 +111,7 @@ impl Schedule {
         }
         let overlap = policy(self.get_overlap())?;
         if matches!(overlap, Overlap::Queue | Overlap::Replace) {
-            task = task.serial_key(format!("taskwheel:schedule:{}", self.name()));
+            task = task.in_line_of_schedule(self.name());
         }
         Ok((task, overlap))
     }

@@ -11,6 +11,9 @@ use crate::{
     time::{CENTURY, LATEST, later},
 };
 
+/// How the serial keys of schedules begin.
+const SCHEDULE_LINE: &str = "taskwheel:schedule:";
+
 /// Short strings that travel from enqueue to the handler, such as a tenant or a trace context.
 pub type Metadata = BTreeMap<String, String>;
 
@@ -33,6 +36,7 @@ pub type Metadata = BTreeMap<String, String>;
 pub struct NewTask {
     task: ValidTask,
     payload_error: Option<Error>,
+    is_in_schedule_line: bool,
 }
 
 impl NewTask {
@@ -52,6 +56,7 @@ impl NewTask {
     fn with_payload(kind: String, payload: Result<String, Error>) -> Self {
         Self {
             payload_error: payload.as_ref().err().cloned(),
+            is_in_schedule_line: false,
             task: ValidTask::bare(kind, payload.unwrap_or_default()),
         }
     }
@@ -87,10 +92,17 @@ impl NewTask {
         self
     }
 
-    /// Tasks of any kind that share a serial key run one at a time, in the order enqueued.
+    /// Tasks of any kind that share a serial key run one at a time, in the order enqueued. Keys
+    /// that begin with `taskwheel:schedule:` belong to schedules, and are refused.
     pub fn serial_key(mut self, key: impl Into<String>) -> Self {
         self.task.serial_key = Some(key.into());
         self
+    }
+
+    /// Gives it the serial key of the schedule `name`.
+    pub(crate) fn in_line_of_schedule(mut self, name: &str) -> Self {
+        self.is_in_schedule_line = true;
+        self.serial_key(format!("{SCHEDULE_LINE}{name}"))
     }
 
     /// Adds an entry to the task's [`Metadata`], whose names and values hold 4 KiB in all.
@@ -109,6 +121,12 @@ impl NewTask {
         for (field, key) in [("key", &task.key), ("serial_key", &task.serial_key)] {
             key.iter()
                 .try_for_each(|key| limits::check_key(field, key))?;
+        }
+        let serial_key = task.serial_key.as_deref().unwrap_or_default();
+        if serial_key.starts_with(SCHEDULE_LINE) && !self.is_in_schedule_line {
+            let reason =
+                format!("keys that begin with {SCHEDULE_LINE:?} are reserved for schedules");
+            return Err(Error::invalid("serial_key", reason));
         }
         if let Some(attempts) = task.max_attempts {
             limits::check_count("max_attempts", attempts)?;

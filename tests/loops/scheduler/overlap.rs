@@ -111,3 +111,15 @@ async fn replace_cancels_the_earlier_task_and_starts_once_it_has_stopped() {
         (1, 2)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_other_task_may_join_the_line_of_a_schedule() {
+    let rig = Rig::new();
+    let intruder = task("job").serial_key("taskwheel:schedule:job");
+    assert_says(
+        rig.store.enqueue(intruder).await.unwrap_err(),
+        r#"invalid serial_key: keys that begin with "taskwheel:schedule:" are reserved"#,
+    );
+    let neighbour = rig.add(task("job").serial_key("taskwheel:schedules")).await;
+    assert_eq!(rig.list(TaskFilter::new()).await[0].id, neighbour);
+}
