@@ -124,6 +124,13 @@ impl Changes {
     pub(super) async fn refresh(&self) -> Result<Vec<ScheduleState>, Failure> {
         let result = self.app.operations.refresh().await;
         self.log("refresh", "the scheduler", result)
+            .map_err(|mut failure| {
+                // No retry would mend that.
+                if !self.app.operations.has_scheduler() {
+                    failure.status = StatusCode::NOT_IMPLEMENTED;
+                }
+                failure
+            })
     }
 
     pub(super) fn schedule_store(&self) -> Result<&dyn ScheduleStore, Failure> {

@@ -79,11 +79,14 @@ impl Operations {
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`] if it was given no [scheduler](Self::scheduler).
+    /// [`Error::Setup`] if it was given no [scheduler](Self::scheduler).
     pub async fn refresh(&self) -> Result<Vec<ScheduleState>, Error> {
         match &self.scheduler {
             Some(scheduler) => scheduler.refresh().await,
-            None => Err(Error::Unsupported("refresh without a scheduler's handle")),
+            None => Err(Error::Setup(
+                "there is no scheduler to refresh: give its handle to `Operations::scheduler`"
+                    .into(),
+            )),
         }
     }
 

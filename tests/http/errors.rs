@@ -97,7 +97,7 @@ async fn other_failures_are_json_too() {
     client
         .post("/api/refresh")
         .await
-        .says("scheduler")
+        .says("there is no scheduler to refresh")
         .json(501);
 }
 

@@ -142,3 +142,11 @@ async fn the_longest_intervals_are_clamped() {
     sleep(secs(25)).await;
     assert_eq!(rig.fires("job").await, [10, 20]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_without_a_scheduler_is_a_mistake_in_set_up() {
+    let operations = Operations::new(Rig::new().store);
+    let error = operations.refresh().await.unwrap_err();
+    assert!(matches!(error, Error::Setup(_)), "{error:?}");
+    assert_says(error, "give its handle to `Operations::scheduler`");
+}
