@@ -18,6 +18,9 @@ use crate::{Error, parse_duration, task::limits::check_count};
 #[non_exhaustive]
 pub struct KindLimits {
     /// Whether none of its tasks is claimed. Enqueueing goes on.
+    ///
+    /// It only reports: setting or declaring limits leaves a pause as it is. Change it with
+    /// [`pause_kind`](crate::TaskAdmin::pause_kind) and [`resume_kind`](crate::TaskAdmin::resume_kind).
     pub paused: bool,
     /// The most tasks that may be processing at once.
     pub concurrency: Option<u32>,
