@@ -132,7 +132,7 @@ impl Tables {
         if let Err(answer) = fire.apply(cursor, states, self.now) {
             return answer;
         }
-        if fire.guard == Guard::Skip {
+        if matches!(fire.guard, Guard::Skip | Guard::Supersede) {
             for superseded in unfinished {
                 (superseded.status, superseded.changed_at) = (Status::Failed, self.now);
             }

@@ -29,7 +29,8 @@ pub enum Misfire {
     Once,
     /// None of them fires.
     Skip,
-    /// The latest 100 fire in order, each after the task before it has finished.
+    /// The latest 100 fire in order and run one at a time. A run that is only waiting to retry holds
+    /// back the next only under [`Overlap::Queue`].
     All,
 }
 

@@ -21,7 +21,7 @@ use crate::{
 pub(super) struct Book<'a> {
     pub(super) entries: BTreeMap<String, Entry>,
     /// When the last look at the whole source began, on the store's clock.
-    pub(super) read_at: Option<DateTime<Utc>>,
+    read_at: Option<DateTime<Utc>>,
     defaults: Defaults,
     capabilities: Capabilities,
     monitor: &'a Monitor,
@@ -35,6 +35,8 @@ pub(super) struct Entry {
     error: Option<Error>,
     pub(super) terms: String,
     pub(super) anchor: Anchor,
+    /// When the last poll began that found these terms with no instant overdue.
+    pub(super) watched: Option<DateTime<Utc>>,
     next: Option<DateTime<Utc>>,
     /// Set while a fire that changed nothing waits for its next try.
     postponed: Option<(Instant, Backoff)>,
@@ -89,6 +91,16 @@ impl<'a> Book<'a> {
         }
         for (name, schedule) in read {
             self.update(&name, schedule);
+        }
+    }
+
+    /// Notes that a look at the whole source, begun at `began`, has been taken in.
+    pub(super) fn polled(&mut self, began: DateTime<Utc>) {
+        self.read_at = Some(began);
+        for entry in self.entries.values_mut() {
+            if entry.next.is_some_and(|next| began <= next) {
+                entry.watched = Some(began);
+            }
         }
     }
 
@@ -165,6 +177,7 @@ impl<'a> Book<'a> {
         }
         let entry = Entry {
             anchor: unmoved.map_or(changed, |old| old.anchor),
+            watched: unmoved.and_then(|old| old.watched),
             next: unmoved.and_then(|old| old.next),
             postponed: None,
             schedule,

@@ -9,7 +9,7 @@ use tokio::{sync::mpsc, time::Instant};
 use super::{
     book::{Book, Entry},
     handle::{Monitor, Reply},
-    trigger::{self, Action, Step},
+    trigger::{self, Action, CATCH_UP, Step},
 };
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
@@ -122,7 +122,8 @@ impl<'a> Firing<'a> {
             let schedules = self.read(self.source.schedules()).await?;
             self.book.read_all(schedules);
         }
-        (self.revision, self.next_poll, self.book.read_at) = (revision, next_poll, Some(began));
+        (self.revision, self.next_poll) = (revision, next_poll);
+        self.book.polled(began);
         Ok(())
     }
 
@@ -147,7 +148,14 @@ impl<'a> Firing<'a> {
             };
             let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
             let timetable = entry.armed.as_ref().map(|(timetable, _)| timetable);
-            let step = trigger::step(timetable, &entry.terms, entry.anchor, &cursor, now);
+            let step = trigger::step(
+                timetable,
+                &entry.terms,
+                entry.anchor,
+                entry.watched,
+                &cursor,
+                now,
+            );
             match fire_for(entry, &step, cursor) {
                 Some(fire) => {
                     fires.push(fire);
@@ -210,29 +218,52 @@ impl<'a> Firing<'a> {
 
 fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
     cursor.fired_through = step.action.instant().or(cursor.fired_through);
-    let (instant, guard) = match step.action {
+    let instant = match step.action {
         Action::Rest => return None,
         Action::Miss(_) => return Some(Fire::moving(cursor)),
         Action::WriteTerms => {
             (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
             return Some(Fire::moving(cursor));
         }
-        Action::Fire(instant) => (instant, None),
-        Action::CatchUp(instant) => (instant, Some(Guard::Wait)),
+        Action::Fire(instant) | Action::CatchUp(instant) => instant,
     };
     let fire = entry.armed.as_ref()?.1.clone().at(instant);
+    let guard = match step.action {
+        Action::CatchUp(_) => catch_up_guard(&fire),
+        _ => fire.guard,
+    };
     Some(Fire {
         cursor: Some(cursor),
-        guard: guard.unwrap_or(fire.guard),
+        guard,
         ..fire
     })
 }
 
+/// Missed instants run one at a time, and a run that only waits to retry holds back no fire.
+fn catch_up_guard(fire: &Fire) -> Guard {
+    let is_queued = fire.task.iter().any(|task| task.serial_key.is_some());
+    match fire.guard {
+        Guard::Allow if is_queued => Guard::Allow,
+        Guard::Allow | Guard::Wait => Guard::Wait,
+        Guard::Skip | Guard::Supersede | Guard::Replace => Guard::Supersede,
+    }
+}
+
 fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTime<Utc>) {
-    let (Some((timetable, fire)), Some(instant)) = (&entry.armed, step.action.instant()) else {
+    let Some((timetable, fire)) = &entry.armed else {
         return;
     };
     let local = |time: DateTime<Utc>| time.with_timezone(&timetable.zone).to_rfc3339();
+    let Some(instant) = step.action.instant() else {
+        if let Some(from) = step.dropped_from.map(local) {
+            tracing::warn!(
+                schedule,
+                from,
+                "late instants skipped: another process saw a pause or an edit"
+            );
+        }
+        return;
+    };
     macro_rules! event {
         ($level:ident, $($rest:tt)+) => {
             tracing::$level!(
@@ -246,6 +277,14 @@ fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTi
         };
     }
     let kind = fire.task.as_ref().map_or(schedule, |task| &task.kind);
+    if let Some(from) = step.dropped_from.map(local) {
+        metrics::skips(kind, "misfire").add(1);
+        event!(
+            warn,
+            from,
+            "missed instants skipped: only the latest {CATCH_UP} are made up"
+        );
+    }
     match answer {
         Fired::Enqueued(task) => {
             metrics::fires(kind).add(1);

@@ -9,7 +9,7 @@ const MISFIRE: TimeDelta = TimeDelta::seconds(60);
 /// A process this late for an instant has not been watching its source.
 const OVERSLEPT: TimeDelta = TimeDelta::seconds(5);
 /// How many missed instants [`Misfire::All`] makes up.
-const CATCH_UP: usize = 100;
+pub(super) const CATCH_UP: usize = 100;
 
 /// The terms of a schedule that is paused, invalid or gone.
 pub(super) const OFF: &str = "off";
@@ -33,6 +33,8 @@ pub(super) struct Step {
     /// What holds once the action is carried out.
     pub(super) since: DateTime<Utc>,
     pub(super) next: Option<DateTime<Utc>>,
+    /// The first instant given up to the bound on catching up, or to an edit that went unseen.
+    pub(super) dropped_from: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +42,7 @@ pub(super) enum Action {
     Rest,
     WriteTerms,
     Fire(DateTime<Utc>),
-    /// Fires a missed instant once no earlier task is unfinished.
+    /// Fires a missed instant, whose task is to run after the earlier ones.
     CatchUp(DateTime<Utc>),
     /// Moves past the missed instants, up to this one.
     Miss(DateTime<Utc>),
@@ -55,23 +57,29 @@ impl Action {
     }
 }
 
-/// `timetable` is `None` while the terms are [`OFF`].
+/// `timetable` is `None` while the terms are [`OFF`]. `watched` is when this process last found
+/// `terms` in its source with no instant overdue.
 pub(super) fn step(
     timetable: Option<&Timetable>,
     terms: &str,
     anchor: Anchor,
+    watched: Option<DateTime<Utc>>,
     cursor: &Cursor,
     now: DateTime<Utc>,
 ) -> Step {
     let agreed = (cursor.terms == terms).then_some(cursor.since);
     let done_since = |since| cursor.fired_through.map_or(since, |fired| fired.max(since));
-    let has_overslept = |own| {
-        let first = timetable.and_then(|timetable| timetable.next_after(done_since(own)));
-        first.is_some_and(|first| now - first > OVERSLEPT)
+    let first_since = |since| timetable?.next_after(done_since(since));
+    // Other terms that were written while this process was not watching may be a pause or an edit
+    // that came and went. Older ones are another version's, such as a deploy that was rolled back.
+    let overslept = match anchor {
+        Anchor::Since(own) if agreed.is_none() && Some(cursor.since) >= watched => {
+            first_since(own).filter(|&first| now - first > OVERSLEPT)
+        }
+        _ => None,
     };
     let known_since = match anchor {
-        // The other terms may be a pause or an edit that came and went unseen.
-        Anchor::Since(own) if agreed.is_none() && has_overslept(own) => None,
+        _ if overslept.is_some() => None,
         Anchor::Since(own) => agreed.max(Some(own)),
         // Nothing has fired, so there is nothing to turn off.
         _ if timetable.is_none() && cursor.version == 0 => Some(now),
@@ -88,10 +96,15 @@ pub(super) fn step(
     };
     let next =
         timetable.and_then(|timetable| timetable.next_after(action.instant().unwrap_or(done)));
+    let dropped_from = match action {
+        Action::CatchUp(instant) => first_since(since).filter(|&first| first < instant),
+        _ => overslept,
+    };
     Step {
         action,
         since,
         next,
+        dropped_from,
     }
 }
 
@@ -165,6 +178,7 @@ mod tests {
             Some(&timetable("@every 10s")),
             "ours",
             anchor,
+            Some(at(6)),
             &cursor,
             at(now),
         );
@@ -211,7 +225,14 @@ mod tests {
 
     #[test]
     fn a_paused_schedule_that_has_no_cursor_gets_none() {
-        let step = step(None, OFF, Anchor::Starting, &Cursor::new("job"), at(5));
+        let step = step(
+            None,
+            OFF,
+            Anchor::Starting,
+            None,
+            &Cursor::new("job"),
+            at(5),
+        );
         assert_eq!((step.action, step.next), (Action::Rest, None));
     }
 

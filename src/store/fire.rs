@@ -83,8 +83,10 @@ pub enum Guard {
     /// If all are pending with an attempt used, they are failed as superseded. Otherwise the
     /// cursor moves without the task.
     Skip,
-    /// If there is any, nothing changes.
+    /// If all are pending with an attempt used, they are left to retry. Otherwise nothing changes.
     Wait,
+    /// As [`Wait`](Self::Wait), but those that wait to retry are failed as superseded.
+    Supersede,
     /// Pending ones are cancelled. Processing ones are asked to stop, by
     /// [`Renewal::Held`](super::Renewal), and are cancelled if they would become pending again.
     Replace,
@@ -100,7 +102,7 @@ pub enum Fired {
     Skipped,
     /// The fire had no task, and its cursor is stored.
     Moved,
-    /// Nothing changed: [`Guard::Wait`] found an unfinished task.
+    /// Nothing changed: [`Guard::Wait`] or [`Guard::Supersede`] found a task to wait for.
     Waiting,
     /// Nothing changed: the stored cursor has another version.
     Conflict,
@@ -182,8 +184,7 @@ impl Fire {
     ) -> Result<(), Fired> {
         let mut unfinished = unfinished.into_iter();
         let overlaps = match self.guard {
-            Guard::Skip => !unfinished.all(awaits_retry),
-            Guard::Wait => unfinished.next().is_some(),
+            Guard::Skip | Guard::Wait | Guard::Supersede => !unfinished.all(awaits_retry),
             Guard::Allow | Guard::Replace => false,
         };
         if let Some(new) = &self.cursor {
@@ -194,7 +195,7 @@ impl Fire {
                 return Err(Fired::Early);
             }
         }
-        if overlaps && self.guard == Guard::Wait {
+        if overlaps && self.guard != Guard::Skip {
             return Err(Fired::Waiting);
         }
         if let Some(new) = &self.cursor {
@@ -217,7 +218,7 @@ impl Fire {
     /// What the new task does to an unfinished one.
     pub(super) fn displace(&self, task: &mut TaskRecord, now: DateTime<Utc>) {
         match self.guard {
-            Guard::Skip => task.supersede(now),
+            Guard::Skip | Guard::Supersede => task.supersede(now),
             Guard::Replace => drop(task.cancel(now)),
             Guard::Allow | Guard::Wait => {}
         }

@@ -92,6 +92,12 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
     let ended = |end| recorded.is_some_and(|run| run.end == end);
     let failed = recorded.is_some_and(|run| is_failure(run));
     let overlap = history.schedule_of(task).map(|schedule| schedule.overlap);
+    let may_supersede = history.schedule_of(task).is_some_and(|schedule| {
+        matches!(
+            (schedule.overlap, schedule.misfire),
+            (Overlap::Skip, _) | (Overlap::Replace, Misfire::All)
+        )
+    });
     let error = task.last_error.as_deref().unwrap_or_default();
     match task.status {
         Status::Succeeded => ended(End::Succeeded),
@@ -99,7 +105,7 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
             history.cancels.contains(&task.id) || overlap == Some(Overlap::Replace)
         }
         _ if task.recoveries > MAX_RECOVERIES => task.kind == POISON || is_unlucky(history, task),
-        _ if error.starts_with("superseded") => overlap == Some(Overlap::Skip) && task.attempts > 0,
+        _ if error.starts_with("superseded") => may_supersede && task.attempts > 0,
         _ => ended(End::GaveUp) || (failed && task.attempts == MAX_ATTEMPTS),
     }
 }

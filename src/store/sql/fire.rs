@@ -77,6 +77,8 @@ impl Engine {
             let refusal = fire.rule(&mut cursor, earlier.iter(), now).err();
             moved.extend((cursor != before).then_some(cursor));
             if refusal.is_none() {
+                // `Guard::Wait` changes none of them, and so has locked none.
+                earlier.retain(|_| fire.guard != Guard::Wait);
                 earlier.iter_mut().for_each(|task| fire.displace(task, now));
                 displaced.extend(earlier);
                 tasks.extend(fire.task.clone());
@@ -176,11 +178,8 @@ async fn unfinished(
             continue;
         };
         let seen = tasks.len();
-        if fire.guard == Guard::Replace
-            || tasks
-                .iter()
-                .all(|task| awaits_retry((task.status, task.attempts)))
-        {
+        let mut states = tasks.iter().map(|task| (task.status, task.attempts));
+        if fire.guard == Guard::Replace || (fire.guard != Guard::Wait && states.all(awaits_retry)) {
             // A scheduler tries again soon, and has other fires to make. Run-now can only wait.
             let lock = if fire.cursor.is_some() {
                 "{lock_or_skip}"

@@ -171,10 +171,12 @@ pub(super) async fn guards_see_the_unfinished_tasks_of_their_schedule(rig: Rig) 
 
     let lease = rig.lease().await?;
     let failing = rig.claim_one(&lease).await?;
-    rig.finish(&failing, retry(Duration::ZERO)).await?;
-    let rule = "`Guard::Wait` changes nothing while any task is unfinished";
-    same(next(Guard::Wait).await?, Fired::Waiting, rule)?;
+    let rule = "`Guard::Wait` and `Guard::Supersede` change nothing while a task is running";
+    for guard in [Guard::Wait, Guard::Supersede] {
+        same(next(guard).await?, Fired::Waiting, rule)?;
+    }
     same(cursor(&rig, "a").await?, before, rule)?;
+    rig.finish(&failing, retry(Duration::ZERO)).await?;
 
     let rule = "`Guard::Skip` fails a task that only waits to retry, and adds the new one";
     let answer = next(Guard::Skip).await?;
@@ -186,6 +188,20 @@ pub(super) async fn guards_see_the_unfinished_tasks_of_their_schedule(rig: Rig) 
         Settled::AlreadySettled(Status::Failed) | Settled::Stale
     );
     holds(is_failed, repeated, rule)?;
+
+    rig.finish(&new, retry(Duration::ZERO)).await?;
+    let rule = "`Guard::Wait` adds its task beside one that only waits to retry";
+    enqueued(next(Guard::Wait).await?, rule)?;
+    let both = rig.claim(&lease, 10).await?;
+    same(both.len(), 2, rule)?;
+    for held in &both {
+        rig.finish(held, retry(Duration::ZERO)).await?;
+    }
+
+    let rule = "`Guard::Supersede` fails the tasks that only wait to retry, and adds the new one";
+    let answer = next(Guard::Supersede).await?;
+    let new = one(rig.claim(&lease, 10).await?, rule)?;
+    same(answer, Fired::Enqueued(new.task.id), rule)?;
 
     rig.finish(&new, SUCCESS).await?;
     enqueued(

@@ -52,8 +52,47 @@ async fn a_scheduler_that_does_not_list_a_name_leaves_it_alone() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_scheduler_that_was_cut_off_through_a_pause_does_not_make_it_up() {
+async fn a_late_instant_fires_after_a_deploy_with_another_cron_was_rolled_back() {
+    // The store is down at the first instant after the rollback, or at a later one.
+    for instant in [600, 1800] {
+        let rig = Rig::new();
+        let flaky = rig.flaky();
+        let _survivor = DynamicScheduler::new([every(600)], flaky.clone()).start();
+        sleep(secs(10)).await;
+        let canary = DynamicScheduler::new([every(700)], rig.store.clone()).start();
+        sleep(secs(10)).await;
+        canary.stop().await;
+        rig.until(secs(instant - 2)).await;
+        flaky.everywhere(Fault::Fail);
+        sleep(secs(20)).await;
+        flaky.mend();
+        sleep(secs(5)).await;
+        let all = (600..=instant as i64).step_by(600);
+        assert_eq!(rig.fires("job").await, Vec::from_iter(all));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_that_was_cut_off_while_another_cron_fired_does_not_make_that_time_up() {
     let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.save(every(10)).await;
+    let (witness, _cut_off) = (rig.scheduler().start(), flaky.scheduler().start());
+    sleep(secs(11)).await;
+    flaky.everywhere(Fault::Fail);
+    rig.save(every(25)).await;
+    rig.until(secs(26)).await;
+    witness.stop().await;
+    rig.until(secs(62)).await;
+    rig.save(every(10)).await;
+    flaky.mend();
+    rig.until(secs(75)).await;
+    assert_eq!(rig.fires("job").await, [10, 25, 70]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_that_was_cut_off_through_a_pause_does_not_make_it_up() {
+    let (rig, logs) = (Rig::new(), Logs::capture());
     let flaky = rig.flaky();
     rig.save(every(10)).await;
     let (witness, _cut_off) = (rig.scheduler().start(), flaky.scheduler().start());
@@ -67,6 +106,7 @@ async fn a_scheduler_that_was_cut_off_through_a_pause_does_not_make_it_up() {
     flaky.mend();
     rig.until(secs(315)).await;
     assert_eq!(rig.fires("job").await, [10, 310]);
+    assert_eq!(logs.saying("late instants skipped").len(), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -84,3 +84,45 @@ async fn a_new_schedule_has_no_past() {
     sleep(secs(6)).await;
     assert_eq!(rig.fires("job").await, [5]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_waits_to_retry_holds_back_no_missed_instant() {
+    for (overlap, started, failed) in [
+        (Overlap::Skip, 5, 4),
+        (Overlap::Replace, 5, 4),
+        (Overlap::Allow, 5, 0),
+        (Overlap::Queue, 1, 0),
+    ] {
+        let rig = Rig::new();
+        let schedule = every(600).misfire(Misfire::All).overlap(overlap);
+        after_downtime(&rig, schedule, 3500).await;
+        let settings = HandlerSettings::new().retry(RetryPolicy::fixed(HOUR));
+        let handler = rig.failing("job").settings(settings);
+        let _consumer = rig.consumer().handler(handler).start();
+        sleep(secs(30)).await;
+        assert_eq!(
+            rig.fires("job").await,
+            [600, 1200, 1800, 2400, 3000],
+            "{overlap}"
+        );
+        assert_eq!(
+            (rig.starts().len(), rig.count(Status::Failed).await),
+            (started, failed),
+            "{overlap}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn all_logs_once_that_it_skips_instants_beyond_the_latest_hundred() {
+    for (missed, warnings) in [(100, 0), (101, 1), (150, 1)] {
+        let (rig, logs) = (Rig::new(), Logs::capture());
+        let schedule = every(600).misfire(Misfire::All).overlap(Overlap::Queue);
+        after_downtime(&rig, schedule, missed * 600 + 100).await;
+        let latest = (missed - 99..=missed).map(|nth| nth * 600);
+        assert_eq!(rig.fires("job").await, Vec::from_iter(latest));
+        let skips = logs.saying("missed instants skipped");
+        let firsts = Vec::from_iter(skips.iter().map(|event| event["from"].as_str().unwrap()));
+        assert_eq!(firsts, vec!["2030-01-01T00:10:00+00:00"; warnings]);
+    }
+}

@@ -152,7 +152,9 @@ impl Operation {
                 );
                 Self::Fire {
                     schedule: Box::new(schedule.overlap(overlap)),
-                    guard: (random.u8(..5) == 0).then_some(Guard::Wait),
+                    guard: [Guard::Wait, Guard::Supersede]
+                        .get(usize::from(random.u8(..8)))
+                        .copied(),
                     cursor: (random.u8(..3) > 0).then_some(cursor),
                 }
             }
