@@ -21,7 +21,7 @@ use crate::{
 pub(super) struct Book<'a> {
     pub(super) entries: BTreeMap<String, Entry>,
     /// When the last look at the whole source began, on the store's clock.
-    read_at: Option<DateTime<Utc>>,
+    pub(super) read_at: Option<DateTime<Utc>>,
     defaults: Defaults,
     capabilities: Capabilities,
     monitor: &'a Monitor,
@@ -35,7 +35,7 @@ pub(super) struct Entry {
     error: Option<Error>,
     pub(super) terms: String,
     pub(super) anchor: Anchor,
-    /// When the last poll began that found these terms with no instant overdue.
+    /// When the last poll began that is known to have ended with no instant overdue.
     pub(super) watched: Option<DateTime<Utc>>,
     next: Option<DateTime<Utc>>,
     /// Set while a fire that changed nothing waits for its next try.
@@ -94,12 +94,12 @@ impl<'a> Book<'a> {
         }
     }
 
-    /// Notes that a look at the whole source, begun at `began`, has been taken in.
-    pub(super) fn polled(&mut self, began: DateTime<Utc>) {
-        self.read_at = Some(began);
+    /// Notes that the store's clock read `now` after the last poll. Nothing else shows that the
+    /// poll ended before an instant: the process may have been frozen or asleep in the middle.
+    pub(super) fn clock_read(&mut self, now: DateTime<Utc>) {
         for entry in self.entries.values_mut() {
-            if entry.next.is_some_and(|next| began <= next) {
-                entry.watched = Some(began);
+            if entry.next.is_some_and(|next| now <= next) {
+                entry.watched = self.read_at;
             }
         }
     }

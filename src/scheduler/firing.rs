@@ -122,8 +122,7 @@ impl<'a> Firing<'a> {
             let schedules = self.read(self.source.schedules()).await?;
             self.book.read_all(schedules);
         }
-        (self.revision, self.next_poll) = (revision, next_poll);
-        self.book.polled(began);
+        (self.revision, self.next_poll, self.book.read_at) = (revision, next_poll, Some(began));
         Ok(())
     }
 
@@ -192,6 +191,7 @@ impl<'a> Firing<'a> {
             .watch("read cursors", CALL_TIMEOUT, self.store.cursors(names))
             .await?;
         self.clock = Some((cursors.now, Instant::now()));
+        self.book.clock_read(cursors.now);
         Ok(cursors)
     }
 

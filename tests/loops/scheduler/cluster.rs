@@ -167,3 +167,25 @@ async fn a_scheduler_stops_at_once_even_while_its_store_hangs() {
     sleep(secs(1)).await;
     assert_eq!(scheduler.stop().await, Duration::ZERO);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_poll_that_ends_after_a_sleep_through_a_pause_does_not_make_it_up() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.save(every(10)).await;
+    let (witness, _sleeper) = (rig.scheduler().start(), flaky.scheduler().start());
+    sleep(secs(11)).await;
+    flaky.everywhere(Fault::Fail);
+    rig.store.pause_schedule("job").await.unwrap();
+    settle_down().await;
+    witness.stop().await;
+    // By the sleeper's own clock, its next poll still comes before the instant at 20 s.
+    rig.step_clock(290);
+    rig.store.resume_schedule("job").await.unwrap();
+    flaky.mend();
+    rig.until(secs(25)).await;
+    let fires = rig.fires("job").await;
+    assert!(fires.iter().all(|at| !(11..=301).contains(at)), "{fires:?}");
+    rig.until(secs(35)).await;
+    assert_eq!(rig.fires("job").await.last(), Some(&320));
+}
