@@ -38,8 +38,12 @@ pub(super) struct Phrases {
     pub(super) arm: &'static str,
     /// The most rows, and the most bytes of payload, to insert with one statement.
     pub(super) chunk: (usize, usize),
-    /// If only one transaction can write at a time, the settings of the connection that does.
-    pub(super) sole_writer: Option<&'static str>,
+    /// Whether only one transaction can write at a time.
+    pub(super) single_writer: bool,
+    /// Run once on each of the store's own connections.
+    pub(super) own_settings: Option<&'static str>,
+    /// Run on a connection from the pool, if it may be in a transaction that nobody knows of.
+    pub(super) end_stray: Option<&'static str>,
     /// Whether a prepared statement keeps a plan that was chosen for the table's size at the time.
     pub(super) keeps_plans: bool,
 }
@@ -146,12 +150,6 @@ pub(super) trait Adapter: Send + Sync {
     /// Goes before each statement on a caller's connection, to a server that passed the check.
     fn lent_prefix(&self, _version: &str) -> &'static str {
         ""
-    }
-
-    /// Follows a statement that should commit by itself, where a pooled connection may be in a
-    /// transaction that nobody knows of.
-    fn commit_stray(&self) -> Option<&'static str> {
-        None
     }
 
     /// Appends what `{word}` stands for.

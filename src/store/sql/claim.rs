@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error,
-    store::{Batch, ClaimRequest, Claimed, ClaimedTask, Remaining, claim::Budget},
+    store::{Batch, ClaimRequest, Claimed, ClaimedTask, Remaining, Wakeup, claim::Budget},
 };
 
 /// The most tasks that one statement reads.
@@ -39,6 +39,8 @@ impl Engine {
         }
         let mut probe = self.probe(request).await?;
         if !probe.lease_is_live {
+            // This makes its consumer renew at once, and so learn of the loss.
+            self.announce(vec![Wakeup::Cancel]);
             return Ok(Claimed::new(
                 probe.now,
                 vec![Batch::default(); request.kinds.len()],

@@ -5,11 +5,7 @@ use std::time::Duration;
 use sqlx::{ConnectOptions as _, Connection, Pool};
 use tokio::time::timeout;
 
-use super::{
-    SqlDatabase, SqlStore,
-    engine::Engine,
-    link::{ConnectOptions, pool_options},
-};
+use super::{SqlDatabase, SqlStore, engine::Engine, link::ConnectOptions, pool::pool_options};
 use crate::Error;
 
 impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
@@ -31,7 +27,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     /// As for [`connect`](Self::connect), and [`Error::Schema`] if the tables are not current.
     pub async fn open(url: &str) -> Result<Self, Error> {
         let store = Self::reach(url, false).await?;
-        store.engine.check_schema(&store.pool).await?;
+        store.engine.check_schema().await?;
         Ok(store)
     }
 

@@ -1,5 +1,7 @@
 //! Leases. A renewal touches no task row, so it never waits for a handler's transaction.
 
+use tokio::time::timeout;
+
 use super::{
     engine::Engine,
     records,
@@ -39,18 +41,10 @@ impl Engine {
             "SELECT id FROM taskwheel_tasks {by_cancelled} WHERE {is_cancelled} AND lease = ? AND {is_processing}",
             lease.id,
         );
-        let read = || async {
-            self.session(&*self.lease_pool)
-                .await?
-                .fetch(cancelled.clone())
-                .await
-        };
-        let mut cancel: Vec<_> = self
-            .retry(read)
-            .await?
-            .iter()
-            .map(|row| row.id(0))
-            .collect();
+        let read = || async { self.lease_reader().await?.fetch(cancelled.clone()).await };
+        // The lease is held, even if a lock on the whole table hides these until the next renewal.
+        let rows = timeout(lease.ttl / 10, self.retry(read)).await;
+        let mut cancel = Vec::from_iter(rows.into_iter().flatten().flatten().map(|row| row.id(0)));
         cancel.sort_unstable();
         Ok(Renewal::Held { cancel })
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use super::{engine::Engine, link::Source, session::Session, statement::sql};
+use super::{engine::Engine, session::Session, statement::sql};
 use crate::Error;
 
 /// Ten processes may be queueing to migrate a database that is busy.
@@ -20,7 +20,7 @@ impl Engine {
         let mut patient = self.clone();
         patient.timeout = self.timeout.max(PATIENCE);
         // Looking first means that a current schema needs no lock, and no right to change it.
-        if self.inspect(&*self.pool).await?.1 < self.latest_version() {
+        if self.inspect().await?.1 < self.latest_version() {
             patient.retry(|| patient.apply_migrations()).await.map_err(|error| match error {
                 Error::Store(cause) => Error::Schema(format!(
                     "cannot create or update taskwheel's tables ({cause}): use a role that may, or \
@@ -28,18 +28,29 @@ impl Engine {
                 )),
                 other => other,
             })?;
+            if self
+                .retry(|| async { self.version(&mut self.pooled().await?).await })
+                .await?
+                == 0
+            {
+                return Err(Error::Setup(
+                    "each connection of the pool has a database of its own: for one in memory, \
+                     use the URL `sqlite::memory:`"
+                        .to_owned(),
+                ));
+            }
         }
-        self.check_schema(&*self.pool).await.map(drop)
+        self.check_schema().await.map(drop)
     }
 
     /// Fails unless the server and the schema are usable, and answers with what the server says of
     /// itself. Once they were, it asks no more.
-    pub(super) async fn check_schema(&self, pool: &dyn Source) -> Result<&str, Error> {
+    pub(super) async fn check_schema(&self) -> Result<&str, Error> {
         if let Some(server) = self.checked_server.get() {
             return Ok(server);
         }
         // Boxed, or it would add its size to the future of every call.
-        let (server, found) = Box::pin(self.inspect(pool)).await?;
+        let (server, found) = Box::pin(self.inspect()).await?;
         match self.latest_version() {
             _ if found == 0 => Err(missing_schema("there is no table taskwheel_migrations")),
             latest if found < latest => Err(missing_schema(format_args!(
@@ -54,13 +65,13 @@ impl Engine {
     }
 
     /// Checks the server, and answers with what it says of itself and the schema's version.
-    async fn inspect(&self, pool: &dyn Source) -> Result<(String, usize), Error> {
+    async fn inspect(&self) -> Result<(String, usize), Error> {
         let phrases = self.adapter.phrases();
         self.retry(|| async {
-            if phrases.sole_writer.is_some() {
-                self.session(&*self.anchor_pool).await?;
+            if phrases.single_writer {
+                self.cast_anchor().await?;
             }
-            let mut session = self.session(pool).await?;
+            let mut session = self.unchecked_reader().await?;
             let server = session
                 .fetch_one(sql!(phrases.server_version))
                 .await?

@@ -6,16 +6,17 @@ mod announce;
 mod any;
 mod claim;
 mod connect;
+mod connections;
 mod engine;
 mod fire;
 mod group;
 mod insert;
-mod kept;
 mod lease;
 mod link;
 mod migrate;
 #[cfg(feature = "mysql")]
 mod mysql;
+mod pool;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod probe;
@@ -106,12 +107,8 @@ impl<P> SqlStore<P> {
         let engine = &self.engine;
         let closing = async {
             engine.announced().await;
-            if let Some(kept) = engine.kept.lock().await.take() {
-                let _ = kept.link.close().await;
-            }
-            for pool in [&engine.pool, &engine.lease_pool, &engine.anchor_pool] {
-                pool.close().await;
-            }
+            engine.connections.close().await;
+            engine.pool.close().await;
         };
         // A server that does not answer has nothing to lose by it.
         let _ = tokio::time::timeout(engine.timeout, closing).await;

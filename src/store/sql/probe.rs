@@ -148,9 +148,8 @@ impl Engine {
                  WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
             request.lease,
         ));
-        self.check_schema(&*self.pool).await?;
         let rows = self
-            .retry(|| async { self.brief_session().await?.fetch(statement.clone()).await })
+            .retry(|| async { self.reader().await?.fetch(statement.clone()).await })
             .await?;
         let mut pages = vec![Page::new(); starts.len()];
         for row in rows {

@@ -4,8 +4,11 @@
 //! transaction, and a later claim acts on it. Promoting the next task at the settle itself would
 //! miss one whose enqueue had yet to commit, and strand it.
 
+use std::collections::{BTreeSet, HashMap};
+
 use super::{
     engine::Engine,
+    records::with_ids,
     session::Session,
     statement::{Arg, Arm, ArmField, MAX_ARMS, sql},
 };
@@ -45,22 +48,22 @@ impl Engine {
         let mut tx = self.transaction().await?;
         let take = "SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? {lock_or_skip}";
         let nudges = tx.fetch(sql!(take, NUDGES_PER_ROUND)).await?;
+        let mut put_back = 0;
         if !nudges.is_empty() {
             let ids = Arg::list(nudges.iter().map(|nudge| nudge.int(0)));
             tx.execute(sql!("{delete_nudges_with} id IN ?", ids))
                 .await?;
-            unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
+            put_back = unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
         }
-        tx.commit().await.map(|()| nudges.len())
+        tx.commit().await.map(|()| nudges.len() - put_back)
     }
 }
 
 /// Gives each line that has no head its oldest task as one. If two promoters pick different
 /// tasks, a unique index refuses the second, which tries again and finds the head.
-async fn unblock(
-    tx: &mut Session<'_>,
-    mut keys: std::collections::BTreeSet<String>,
-) -> Result<(), Error> {
+///
+/// A task that another transaction has locked gets its nudge back. Answers with how many did.
+async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usize, Error> {
     let headed = sql!(
         "SELECT serial_key FROM taskwheel_tasks {by_head} WHERE {head_key} IN ? AND {is_head}",
         Arg::list(&keys),
@@ -73,21 +76,33 @@ async fn unblock(
         number: 0,
         limit: 1,
     });
-    let mut ids = Vec::new();
+    let mut lines = HashMap::new();
     for arms in Vec::from_iter(arms).chunks(MAX_ARMS) {
         let oldest = sql!(
-            "SELECT id, kind FROM taskwheel_tasks {by_line}
+            "SELECT id, serial_key FROM taskwheel_tasks {by_line}
              WHERE {line_key} = ? AND blocked > 0 AND status = 'pending' ORDER BY id LIMIT 1",
             ArmField::Name,
         );
-        for row in tx.fetch(tx.adapter().each(oldest, arms)).await? {
-            ids.push(row.id(0));
-            tx.hint_kind(&row.text(1));
-        }
+        let rows = tx.fetch(tx.adapter().each(oldest, arms)).await?;
+        lines.extend(rows.iter().map(|row| (row.id(0), row.text(1))));
     }
-    if !ids.is_empty() {
-        let unblock = "UPDATE taskwheel_tasks {by_id} SET blocked = blocked - 1 WHERE id IN ? AND blocked + 0 > 0";
-        tx.execute(sql!(unblock, Arg::list(ids))).await?;
+    if lines.is_empty() {
+        return Ok(0);
     }
-    Ok(())
+    // The sum keeps the planner from scanning the index of all blocked tasks in place of the ids.
+    let free = with_ids(lines.keys().copied(), "AND blocked + 0 > 0 {lock_or_skip}");
+    let free = tx
+        .fetch(sql!("SELECT id, kind FROM taskwheel_tasks").then(free))
+        .await?;
+    for row in &free {
+        lines.remove(&row.id(0));
+        tx.hint_kind(&row.text(1));
+    }
+    if !free.is_empty() {
+        let unblock = "UPDATE taskwheel_tasks {by_id} SET blocked = blocked - 1 WHERE id IN ?";
+        tx.execute(sql!(unblock, Arg::list(free.iter().map(|row| row.id(0)))))
+            .await?;
+    }
+    nudge(tx, lines.values().map(String::as_str).collect()).await?;
+    Ok(lines.len())
 }

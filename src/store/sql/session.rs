@@ -5,9 +5,10 @@ use tokio::time::timeout;
 
 use super::{
     adapter::{Adapter, Trouble},
+    connections::Turn,
     engine::Engine,
-    kept::Turn,
-    link::{Executed, Link, Pooled},
+    link::{Executed, Link},
+    pool::Pooled,
     row::Row,
     statement::{Sql, sql},
 };
@@ -137,8 +138,6 @@ impl<'a> Session<'a> {
         if self.began {
             self.script(self.adapter().phrases().commit).await?;
             self.began = false;
-        } else if let Some(commit) = self.adapter().commit_stray() {
-            self.script(commit).await?;
         }
         self.engine.announce(std::mem::take(&mut self.hints));
         Ok(())

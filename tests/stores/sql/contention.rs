@@ -27,13 +27,13 @@ use crate::support::sql;
 
 sql_tests! {
     leases_are_renewed_while_handlers_hold_the_whole_pool,
-    leases_are_renewed_while_a_handler_blocks_its_thread: [sqlite, postgres, mysql],
+    leases_are_renewed_while_a_handler_blocks_its_thread: [sqlite, postgres, mysql, mariadb],
     racing_claims_keep_their_count_on_fresh_and_stale_statistics: [sqlite, postgres, mysql, mariadb],
     racing_connections_add_one_task_for_a_key,
     no_conflict_of_busy_writers_reaches_a_caller,
     a_dropped_call_leaves_no_transaction_open,
     a_dropped_begin_leaves_no_transaction_open: [mysql, mariadb],
-    a_dropped_consumer_leaves_nothing_running: [sqlite, postgres, mysql],
+    a_dropped_consumer_leaves_nothing_running: [sqlite, postgres, mysql, mariadb],
 }
 
 /// Stores that share nothing but the database, as in so many processes.

@@ -2,6 +2,7 @@
 
 mod completing;
 mod connecting;
+mod connections;
 mod contention;
 mod dialects;
 mod enqueueing;

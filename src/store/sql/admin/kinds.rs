@@ -29,7 +29,7 @@ fn state(row: &(dyn Row + 'static)) -> KindState {
 
 pub(super) async fn all(engine: &Engine) -> Result<Vec<KindState>, Error> {
     let all = select().then(sql!("ORDER BY kind"));
-    let rows = engine.reader().await?.fetch(all).await?;
+    let rows = engine.slow_reader().await?.fetch(all).await?;
     Ok(rows.iter().map(|row| state(&**row)).collect())
 }
 

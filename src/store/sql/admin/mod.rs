@@ -36,7 +36,7 @@ macro_rules! survey {
 impl Engine {
     /// For reading tasks. Where plans are kept, only our transactions' settings keep them good.
     async fn surveyor(&self) -> Result<Session<'_>, Error> {
-        let session = self.reader().await?;
+        let session = self.slow_reader().await?;
         match self.adapter.phrases().keeps_plans {
             true => session.begin().await,
             false => Ok(session),

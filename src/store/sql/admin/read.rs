@@ -92,7 +92,7 @@ pub(super) async fn consumers(engine: &Engine) -> Result<Vec<LiveConsumer>, Erro
         "SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
          WHERE expires_at > {now}"
     );
-    let rows = engine.reader().await?.fetch(live).await?;
+    let rows = engine.slow_reader().await?.fetch(live).await?;
     let mut live = Vec::from_iter(rows.iter().map(|row| LiveConsumer {
         lease: LeaseId::new(row.int(0)),
         name: row.text(1),

@@ -112,7 +112,10 @@ const PHRASES: Phrases = Phrases {
     arm: "(",
     // With keys and metadata, still within MariaDB's default packet of 16 MiB.
     chunk: (1000, 4 << 20),
-    sole_writer: None,
+    single_writer: false,
+    own_settings: None,
+    // When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
+    end_stray: Some("ROLLBACK"),
     keeps_plans: false,
 };
 
@@ -184,11 +187,6 @@ impl Adapter for MySql {
         } else {
             ""
         }
-    }
-
-    /// When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
-    fn commit_stray(&self) -> Option<&'static str> {
-        Some("COMMIT")
     }
 
     async fn insert(

@@ -14,6 +14,7 @@ use super::super::{
     adapter::Adapter,
     announce::hint_in,
     link::{Backend, impl_link},
+    pool::annex,
     row::Row,
     statement::{Arg, Sql},
 };
@@ -55,8 +56,7 @@ async fn hear(
     listener: &mut Option<PgListener>,
 ) -> Result<Option<Wakeup>, BoxError> {
     let Some(listener) = listener else {
-        // A pool for each try, since a connection that hangs would keep the last one's only place.
-        let pool = super::super::link::annex(pool);
+        let pool = annex(pool);
         let fresh = listener.insert(timeout(PATIENCE, PgListener::connect_with(&pool)).await??);
         fresh.eager_reconnect(false);
         timeout(PATIENCE, fresh.listen("taskwheel")).await??;

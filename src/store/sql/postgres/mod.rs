@@ -67,7 +67,9 @@ const PHRASES: Phrases = Phrases {
     ],
     arm: "(",
     chunk: (10_000, 64 << 20),
-    sole_writer: None,
+    single_writer: false,
+    own_settings: None,
+    end_stray: None,
     keeps_plans: true,
 };
 

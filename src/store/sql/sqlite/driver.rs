@@ -18,6 +18,7 @@ use tokio::time::sleep;
 use super::super::{
     adapter::Adapter,
     link::{Backend, impl_link},
+    pool::annex,
     row::Row,
     statement::{Arg, Sql},
 };
@@ -72,7 +73,7 @@ async fn data_version(
 ) -> sqlx::Result<i64> {
     let connection = match held {
         Some(connection) => connection,
-        None => held.insert(pool.acquire().await?),
+        None => held.insert(annex(pool).acquire().await?),
     };
     sqlx::query_scalar("PRAGMA data_version")
         .fetch_one(&mut **connection)

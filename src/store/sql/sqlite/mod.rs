@@ -64,8 +64,10 @@ const PHRASES: Phrases = Phrases {
     ],
     arm: "SELECT * FROM (",
     chunk: (1000, usize::MAX),
+    single_writer: true,
+    end_stray: None,
     // A statement that changes many rows keeps an undo log, which would otherwise go to a file.
-    sole_writer: Some("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096"),
+    own_settings: Some("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096"),
     keeps_plans: false,
 };
 

@@ -1,0 +1,105 @@
+//! The store goes on, whatever others do with the pool and with locks.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use futures::future::{join_all, try_join_all};
+use sqlx::sqlite::SqliteConnectOptions;
+use taskwheel::store::{RecoverRequest, Renewal};
+
+use super::*;
+
+sql_tests! {
+    the_loops_need_no_connection_from_the_pool,
+    new_connections_follow_the_pools_latest_options: [postgres],
+    a_renewal_goes_ahead_of_queued_writers: [sqlite],
+    a_renewal_holds_while_the_tasks_table_is_locked: [postgres],
+    a_transaction_left_open_in_the_pool_hides_nothing: [mysql, mariadb],
+    a_locked_task_holds_up_only_its_own_line: [postgres, mysql, mariadb],
+}
+
+async fn the_loops_need_no_connection_from_the_pool(database: &Database) {
+    database.store().await;
+    let store = on_own_pool(database, 1, "SELECT 1");
+    let _held = Session::connection(&store).await;
+    let round = async |n| {
+        store.enqueue_all([task(n), task(n + 100)]).await?;
+        store.cursors(&[]).await?;
+        store.recover(&RecoverRequest::new(1)).await
+    };
+    try_join_all((0..8).map(round)).await.unwrap();
+    assert_eq!(store.schedules().await.unwrap(), []);
+    assert_eq!(claim(&store, &lease(&store).await, 20).await.len(), 16);
+}
+
+async fn new_connections_follow_the_pools_latest_options(database: &Database) {
+    database.store().await;
+    let current: sqlx::postgres::PgConnectOptions = database.url().parse().unwrap();
+    let pool =
+        PoolOptions::<Postgres>::new().connect_lazy_with(current.clone().password("expired"));
+    let store = AnyStore::from(SqlStore::from_pool(pool.clone()));
+    pool.set_connect_options(current);
+    lease(&store).await;
+    let mut wakeups = store.wakeups();
+    // One comes from the store itself, and one once it listens.
+    for _ in 0..2 {
+        soon(futures::StreamExt::next(&mut wakeups)).await.unwrap();
+    }
+}
+
+async fn a_renewal_goes_ahead_of_queued_writers(database: &Database) {
+    let store = database.store().await;
+    let (lease, written) = (lease(&store).await, AtomicUsize::new(0));
+    let writers = join_all((0..20).map(async |n| {
+        store.enqueue_all([task(n), task(n + 100)]).await.unwrap();
+        written.fetch_add(1, Relaxed);
+    }));
+    let renewal = async {
+        store.open_lease(&lease).await.unwrap();
+        written.load(Relaxed)
+    };
+    let (_, ahead) = futures::join!(writers, renewal);
+    assert!(ahead <= 3, "{ahead} writers went first");
+}
+
+async fn a_renewal_holds_while_the_tasks_table_is_locked(database: &Database) {
+    let store = database.store().await;
+    let mut lease = lease(&store).await;
+    let mut tx = Session::begin(&store).await;
+    tx.sql("LOCK TABLE taskwheel_tasks").await;
+    lease.ttl = Duration::from_secs(5);
+    assert_eq!(
+        store.renew(&lease).await.unwrap(),
+        Renewal::Held { cancel: vec![] }
+    );
+}
+
+async fn a_transaction_left_open_in_the_pool_hides_nothing(database: &Database) {
+    database.store().await;
+    let store = on_own_pool(database, 1, "SELECT 1");
+    let stray = "BEGIN; SELECT COUNT(*) FROM taskwheel_kinds";
+    Session::connection(&store).await.sql(stray).await;
+    store.pause_kind("job").await.unwrap();
+    assert_eq!(store.kinds().await.unwrap().len(), 1);
+}
+
+async fn a_locked_task_holds_up_only_its_own_line(database: &Database) {
+    let store = database.store().await;
+    let tasks = ["a", "b"].map(|line| task(line).serial_key(line));
+    let enqueued = store.enqueue_all(tasks).await.unwrap();
+    let (locked, free, lease) = (enqueued[0].id(), enqueued[1].id(), lease(&store).await);
+    let mut tx = Session::begin(&store).await;
+    tx.sql(&format!(
+        "SELECT id FROM taskwheel_tasks WHERE id = {locked} FOR UPDATE"
+    ))
+    .await;
+    assert_eq!(ids(&claim(&store, &lease, 2).await), [free]);
+    tx.rollback().await;
+    assert_eq!(ids(&claim(&store, &lease, 2).await), [locked]);
+}
+
+#[tokio::test]
+async fn a_private_database_in_memory_is_refused_with_the_remedy() {
+    let private = SqliteConnectOptions::new().in_memory(true);
+    let store = SqliteStore::from_pool(PoolOptions::new().connect_lazy_with(private));
+    assert_says(store.migrate().await.unwrap_err(), &["`sqlite::memory:`"]);
+}
