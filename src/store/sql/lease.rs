@@ -1,5 +1,7 @@
 //! Leases. A renewal touches no task row, so it never waits for a handler's transaction.
 
+use std::time::Duration;
+
 use tokio::time::timeout;
 
 use super::{
@@ -11,6 +13,9 @@ use crate::{
     Error,
     store::{Lease, Renewal},
 };
+
+/// For the look at cancelled tasks, under a short lease.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Engine {
     pub(super) async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
@@ -43,7 +48,7 @@ impl Engine {
         );
         let read = || async { self.lease_reader().await?.fetch(cancelled.clone()).await };
         // The lease is held, even if a lock on the whole table hides these until the next renewal.
-        let rows = timeout(lease.ttl / 10, self.retry(read)).await;
+        let rows = timeout(LEAST_PATIENCE.max(lease.ttl / 10), self.retry(read)).await;
         let mut cancel = Vec::from_iter(rows.into_iter().flatten().flatten().map(|row| row.id(0)));
         cancel.sort_unstable();
         Ok(Renewal::Held { cancel })

@@ -2,18 +2,22 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use futures::future::{join_all, try_join_all};
+use futures::{
+    StreamExt,
+    future::{join_all, try_join_all},
+};
 use sqlx::sqlite::SqliteConnectOptions;
-use taskwheel::store::{RecoverRequest, Renewal};
+use taskwheel::store::{RecoverRequest, Renewal, Wakeup};
 
 use super::*;
 
 sql_tests! {
     the_loops_need_no_connection_from_the_pool,
     new_connections_follow_the_pools_latest_options: [postgres],
+    a_store_in_another_schema_wakes_nobody: [postgres],
     a_renewal_goes_ahead_of_queued_writers: [sqlite],
     a_renewal_holds_while_the_tasks_table_is_locked: [postgres],
-    a_transaction_left_open_in_the_pool_hides_nothing: [mysql, mariadb],
+    a_transaction_left_open_in_the_pool_hides_and_loses_nothing: [mysql, mariadb],
     a_locked_task_holds_up_only_its_own_line: [postgres, mysql, mariadb],
 }
 
@@ -39,11 +43,26 @@ async fn new_connections_follow_the_pools_latest_options(database: &Database) {
     let store = AnyStore::from(SqlStore::from_pool(pool.clone()));
     pool.set_connect_options(current);
     lease(&store).await;
+    // It comes once the store listens.
+    assert_eq!(soon(store.wakeups().next()).await, Some(Wakeup::AnyKind));
+}
+
+async fn a_store_in_another_schema_wakes_nobody(database: &Database) {
+    let (store, elsewhere) = (
+        database.store().await,
+        Database::fresh(database.server()).await,
+    );
     let mut wakeups = store.wakeups();
-    // One comes from the store itself, and one once it listens.
-    for _ in 0..2 {
-        soon(futures::StreamExt::next(&mut wakeups)).await.unwrap();
+    assert_eq!(soon(wakeups.next()).await, Some(Wakeup::AnyKind));
+    for (database, kind) in [(&elsewhere, "theirs"), (database, "ours")] {
+        let producer = database.store().await;
+        producer.enqueue(NewTask::new(kind, ())).await.unwrap();
+        producer.close().await;
     }
+    assert_eq!(
+        soon(wakeups.next()).await,
+        Some(Wakeup::Kind("ours".into()))
+    );
 }
 
 async fn a_renewal_goes_ahead_of_queued_writers(database: &Database) {
@@ -73,13 +92,21 @@ async fn a_renewal_holds_while_the_tasks_table_is_locked(database: &Database) {
     );
 }
 
-async fn a_transaction_left_open_in_the_pool_hides_nothing(database: &Database) {
-    database.store().await;
+async fn a_transaction_left_open_in_the_pool_hides_and_loses_nothing(database: &Database) {
+    let observer = database.store().await;
     let store = on_own_pool(database, 1, "SELECT 1");
+    // As sqlx leaves it when the future of the application's own `begin` is dropped.
     let stray = "BEGIN; SELECT COUNT(*) FROM taskwheel_kinds";
     Session::connection(&store).await.sql(stray).await;
     store.pause_kind("job").await.unwrap();
     assert_eq!(store.kinds().await.unwrap().len(), 1);
+
+    // The first has the store's own connection, so the second turns to the pool.
+    Session::connection(&store).await.sql(stray).await;
+    futures::try_join!(store.enqueue(task("a")), store.enqueue(task("b"))).unwrap();
+    store.close().await;
+    let count = crate::support::sql(&observer, "SELECT COUNT(*) FROM taskwheel_tasks").await;
+    assert_eq!(count, ["2"]);
 }
 
 async fn a_locked_task_holds_up_only_its_own_line(database: &Database) {

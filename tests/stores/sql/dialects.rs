@@ -19,7 +19,6 @@ sql_tests! {
     work_on_few_tasks_reads_few_rows_after_an_idle_start: [postgres, mysql, mariadb],
     a_claim_goes_round_locked_rows: [postgres, pgbouncer, mysql, mariadb],
     a_shared_pool_keeps_its_session_settings: [postgres, mysql, mariadb],
-    an_enqueue_commits_on_a_connection_that_was_left_in_a_transaction: [mysql, mariadb],
     a_pool_without_autocommit_is_refused: [mysql, mariadb],
     a_commit_wakes_other_processes: [sqlite, postgres],
     a_rollback_and_a_poll_only_store_notify_nobody: [postgres],
@@ -258,18 +257,6 @@ async fn a_shared_pool_keeps_its_session_settings(database: &Database) {
     settle(&store, &claims, SUCCESS).await;
     let after = BTreeSet::from_iter(sql(&store, show).await);
     assert_eq!(before.difference(&after).next(), None);
-}
-
-async fn an_enqueue_commits_on_a_connection_that_was_left_in_a_transaction(database: &Database) {
-    let observer = database.store().await;
-    // As sqlx leaves it when the future of the application's own `begin` is dropped.
-    let store = on_own_pool(database, 1, "BEGIN");
-    store.enqueue(task("a")).await.unwrap();
-    store.close().await;
-    assert_eq!(
-        sql(&observer, "SELECT task_key FROM taskwheel_tasks").await,
-        ["a"]
-    );
 }
 
 async fn a_pool_without_autocommit_is_refused(database: &Database) {

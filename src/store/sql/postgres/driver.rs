@@ -59,7 +59,9 @@ async fn hear(
         let pool = annex(pool);
         let fresh = listener.insert(timeout(PATIENCE, PgListener::connect_with(&pool)).await??);
         fresh.eager_reconnect(false);
-        timeout(PATIENCE, fresh.listen("taskwheel")).await??;
+        let naming = sqlx::query_scalar(concat!("SELECT ", channel!())).fetch_one(&mut *fresh);
+        let channel: String = timeout(PATIENCE, naming).await??;
+        timeout(PATIENCE, fresh.listen(&channel)).await??;
         // Whatever was sent while nobody listened is lost.
         return Ok(Some(Wakeup::AnyKind));
     };

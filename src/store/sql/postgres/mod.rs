@@ -1,5 +1,12 @@
 //! PostgreSQL's dialect.
 
+/// The name of the wake-ups' channel, as SQL. Channels are shared by all the schemas of a database.
+macro_rules! channel {
+    () => {
+        "'taskwheel_' || 'taskwheel_tasks'::regclass::oid"
+    };
+}
+
 mod driver;
 
 use std::fmt::Write;
@@ -52,7 +59,11 @@ const PHRASES: Phrases = Phrases {
     rollback: "ROLLBACK",
     begin_for_user: "BEGIN",
     schedule_revision: "SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) FROM taskwheel_schedules",
-    notify: Some("SELECT pg_notify('taskwheel', message) FROM unnest(?) message"),
+    notify: Some(concat!(
+        "SELECT pg_notify(",
+        channel!(),
+        ", message) FROM unnest(?) message"
+    )),
     words: &[
         // Not `now()`, which stands still during a caller's transaction.
         ("now", "statement_timestamp()"),
