@@ -64,10 +64,10 @@ pub(super) async fn show(
     let range = choice.range.as_deref().unwrap_or("1h");
     let (range, step) = parse_word("range", range, &RANGES, |(name, _)| name)?;
     let step = Duration::from_secs(step);
-    // One at a time, so that a page takes one connection from the consumers' pool.
-    let store = app.store();
-    let series = store.series(&SeriesRequest::new(step, POINTS)).await?;
-    let (diagnosis, statistics) = app.operations.diagnose_and_count().await?;
+    let (store, request) = (app.store(), SeriesRequest::new(step, POINTS));
+    // The two slow reads go side by side. More would take more of a shared pool.
+    let (series, (diagnosis, statistics)) =
+        tokio::try_join!(store.series(&request), app.operations.diagnose_and_count())?;
     let page = Overview {
         frame,
         diagnosis,

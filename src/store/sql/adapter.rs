@@ -81,6 +81,10 @@ const WORDS: &[(&str, &str)] = &[
     ("delete_nudges_with", "DELETE FROM taskwheel_nudges WHERE"),
 ];
 
+/// The blocked tasks of the serial key that follows.
+pub(super) const IN_LINE: &str =
+    "FROM taskwheel_tasks {by_line} WHERE blocked > 0 AND status = 'pending' AND {line_key} =";
+
 /// What a database's refusal calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Trouble {
@@ -189,6 +193,20 @@ pub(super) trait Adapter: Send + Sync {
             ArmField::Limit,
         );
         self.each(query, arms)
+    }
+
+    /// The id and the serial key of the oldest blocked task of each key that has one.
+    fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
+        let arm = |&name| Arm {
+            name,
+            number: 0,
+            limit: 1,
+        };
+        let query = format!("SELECT id, serial_key {IN_LINE} ? ORDER BY id LIMIT 1");
+        self.each(
+            sql!(query, ArmField::Name),
+            &Vec::from_iter(keys.iter().map(arm)),
+        )
     }
 
     /// The id, status and key of each task of `kind` that has one of `keys`.

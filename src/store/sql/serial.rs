@@ -10,12 +10,12 @@ use super::{
     engine::Engine,
     records::with_ids,
     session::Session,
-    statement::{Arg, Arm, ArmField, MAX_ARMS, sql},
+    statement::{Arg, MAX_ARMS, sql},
 };
 use crate::{Error, store::Wakeup};
 
-const NUDGES_PER_ROUND: usize = 1000;
-const ROUNDS: usize = 20;
+const NUDGES_PER_ROUND: usize = 500;
+const ROUNDS: usize = 40;
 
 pub(super) async fn nudge(session: &mut Session<'_>, mut keys: Vec<&str>) -> Result<(), Error> {
     keys.sort_unstable();
@@ -31,12 +31,22 @@ pub(super) async fn nudge(session: &mut Session<'_>, mut keys: Vec<&str>) -> Res
     Ok(())
 }
 
+/// Nudges the lines of those of these tasks that have one.
+pub(super) async fn nudge_lines_of(tx: &mut Session<'_>, ids: Arg<'_>) -> Result<(), Error> {
+    let nudge = "INSERT INTO taskwheel_nudges (serial_key)
+        SELECT serial_key FROM taskwheel_tasks {by_id} WHERE id IN ? AND serial_key IS NOT NULL";
+    tx.execute(sql!(nudge, ids)).await.map(drop)
+}
+
 impl Engine {
-    /// Acts on the nudges that nobody else is acting on.
+    /// Acts on the nudges that nobody else is acting on, until some line has moved. So one round's
+    /// tasks run and settle while the next round's are promoted.
     pub(super) async fn promote(&self) -> Result<(), Error> {
         for _ in 0..ROUNDS {
-            if self.retry(|| self.promote_some()).await? < NUDGES_PER_ROUND {
-                return Ok(());
+            match self.retry(|| self.promote_some()).await? {
+                Round::Last => return Ok(()),
+                Round::Moved => break,
+                Round::Fruitless => {}
             }
         }
         // The claim must get its turn, and ask again for the rest.
@@ -44,7 +54,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn promote_some(&self) -> Result<usize, Error> {
+    async fn promote_some(&self) -> Result<Round, Error> {
         let mut tx = self.transaction().await?;
         let take = "SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? {lock_or_skip}";
         let nudges = tx.fetch(sql!(take, NUDGES_PER_ROUND)).await?;
@@ -55,8 +65,22 @@ impl Engine {
                 .await?;
             put_back = unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
         }
-        tx.commit().await.map(|()| nudges.len() - put_back)
+        let round = if nudges.len() < NUDGES_PER_ROUND || put_back == nudges.len() {
+            Round::Last
+        } else if tx.hints.is_empty() {
+            Round::Fruitless
+        } else {
+            Round::Moved
+        };
+        tx.commit().await.map(|()| round)
     }
+}
+
+enum Round {
+    /// No nudge is left that could be acted on now.
+    Last,
+    Moved,
+    Fruitless,
 }
 
 /// Gives each line that has no head its oldest task as one. If two promoters pick different
@@ -71,19 +95,9 @@ async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usi
     for row in tx.fetch(headed).await? {
         keys.remove(&row.text(0));
     }
-    let arms = keys.iter().map(|name| Arm {
-        name,
-        number: 0,
-        limit: 1,
-    });
     let mut lines = HashMap::new();
-    for arms in Vec::from_iter(arms).chunks(MAX_ARMS) {
-        let oldest = sql!(
-            "SELECT id, serial_key FROM taskwheel_tasks {by_line}
-             WHERE {line_key} = ? AND blocked > 0 AND status = 'pending' ORDER BY id LIMIT 1",
-            ArmField::Name,
-        );
-        let rows = tx.fetch(tx.adapter().each(oldest, arms)).await?;
+    for keys in Vec::from_iter(keys.iter().map(String::as_str)).chunks(MAX_ARMS) {
+        let rows = tx.fetch(tx.adapter().oldest_blocked(keys)).await?;
         lines.extend(rows.iter().map(|row| (row.id(0), row.text(1))));
     }
     if lines.is_empty() {

@@ -6,6 +6,7 @@ use super::{
     adapter::Trouble,
     engine::Engine,
     records::{self, with_ids},
+    serial,
     session::Session,
     statement::{Arg, Sql, sql},
 };
@@ -76,15 +77,18 @@ impl Engine {
         }
         let mut tx = self.transaction().await?;
         for (token, ids) in by_token {
-            let count = ids.len();
-            let all_owned = "id IN ? AND token = ? AND {is_processing} AND serial_key IS NULL";
-            if tx
-                .execute(succeed(None, sql!(all_owned, Arg::list(ids), token)))
-                .await?
-                .rows
-                != count
-            {
-                return tx.rollback().await.map(|()| false);
+            let (count, ids) = (ids.len(), Arg::list(ids));
+            let with_serial_key = |test| {
+                let owned =
+                    format!("id IN ? AND token = ? AND {{is_processing}} AND serial_key {test}");
+                succeed(None, sql!(owned, ids.clone(), token))
+            };
+            let plain = tx.execute(with_serial_key("IS NULL")).await?.rows;
+            if plain < count {
+                if plain + tx.execute(with_serial_key("IS NOT NULL")).await?.rows < count {
+                    return tx.rollback().await.map(|()| false);
+                }
+                serial::nudge_lines_of(&mut tx, ids).await?;
             }
         }
         tx.commit().await.map(|()| true)
@@ -183,7 +187,7 @@ pub(super) async fn complete(
     session.require_atomic("completing a task with a serial key")?;
     let update = session.planned_afresh(succeed(output, owned(claim)));
     session.execute(update).await?;
-    super::serial::nudge(session, vec![&serial_key]).await
+    serial::nudge(session, vec![&serial_key]).await
 }
 
 /// Writes back locked tasks that all changed as `update` says, with one statement.

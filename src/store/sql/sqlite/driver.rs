@@ -13,7 +13,7 @@ use sqlx::{
         SqliteSynchronous,
     },
 };
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::super::{
     adapter::Adapter,
@@ -24,8 +24,10 @@ use super::super::{
 };
 use crate::{store::Wakeup, time::micros};
 
-/// How often to ask whether another connection has committed.
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// The pauses between asking whether another connection has committed. They grow while none has,
+/// since each question wakes two threads, and that is most of what an idle process does.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 impl Backend for sqlx::Sqlite {
     const ADAPTER: &'static dyn Adapter = &super::Sqlite;
@@ -51,8 +53,9 @@ impl Backend for sqlx::Sqlite {
         Box::pin(stream::unfold(
             (pool, None, None),
             |(pool, mut connection, seen)| async move {
+                let quiet_since = Instant::now();
                 loop {
-                    sleep(WATCH_INTERVAL).await;
+                    sleep((quiet_since.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
                     match data_version(&pool, &mut connection).await {
                         Ok(version) if Some(version) == seen => {}
                         Ok(version) => {

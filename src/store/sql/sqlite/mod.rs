@@ -8,7 +8,7 @@ use sqlx::{SqlitePool, error::DatabaseError};
 
 use super::{
     SqlStore,
-    adapter::{Adapter, Added, Insertion, Phrases, Trouble},
+    adapter::{Adapter, Added, IN_LINE, Insertion, Phrases, Trouble},
     session::Session,
     statement::{Arg, Sql, sql},
 };
@@ -91,6 +91,16 @@ impl Adapter for Sqlite {
             "now" => out.bind("?", Utc::now().into()),
             _ => out.text.push_str(PHRASES.word(word)),
         }
+    }
+
+    /// Not a union, which would be prepared anew for each number of keys.
+    fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
+        let query = format!(
+            "WITH lines (name) AS ?, oldest AS MATERIALIZED (
+                 SELECT (SELECT id {IN_LINE} name ORDER BY id LIMIT 1) AS id, name FROM lines)
+             SELECT * FROM oldest WHERE id IS NOT NULL"
+        );
+        sql!(query, Arg::list(keys.iter().copied()))
     }
 
     fn trouble(&self, error: &dyn DatabaseError) -> Trouble {
