@@ -160,7 +160,7 @@ pub use self::{
     },
     health::{Health, Problem},
     operations::{
-        Cause, Diagnosis, Execution, Explanation, Finding, Operations, Reason, ScheduleReport,
+        Cause, Diagnosis, Explanation, Finding, Operations, Reason, ScheduleReport, ScheduleRun,
         Trouble,
     },
     schedule::{Misfire, Overlap, Schedule, ScheduleSource},

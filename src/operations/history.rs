@@ -15,7 +15,7 @@ use crate::{
 /// One run of a schedule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Execution {
+pub struct ScheduleRun {
     /// The task that the fire enqueued.
     pub task: TaskId,
     /// The instant that fired; for run-now, the time of the call.
@@ -35,7 +35,7 @@ pub struct Execution {
     pub error: Option<String>,
 }
 
-impl Execution {
+impl ScheduleRun {
     pub(super) fn of(task: TaskSummary) -> Self {
         let ran = task.started_at.zip(task.finished_at);
         Self {
@@ -65,14 +65,14 @@ impl Operations {
         name: &str,
         cursor: Option<TaskId>,
         limit: usize,
-    ) -> Result<Page<Execution>, Error> {
+    ) -> Result<Page<ScheduleRun>, Error> {
         let request = ListRequest::new(TaskFilter::new().schedule(name));
         let page = self
             .store
             .list_tasks(&request.cursor(cursor).limit(limit))
             .await?;
         Ok(Page {
-            items: page.items.into_iter().map(Execution::of).collect(),
+            items: page.items.into_iter().map(ScheduleRun::of).collect(),
             next: page.next,
         })
     }

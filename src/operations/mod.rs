@@ -16,7 +16,7 @@ use self::waiting::SharedPoller;
 pub use self::{
     diagnosis::{Diagnosis, Finding, Trouble},
     explanation::{Cause, Explanation, Reason},
-    history::Execution,
+    history::ScheduleRun,
     schedules::ScheduleReport,
 };
 use crate::{ConsumerHandle, Health, ScheduleSource, SchedulerHandle, TaskAdmin};

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use serde::Serialize;
 
-use super::{Execution, Operations};
+use super::{Operations, ScheduleRun};
 use crate::{
     Error, Fired, Misfire, Schedule, ScheduleState, SchedulerHandle, TaskStoreExt,
     schedule::{Defaults, by_name},
@@ -29,7 +29,7 @@ pub struct ScheduleReport {
     /// last time.
     pub next_fire: Option<DateTime<Tz>>,
     /// Its newest run that is still kept.
-    pub last_run: Option<Execution>,
+    pub last_run: Option<ScheduleRun>,
     /// How many fires were skipped because an earlier task was unfinished.
     pub skips: u64,
     /// Why it is invalid, and does not fire.
@@ -138,7 +138,7 @@ impl Operations {
             let latest = latest.filter_map(|task| Some((task.origin.clone()?.schedule, task)));
             let mut latest: HashMap<_, _> = latest.collect();
             reports.extend(schedules.iter().map(|schedule| {
-                let last_run = latest.remove(schedule.name()).map(Execution::of);
+                let last_run = latest.remove(schedule.name()).map(ScheduleRun::of);
                 self.report(
                     schedule,
                     cursors.get(schedule.name()).copied(),
@@ -154,7 +154,7 @@ impl Operations {
         &self,
         schedule: &Schedule,
         cursor: Option<&Cursor>,
-        last_run: Option<Execution>,
+        last_run: Option<ScheduleRun>,
         now: DateTime<Utc>,
     ) -> ScheduleReport {
         // Away from the scheduler, the terms that it last wrote tell what its defaults are.

@@ -14,7 +14,7 @@ const IDLE: Duration = Duration::from_secs(60);
 
 const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
     the store if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
-const RERUN_ADVICE: &str = "Look for a crash, a freeze or blocked threads on the consumer in the \
+const RAN_TWICE_ADVICE: &str = "Look for a crash, a freeze or blocked threads on the consumer in the \
     task's history. Make the handler safe to repeat: use `complete_in`, or pass the task's key on.";
 
 pub(super) struct Evidence {
@@ -38,7 +38,7 @@ impl Evidence {
                 waiting,
                 self.orphaned(counts),
                 self.overlong(counts),
-                self.rerun(counts),
+                self.ran_twice(counts),
             ];
             findings.into_iter().flatten().map(|finding| Finding {
                 kind: Some(counts.kind.clone()),
@@ -151,11 +151,11 @@ impl Evidence {
         (age > self.max_run_time).then(|| finding.task(task.id))
     }
 
-    fn rerun(&self, counts: &KindStatistics) -> Option<Finding> {
+    fn ran_twice(&self, counts: &KindStatistics) -> Option<Finding> {
         let running = self.processing(counts).find(|task| task.recoveries > 0);
-        let id = running.map(|task| task.id).or(counts.rerun)?;
+        let id = running.map(|task| task.id).or(counts.ran_twice)?;
         let message = format!("task {id} was taken back when a lease expired under it");
-        Some(Finding::new(Trouble::RanTwice, message, RERUN_ADVICE).task(id))
+        Some(Finding::new(Trouble::RanTwice, message, RAN_TWICE_ADVICE).task(id))
     }
 
     fn processing(&self, counts: &KindStatistics) -> impl Iterator<Item = &TaskSummary> {
@@ -178,11 +178,11 @@ pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
             STUCK_ADVICE,
         )
     };
-    let rerun = |warning| {
+    let ran_twice = |warning| {
         Finding::new(
             Trouble::RanTwice,
             format!("in this process, {warning}"),
-            RERUN_ADVICE,
+            RAN_TWICE_ADVICE,
         )
     };
     let lost_leases = health
@@ -193,7 +193,7 @@ pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
         .problems()
         .iter()
         .map(stuck)
-        .chain(lost_leases.map(rerun))
+        .chain(lost_leases.map(ran_twice))
 }
 
 pub(super) fn of_schedule(report: &ScheduleReport) -> Option<Finding> {

@@ -9,7 +9,7 @@ use tokio::{sync::mpsc, time::Instant};
 use super::{
     book::{Book, Entry},
     handle::{Monitor, Reply},
-    trigger::{self, Action, CATCH_UP, Step},
+    trigger::{self, CATCH_UP, Decision, Step},
 };
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
@@ -217,19 +217,19 @@ impl<'a> Firing<'a> {
 }
 
 fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
-    cursor.fired_through = step.action.instant().or(cursor.fired_through);
-    let instant = match step.action {
-        Action::Rest => return None,
-        Action::Miss(_) => return Some(Fire::moving(cursor)),
-        Action::WriteTerms => {
+    cursor.fired_through = step.decision.instant().or(cursor.fired_through);
+    let instant = match step.decision {
+        Decision::Rest => return None,
+        Decision::Miss(_) => return Some(Fire::moving(cursor)),
+        Decision::WriteTerms => {
             (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
             return Some(Fire::moving(cursor));
         }
-        Action::Fire(instant) | Action::CatchUp(instant) => instant,
+        Decision::Fire(instant) | Decision::CatchUp(instant) => instant,
     };
     let fire = entry.armed.as_ref()?.1.clone().at(instant);
-    let guard = match step.action {
-        Action::CatchUp(_) => catch_up_guard(&fire),
+    let guard = match step.decision {
+        Decision::CatchUp(_) => catch_up_guard(&fire),
         _ => fire.guard,
     };
     Some(Fire {
@@ -254,7 +254,7 @@ fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTi
         return;
     };
     let local = |time: DateTime<Utc>| time.with_timezone(&timetable.zone).to_rfc3339();
-    let Some(instant) = step.action.instant() else {
+    let Some(instant) = step.decision.instant() else {
         if let Some(from) = step.dropped_from.map(local) {
             tracing::warn!(
                 schedule,

@@ -29,8 +29,8 @@ pub(super) enum Anchor {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Step {
-    pub(super) action: Action,
-    /// What holds once the action is carried out.
+    pub(super) decision: Decision,
+    /// What holds once the decision is carried out.
     pub(super) since: DateTime<Utc>,
     pub(super) next: Option<DateTime<Utc>>,
     /// The first instant given up to the bound on catching up, or to an edit that went unseen.
@@ -38,7 +38,7 @@ pub(super) struct Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Action {
+pub(super) enum Decision {
     Rest,
     WriteTerms,
     Fire(DateTime<Utc>),
@@ -48,7 +48,7 @@ pub(super) enum Action {
     Miss(DateTime<Utc>),
 }
 
-impl Action {
+impl Decision {
     pub(super) fn instant(self) -> Option<DateTime<Utc>> {
         match self {
             Self::Rest | Self::WriteTerms => None,
@@ -89,35 +89,35 @@ pub(super) fn step(
     };
     let since = known_since.unwrap_or(now);
     let done = done_since(since);
-    let action = match (known_since, timetable) {
-        (None, _) => Action::WriteTerms,
-        (Some(_), None) => Action::Rest,
+    let decision = match (known_since, timetable) {
+        (None, _) => Decision::WriteTerms,
+        (Some(_), None) => Decision::Rest,
         (Some(_), Some(timetable)) => due(timetable, done, now),
     };
     let next =
-        timetable.and_then(|timetable| timetable.next_after(action.instant().unwrap_or(done)));
-    let dropped_from = match action {
-        Action::CatchUp(instant) => first_since(since).filter(|&first| first < instant),
+        timetable.and_then(|timetable| timetable.next_after(decision.instant().unwrap_or(done)));
+    let dropped_from = match decision {
+        Decision::CatchUp(instant) => first_since(since).filter(|&first| first < instant),
         _ => overslept,
     };
     Step {
-        action,
+        decision,
         since,
         next,
         dropped_from,
     }
 }
 
-fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Action {
+fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Decision {
     let cutoff = now - MISFIRE;
     let missed = |count| nth_latest(timetable, done, cutoff, count);
     match timetable.next_after(done).filter(|&first| first <= now) {
-        None => Action::Rest,
-        Some(first) if first >= cutoff => Action::Fire(first),
+        None => Decision::Rest,
+        Some(first) if first >= cutoff => Decision::Fire(first),
         Some(first) => match timetable.misfire {
-            Misfire::Once => Action::Fire(missed(1).unwrap_or(first)),
-            Misfire::Skip => Action::Miss(missed(1).unwrap_or(first)),
-            Misfire::All => Action::CatchUp(missed(CATCH_UP).unwrap_or(first)),
+            Misfire::Once => Decision::Fire(missed(1).unwrap_or(first)),
+            Misfire::Skip => Decision::Miss(missed(1).unwrap_or(first)),
+            Misfire::All => Decision::CatchUp(missed(CATCH_UP).unwrap_or(first)),
         },
     }
 }
@@ -166,8 +166,8 @@ mod tests {
             .unwrap()
     }
 
-    /// The action and the `since` of a schedule with the terms "ours", which fires every 10 s.
-    fn decide(anchor: Anchor, stored: (&str, i64), now: i64) -> (Action, i64) {
+    /// The decision and the `since` of a schedule with the terms "ours", which fires every 10 s.
+    fn decide(anchor: Anchor, stored: (&str, i64), now: i64) -> (Decision, i64) {
         let cursor = Cursor {
             version: 1,
             terms: stored.0.to_owned(),
@@ -182,18 +182,18 @@ mod tests {
             &cursor,
             at(now),
         );
-        (step.action, step.since.timestamp())
+        (step.decision, step.since.timestamp())
     }
 
     #[test]
     fn a_start_goes_on_under_equal_terms_and_writes_others() {
         assert_eq!(
             decide(Anchor::Starting, ("ours", 5), 25),
-            (Action::Fire(at(10)), 5)
+            (Decision::Fire(at(10)), 5)
         );
         assert_eq!(
             decide(Anchor::Starting, ("theirs", 5), 25),
-            (Action::WriteTerms, 25)
+            (Decision::WriteTerms, 25)
         );
     }
 
@@ -201,26 +201,26 @@ mod tests {
     fn a_change_adopts_only_terms_that_were_written_after_it() {
         assert_eq!(
             decide(Anchor::Changed(at(20)), ("ours", 21), 25),
-            (Action::Rest, 21)
+            (Decision::Rest, 21)
         );
         assert_eq!(
             decide(Anchor::Changed(at(20)), ("ours", 5), 25),
-            (Action::WriteTerms, 25)
+            (Decision::WriteTerms, 25)
         );
     }
 
     #[test]
     fn a_later_since_is_adopted_only_under_equal_terms() {
         let own = Anchor::Since(at(5));
-        assert_eq!(decide(own, ("ours", 11), 12), (Action::Rest, 11));
-        assert_eq!(decide(own, ("theirs", 11), 12), (Action::Fire(at(10)), 5));
+        assert_eq!(decide(own, ("ours", 11), 12), (Decision::Rest, 11));
+        assert_eq!(decide(own, ("theirs", 11), 12), (Decision::Fire(at(10)), 5));
     }
 
     #[test]
     fn a_process_that_overslept_under_other_terms_starts_anew() {
         let own = Anchor::Since(at(5));
-        assert_eq!(decide(own, (OFF, 8), 16), (Action::WriteTerms, 16));
-        assert_eq!(decide(own, ("ours", 5), 16), (Action::Fire(at(10)), 5));
+        assert_eq!(decide(own, (OFF, 8), 16), (Decision::WriteTerms, 16));
+        assert_eq!(decide(own, ("ours", 5), 16), (Decision::Fire(at(10)), 5));
     }
 
     #[test]
@@ -233,7 +233,7 @@ mod tests {
             &Cursor::new("job"),
             at(5),
         );
-        assert_eq!((step.action, step.next), (Action::Rest, None));
+        assert_eq!((step.decision, step.next), (Decision::Rest, None));
     }
 
     #[test]

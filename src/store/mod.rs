@@ -8,7 +8,6 @@ mod capabilities;
 mod claim;
 mod ext;
 mod fire;
-mod flow;
 mod lease;
 mod limits;
 #[cfg(feature = "memory")]
@@ -19,6 +18,7 @@ mod settle;
 mod sql;
 mod task_store;
 mod upkeep;
+mod valve;
 mod wakeup;
 
 #[cfg(feature = "memory")]

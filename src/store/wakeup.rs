@@ -1,4 +1,4 @@
-//! Hints from a store to its consumers.
+//! Wake-ups from a store to its consumers.
 
 use futures::stream::{self, BoxStream};
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -15,7 +15,7 @@ pub enum Wakeup {
     Cancel,
 }
 
-/// Passes hints to every listener in this process.
+/// Passes wake-ups to every listener in this process.
 #[derive(Clone, Debug)]
 pub(super) struct Bell<T>(broadcast::Sender<T>);
 
@@ -24,21 +24,21 @@ impl<T: Clone + Send + 'static> Bell<T> {
         Self(broadcast::Sender::new(256))
     }
 
-    pub(super) fn ring(&self, hint: T) {
+    pub(super) fn ring(&self, wakeup: T) {
         // An error only means that nobody listens.
-        let _ = self.0.send(hint);
+        let _ = self.0.send(wakeup);
     }
 
-    /// The hints from now on. A listener that falls behind gets `missed` in place of what it lost.
+    /// The wake-ups from now on. A listener that falls behind gets `missed` in place of what it lost.
     pub(super) fn listen(&self, missed: T) -> BoxStream<'static, T> {
         let start = (self.0.subscribe(), missed);
-        Box::pin(stream::unfold(start, |(mut hints, missed)| async move {
-            let hint = match hints.recv().await {
-                Ok(hint) => hint,
+        Box::pin(stream::unfold(start, |(mut wakeups, missed)| async move {
+            let wakeup = match wakeups.recv().await {
+                Ok(wakeup) => wakeup,
                 Err(RecvError::Lagged(_)) => missed.clone(),
                 Err(RecvError::Closed) => return None,
             };
-            Some((hint, (hints, missed)))
+            Some((wakeup, (wakeups, missed)))
         }))
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Execution, Page, Schedule, ScheduleState, TaskId,
+    Page, Schedule, ScheduleRun, ScheduleState, TaskId,
     face::{List, Run, ScheduleEdit, Versioned, next_fires},
     http::{
         App,
@@ -88,7 +88,7 @@ pub(super) async fn history(
     State(app): State<App>,
     Name(name): Name,
     Query(Paging { cursor, limit }): Query<Paging>,
-) -> Answer<Page<Execution>> {
+) -> Answer<Page<ScheduleRun>> {
     Ok(Json(
         app.operations
             .history(&name, cursor, limit.unwrap_or(50))

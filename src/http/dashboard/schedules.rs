@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Answer, Confirm, Frame, render, text};
 use crate::{
-    Execution, Page, ScheduleReport, TaskId,
+    Page, ScheduleReport, ScheduleRun, TaskId,
     http::{App, changes::Changes, extract::Form},
 };
 
@@ -78,7 +78,7 @@ pub(super) async fn list(
 struct Detail {
     frame: Frame,
     report: ScheduleReport,
-    history: Page<Execution>,
+    history: Page<ScheduleRun>,
     is_first_page: bool,
     editable: bool,
 }

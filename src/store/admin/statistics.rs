@@ -84,11 +84,11 @@ pub struct KindStatistics {
     /// A task that ran again after its lease expired, and finished in the last hour. A store may
     /// look only among the latest to finish.
     #[serde(skip)]
-    pub rerun: Option<TaskId>,
+    pub ran_twice: Option<TaskId>,
 }
 
 impl KindStatistics {
-    pub(crate) const RERUN_WINDOW: Duration = Duration::from_secs(3600);
+    pub(crate) const RAN_TWICE_WINDOW: Duration = Duration::from_secs(3600);
 
     /// A kind with no tasks counted yet.
     pub fn new(kind: impl Into<String>) -> Self {
@@ -117,9 +117,9 @@ impl KindStatistics {
             Status::Cancelled => &mut self.cancelled,
         } += 1;
         self.last_finished_at = self.last_finished_at.max(task.finished_at);
-        let is_recent = |finished_at| between(finished_at, now) < Self::RERUN_WINDOW;
+        let is_recent = |finished_at| between(finished_at, now) < Self::RAN_TWICE_WINDOW;
         if task.recoveries > 0 && task.finished_at.is_some_and(is_recent) {
-            self.rerun = self.rerun.max(Some(task.id));
+            self.ran_twice = self.ran_twice.max(Some(task.id));
         }
     }
 }

@@ -97,7 +97,7 @@ impl TaskAdmin for MemoryStore {
             let kind = kind.or_insert_with(|| KindState::new(name));
             let applied = change.apply_to(kind);
             state.table.index.kind(name).valve.limits = kind.limits;
-            state.table.hints.push(Wakeup::Kind(name.to_owned()));
+            state.table.wakeups.push(Wakeup::Kind(name.to_owned()));
             Ok(applied)
         })
     }

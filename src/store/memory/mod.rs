@@ -95,14 +95,16 @@ impl MemoryStore {
         self
     }
 
-    /// Runs one atomic operation at one time, then passes on the hints that it left.
+    /// Runs one atomic operation at one time, then passes on the wake-ups that it left.
     fn with<T>(&self, operation: impl FnOnce(&mut State, DateTime<Utc>) -> T) -> T {
         let mut state = self.state.lock();
         let now = state.clock.now();
         let answer = operation(&mut state, now);
-        let hints = std::mem::take(&mut state.table.hints);
+        let wakeups = std::mem::take(&mut state.table.wakeups);
         drop(state);
-        hints.into_iter().for_each(|hint| self.wakeups.ring(hint));
+        wakeups
+            .into_iter()
+            .for_each(|wakeup| self.wakeups.ring(wakeup));
         answer
     }
 }

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     Enqueued, Status, TaskId, TaskRecord,
-    store::{ValidTask, Wakeup, flow::Valve},
+    store::{ValidTask, Wakeup, valve::Valve},
 };
 
 pub(super) struct Table {
@@ -17,7 +17,7 @@ pub(super) struct Table {
     pub(super) index: Index,
     pub(super) keep_finished: usize,
     /// For the store to pass on once it has let go of the lock.
-    pub(super) hints: Vec<Wakeup>,
+    pub(super) wakeups: Vec<Wakeup>,
     last_id: i64,
 }
 
@@ -55,7 +55,7 @@ impl Table {
             rows: BTreeMap::new(),
             index: Index::default(),
             keep_finished,
-            hints: Vec::new(),
+            wakeups: Vec::new(),
             last_id: 0,
         }
     }
@@ -79,7 +79,7 @@ impl Table {
         self.last_id += 1;
         let row = Box::new(TaskRecord::new(id, task, now));
         self.index.set(&row, true);
-        hint_if_ready(&mut self.hints, &row);
+        wake_if_ready(&mut self.wakeups, &row);
         let serial_key = row.serial_key.clone();
         self.rows.insert(id, row);
         self.promote(serial_key);
@@ -96,9 +96,9 @@ impl Table {
         self.index.set(row, false);
         let answer = change(row);
         self.index.set(row, true);
-        hint_if_ready(&mut self.hints, row);
+        wake_if_ready(&mut self.wakeups, row);
         if row.cancel_requested {
-            self.hints.push(Wakeup::Cancel);
+            self.wakeups.push(Wakeup::Cancel);
         }
         let serial_key = row.serial_key.clone();
         self.promote(serial_key);
@@ -146,10 +146,10 @@ fn is_ready(task: &TaskRecord) -> bool {
     task.status == Status::Pending && !task.blocked
 }
 
-fn hint_if_ready(hints: &mut Vec<Wakeup>, task: &TaskRecord) {
-    let is_its = |hint: &Wakeup| matches!(hint, Wakeup::Kind(kind) if *kind == task.kind);
-    if is_ready(task) && !hints.last().is_some_and(is_its) {
-        hints.push(Wakeup::Kind(task.kind.clone()));
+fn wake_if_ready(wakeups: &mut Vec<Wakeup>, task: &TaskRecord) {
+    let is_its = |wakeup: &Wakeup| matches!(wakeup, Wakeup::Kind(kind) if *kind == task.kind);
+    if is_ready(task) && !wakeups.last().is_some_and(is_its) {
+        wakeups.push(Wakeup::Kind(task.kind.clone()));
     }
 }
 

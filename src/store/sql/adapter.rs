@@ -87,7 +87,7 @@ pub(super) const IN_LINE: &str =
 
 /// What a database's refusal calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Trouble {
+pub(super) enum Fault {
     /// Another transaction was in the way. Nothing took effect, so try again.
     Contention,
     MissingSchema,
@@ -142,7 +142,7 @@ pub(super) trait Adapter: Send + Sync {
     /// Appends the placeholder of `arg`, and binds it. A list follows `IN`.
     fn place<'a>(&self, out: &mut Sql<'a>, arg: Arg<'a>);
 
-    fn trouble(&self, error: &dyn DatabaseError) -> Trouble;
+    fn fault(&self, error: &dyn DatabaseError) -> Fault;
 
     /// Refuses a server that lacks something that the store needs.
     fn check_server(&self, version: &str) -> Result<(), Error>;

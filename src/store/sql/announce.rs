@@ -28,7 +28,7 @@ pub(super) struct Announcer {
     /// `Some` while a task is at work on them.
     unsent: Mutex<Option<HashSet<Wakeup>>>,
     all_sent: Notify,
-    /// Hints to repeat, and whether any is new since the last time. `Some` as for `unsent`.
+    /// Wake-ups to repeat, and whether any is new since the last time. `Some` as for `unsent`.
     echoing: Mutex<Option<(HashSet<Wakeup>, bool)>>,
 }
 
@@ -56,40 +56,40 @@ impl Engine {
         ))
     }
 
-    /// Passes on the hints of a transaction that has committed.
-    pub(super) fn announce(&self, hints: Vec<Wakeup>) {
-        let hints = HashSet::<_>::from_iter(hints);
-        hints
+    /// Passes on the wake-ups of a transaction that has committed.
+    pub(super) fn announce(&self, wakeups: Vec<Wakeup>) {
+        let wakeups = HashSet::<_>::from_iter(wakeups);
+        wakeups
             .iter()
-            .for_each(|hint| self.announcer.bell.ring(hint.clone()));
-        if hints.is_empty() || !self.notifies() {
+            .for_each(|wakeup| self.announcer.bell.ring(wakeup.clone()));
+        if wakeups.is_empty() || !self.notifies() {
             return;
         }
         match &mut *self.announcer.unsent.lock() {
-            Some(unsent) => unsent.extend(hints),
+            Some(unsent) => unsent.extend(wakeups),
             idle => {
-                *idle = Some(hints);
+                *idle = Some(wakeups);
                 tokio::spawn(self.clone().send_notifications());
             }
         }
     }
 
-    /// Passes on the hints of a caller's transaction, whose commit we will not see.
+    /// Passes on the wake-ups of a caller's transaction, whose commit we will not see.
     pub(super) async fn announce_in(&self, session: &mut Session<'_>) -> Result<(), Error> {
-        let hints = HashSet::<_>::from_iter(std::mem::take(&mut session.hints));
-        if hints.is_empty() {
+        let wakeups = HashSet::<_>::from_iter(std::mem::take(&mut session.wakeups));
+        if wakeups.is_empty() {
             return Ok(());
         }
         if self.notifies() {
-            return notify(session, "-", &hints).await;
+            return notify(session, "-", &wakeups).await;
         }
         match &mut *self.announcer.echoing.lock() {
             Some((echoing, is_new)) => {
-                echoing.extend(hints);
+                echoing.extend(wakeups);
                 *is_new = true;
             }
             idle => {
-                *idle = Some((hints, false));
+                *idle = Some((wakeups, false));
                 tokio::spawn(self.clone().echo());
             }
         }
@@ -110,16 +110,16 @@ impl Engine {
 
     async fn send_notifications(self) {
         loop {
-            let hints = {
+            let wakeups = {
                 let mut unsent = self.announcer.unsent.lock();
-                unsent.take_if(|hints| hints.is_empty());
+                unsent.take_if(|wakeups| wakeups.is_empty());
                 unsent.as_mut().map(std::mem::take)
             };
-            let Some(hints) = hints else {
+            let Some(wakeups) = wakeups else {
                 return self.announcer.all_sent.notify_waiters();
             };
             let sending =
-                async { notify(&mut self.reader().await?, &self.announcer.sender, &hints).await };
+                async { notify(&mut self.reader().await?, &self.announcer.sender, &wakeups).await };
             if let Err(error) = sending.await {
                 tracing::debug!(%error, "cannot notify other processes, which will poll");
             }
@@ -132,10 +132,10 @@ impl Engine {
         while let Some(&pause) = ECHOES.get(step) {
             sleep(Duration::from_millis(pause)).await;
             let mut echoing = self.announcer.echoing.lock();
-            if let Some((hints, is_new)) = &mut *echoing {
-                hints
+            if let Some((wakeups, is_new)) = &mut *echoing {
+                wakeups
                     .iter()
-                    .for_each(|hint| self.announcer.bell.ring(hint.clone()));
+                    .for_each(|wakeup| self.announcer.bell.ring(wakeup.clone()));
                 step = if std::mem::take(is_new) { 1 } else { step + 1 };
             }
             echoing.take_if(|_| step == ECHOES.len());
@@ -146,23 +146,23 @@ impl Engine {
 async fn notify(
     session: &mut Session<'_>,
     sender: &str,
-    hints: &HashSet<Wakeup>,
+    wakeups: &HashSet<Wakeup>,
 ) -> Result<(), Error> {
-    let message = |hint: &Wakeup| match hint {
+    let message = |wakeup: &Wakeup| match wakeup {
         Wakeup::Kind(kind) => format!("{sender} kind {kind}"),
         Wakeup::AnyKind => format!("{sender} any"),
         Wakeup::Cancel => format!("{sender} cancel"),
     };
     if let Some(text) = session.adapter().phrases().notify {
-        let messages = Arg::list(hints.iter().map(message));
+        let messages = Arg::list(wakeups.iter().map(message));
         session.execute(sql!(text, messages)).await?;
     }
     Ok(())
 }
 
-/// The hint in a notification, unless `own_sender` sent it.
+/// The wake-up in a notification, unless `own_sender` sent it.
 #[cfg(feature = "postgres")]
-pub(super) fn hint_in(message: &str, own_sender: &str) -> Option<Wakeup> {
+pub(super) fn wakeup_in(message: &str, own_sender: &str) -> Option<Wakeup> {
     match message.splitn(3, ' ').collect::<Vec<_>>()[..] {
         [sender, ..] if sender == own_sender => None,
         [_, "kind", kind] => Some(Wakeup::Kind(kind.to_owned())),

@@ -9,7 +9,7 @@ use std::{
 use tokio::time::{Instant, sleep};
 
 use super::{
-    adapter::{Adapter, Trouble},
+    adapter::{Adapter, Fault},
     announce::Announcer,
     connections::Connections,
     group::Group,
@@ -80,7 +80,7 @@ impl Engine {
         let mut backoff = Backoff::up_to(Duration::from_millis(100));
         loop {
             match attempt().await {
-                Err(error) if self.trouble(&error) == Some(Trouble::Contention) => {
+                Err(error) if self.fault(&error) == Some(Fault::Contention) => {
                     if Instant::now() >= deadline {
                         let what = format!(
                             "another transaction was in the way ({error}), and did not end"
@@ -95,19 +95,19 @@ impl Engine {
     }
 
     /// `None` unless the database itself refused, in which case the statement took no effect.
-    pub(super) fn trouble(&self, error: &Error) -> Option<Trouble> {
+    pub(super) fn fault(&self, error: &Error) -> Option<Fault> {
         let Error::Store(error) = error else {
             return None;
         };
         Some(
             self.adapter
-                .trouble(error.downcast_ref::<sqlx::Error>()?.as_database_error()?),
+                .fault(error.downcast_ref::<sqlx::Error>()?.as_database_error()?),
         )
     }
 
     pub(super) fn explain(&self, error: sqlx::Error) -> Error {
         match error.as_database_error() {
-            Some(refusal) if self.adapter.trouble(refusal) == Trouble::MissingSchema => {
+            Some(refusal) if self.adapter.fault(refusal) == Fault::MissingSchema => {
                 super::migrate::missing_schema(refusal.message())
             }
             _ => Error::store(error),

@@ -127,7 +127,7 @@ async fn insert_chunk(
         {
             answers[at] = id.map(Enqueued::added);
             match id {
-                Some(_) => session.hint_kind(&tasks[at].kind),
+                Some(_) => session.wake_kind(&tasks[at].kind),
                 None => taken.push(at),
             }
         }

@@ -22,7 +22,7 @@ pub(super) trait Backend: Database<Connection: Link> {
         url.parse()
     }
 
-    /// Hints from other processes, heard on a connection beside `pool`. `sender` marks our own.
+    /// Wake-ups from other processes, heard on a connection beside `pool`. `sender` marks our own.
     fn listen(pool: Pool<Self>, sender: String) -> BoxStream<'static, Wakeup>;
 }
 

@@ -77,9 +77,9 @@ pub(super) async fn save(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(
 pub(super) async fn follow_up(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(), Error> {
     for task in tasks {
         if task.cancel_requested {
-            tx.hints.push(Wakeup::Cancel);
+            tx.wakeups.push(Wakeup::Cancel);
         } else if task.status == Status::Pending {
-            tx.hint_kind(&task.kind);
+            tx.wake_kind(&task.kind);
         }
     }
     serial::nudge(

@@ -67,7 +67,7 @@ impl Engine {
         }
         let round = if nudges.len() < NUDGES_PER_ROUND || put_back == nudges.len() {
             Round::Last
-        } else if tx.hints.is_empty() {
+        } else if tx.wakeups.is_empty() {
             Round::Fruitless
         } else {
             Round::Moved
@@ -110,7 +110,7 @@ async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usi
         .await?;
     for row in &free {
         lines.remove(&row.id(0));
-        tx.hint_kind(&row.text(1));
+        tx.wake_kind(&row.text(1));
     }
     if !free.is_empty() {
         let unblock = "UPDATE taskwheel_tasks {by_id} SET blocked = blocked - 1 WHERE id IN ?";

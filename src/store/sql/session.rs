@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use tokio::time::timeout;
 
 use super::{
-    adapter::{Adapter, Trouble},
+    adapter::{Adapter, Fault},
     connections::Turn,
     engine::Engine,
     link::{Executed, Link},
@@ -22,7 +22,7 @@ pub(super) struct Session<'a> {
     /// A statement was cut off or failed oddly, so the connection is not fit for the pool.
     spoiled: bool,
     /// What to tell consumers once the changes are committed.
-    pub(super) hints: Vec<Wakeup>,
+    pub(super) wakeups: Vec<Wakeup>,
 }
 
 enum Connection<'a> {
@@ -71,7 +71,7 @@ impl<'a> Session<'a> {
             connection,
             began: false,
             spoiled: false,
-            hints: Vec::new(),
+            wakeups: Vec::new(),
         }
     }
 
@@ -114,9 +114,9 @@ impl<'a> Session<'a> {
     }
 
     /// Notes that `kind` has a new pending task.
-    pub(super) fn hint_kind(&mut self, kind: &str) {
-        if !matches!(self.hints.last(), Some(Wakeup::Kind(last)) if last == kind) {
-            self.hints.push(Wakeup::Kind(kind.to_owned()));
+    pub(super) fn wake_kind(&mut self, kind: &str) {
+        if !matches!(self.wakeups.last(), Some(Wakeup::Kind(last)) if last == kind) {
+            self.wakeups.push(Wakeup::Kind(kind.to_owned()));
         }
     }
 
@@ -133,13 +133,13 @@ impl<'a> Session<'a> {
         Ok(self)
     }
 
-    /// Commits, if a transaction was begun, and passes the hints on.
+    /// Commits, if a transaction was begun, and passes the wake-ups on.
     pub(super) async fn commit(mut self) -> Result<(), Error> {
         if self.began {
             self.script(self.adapter().phrases().commit).await?;
             self.began = false;
         }
-        self.engine.announce(std::mem::take(&mut self.hints));
+        self.engine.announce(std::mem::take(&mut self.wakeups));
         Ok(())
     }
 
@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
     /// best hope: it may reach the new primary after a failover.
     async fn failed(&mut self, error: sqlx::Error) -> Error {
         let error = self.engine.explain(error);
-        if self.engine.trouble(&error) == Some(Trouble::Contention) {
+        if self.engine.fault(&error) == Some(Fault::Contention) {
             let (limit, rollback) = (self.engine.timeout, self.adapter().phrases().rollback);
             if !self.began
                 || matches!(

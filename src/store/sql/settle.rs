@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    adapter::Trouble,
+    adapter::Fault,
     engine::Engine,
     records::{self, with_ids},
     serial,
@@ -54,7 +54,7 @@ impl Engine {
             .await
         {
             Ok(true) => {}
-            Err(error) if self.trouble(&error) != Some(Trouble::Contention) => return Err(error),
+            Err(error) if self.fault(&error) != Some(Fault::Contention) => return Err(error),
             _ => others.extend(successes),
         }
         if !others.is_empty() {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Error, KindLimits, Rate,
-    store::{Remaining, flow::Valve},
+    store::{Remaining, valve::Valve},
 };
 
 pub(super) const COLUMNS: &str =

@@ -223,7 +223,7 @@ pub(super) async fn statistics_count_each_task_once(rig: AdminRig) -> Checked {
         "an empty store has no kinds",
     )?;
     let (lease, dying) = (rig.lease().await?, rig.lease().await?);
-    let rerun = rig.add([task("rerun")]).await?[0];
+    let ran_twice = rig.add([task("rerun")]).await?[0];
     rig.claim_one(&dying).await?;
     rig.crash(&dying).await?;
     rig.finish(&rig.claim_one(&lease).await?, SUCCESS).await?;
@@ -275,8 +275,8 @@ pub(super) async fn statistics_count_each_task_once(rig: AdminRig) -> Checked {
         "the oldest due task may have any priority",
     )?;
     same(
-        [other.rerun, job.rerun],
-        [None, Some(rerun)],
+        [other.ran_twice, job.ran_twice],
+        [None, Some(ran_twice)],
         "a task that finished after a recovery is named",
     )?;
     let finished_at = rig.admin.find_task(last).await?.finished_at;

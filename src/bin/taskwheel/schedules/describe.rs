@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use taskwheel::{
-    Execution, Misfire, Overlap, ScheduleReport,
+    Misfire, Overlap, ScheduleReport, ScheduleRun,
     face::{
         Versioned,
         text::{duration, indented, or_blank, relative},
@@ -90,7 +90,7 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
     text.section("Payload", schedule.get_payload().map(indented));
 }
 
-pub(super) fn runs(text: &mut Text, runs: &[Execution]) {
+pub(super) fn runs(text: &mut Text, runs: &[ScheduleRun]) {
     if runs.is_empty() {
         return text.line("No run is on record.");
     }

@@ -71,7 +71,7 @@ impl Engine {
         }
         if tasks.iter().any(|task| task.serial_key.is_some()) {
             // The next in line may be of any kind.
-            tx.hints.push(Wakeup::AnyKind);
+            tx.wakeups.push(Wakeup::AnyKind);
         }
         tx.commit().await?;
         Ok((tasks.len(), locked.iter().map(|task| task.id).collect()))

@@ -55,7 +55,7 @@ pub(super) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
             kind,
         );
         tx.execute(update).await?;
-        tx.hint_kind(kind);
+        tx.wake_kind(kind);
     }
     tx.commit().await.map(|()| applied)
 }

@@ -17,9 +17,9 @@ use crate::{
     time::between,
 };
 
-/// How many of the latest tasks of each status to look through for a rerun, over all kinds. No index
+/// How many of the latest tasks of each status to look through for one that ran twice, over all kinds. No index
 /// has the recoveries, so each may cost a page from the disk.
-const RERUN_SEARCH: usize = 2_000;
+const RAN_TWICE_SEARCH: usize = 2_000;
 
 /// Falls as kinds multiply, so that the work stays about the same.
 fn count_limit(kinds: usize) -> usize {
@@ -43,11 +43,11 @@ pub(super) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error
     tally.unfinished(session).await?;
     let kinds = parts::finished_kinds(session, None).await?;
     let limit = count_limit(kinds.len());
-    let search = (RERUN_SEARCH / 2 / kinds.len().max(1)).max(20);
+    let search = (RAN_TWICE_SEARCH / 2 / kinds.len().max(1)).max(20);
     for kinds in kinds.chunks(MAX_ARMS / 2) {
         for &status in Status::ALL.iter().filter(|status| status.is_finished()) {
             let recent = tally.finished(session, kinds, status, limit).await?;
-            tally.reruns(session, recent, status, search).await?;
+            tally.ran_twice(session, recent, status, search).await?;
         }
     }
     let mut statistics = Statistics::new(tally.now, tally.kinds.into_values().collect());
@@ -117,7 +117,7 @@ impl Tally {
             let (Some(last), arm) = (row.maybe_time(2), arms[row.size(0)]) else {
                 continue;
             };
-            if between(last, self.now) < KindStatistics::RERUN_WINDOW {
+            if between(last, self.now) < KindStatistics::RAN_TWICE_WINDOW {
                 recent.push(arm);
             }
             let counts = self.of(arm.name);
@@ -132,7 +132,7 @@ impl Tally {
         Ok(recent)
     }
 
-    async fn reruns(
+    async fn ran_twice(
         &mut self,
         session: &mut Session<'_>,
         arms: Vec<Arm<'_>>,
@@ -142,14 +142,14 @@ impl Tally {
         if arms.is_empty() {
             return Ok(());
         }
-        let since = self.now - KindStatistics::RERUN_WINDOW;
+        let since = self.now - KindStatistics::RAN_TWICE_WINDOW;
         let newest = sql!("SELECT ? AS arm, MAX(id) FROM", ArmField::Index)
             .then(latest("id, recoveries", status, since, limit))
             .then(sql!("WHERE recoveries > 0"));
         for row in session.fetch(session.adapter().each(newest, &arms)).await? {
             if let Some(id) = row.maybe_int(1) {
                 let counts = self.of(arms[row.size(0)].name);
-                counts.rerun = counts.rerun.max(Some(TaskId::new(id)));
+                counts.ran_twice = counts.ran_twice.max(Some(TaskId::new(id)));
             }
         }
         Ok(())

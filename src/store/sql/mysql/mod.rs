@@ -7,7 +7,7 @@ use sqlx::{MySqlPool, error::DatabaseError, mysql::MySqlDatabaseError};
 
 use super::{
     SqlStore,
-    adapter::{Adapter, Added, Insertion, Phrases, Trouble, is_at_least},
+    adapter::{Adapter, Added, Fault, Insertion, Phrases, is_at_least},
     session::Session,
     statement::{Arg, Sql, sql},
 };
@@ -146,15 +146,15 @@ impl Adapter for MySql {
         }
     }
 
-    fn trouble(&self, error: &dyn DatabaseError) -> Trouble {
+    fn fault(&self, error: &dyn DatabaseError) -> Fault {
         match error
             .try_downcast_ref::<MySqlDatabaseError>()
             .map(MySqlDatabaseError::number)
         {
             // A changed record, a race to a unique value, a lock timeout, or a deadlock.
-            Some(1020 | 1062 | 1205 | 1213) => Trouble::Contention,
-            Some(1046 | 1146) => Trouble::MissingSchema,
-            _ => Trouble::Other,
+            Some(1020 | 1062 | 1205 | 1213) => Fault::Contention,
+            Some(1046 | 1146) => Fault::MissingSchema,
+            _ => Fault::Other,
         }
     }
 

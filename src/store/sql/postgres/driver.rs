@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::super::{
     adapter::Adapter,
-    announce::hint_in,
+    announce::wakeup_in,
     link::{Backend, impl_link},
     pool::annex,
     row::Row,
@@ -36,7 +36,7 @@ impl Backend for sqlx::Postgres {
             |(pool, sender, mut listener)| async {
                 loop {
                     match hear(&pool, &sender, &mut listener).await {
-                        Ok(Some(hint)) => return Some((hint, (pool, sender, listener))),
+                        Ok(Some(wakeup)) => return Some((wakeup, (pool, sender, listener))),
                         Ok(None) => {}
                         Err(error) => {
                             tracing::debug!(%error, "cannot listen for wake-ups, and polls meanwhile");
@@ -66,7 +66,7 @@ async fn hear(
         return Ok(Some(Wakeup::AnyKind));
     };
     match timeout(SILENCE, listener.try_recv()).await {
-        Ok(heard) => Ok(hint_in(
+        Ok(heard) => Ok(wakeup_in(
             heard?.ok_or("the connection was lost")?.payload(),
             sender,
         )),

@@ -16,7 +16,7 @@ use sqlx::{PgPool, error::DatabaseError};
 
 use super::{
     SqlStore,
-    adapter::{Adapter, Added, Insertion, Phrases, Trouble, values},
+    adapter::{Adapter, Added, Fault, Insertion, Phrases, values},
     session::Session,
     statement::{Arg, Arm, ArmField, Sql, sql},
 };
@@ -104,12 +104,12 @@ impl Adapter for Postgres {
         let _ = write!(out.text, "{open}${}{close}", out.args.len());
     }
 
-    fn trouble(&self, error: &dyn DatabaseError) -> Trouble {
+    fn fault(&self, error: &dyn DatabaseError) -> Fault {
         match error.code().as_deref() {
             // A serialisation failure, a deadlock, a lock timeout, or a race to a unique value.
-            Some("40001" | "40P01" | "55P03" | "23505") => Trouble::Contention,
-            Some("42P01" | "42883" | "3F000") => Trouble::MissingSchema,
-            _ => Trouble::Other,
+            Some("40001" | "40P01" | "55P03" | "23505") => Fault::Contention,
+            Some("42P01" | "42883" | "3F000") => Fault::MissingSchema,
+            _ => Fault::Other,
         }
     }
 

@@ -8,7 +8,7 @@ use sqlx::{SqlitePool, error::DatabaseError};
 
 use super::{
     SqlStore,
-    adapter::{Adapter, Added, IN_LINE, Insertion, Phrases, Trouble},
+    adapter::{Adapter, Added, Fault, IN_LINE, Insertion, Phrases},
     session::Session,
     statement::{Arg, Sql, sql},
 };
@@ -103,14 +103,14 @@ impl Adapter for Sqlite {
         sql!(query, Arg::list(keys.iter().copied()))
     }
 
-    fn trouble(&self, error: &dyn DatabaseError) -> Trouble {
+    fn fault(&self, error: &dyn DatabaseError) -> Fault {
         const BUSY: i32 = 5;
         const LOCKED: i32 = 6;
         let code = error.code().and_then(|code| code.parse::<i32>().ok());
         match code.map(|extended| extended & 0xff) {
-            Some(BUSY | LOCKED) => Trouble::Contention,
-            _ if error.message().starts_with("no such table") => Trouble::MissingSchema,
-            _ => Trouble::Other,
+            Some(BUSY | LOCKED) => Fault::Contention,
+            _ if error.message().starts_with("no such table") => Fault::MissingSchema,
+            _ => Fault::Other,
         }
     }
 
