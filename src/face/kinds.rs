@@ -9,6 +9,7 @@ use crate::{Error, KindLimits, TaskAdmin};
 /// A kind's limits, beside what they bear on.
 #[derive(Debug, Default, Serialize)]
 pub struct KindRow {
+    pub paused: bool,
     #[serde(flatten)]
     pub limits: KindLimits,
     pub processing: u64,
@@ -19,7 +20,8 @@ pub struct KindRow {
 pub async fn every_kind(store: &dyn TaskAdmin) -> Result<BTreeMap<String, KindRow>, Error> {
     let mut kinds = BTreeMap::<_, KindRow>::new();
     for state in store.kinds().await? {
-        kinds.entry(state.kind).or_default().limits = state.limits;
+        let row = kinds.entry(state.kind).or_default();
+        (row.paused, row.limits) = (state.paused, state.limits);
     }
     for counts in store.statistics().await?.kinds {
         kinds.entry(counts.kind).or_default().processing = counts.processing;

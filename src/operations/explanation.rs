@@ -124,7 +124,7 @@ impl Operations {
             };
             reasons.push(Cause::Blocked.because(message));
         }
-        if limits.paused {
+        if snapshot.is_paused(kind) {
             reasons.push(Cause::Paused.because(format!("the kind {kind:?} is paused")));
         }
         reasons.extend(

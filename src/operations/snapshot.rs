@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::{
     Error, KindLimits, TaskAdmin,
-    store::{LeaseId, LiveConsumer},
+    store::{KindState, LeaseId, LiveConsumer},
 };
 
 /// Who consumes what, and what holds each kind back.
 pub(super) struct Snapshot {
     consumers: Vec<LiveConsumer>,
-    limits: HashMap<String, KindLimits>,
+    kinds: HashMap<String, KindState>,
 }
 
 impl Snapshot {
@@ -25,12 +25,17 @@ impl Snapshot {
         let mut consumers = store.consumers().await?;
         consumers.extend(before);
         let kinds = store.kinds().await?.into_iter();
-        let limits = kinds.map(|state| (state.kind, state.limits)).collect();
-        Ok((Self { consumers, limits }, answer))
+        let kinds = kinds.map(|state| (state.kind.clone(), state)).collect();
+        Ok((Self { consumers, kinds }, answer))
     }
 
     pub(super) fn limits(&self, kind: &str) -> KindLimits {
-        self.limits.get(kind).copied().unwrap_or_default()
+        let state = self.kinds.get(kind);
+        state.map(|state| state.limits).unwrap_or_default()
+    }
+
+    pub(super) fn is_paused(&self, kind: &str) -> bool {
+        self.kinds.get(kind).is_some_and(|state| state.paused)
     }
 
     pub(super) fn is_live(&self, lease: Option<LeaseId>) -> bool {

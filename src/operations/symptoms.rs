@@ -55,7 +55,7 @@ impl Evidence {
                 cause,
                 "Start a consumer with a handler of this kind, or mend its spelling.",
             ),
-            None if self.snapshot.limits(kind).paused => (
+            None if self.snapshot.is_paused(kind) => (
                 format!("{kind:?} is paused"),
                 "Resume the kind, if the pause has served its purpose.",
             ),

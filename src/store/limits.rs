@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, parse_duration, task::limits::check_count};
 
-/// What holds a kind back, across the cluster.
+/// How many tasks of a kind may run and how often one may start, across the cluster.
 ///
 /// ```
 /// use taskwheel::prelude::*;
@@ -17,11 +17,6 @@ use crate::{Error, parse_duration, task::limits::check_count};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct KindLimits {
-    /// Whether none of its tasks is claimed. Enqueueing goes on.
-    ///
-    /// It only reports: setting or declaring limits leaves a pause as it is. Change it with
-    /// [`pause_kind`](crate::TaskAdmin::pause_kind) and [`resume_kind`](crate::TaskAdmin::resume_kind).
-    pub paused: bool,
     /// The most tasks that may be processing at once.
     pub concurrency: Option<u32>,
     /// How often one may start.
@@ -62,7 +57,6 @@ impl KindLimits {
 impl fmt::Display for KindLimits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [
-            self.paused.then(|| "paused".to_owned()),
             self.concurrency.map(|limit| format!("{limit} at once")),
             self.rate.map(|rate| rate.to_string()),
         ];

@@ -41,7 +41,7 @@ async fn a_limit_changes_only_what_it_names() {
         shell.run(&format!("kinds limit mail {misuse}")).exits(2);
     }
     let limits = KindLimits::new().concurrency(4).rate(Rate::per_second(50));
-    assert_eq!(store.kind_limits("mail").await.unwrap(), limits);
+    assert_eq!(store.kind_state("mail").await.unwrap().limits, limits);
 
     shell.ok("kinds limit mail --concurrency None");
     let row = json!({"kind": "mail", "paused": false, "concurrency": null, "rate": "50/s", "processing": 0, "consumers": 0});

@@ -182,7 +182,7 @@ async fn limits_are_set_and_lifted_by_a_form() {
         .says(r#"name="rate" aria-invalid"#);
     submit("kind=mail&concurrency=4&rate=").await.is(303);
     assert_eq!(
-        store.kind_limits("mail").await.unwrap(),
+        store.kind_state("mail").await.unwrap().limits,
         KindLimits::new().concurrency(4)
     );
 }

@@ -178,5 +178,5 @@ async fn a_kind_is_paused_and_limited_one_setting_at_a_time() {
 
     client.post(&format!("{path}/resume")).await.is(204);
     let limits = KindLimits::new().rate(Rate::per_second(50));
-    assert_eq!(store.kind_limits("邮件/送").await.unwrap(), limits);
+    assert_eq!(store.kind_state("邮件/送").await.unwrap().limits, limits);
 }

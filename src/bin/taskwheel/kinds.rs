@@ -5,7 +5,7 @@ use serde::Serialize;
 use taskwheel::{
     Error, TaskAdmin,
     face::{KindRow, List, every_kind, text::parse_count},
-    store::{KindChange, KindState},
+    store::KindChange,
 };
 
 use crate::{
@@ -63,12 +63,11 @@ impl Kinds {
                 "no task or live consumer has the kind {kind:?}: check its spelling"
             ));
         }
-        let mut state = KindState::new(kind);
-        state.limits = store.kind_limits(kind).await?;
-        let active = if state.limits.paused { "" } else { "active, " };
+        let state = store.kind_state(kind).await?;
+        let word = if state.paused { "paused" } else { "active" };
         out.say(
             &state,
-            format_args!("Kind {kind:?}: {active}{}.", state.limits),
+            format_args!("Kind {kind:?}: {word}, {}.", state.limits),
         )
     }
 }
@@ -113,7 +112,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
     let rows = list.items.iter().map(|Row { kind, state }| {
         [
             Cell::new(kind),
-            if state.limits.paused {
+            if state.paused {
                 Cell::new("paused").wary()
             } else {
                 Cell::new("active")

@@ -22,9 +22,7 @@ pub(super) async fn list(State(app): State<App>) -> Answer<List<KindState>> {
 }
 
 pub(super) async fn find(State(app): State<App>, Name(kind): Name) -> Answer<KindState> {
-    let mut state = KindState::new(kind.trim());
-    state.limits = app.store().kind_limits(&kind).await?;
-    Ok(Json(state))
+    Ok(Json(app.store().kind_state(&kind).await?))
 }
 
 pub(super) async fn pause(

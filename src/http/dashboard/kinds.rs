@@ -61,7 +61,7 @@ pub(super) async fn edit(
     Form(mut draft): Form<Draft>,
 ) -> Answer {
     frame.check_may_write()?;
-    let limits = app.store().kind_limits(&draft.kind).await?;
+    let limits = app.store().kind_state(&draft.kind).await?.limits;
     draft.concurrency = text::or_blank(limits.concurrency);
     draft.rate = text::or_blank(limits.rate);
     render(&Limits {

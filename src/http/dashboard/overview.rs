@@ -47,7 +47,7 @@ impl Overview {
 
     fn is_paused(&self, kind: &str) -> bool {
         let mut kinds = self.kinds.iter();
-        kinds.any(|state| state.kind == kind && state.limits.paused)
+        kinds.any(|state| state.kind == kind && state.paused)
     }
 }
 

@@ -4,13 +4,15 @@ use serde::Serialize;
 
 use crate::{Error, KindLimits, Rate, task::limits::check_name};
 
-/// A kind that has been paused or given limits.
+/// What holds a kind back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct KindState {
     /// Its name.
     pub kind: String,
-    /// What holds it back.
+    /// Whether none of its tasks is claimed. Enqueueing goes on.
+    pub paused: bool,
+    /// Its limits.
     #[serde(flatten)]
     pub limits: KindLimits,
     /// Whether its limits have been declared or set, after which a declaration changes nothing.
@@ -23,6 +25,7 @@ impl KindState {
     pub fn new(kind: impl Into<String>) -> Self {
         Self {
             kind: kind.into(),
+            paused: false,
             limits: KindLimits::new(),
             limits_set: false,
         }
@@ -39,7 +42,7 @@ impl KindState {
 /// let store = MemoryStore::new();
 /// store.set_limits("mail", KindLimits::new().concurrency(4).rate(Rate::per_second(9))).await?;
 /// store.change_kind(&KindChange::new("mail").rate(None)).await?;
-/// assert_eq!(store.kind_limits("mail").await?, KindLimits::new().concurrency(4));
+/// assert_eq!(store.kind_state("mail").await?.limits, KindLimits::new().concurrency(4));
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,8 +115,8 @@ impl KindChange {
         if self.is_declaration && state.limits_set {
             return false;
         }
+        state.paused = self.paused.unwrap_or(state.paused);
         let limits = &mut state.limits;
-        limits.paused = self.paused.unwrap_or(limits.paused);
         limits.concurrency = self.concurrency.unwrap_or(limits.concurrency);
         limits.rate = self.rate.unwrap_or(limits.rate);
         state.limits_set |= self.concurrency.is_some() || self.rate.is_some();

@@ -146,11 +146,11 @@ pub trait TaskAdmin: TaskStore {
         self.change_kind(&change).await.map(drop)
     }
 
-    /// What holds `kind` back.
-    async fn kind_limits(&self, kind: &str) -> Result<KindLimits, Error> {
-        let mut kinds = self.kinds().await?.into_iter();
-        let state = kinds.find(|state| state.kind == kind.trim());
-        Ok(state.map(|state| state.limits).unwrap_or_default())
+    /// Whether `kind` is paused, and its limits.
+    async fn kind_state(&self, kind: &str) -> Result<KindState, Error> {
+        let (kind, mut kinds) = (kind.trim(), self.kinds().await?.into_iter());
+        let state = kinds.find(|state| state.kind == kind);
+        Ok(state.unwrap_or_else(|| KindState::new(kind)))
     }
 }
 

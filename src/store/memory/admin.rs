@@ -96,7 +96,8 @@ impl TaskAdmin for MemoryStore {
             let kind = state.kinds.entry(name.to_owned());
             let kind = kind.or_insert_with(|| KindState::new(name));
             let applied = change.apply_to(kind);
-            state.table.index.kind(name).valve.limits = kind.limits;
+            let index = state.table.index.kind(name);
+            (index.paused, index.valve.limits) = (kind.paused, kind.limits);
             state.table.wakeups.push(Wakeup::Kind(name.to_owned()));
             Ok(applied)
         })

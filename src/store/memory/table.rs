@@ -40,6 +40,7 @@ pub(super) struct Kind {
     pub(super) keys: HashMap<String, TaskId>,
     /// What is left of keyed tasks that are no longer whole.
     pub(super) shrunk: HashMap<String, Shrunk>,
+    pub(super) paused: bool,
     pub(super) valve: Valve,
 }
 

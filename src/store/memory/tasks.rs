@@ -185,7 +185,7 @@ fn claim_kind(
     now: DateTime<Utc>,
 ) -> Batch {
     let kind = table.index.kinds.get(&want.kind);
-    let Some(kind) = kind.filter(|kind| !kind.valve.limits.paused) else {
+    let Some(kind) = kind.filter(|kind| !kind.paused) else {
         return Batch::default();
     };
     let count = want.count.min(kind.valve.allowance(kind.running, now));

@@ -29,7 +29,6 @@ pub(super) fn valve(row: &(dyn Row + 'static)) -> Valve {
     let period = Duration::from_micros(row.size(4) as u64);
     Valve {
         limits: KindLimits {
-            paused: row.flag(1),
             concurrency: row.maybe_count(2),
             rate: row.maybe_count(3).map(|count| Rate::new(count, period)),
         },

@@ -47,9 +47,9 @@ pub(super) async fn a_declaration_never_undoes_an_edit(rig: AdminRig) -> Checked
     let declared = KindLimits::new()
         .concurrency(4)
         .rate(Rate::new(7, Duration::from_millis(1500)));
-    let paused = |limits| KindLimits {
-        paused: true,
-        ..limits
+    let held = || async {
+        let state = admin.kind_state(KIND).await;
+        state.map(|state| (state.paused, state.limits))
     };
     admin.pause_kind(KIND).await?;
     let first = race(4, |_| {
@@ -58,14 +58,14 @@ pub(super) async fn a_declaration_never_undoes_an_edit(rig: AdminRig) -> Checked
     });
     let rule = "the first declaration applies, once, and a pause neither stops it nor is undone";
     same(first.await?.iter().sum::<usize>(), 1, rule)?;
-    same(admin.kind_limits(KIND).await?, paused(declared), rule)?;
+    same(held().await?, (true, declared), rule)?;
 
     admin
         .change_kind(&KindChange::new(KIND).concurrency(9))
         .await?;
     same(
-        admin.kind_limits(KIND).await?,
-        paused(declared.concurrency(9)),
+        held().await?,
+        (true, declared.concurrency(9)),
         "an edit changes only what it names",
     )?;
     admin.set_limits(KIND, KindLimits::new()).await?;
@@ -91,10 +91,14 @@ pub(super) async fn a_declaration_never_undoes_an_edit(rig: AdminRig) -> Checked
     )?;
     invalid(admin.pause_kind("").await, "kind")?;
     let kinds = admin.kinds().await?;
-    let kinds = Vec::from_iter(kinds.iter().map(|state| (&*state.kind, state.limits)));
+    let kinds = Vec::from_iter(
+        kinds
+            .iter()
+            .map(|state| (&*state.kind, state.paused, state.limits)),
+    );
     same(
         kinds,
-        [("Other", declared), (KIND, paused(KindLimits::new()))],
+        [("Other", false, declared), (KIND, true, KindLimits::new())],
         rule,
     )
 }

@@ -101,7 +101,7 @@ async fn tasks_are_found_and_steered_by_keyboard() {
 
     follow(&browser, "nav [href$=kinds]", "Rate limit");
     follow(&browser, "[aria-label='Pause: 邮件']", "Paused.");
-    assert!(store.kind_limits("邮件").await.unwrap().paused);
+    assert!(store.kind_state("邮件").await.unwrap().paused);
     assert_eq!(browser.errors(), json!([]));
 }
 

@@ -146,7 +146,7 @@ pub(super) async fn assert_whole(store: &AnyStore) {
     assert_eq!(store.cursors(&names).await.unwrap().cursors, [cursor(1)]);
     let fired = store.latest_tasks(&names).await.unwrap().remove(0);
     assert_eq!(fired.origin, Some(Origin::new("nightly", fired_at())));
-    assert_eq!(store.kind_limits("report").await.unwrap(), limits());
+    assert_eq!(store.kind_state("report").await.unwrap().limits, limits());
 
     // The work goes on where it stopped.
     let new = store.enqueue(task("new")).await.unwrap().id();

@@ -22,6 +22,7 @@ fn select() -> Sql<'static> {
 fn state(row: &(dyn Row + 'static)) -> KindState {
     KindState {
         kind: row.text(0),
+        paused: row.flag(1),
         limits: valves::valve(row).limits,
         limits_set: row.flag(6),
     }
@@ -47,7 +48,7 @@ pub(super) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
             "UPDATE taskwheel_kinds
              SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
              WHERE kind = ?",
-            limits.paused,
+            state.paused,
             state.limits_set,
             limits.concurrency,
             limits.rate.map(|rate| rate.count()),
