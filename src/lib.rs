@@ -80,6 +80,7 @@
 mod duration;
 mod error;
 mod metrics;
+mod on_drop;
 mod time;
 mod word;
 

@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     TaskContext,
-    health::{CALL_TIMEOUT, OnDrop},
+    health::CALL_TIMEOUT,
+    on_drop::OnDrop,
     store::{ClaimRequest, Claimed, Remaining, Wakeup, one_each},
     time::{Backoff, after, between},
 };

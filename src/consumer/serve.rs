@@ -9,12 +9,7 @@ use tokio::{
 };
 
 use super::{board::Board, claiming, crew::Crew, lease, settling, upkeep};
-use crate::{
-    CancelReason, Error,
-    health::{OnDrop, Phase},
-    store::Wakeup,
-    time::after,
-};
+use crate::{CancelReason, Error, health::Phase, on_drop::OnDrop, store::Wakeup, time::after};
 
 // What a stop may take beyond the grace period. With the default of 25 s it ends before 30 s.
 const LAST_CLAIM: Duration = Duration::from_secs(1);

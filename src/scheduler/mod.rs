@@ -12,9 +12,7 @@ use tokio::sync::mpsc;
 pub use self::handle::{ScheduleState, SchedulerHandle};
 use self::{firing::Firing, handle::Reply};
 use crate::{
-    Dialect, Error, ScheduleSource, TaskStore,
-    health::{OnDrop, Phase},
-    parse_timezone,
+    Dialect, Error, ScheduleSource, TaskStore, health::Phase, on_drop::OnDrop, parse_timezone,
     schedule::Defaults,
 };
 

@@ -1,59 +1,9 @@
-//! Schedule cursors, and the fires that move them.
+//! A schedule's fire, and the rule by which a store decides it.
 
 use chrono::{DateTime, Utc};
 
-use super::{Capabilities, ValidTask};
+use super::{Capabilities, Cursor, ValidTask};
 use crate::{Error, Origin, Overlap, Schedule, Status, TaskId, TaskRecord};
-
-/// How far a schedule has fired. The task store keeps it, apart from the operator's row.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cursor {
-    /// The schedule's name.
-    pub name: String,
-    /// Goes up by one with each change; 0 before the first.
-    pub version: u64,
-    /// The cron, dialect and zone, as text that only the scheduler reads.
-    pub terms: String,
-    /// When those terms took effect. No earlier instant fires.
-    pub since: DateTime<Utc>,
-    /// The latest instant that fired or was skipped.
-    pub fired_through: Option<DateTime<Utc>>,
-    /// How many fires were [skipped](Fired::Skipped). The store counts them, run-now
-    /// included, and ignores this field of a [`Fire`].
-    pub skips: u64,
-}
-
-impl Cursor {
-    /// The cursor of a name that has none stored.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            version: 0,
-            terms: String::new(),
-            since: DateTime::UNIX_EPOCH,
-            fired_through: None,
-            skips: 0,
-        }
-    }
-}
-
-/// The answer of [`TaskStore::cursors`](super::TaskStore::cursors).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cursors {
-    /// The store's time.
-    pub now: DateTime<Utc>,
-    /// In any order.
-    pub cursors: Vec<Cursor>,
-}
-
-impl Cursors {
-    /// The answer at the store's time `now`.
-    pub fn new(now: DateTime<Utc>, cursors: Vec<Cursor>) -> Self {
-        Self { now, cursors }
-    }
-}
 
 /// A cursor change and a task, to be stored together or not at all.
 ///
@@ -149,23 +99,9 @@ impl Fire {
         self
     }
 
-    /// Whether [`rule`](Self::rule) needs the schedule's unfinished tasks.
+    /// Whether [`apply`](Self::apply) needs the schedule's unfinished tasks.
     pub(super) fn is_guarded(&self) -> bool {
         self.task.is_some() && self.guard != Guard::Allow
-    }
-
-    /// [`apply`](Self::apply), after whose `Ok` each task is to be [`displace`](Self::displace)d.
-    pub(super) fn rule<'a>(
-        &self,
-        stored: &mut Cursor,
-        unfinished: impl Iterator<Item = &'a TaskRecord>,
-        now: DateTime<Utc>,
-    ) -> Result<(), Fired> {
-        self.apply(
-            stored,
-            unfinished.map(|task| (task.status, task.attempts)),
-            now,
-        )
     }
 
     /// Decides the fire for a store, and changes `stored`, its cursor or a [new](Cursor::new) one.

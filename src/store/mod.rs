@@ -6,6 +6,7 @@
 mod admin;
 mod capabilities;
 mod claim;
+mod cursor;
 mod ext;
 mod fire;
 mod lease;
@@ -33,8 +34,9 @@ pub use self::{
     },
     capabilities::Capabilities,
     claim::{Batch, Budget, ClaimRequest, Claimed, Remaining, Want},
+    cursor::{Cursor, Cursors},
     ext::TaskStoreExt,
-    fire::{Cursor, Cursors, Fire, Fired, Guard},
+    fire::{Fire, Fired, Guard},
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
     schedule_store::ScheduleStore,

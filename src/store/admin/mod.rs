@@ -1,17 +1,21 @@
 //! Looking at a store's tasks and steering them.
 
 mod change;
+mod filter;
 mod kinds;
 mod list;
 mod series;
 mod statistics;
+mod summary;
 mod task_admin;
 
 pub use self::{
     change::{Action, ChangeRequest},
+    filter::{TaskFilter, TaskRef},
     kinds::{KindChange, KindState},
-    list::{ListRequest, Page, TaskFilter, TaskRef, TaskSummary},
+    list::{ListRequest, Page},
     series::{Point, Series, SeriesRequest},
     statistics::{KindStatistics, LiveConsumer, Statistics},
+    summary::TaskSummary,
     task_admin::TaskAdmin,
 };

@@ -166,7 +166,8 @@ impl State {
         let cursor = self.cursors.entry(fire.schedule.clone());
         let cursor = cursor.or_insert_with(|| Cursor::new(&fire.schedule));
         let tasks = unfinished.iter().filter_map(|&id| self.table.get(id));
-        if let Err(answer) = fire.rule(cursor, tasks, now) {
+        let states = tasks.map(|task| (task.status, task.attempts));
+        if let Err(answer) = fire.apply(cursor, states, now) {
             return answer;
         }
         for id in unfinished {

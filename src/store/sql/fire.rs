@@ -74,7 +74,8 @@ impl Engine {
             };
             let before = stored.remove(name).unwrap_or_else(|| Cursor::new(name));
             let mut cursor = before.clone();
-            let refusal = fire.rule(&mut cursor, earlier.iter(), now).err();
+            let states = earlier.iter().map(|task| (task.status, task.attempts));
+            let refusal = fire.apply(&mut cursor, states, now).err();
             moved.extend((cursor != before).then_some(cursor));
             if refusal.is_none() {
                 // `Guard::Wait` changes none of them, and so has locked none.

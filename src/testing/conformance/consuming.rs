@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Consumer, HandlerSettings, NewTask, RetryPolicy, Status, Task, TaskError, handler_fn,
-    health::OnDrop,
+    on_drop::OnDrop,
 };
 
 pub(super) async fn a_consumer_outlives_its_handlers_and_counts_their_attempts(

@@ -8,7 +8,7 @@ use super::{
     rig::{KIND, Rig, task},
 };
 use crate::{
-    HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn, health::OnDrop,
+    HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn, on_drop::OnDrop,
     task::MAX_RECOVERIES,
 };
 

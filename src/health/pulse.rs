@@ -1,16 +1,17 @@
-//! Whether the loops are making progress, and where they are stuck if not.
+//! The watch on one loop: what it waits for, and whether it fails.
 
-use std::{fmt, panic::AssertUnwindSafe, sync::OnceLock, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::OnceLock, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use serde::Serialize;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::Problem;
 use crate::{
     Error,
     error::panic_message,
     metrics::{self, Counter, Gauge},
+    on_drop::OnDrop,
     task::limits::cut,
     time::{after, readable},
 };
@@ -21,126 +22,6 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often, at most, one loop logs a failure.
 const REMINDER: Duration = Duration::from_secs(30);
-
-/// The state of a consumer or a scheduler. It is worked out when asked for, so it is true even
-/// when the loops have stopped dead.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Health {
-    pub(crate) problems: Vec<Problem>,
-    pub(crate) warnings: Vec<Problem>,
-    #[serde(skip)]
-    last_progress: Option<Duration>,
-}
-
-impl Health {
-    /// Whether it is running, and none of its loops is failing or stuck.
-    pub fn is_healthy(&self) -> bool {
-        self.problems.is_empty()
-    }
-
-    /// What makes it unhealthy.
-    pub fn problems(&self) -> &[Problem] {
-        &self.problems
-    }
-
-    /// What needs a person but not a restart: invalid schedules, or a lease lost lately.
-    pub fn warnings(&self) -> &[Problem] {
-        &self.warnings
-    }
-
-    /// How long ago one of its loops last finished a round; `None` before the first.
-    pub fn last_progress(&self) -> Option<Duration> {
-        self.last_progress
-    }
-
-    /// The health of two parts as one, which has made progress no later than the slower.
-    pub(crate) fn and(mut self, other: Self) -> Self {
-        self.problems.extend(other.problems);
-        self.warnings.extend(other.warnings);
-        self.last_progress = self.last_progress.max(other.last_progress);
-        self
-    }
-
-    pub(crate) fn of(place: &str, phase: Phase, pulses: &[&Pulse]) -> Self {
-        let now = Instant::now();
-        let beats = pulses
-            .iter()
-            .filter_map(|pulse| pulse.state.lock().progress);
-        Self {
-            problems: match phase {
-                Phase::New => vec![Problem::new(place, "it has not started")],
-                Phase::Running => pulses
-                    .iter()
-                    .filter_map(|pulse| pulse.problem(now))
-                    .collect(),
-                Phase::Stopped => vec![Problem::new(place, "it has stopped")],
-            },
-            warnings: Vec::new(),
-            last_progress: beats.max().map(|beat| now.saturating_duration_since(beat)),
-        }
-    }
-}
-
-impl fmt::Display for Health {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.is_healthy() {
-            "healthy"
-        } else {
-            "unhealthy"
-        })?;
-        let mut problems = self.problems.iter().chain(&self.warnings);
-        problems.try_for_each(|problem| write!(f, "; {problem}"))
-    }
-}
-
-/// One thing that is wrong.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Problem {
-    place: String,
-    message: String,
-}
-
-impl Problem {
-    pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            place: place.into(),
-            message: message.into(),
-        }
-    }
-
-    /// The loop (`claim`, `settle`, `lease`, `recover`, `prune`, `scheduler`), task or schedule.
-    pub fn place(&self) -> &str {
-        &self.place
-    }
-
-    /// What is wrong there.
-    pub fn message(&self) -> &str {
-        &self.message
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place, self.message)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Phase {
-    #[default]
-    New,
-    Running,
-    Stopped,
-}
-
-/// Runs `f` when dropped, so that it also runs when a future is.
-pub(crate) struct OnDrop<F: FnMut()>(pub(crate) F);
-
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        (self.0)();
-    }
-}
 
 /// What one loop is waiting for, and whether its last round failed.
 #[derive(Debug)]
@@ -272,7 +153,12 @@ impl Pulse {
         OnDrop(|| self.state.lock().awaiting = None)
     }
 
-    fn problem(&self, now: Instant) -> Option<Problem> {
+    /// When it last finished a round.
+    pub(super) fn progress(&self) -> Option<Instant> {
+        self.state.lock().progress
+    }
+
+    pub(super) fn problem(&self, now: Instant) -> Option<Problem> {
         let state = self.state.lock();
         let age = |since| readable(now.saturating_duration_since(since));
         let message = match (

@@ -1,0 +1,88 @@
+//! What a list shows of a task.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use crate::{Origin, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut};
+
+/// What a list shows of a task. The fields are those of [`TaskRecord`], with long text cut.
+///
+/// It is a type of its own so that a cut payload cannot be taken for the whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TaskSummary {
+    /// Its id.
+    pub id: TaskId,
+    /// Names the handler.
+    pub kind: String,
+    /// Unique within the kind.
+    pub key: Option<String>,
+    /// Where it is in its life.
+    pub status: Status,
+    /// Higher goes first.
+    pub priority: i16,
+    /// When it is, or last was, due.
+    pub run_at: DateTime<Utc>,
+    /// When it was enqueued.
+    pub created_at: DateTime<Utc>,
+    /// When it was last claimed.
+    pub started_at: Option<DateTime<Utc>>,
+    /// When it succeeded, failed or was cancelled.
+    pub finished_at: Option<DateTime<Utc>>,
+    /// The attempts used.
+    pub attempts: u32,
+    /// Its own limit on attempts.
+    pub max_attempts: Option<u32>,
+    /// How often a lease has expired under it.
+    pub recoveries: u32,
+    /// The first 1 KiB of the latest failure.
+    pub last_error: Option<String>,
+    /// The consumer that last claimed it.
+    pub consumer: Option<String>,
+    /// The lease that it lives under while it is processing.
+    #[serde(skip)]
+    pub lease: Option<LeaseId>,
+    /// Whether it was cancelled while processing, and its handler has yet to stop.
+    pub cancel_requested: bool,
+    /// The line in which it waits for its turn.
+    pub serial_key: Option<String>,
+    /// Whether it waits behind another task with its serial key.
+    pub blocked: bool,
+    /// The fire that made it.
+    pub origin: Option<Origin>,
+    /// The first 200 bytes of its payload's text, ending in `…` if there is more.
+    pub payload_preview: String,
+}
+
+impl TaskSummary {
+    pub(crate) const PREVIEW_BYTES: usize = 200;
+    pub(crate) const ERROR_BYTES: usize = 1 << 10;
+}
+
+impl From<&TaskRecord> for TaskSummary {
+    fn from(task: &TaskRecord) -> Self {
+        let error = task.last_error.as_ref();
+        Self {
+            id: task.id,
+            kind: task.kind.clone(),
+            key: task.key.clone(),
+            status: task.status,
+            priority: task.priority,
+            run_at: task.run_at,
+            created_at: task.created_at,
+            started_at: task.started_at,
+            finished_at: task.finished_at,
+            attempts: task.attempts,
+            max_attempts: task.max_attempts,
+            recoveries: task.recoveries,
+            last_error: error.map(|error| cut(error, Self::ERROR_BYTES)),
+            consumer: task.consumer.clone(),
+            lease: task.lease,
+            cancel_requested: task.cancel_requested,
+            serial_key: task.serial_key.clone(),
+            blocked: task.blocked,
+            origin: task.origin.clone(),
+            payload_preview: cut(&task.payload, Self::PREVIEW_BYTES),
+        }
+    }
+}
