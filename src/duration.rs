@@ -8,17 +8,13 @@ const MAX_BYTES: usize = 128;
 
 /// Reads a duration of up to 100 years, such as `90s`, `1h 30m`, `1.5 Hours` or `2 days`.
 ///
-/// ```
-/// use taskwheel::parse_duration;
-///
-/// assert_eq!(parse_duration("delay", "1h 30m")?.as_secs(), 5400);
-/// assert!(parse_duration("delay", "1 30s").is_err());
-/// # Ok::<(), taskwheel::Error>(())
-/// ```
-///
 /// # Errors
 ///
 /// [`Error::Invalid`] for `field`, if a number has no unit or the text is ambiguous.
+#[cfg_attr(
+    not(feature = "http"),
+    expect(unreachable_pub, reason = "`face` exports it")
+)]
 pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error> {
     let text = text.trim();
     let shown = &text[..text.floor_char_boundary(48)];
@@ -58,4 +54,48 @@ pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error
 
 fn split_while(text: &str, wanted: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(|c| !wanted(c)).unwrap_or(text.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_typed() {
+        let cases = [
+            ("0", 0),
+            ("90s", 90_000),
+            (" 1H  30 Min\r\n", 5_400_000),
+            ("1h30m", 5_400_000),
+            ("1.5 hours", 5_400_000),
+            ("2 days", 172_800_000),
+            ("1s 1000ms", 2000),
+        ];
+        for (text, millis) in cases {
+            assert_eq!(
+                parse_duration("delay", text).unwrap().as_millis(),
+                millis,
+                "{text:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn unclear_or_huge_durations_are_refused() {
+        let cases = [
+            ("", "not a duration"),
+            ("30", "not a duration"),
+            ("1 30s", "not a duration"),
+            ("-5s", "not a duration"),
+            ("5 fortnights", "not a duration"),
+            ("5M", "ambiguous"),
+            ("101 years", "100 years"),
+            ("18446744073709551615s 1000ms", "100 years"),
+            (&"1s".repeat(1000), "too long"),
+        ];
+        for (text, reason) in cases {
+            let error = parse_duration("delay", text).unwrap_err().to_string();
+            assert!(error.contains(reason), "{error}");
+        }
+    }
 }

@@ -128,9 +128,6 @@ pub use chrono_tz;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use sqlx;
 
-// For the command, which is a crate of its own. It is no part of the API.
-#[doc(hidden)]
-pub use self::duration::parse_duration;
 #[cfg(feature = "memory")]
 #[doc(inline)]
 pub use self::store::MemoryStore;

@@ -20,3 +20,4 @@ pub use self::{
     moment::parse_time,
     search::Search,
 };
+pub use crate::duration::parse_duration;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Utc};
 use chrono_tz::Tz;
 
-use crate::{Error, parse_duration, parse_timezone};
+use crate::{Error, duration::parse_duration, parse_timezone};
 
 const MAX_BYTES: usize = 128;
 /// None lets a day be taken for a month.

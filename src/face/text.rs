@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
 
 use crate::{
-    Error,
+    Error, Statistics,
     task::limits::{MAX_COUNT, cut},
     time::between,
 };
@@ -21,6 +21,16 @@ pub fn number(number: &u64) -> String {
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", self::number(&(number / 1000)), number % 1000),
+    }
+}
+
+/// What follows the sum of some counts of finished tasks: `+` if the store cut one of them short.
+pub fn cut_mark(statistics: &Statistics, counts: impl IntoIterator<Item = u64>) -> &'static str {
+    let is_cut = |count| Some(count) == statistics.count_limit;
+    if counts.into_iter().any(is_cut) {
+        "+"
+    } else {
+        ""
     }
 }
 
@@ -130,6 +140,15 @@ mod tests {
 }"#;
         assert_eq!(indented(json), expected);
         assert_eq!(indented("]{not json"), "]{not json");
+    }
+
+    #[test]
+    fn a_sum_is_marked_if_any_of_its_counts_was_cut() {
+        let mut statistics = Statistics::new(DateTime::UNIX_EPOCH, Vec::new());
+        assert_eq!(cut_mark(&statistics, [1000]), "");
+        statistics.count_limit = Some(1000);
+        assert_eq!(cut_mark(&statistics, [999, 1]), "");
+        assert_eq!(cut_mark(&statistics, [7, 1000]), "+");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, parse_duration, task::limits::check_count};
+use crate::{Error, duration::parse_duration, task::limits::check_count};
 
 /// How many tasks of a kind may run and how often one may start, across the cluster.
 ///

@@ -1,46 +1,6 @@
-//! Durations and rates as people type them, and tasks as JSON.
-
-use taskwheel::parse_duration;
+//! Rates as people type them, and tasks as JSON.
 
 use super::*;
-
-#[test]
-fn durations_are_read_as_typed() {
-    let cases = [
-        ("0", 0),
-        ("90s", 90_000),
-        (" 1H  30 Min\r\n", 5_400_000),
-        ("1h30m", 5_400_000),
-        ("1.5 hours", 5_400_000),
-        ("2 days", 172_800_000),
-        ("1s 1000ms", 2000),
-    ];
-    for (text, millis) in cases {
-        assert_eq!(
-            parse_duration("delay", text).unwrap().as_millis(),
-            millis,
-            "{text:?}"
-        );
-    }
-}
-
-#[test]
-fn unclear_or_huge_durations_are_refused() {
-    let cases = [
-        ("", "not a duration"),
-        ("30", "not a duration"),
-        ("1 30s", "not a duration"),
-        ("-5s", "not a duration"),
-        ("5 fortnights", "not a duration"),
-        ("5M", "ambiguous"),
-        ("101 years", "100 years"),
-        ("18446744073709551615s 1000ms", "100 years"),
-        (&"1s".repeat(1000), "too long"),
-    ];
-    for (text, reason) in cases {
-        assert_has(parse_duration("delay", text).unwrap_err(), reason);
-    }
-}
 
 #[test]
 fn no_text_makes_a_rate_panic_and_each_one_reads_back() {

@@ -5,8 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 use taskwheel::{
     AnyStore, Statistics, TaskAdmin,
-    face::text::{duration, relative},
-    parse_duration,
+    face::{
+        parse_duration,
+        text::{cut_mark, duration, relative},
+    },
     store::LiveConsumer,
 };
 
@@ -66,21 +68,22 @@ impl Stats {
         if self.statistics.kinds.is_empty() {
             return text.line("There is no task.");
         }
-        let count = |count| Cell::number(self.statistics.display_count(count));
+        let finished =
+            |count| Cell::number(format!("{count}{}", cut_mark(&self.statistics, [count])));
         let rows = self.statistics.kinds.iter().map(|kind| {
             [
                 Cell::new(&kind.kind),
-                count(kind.due),
-                count(kind.scheduled),
-                count(kind.blocked),
-                count(kind.processing),
-                count(kind.succeeded),
+                Cell::number(kind.due),
+                Cell::number(kind.scheduled),
+                Cell::number(kind.blocked),
+                Cell::number(kind.processing),
+                finished(kind.succeeded),
                 if kind.failed > 0 {
-                    count(kind.failed).bad()
+                    finished(kind.failed).bad()
                 } else {
-                    count(0)
+                    finished(0)
                 },
-                count(kind.cancelled),
+                finished(kind.cancelled),
                 Cell::maybe(kind.oldest_due_age.as_ref().map(duration)),
             ]
         });

@@ -13,9 +13,9 @@ use tokio::time::timeout;
 use super::Answer;
 use crate::{
     Diagnosis, Health, Statistics,
+    duration::parse_duration,
     face::List,
     http::{App, extract::Query},
-    parse_duration,
     store::{LiveConsumer, Series, SeriesRequest},
 };
 

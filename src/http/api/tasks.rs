@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Error, Explanation, Page, TaskRecord, TaskSummary,
+    duration::parse_duration,
     face::{Changed, Search},
     http::{
         App,
@@ -19,7 +20,6 @@ use crate::{
         extract::{Id, Query, body},
         failure::Failure,
     },
-    parse_duration,
     store::Action,
 };
 

@@ -36,9 +36,15 @@ struct Overview {
 }
 
 impl Overview {
-    fn count(&self, count: &u64) -> String {
-        let shown = self.statistics.display_count(*count);
-        shown.replacen(&count.to_string(), &text::number(count), 1)
+    /// The mark after the count of tasks with `status`, in one kind or in all.
+    fn cut_mark(&self, status: &str, kinds: &[KindStatistics]) -> &'static str {
+        let finished = kinds.iter().filter_map(|kind| match status {
+            "succeeded" => Some(kind.succeeded),
+            "failed" => Some(kind.failed),
+            "cancelled" => Some(kind.cancelled),
+            _ => None,
+        });
+        text::cut_mark(&self.statistics, finished)
     }
 
     fn is_range(&self, name: &str) -> bool {

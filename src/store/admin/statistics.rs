@@ -38,19 +38,6 @@ impl Statistics {
     pub fn kind(&self, kind: &str) -> Option<&KindStatistics> {
         self.kinds.iter().find(|counts| counts.kind == kind)
     }
-
-    /// One of these counts, or its total over the kinds, for people: `42`, or `1000+` if it may
-    /// have been cut short.
-    pub fn display_count(&self, count: u64) -> String {
-        let finished: [fn(&KindStatistics) -> u64; 3] =
-            [|it| it.succeeded, |it| it.failed, |it| it.cancelled];
-        let is_cut = finished.into_iter().any(|column| {
-            let counts = || self.kinds.iter().map(column);
-            let cut = counts().find(|&count| Some(count) == self.count_limit);
-            cut.is_some_and(|cut| count == cut || count == counts().sum::<u64>())
-        });
-        format!("{count}{}", if is_cut { "+" } else { "" })
-    }
 }
 
 /// One kind's part of [`Statistics`]. Each task is in exactly one count.

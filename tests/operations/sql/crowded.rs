@@ -129,10 +129,6 @@ async fn assert_statistics(store: &AnyStore, known: &[Known]) {
         let found = [counts.due, counts.succeeded, counts.failed];
         assert_eq!(found, expected, "{}", counts.kind);
     }
-    let common = statistics.kind("common").unwrap();
-    let total = statistics.kinds.iter().map(|kind| kind.succeeded).sum();
-    let shown = [common.due, common.succeeded, total].map(|it| statistics.display_count(it));
-    assert_eq!(shown, ["2160", "1000+", &format!("{total}+")]);
 }
 
 async fn assert_series(store: &AnyStore, known: &[Known]) {

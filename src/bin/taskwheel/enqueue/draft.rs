@@ -5,7 +5,10 @@ use std::str::FromStr;
 use clap::Args;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
-use taskwheel::{Error, Metadata, NewTask, face, parse_duration};
+use taskwheel::{
+    Error, Metadata, NewTask,
+    face::{self, parse_duration},
+};
 
 #[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]

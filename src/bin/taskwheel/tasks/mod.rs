@@ -7,8 +7,8 @@ mod select;
 use clap::Subcommand;
 use taskwheel::{
     Status, TaskAdmin, TaskId,
+    face::parse_duration,
     face::{self, Search, text::indented},
-    parse_duration,
     store::Action,
 };
 
