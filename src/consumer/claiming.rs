@@ -17,7 +17,7 @@ use crate::{
     TaskContext,
     health::CALL_TIMEOUT,
     on_drop::OnDrop,
-    store::{ClaimRequest, Claimed, Remaining, Wakeup, one_each},
+    store::{ClaimRequest, Claimed, Lease, Remaining, Renewal, Wakeup, one_each},
     time::{Backoff, after, between},
 };
 
@@ -27,6 +27,8 @@ const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
 enum Step {
     Claim(Plan, ClaimRequest),
     Wait(Option<Instant>),
+    /// The last claim, made under this lease, found nothing.
+    Idle(Lease),
     End,
 }
 
@@ -39,6 +41,14 @@ pub(super) async fn claim_tasks(crew: &Arc<Crew>, workers: &mut JoinSet<()>, unt
         while workers.try_join_next().is_some() {}
         match next_step(crew, until, next_poll) {
             Step::End => return,
+            Step::Idle(lease) => {
+                if was_live(crew, &lease).await {
+                    return;
+                }
+                crew.renewal_wanted.notify_one();
+                crew.board().poll = true;
+                pulse.sleep(Backoff::FIRST).await;
+            }
             Step::Wait(None) => crew.board_changed.notified().await,
             Step::Wait(Some(wake)) => tokio::select! {
                 biased;
@@ -62,8 +72,13 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
     let board = &mut *crew.board();
     let is_drained = until == Until::Idle && board.held == 0;
     let expects_work = board.poll || board.lanes.iter().any(|lane| lane.due || lane.held);
-    if board.stopping || (is_drained && board.quiet && !expects_work) {
+    if board.stopping {
         return Step::End;
+    }
+    if let Some(lease) = &board.lease
+        && (is_drained && board.quiet && !expects_work)
+    {
+        return Step::Idle(lease.clone());
     }
     board.poll |= next_poll <= now || (is_drained && !board.quiet);
     for lane in &mut board.lanes {
@@ -83,6 +98,14 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
                 .min(),
         )
     })
+}
+
+/// A claim under an expired lease finds nothing, whatever is due. Expiry is for good, so a lease
+/// that is held now was live for every claim so far.
+async fn was_live(crew: &Crew, lease: &Lease) -> bool {
+    let (pulse, renewal) = (&crew.pulses().claim, crew.store.renew(lease));
+    let answer = pulse.call("check the lease", CALL_TIMEOUT, renewal).await;
+    matches!(answer, Ok(Renewal::Held { .. }))
 }
 
 fn first_release(board: &Board) -> Option<Instant> {

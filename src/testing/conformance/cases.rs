@@ -56,6 +56,7 @@ macro_rules! __conformance_cases {
             surviving: [
                 lost_answers_lose_no_task_and_repeat_none
                 a_worker_that_is_cut_off_stops_before_another_starts
+                an_expired_lease_is_not_taken_for_an_empty_queue
                 a_task_that_kills_its_process_fails_alone
             ]
         }

@@ -32,10 +32,7 @@ impl Node {
         rig: &Rig,
         set_up: impl FnOnce(Consumer<Arc<Link>>) -> Consumer<Arc<Link>>,
     ) -> Self {
-        let link = Arc::new(Link {
-            store: rig.store.clone(),
-            state: Mutex::default(),
-        });
+        let link = Link::to(rig);
         let consumer = Consumer::new(Arc::clone(&link)).lease(HOUR);
         let consumer = set_up(consumer.poll_interval(Duration::from_millis(50)));
         let (stop, stopped) = oneshot::channel();
@@ -81,11 +78,20 @@ pub(super) struct LinkState {
     pub(super) claims_to_lose: usize,
     /// So many settles of outcomes are still to lose their answer.
     pub(super) settles_to_lose: usize,
+    /// The next lease expires before its consumer hears that it is open.
+    pub(super) expires_a_lease: bool,
     pub(super) claims: usize,
     lease: Option<Lease>,
 }
 
 impl Link {
+    pub(super) fn to(rig: &Rig) -> Arc<Self> {
+        Arc::new(Self {
+            store: rig.store.clone(),
+            state: Mutex::default(),
+        })
+    }
+
     fn reach(&self) -> Result<&dyn TaskStore, Error> {
         if self.state.lock().is_cut {
             return Err(Error::store("the link is cut"));
@@ -110,7 +116,13 @@ impl TaskStore for Link {
 
     async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
         self.state.lock().lease = Some(lease.clone());
-        self.reach()?.open_lease(lease).await
+        self.reach()?.open_lease(lease).await?;
+        if std::mem::take(&mut self.state.lock().expires_a_lease) {
+            let store = self.store.clone();
+            let expired = Rig { store }.expire(lease).await;
+            expired.map_err(|stop| Error::store(format!("{stop:?}")))?;
+        }
+        Ok(())
     }
 
     async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {

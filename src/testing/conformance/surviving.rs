@@ -4,12 +4,12 @@ use std::{future::pending, time::Duration};
 
 use super::{
     check::{Checked, Soon, holds, same, soon},
-    link::{Log, Node},
-    rig::{KIND, Rig, task},
+    link::{Link, Log, Node},
+    rig::{HOUR, KIND, Rig, task},
 };
 use crate::{
-    HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn, on_drop::OnDrop,
-    task::MAX_RECOVERIES,
+    Consumer, HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn,
+    on_drop::OnDrop, task::MAX_RECOVERIES,
 };
 
 pub(super) async fn lost_answers_lose_no_task_and_repeat_none(rig: Rig) -> Checked {
@@ -112,6 +112,16 @@ pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Ri
         first.counts().succeeded == 1
     })
     .await
+}
+
+pub(super) async fn an_expired_lease_is_not_taken_for_an_empty_queue(rig: Rig) -> Checked {
+    rig.add([task("a")]).await?;
+    let link = Link::to(&rig);
+    link.state.lock().expires_a_lease = true;
+    let quick = handler_fn(KIND, |_: Task<()>| async { Ok(()) });
+    let consumer = Consumer::new(link).handler(quick).lease(HOUR);
+    let rule = "a consumer whose lease has expired must run the due tasks under a new one";
+    same(consumer.run_until_idle().await?.succeeded, 1, rule)
 }
 
 pub(super) async fn a_task_that_kills_its_process_fails_alone(rig: Rig) -> Checked {
