@@ -51,7 +51,14 @@ pub(super) async fn an_insert_answers_for_each_task_in_order(rig: Rig) -> Checke
     invalid(rig.store.enqueue_all([task("good"), task("")]).await, "key")?;
     let held = rig.claim(&rig.lease().await?, 2000).await?;
     let rule = "exactly the tasks that were answered as added must be there, under those ids";
-    same(ids(&held), added, rule)
+    same(ids(&held), added, rule)?;
+
+    let repeats = (0..200).map(|n| NewTask::new(KIND, n).key(format!("repeated {}", n % 3)));
+    rig.store.enqueue_all(repeats).await?;
+    let held = rig.claim(&rig.lease().await?, 200).await?;
+    let payloads = Vec::from_iter(held.iter().map(|held| &*held.task.payload));
+    let rule = "of the tasks of a batch that share a key, the first is the one to keep";
+    same(payloads, ["0", "1", "2"], rule)
 }
 
 pub(super) async fn keys_and_kinds_are_compared_byte_for_byte(rig: Rig) -> Checked {

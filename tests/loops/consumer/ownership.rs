@@ -181,6 +181,39 @@ async fn after_a_freeze_a_handler_is_not_polled_again_and_queued_tasks_are_not_l
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_late_renewal_does_not_keep_the_lease_of_a_handler_that_was_dropped() {
+    let rig = Rig::new();
+    let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
+    flaky.times(1, Call::Renew, Fault::DelayReply(secs(1)));
+    let consumer = flaky.consumer().handler(rig.slow("job", ms(10_500)));
+    let _consumer = consumer.lease(Duration::from_micros(30_000_200)).start();
+    sleep(ms(10_100)).await;
+    // It wakes with the reply at hand, past its deadline but short of the next whole millisecond,
+    // so that the handler's poll notices the deadline and the lease's timer does not.
+    advance(Duration::from_micros(16_900_500)).await;
+    sleep(MINUTE).await;
+    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_consumer_holds_one_suspect_at_a_time_over_all_its_claims() {
+    let rig = Rig::new();
+    let ids = rig.add_many(3, task("job")).await;
+    for _ in 0..2 {
+        let dying = rig.consumer().handler(Journal::new().stuck("job")).start();
+        settle_down().await;
+        dying.kill().await;
+        sleep(secs(31)).await;
+    }
+    let _consumer = rig.consumer().handler(rig.slow("job", secs(10))).start();
+    sleep(MINUTE).await;
+    assert_eq!(rig.peak("job"), 1);
+    for id in ids {
+        assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 2));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_task_that_kills_its_process_fails_and_its_neighbours_succeed() {
     let rig = Rig::new();
     let poison = rig.add(NewTask::new("job", "poison")).await;
