@@ -164,17 +164,32 @@ async fn wake_ups_return_after_the_listener_is_killed(database: &Database) {
         found("a listener", new).await
     };
     // It never polls in the test's time, so each task needs a wake-up.
-    let _worker = cluster
+    let mut worker = cluster
         .worker_with(|setup| (setup.poll_interval, setup.lease) = (LONG_LEASE, LONG_LEASE))
         .await;
 
     let killed = listener_but(0).await;
-    cluster
-        .execute(&format!("SELECT pg_terminate_backend({killed})"))
-        .await;
+    let kill = async |pid| {
+        cluster
+            .execute(&format!("SELECT pg_terminate_backend({pid})"))
+            .await
+    };
+    kill(killed).await;
     cluster.succeeded(cluster.enqueue(Job::Nothing).await).await;
-    listener_but(killed).await;
+    let last = listener_but(killed).await;
     for _ in 0..3 {
         cluster.succeeded(cluster.enqueue(Job::Nothing).await).await;
+    }
+    worker.kill();
+
+    // Nothing announces these. The listener's return may find the first, and only a poll the last.
+    let _worker = cluster.worker_with(|setup| setup.lease = LONG_LEASE).await;
+    kill(listener_but(last).await).await;
+    let quiet = cluster.store.clone().poll_only();
+    for _ in 0..3 {
+        let id = quiet.enqueue(Job::Nothing.task()).await.unwrap().id();
+        let task = cluster.succeeded(id).await;
+        let latest = task.created_at + cluster.setup.poll_interval + SLACK;
+        assert!(task.started_at.unwrap() < latest, "{task:?}");
     }
 }

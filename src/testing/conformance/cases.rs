@@ -37,6 +37,10 @@ macro_rules! __conformance_cases {
                 guards_see_the_unfinished_tasks_of_their_schedule
                 several_schedulers_fire_each_instant_once
             ]
+            scheduling: [
+                an_edit_around_a_fire_causes_no_extra_fire
+                a_month_of_downtime_is_made_up_within_bounds
+            ]
             serial_keys: [
                 a_serial_key_runs_one_task_at_a_time_in_order
                 busy_serial_keys_keep_their_order_and_strand_nothing
@@ -50,6 +54,8 @@ macro_rules! __conformance_cases {
             consuming: [
                 a_consumer_outlives_its_handlers_and_counts_their_attempts
                 snoozing_and_stopping_use_no_attempt
+                the_longest_waits_never_wrap_into_the_past
+                a_new_kind_gets_the_next_free_slot
                 a_consumer_neither_hoards_nor_spins
                 a_handler_that_outlasts_many_leases_runs_once
             ]

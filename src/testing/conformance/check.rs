@@ -85,23 +85,25 @@ fn shown(value: impl Debug) -> String {
 /// Paces a loop that waits for something to come true, and ends it if that takes too long.
 pub(super) struct Soon {
     rule: &'static str,
-    deadline: Instant,
+    began: Instant,
 }
 
 impl Soon {
     pub(super) fn new(rule: &'static str) -> Self {
         Self {
             rule,
-            deadline: Instant::now() + PATIENCE,
+            began: Instant::now(),
         }
     }
 
     pub(super) async fn again(&self) -> Checked {
-        if Instant::now() > self.deadline {
+        let waited = self.began.elapsed();
+        if waited > PATIENCE {
             let rule = self.rule;
             return Err(Stop::Failed(format!("{rule}\nwaited {PATIENCE:?} for it")));
         }
-        tokio::time::sleep(Duration::from_millis(5)).await;
+        // A long wait asks less often, which leaves the store to the work that it waits for.
+        tokio::time::sleep((waited / 50).max(Duration::from_millis(5))).await;
         Ok(())
     }
 }

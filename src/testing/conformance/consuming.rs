@@ -1,17 +1,20 @@
 //! The guarantees that a real consumer gives on a healthy store.
 
-use std::{future::pending, panic::resume_unwind, time::Duration};
+use std::{future::pending, panic::resume_unwind, sync::Arc, time::Duration};
 
-use tokio::time::sleep;
+use tokio::{sync::Semaphore, time::sleep};
 
 use super::{
-    check::{Checked, broken, holds, same, soon},
+    check::{Checked, broken, holds, invalid, same, soon},
     link::{Log, Node},
     rig::{HOUR, KIND, Rig, task},
 };
 use crate::{
-    Consumer, HandlerSettings, NewTask, RetryPolicy, Status, Task, TaskError, handler_fn,
+    Consumer, HandlerSettings, NewTask, Retention, RetryPolicy, Status, Task, TaskError,
+    TaskStoreExt, handler_fn,
     on_drop::OnDrop,
+    store::{ClaimRequest, PruneRequest, Remaining},
+    time::{CENTURY, LATEST},
 };
 
 pub(super) async fn a_consumer_outlives_its_handlers_and_counts_their_attempts(
@@ -93,15 +96,17 @@ pub(super) async fn a_consumer_outlives_its_handlers_and_counts_their_attempts(
 }
 
 pub(super) async fn snoozing_and_stopping_use_no_attempt(rig: Rig) -> Checked {
-    const SNOOZES: usize = 25;
+    const RESTARTS: usize = 30;
+    const SNOOZES_EACH: usize = 2;
     rig.add([task("a").max_attempts(1)]).await?;
     let attempts = Log::new();
-    for restart in 1..=6 {
+    for restart in 1..=RESTARTS {
+        let last_run = restart * (SNOOZES_EACH + 1);
         let log = attempts.clone();
         let handler = handler_fn(KIND, move |task: Task<()>| {
             let run = log.add(task.attempt());
             async move {
-                if run <= SNOOZES {
+                if run < last_run {
                     return Err(TaskError::snooze(Duration::ZERO));
                 }
                 task.cancelled().await;
@@ -115,18 +120,85 @@ pub(super) async fn snoozing_and_stopping_use_no_attempt(rig: Rig) -> Checked {
         let grace = Duration::from_millis(20);
         let node = Node::start(&rig, |consumer| consumer.handler(handler).grace(grace));
         let rule = "a task that was snoozed or handed back must run again";
-        soon(rule, || attempts.read().len() >= SNOOZES + restart).await?;
+        soon(rule, || attempts.read().len() >= last_run).await?;
         node.stop().await?;
         let rule = "a stop must hand the running task back";
         same(rig.status("a").await?, Status::Pending, rule)?;
     }
     let rule = "neither a snooze nor a stop may use an attempt or count as a recovery";
-    same(attempts.read(), [1; SNOOZES + 6], rule)?;
+    same(attempts.read(), [1; RESTARTS * (SNOOZES_EACH + 1)], rule)?;
     same(
         rig.claim_one(&rig.lease().await?).await?.task.recoveries,
         0,
         rule,
     )
+}
+
+pub(super) async fn the_longest_waits_never_wrap_into_the_past(rig: Rig) -> Checked {
+    let endless = task("endless").delay(Duration::MAX);
+    invalid(rig.store.enqueue(endless).await, "delay")?;
+    let year_10000 = task("too late").run_at(LATEST + Duration::from_secs(1));
+    invalid(rig.store.enqueue(year_10000).await, "run_at")?;
+
+    let began = rig.now().await?;
+    rig.add([task("delayed").delay(CENTURY)]).await?;
+    rig.add(["succeed", "snooze", "retry after", "back off"].map(task))
+        .await?;
+    let handler = handler_fn(KIND, |task: Task<()>| async move {
+        match task.key() {
+            Some("snooze") => Err(TaskError::snooze(Duration::MAX)),
+            Some("retry after") => Err(TaskError::retry_after(Duration::MAX, "later")),
+            Some("back off") => Err("it broke".into()),
+            _ => Ok(()),
+        }
+    });
+    let settings = HandlerSettings::new().timeout(Duration::MAX);
+    let handler = handler.settings(settings.retry(RetryPolicy::fixed(Duration::MAX)));
+    let node = Node::start(&rig, |consumer| consumer.handler(handler));
+    let rule = "an outcome with the longest delay must be stored";
+    soon(rule, || node.counts().total() >= 4).await?;
+    let counts = node.stop().await?;
+    let rule = "a wait of 100 years must be kept, and not wrap into the past";
+    same((counts.total(), counts.retried), (4, 2), rule)?;
+    let request = ClaimRequest::new(&rig.lease().await?, [(KIND, 10)]);
+    let batch = rig.ask(&request).await?.1.batches.remove(0);
+    let waits = matches!(batch.remaining, Remaining::Later(at) if at >= began + CENTURY);
+    holds(waits && batch.tasks.is_empty(), batch, rule)?;
+
+    for period in [CENTURY, Duration::MAX] {
+        let request = PruneRequest::new([KIND], Retention::default().keyed(period), 10);
+        let rule = "the longest retention must keep a task that has just finished";
+        same(rig.store.prune(&request).await?, 0, rule)?;
+    }
+    Ok(())
+}
+
+pub(super) async fn a_new_kind_gets_the_next_free_slot(rig: Rig) -> Checked {
+    rig.add((0..500).map(|n| task(n).priority(100))).await?;
+    let (starts, ends) = (Log::new(), Arc::new(Semaphore::new(0)));
+    let [common, rare] = [KIND, "rare"].map(|kind| {
+        let (starts, ends) = (starts.clone(), Arc::clone(&ends));
+        handler_fn(kind, move |_: Task<()>| {
+            starts.add(kind);
+            let ends = Arc::clone(&ends);
+            async move {
+                ends.acquire().await?.forget();
+                Ok(())
+            }
+        })
+    });
+    let _node = Node::start(&rig, |consumer| {
+        consumer.handler(common).handler(rare).concurrency(2)
+    });
+    let rule = "a consumer must fill its slots";
+    soon(rule, || starts.read().len() == 2).await?;
+    rig.add([NewTask::new("rare", ())]).await?;
+    // A store need send no wake-up, so a poll must have fallen due.
+    rig.pass(Duration::from_millis(150)).await?;
+    ends.add_permits(1);
+    soon(rule, || starts.read().len() == 3).await?;
+    let rule = "a claim must serve its kinds in the order asked, whatever their priorities";
+    same(starts.read(), [KIND, KIND, "rare"], rule)
 }
 
 pub(super) async fn a_consumer_neither_hoards_nor_spins(rig: Rig) -> Checked {

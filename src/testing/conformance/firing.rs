@@ -18,7 +18,7 @@ fn schedule(name: &str) -> Schedule {
     Schedule::new(name, "@every 1s").kind(KIND)
 }
 
-async fn cursor(rig: &Rig, name: &str) -> Checked<Cursor> {
+pub(super) async fn cursor(rig: &Rig, name: &str) -> Checked<Cursor> {
     let mut found = rig.store.cursors(&[name.to_owned()]).await?.cursors;
     Ok(found.pop().unwrap_or_else(|| Cursor::new(name)))
 }
@@ -31,7 +31,7 @@ fn fire_at(rig: &Rig, mut cursor: Cursor, instant: DateTime<Utc>, guard: Guard) 
     Ok(fire)
 }
 
-async fn fire(rig: &Rig, fire: Fire) -> Checked<Fired> {
+pub(super) async fn fire(rig: &Rig, fire: Fire) -> Checked<Fired> {
     one(
         rig.store.fire(vec![fire]).await?,
         "`fire` must answer once for each fire",

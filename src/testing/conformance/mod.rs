@@ -34,6 +34,7 @@ mod firing;
 mod leases;
 mod pruning;
 mod schedules;
+mod scheduling;
 mod serial_keys;
 mod settling;
 mod surviving;

@@ -1,6 +1,9 @@
 //! The store goes on, whatever others do with the pool and with locks.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{
+    future::pending,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use futures::{
     StreamExt,
@@ -8,11 +11,15 @@ use futures::{
 };
 use sqlx::sqlite::SqliteConnectOptions;
 use taskwheel::store::{RecoverRequest, Renewal, Wakeup};
+use tokio::task::JoinSet;
 
 use super::*;
+use crate::support::sql;
 
 sql_tests! {
     the_loops_need_no_connection_from_the_pool,
+    a_claim_that_finds_its_lease_dead_prompts_a_renewal,
+    work_resumes_once_a_read_only_file_can_be_written: [sqlite],
     new_connections_follow_the_pools_latest_options: [postgres],
     a_store_in_another_schema_wakes_nobody: [postgres],
     a_renewal_goes_ahead_of_queued_writers: [sqlite],
@@ -33,6 +40,41 @@ async fn the_loops_need_no_connection_from_the_pool(database: &Database) {
     try_join_all((0..8).map(round)).await.unwrap();
     assert_eq!(store.schedules().await.unwrap(), []);
     assert_eq!(claim(&store, &lease(&store).await, 20).await.len(), 16);
+}
+
+async fn a_claim_that_finds_its_lease_dead_prompts_a_renewal(database: &Database) {
+    let store = database.store().await;
+    let quick = handler_fn("job", |_: Task<()>| async { Ok(()) });
+    // No renewal falls due in the test's time.
+    let consumer = Consumer::new(store.clone()).handler(quick).lease(HOUR);
+    let handle = consumer.handle();
+    let _running = JoinSet::from_iter([consumer.run(pending::<()>())]);
+    for round in 1..=2 {
+        store.enqueue(task(round)).await.unwrap();
+        until(async || handle.counts().succeeded == round).await;
+        sql(&store, "DELETE FROM taskwheel_leases").await;
+    }
+}
+
+/// SQLite settles whether a connection may write as it opens the file, so only a new one recovers.
+async fn work_resumes_once_a_read_only_file_can_be_written(database: &Database) {
+    let owner = database.store().await;
+    owner.enqueue(task("waiting")).await.unwrap();
+    let writable: SqliteConnectOptions = database.url().parse().unwrap();
+    let pool = PoolOptions::<Sqlite>::new().connect_lazy_with(writable.clone().read_only(true));
+    let store = SqlStore::from_pool(pool.clone());
+    assert_says(store.enqueue(task("new")).await.unwrap_err(), &["readonly"]);
+    let quick = handler_fn("job", |_: Task<()>| async { Ok(()) });
+    let consumer = Consumer::new(store.clone()).handler(quick);
+    let handle = consumer.handle();
+    let _running = JoinSet::from_iter([consumer.run(pending::<()>())]);
+    until(async || handle.health().to_string().contains("readonly")).await;
+
+    pool.set_connect_options(writable);
+    until(async || store.enqueue(task("new")).await.is_ok()).await;
+    until(async || handle.counts().succeeded == 2 && handle.health().is_healthy()).await;
+    let attempts = sql(&owner, "SELECT attempts FROM taskwheel_tasks").await;
+    assert_eq!(attempts, ["1", "1"]);
 }
 
 async fn new_connections_follow_the_pools_latest_options(database: &Database) {
@@ -105,7 +147,7 @@ async fn a_transaction_left_open_in_the_pool_hides_and_loses_nothing(database: &
     Session::connection(&store).await.sql(stray).await;
     futures::try_join!(store.enqueue(task("a")), store.enqueue(task("b"))).unwrap();
     store.close().await;
-    let count = crate::support::sql(&observer, "SELECT COUNT(*) FROM taskwheel_tasks").await;
+    let count = sql(&observer, "SELECT COUNT(*) FROM taskwheel_tasks").await;
     assert_eq!(count, ["2"]);
 }
 

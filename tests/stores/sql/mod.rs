@@ -6,6 +6,7 @@ mod connections;
 mod contention;
 mod dialects;
 mod enqueueing;
+mod extremes;
 mod plain_sql;
 mod schema;
 

@@ -9,7 +9,7 @@ use crate::support::{sql, with_login};
 
 sql_tests! {
     ten_stores_may_migrate_at_once,
-    the_applications_own_migrations_are_left_alone: [sqlite, postgres, mysql],
+    the_applications_own_migrations_are_left_alone,
     the_text_of_the_migrations_makes_a_schema_and_may_be_run_again,
     a_role_with_no_right_to_change_tables_can_do_all_the_work: [postgres, mysql, mariadb],
     a_missing_schema_is_refused_with_the_remedy,
@@ -63,7 +63,7 @@ async fn the_applications_own_migrations_are_left_alone(database: &Database) {
 
     let names = match database.server() {
         Server::Sqlite => "SELECT name FROM sqlite_schema WHERE name NOT LIKE 'sqlite%'",
-        Server::Postgres => {
+        Server::Postgres | Server::PgBouncer => {
             "SELECT relname FROM pg_class WHERE relnamespace = current_schema()::regnamespace
             UNION SELECT proname FROM pg_proc WHERE pronamespace = current_schema()::regnamespace"
         }

@@ -1,0 +1,133 @@
+//! The guarantees that a real scheduler gives through edits and downtime.
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use chrono::{DateTime, TimeDelta, Utc};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+
+use super::{
+    check::{Checked, Soon, holds, same},
+    firing::{cursor, fire},
+    rig::{HOUR, Rig},
+};
+use crate::{
+    BoxError, DynamicScheduler, Misfire, Overlap, Schedule, ScheduleSource,
+    schedule::Defaults,
+    store::{ClaimRequest, Cursor, Fire},
+};
+
+fn terms(schedule: &Schedule) -> Checked<String> {
+    Ok(schedule.timetable(Defaults::default())?.terms())
+}
+
+/// Stores the cursor of a schedule that has had no scheduler `since` then.
+async fn neglect(rig: &Rig, schedule: &Schedule, since: DateTime<Utc>) -> Checked {
+    let mut cursor = Cursor::new(schedule.name());
+    (cursor.terms, cursor.since) = (terms(schedule)?, since);
+    fire(rig, Fire::moving(cursor)).await.map(drop)
+}
+
+async fn cursor_reaches(rig: &Rig, name: &str, goal: impl Fn(Cursor) -> bool) -> Checked {
+    let soon = Soon::new("a scheduler must be able to move its cursor");
+    while !goal(cursor(rig, name).await?) {
+        soon.again().await?;
+    }
+    Ok(())
+}
+
+/// The instants of the tasks of the kind `name`, in the order of their fires.
+async fn instants(rig: &Rig, name: &str) -> Checked<Vec<DateTime<Utc>>> {
+    let request = ClaimRequest::new(&rig.lease().await?, [(name, 1000)]);
+    let held = rig.ask(&request).await?.0.into_iter();
+    let origins = held.filter_map(|held| held.task.origin);
+    Ok(origins.map(|origin| origin.scheduled_for).collect())
+}
+
+/// A source whose one schedule is edited once it has been read so many times.
+struct Edited {
+    old: Schedule,
+    new: Schedule,
+    old_reads: Mutex<usize>,
+}
+
+#[async_trait]
+impl ScheduleSource for Edited {
+    async fn schedules(&self) -> Result<Vec<Schedule>, BoxError> {
+        let mut left = self.old_reads.lock();
+        let current = if *left > 0 { &self.old } else { &self.new };
+        *left = left.saturating_sub(1);
+        Ok(vec![current.clone()])
+    }
+}
+
+pub(super) async fn an_edit_around_a_fire_causes_no_extra_fire(rig: Rig) -> Checked {
+    // Each cron had an instant some hours ago, and has no other for many more.
+    let now = rig.now().await?;
+    let daily = |time: DateTime<Utc>| time.format("%M %H * * *").to_string();
+    let (due, moved) = (now - HOUR * 12, now - HOUR * 6);
+    // A scheduler reads once as it starts, and again for the fire.
+    for (name, old_reads, is_retimed, fires) in [
+        ("cron before", 1, true, 0),
+        ("cron during", 2, true, 1),
+        ("cron after", 3, true, 1),
+        ("description before", 1, false, 1),
+        ("description during", 2, false, 1),
+    ] {
+        let (old, since) = (Schedule::new(name, daily(due)), now - HOUR * 20);
+        let old = old.overlap(Overlap::Allow);
+        neglect(&rig, &old, since).await?;
+        let new = match is_retimed {
+            true => old.clone().cron(daily(moved)),
+            false => old.clone().description("edited"),
+        };
+        let (new_terms, old_reads) = (terms(&new)?, Mutex::new(old_reads));
+        let source = Arc::new(Edited {
+            old,
+            new,
+            old_reads,
+        });
+        let scheduler = DynamicScheduler::new(source, rig.store.clone());
+        let scheduler = scheduler.poll_interval(Duration::from_millis(20));
+        let handle = scheduler.handle();
+        let _running = JoinSet::from_iter([scheduler.run(pending::<()>())]);
+        cursor_reaches(&rig, name, |at| at.version > 1 && at.terms == new_terms).await?;
+        handle.refresh().await?;
+
+        let rule = format!("{name} a fire: only an instant whose terms were read for it may fire");
+        let fired = instants(&rig, name).await?.into_iter().map(daily);
+        same(Vec::from_iter(fired), vec![daily(due); fires], &rule)?;
+        let stored = cursor(&rig, name).await?;
+        let is_right = match is_retimed {
+            true => stored.since >= now,
+            false => stored.since == since,
+        };
+        let rule = "new timing counts from the edit, and any other edit moves nothing";
+        holds(is_right && stored.terms == new_terms, stored, rule)?;
+    }
+    Ok(())
+}
+
+pub(super) async fn a_month_of_downtime_is_made_up_within_bounds(rig: Rig) -> Checked {
+    let began = rig.now().await?;
+    let policies = [(Misfire::Skip, 0), (Misfire::Once, 1), (Misfire::All, 100)];
+    for (misfire, made_up) in policies {
+        let name = misfire.to_string();
+        let schedule = Schedule::new(&name, "* * * * * *").overlap(Overlap::Allow);
+        let schedule = schedule.misfire(misfire);
+        neglect(&rig, &schedule, began - HOUR * 24 * 30).await?;
+        let scheduler = DynamicScheduler::new([schedule], rig.store.clone());
+        let _running = JoinSet::from_iter([scheduler.run(pending::<()>())]);
+        // An instant is missed once it is a minute late. `All` then waits for each task to end.
+        let earliest = began - TimeDelta::seconds(60 + made_up);
+        let fires = if misfire == Misfire::All { 1 } else { 10 };
+        cursor_reaches(&rig, &name, |at| at.version > fires).await?;
+
+        let fired = instants(&rig, &name).await?;
+        let rule = format!("`{misfire}` must make up no more than {made_up}, and none twice");
+        let is_bounded = fired.first() >= Some(&earliest);
+        holds(is_bounded && fired.is_sorted_by(|a, b| a < b), fired, &rule)?;
+    }
+    Ok(())
+}
