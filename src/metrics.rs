@@ -27,7 +27,7 @@ metrics! {
     Gauge oldest_due_age(kind as "kind") = "taskwheel_oldest_due_age_seconds"
         "How long the oldest due task has been due, in the whole store.";
     Gauge oldest_blocked_age(kind as "kind") = "taskwheel_oldest_blocked_age_seconds"
-        "How long the oldest task behind a serial key has been due, in the whole store.";
+        "How long the oldest task that waits for another has been due, in the whole store.";
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"

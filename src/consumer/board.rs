@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{
     Counts,
-    lane::{Job, Lane},
+    lane::{Lane, Queued},
     report::Run,
 };
 use crate::{
@@ -52,7 +52,7 @@ pub(super) struct Board {
     pub(super) doubted: Vec<(Token, Instant)>,
 
     /// The tasks and abandoned tokens that the store has yet to hear the end of.
-    pub(super) held: usize,
+    pub(super) unsettled: usize,
     pub(super) holds_suspect: bool,
     /// Any kind may have become due: claim at the next free slot.
     pub(super) poll: bool,
@@ -70,8 +70,8 @@ impl Board {
         self.lanes.iter().map(|lane| lane.queue.len()).sum()
     }
 
-    pub(super) fn enqueue(&mut self, job: Job) {
-        self.held += 1;
+    pub(super) fn receive(&mut self, job: Queued) {
+        self.unsettled += 1;
         self.quiet = false;
         self.queued_bytes += job.bytes;
         self.holds_suspect |= job.context.claimed().is_suspect();
@@ -99,7 +99,7 @@ impl Board {
         slot: usize,
         now: Instant,
         timeout: impl Fn(usize) -> Option<Duration>,
-    ) -> Option<Job> {
+    ) -> Option<Queued> {
         let lanes = self.lanes.iter_mut().filter(|lane| lane.startable() > 0);
         let Some(lane) = lanes.min_by_key(|lane| (lane.running, lane.last_start)) else {
             self.vacant.push(slot);
@@ -140,23 +140,23 @@ impl Board {
         let lane = &mut self.lanes[done.lane];
         // A lane that is held until a set time gains nothing from a free slot.
         lane.due |= lane.held && lane.due_at.is_none();
-        self.held -= 1;
+        self.unsettled -= 1;
         self.quiet = false;
         self.holds_suspect &= !task.is_suspect();
         self.poll |= task.is_suspect() || task.serial_key.is_some();
     }
 
     pub(super) fn abandon(&mut self, token: Token) {
-        self.held += 1;
+        self.unsettled += 1;
         self.abandoned.push(token);
     }
 
     /// Hands back the queued tasks that `unwanted` picks.
-    pub(super) fn release(&mut self, unwanted: impl Fn(&Job) -> bool) {
+    pub(super) fn release(&mut self, unwanted: impl Fn(&Queued) -> bool) {
         for lane in &mut self.lanes {
             let (released, kept): (VecDeque<_>, _) = lane.queue.drain(..).partition(&unwanted);
             lane.queue = kept;
-            for Job {
+            for Queued {
                 lane,
                 context,
                 bytes,

@@ -8,7 +8,7 @@ use tokio::{task::JoinSet, time::Instant};
 use super::{
     board::Board,
     crew::Crew,
-    lane::Job,
+    lane::Queued,
     plan::{self, PREFETCH_BYTES, PREFETCH_TASKS, Plan},
     running,
     serve::Until,
@@ -70,7 +70,7 @@ pub(super) async fn claim_tasks(crew: &Arc<Crew>, workers: &mut JoinSet<()>, unt
 fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
     let now = Instant::now();
     let board = &mut *crew.board();
-    let is_drained = until == Until::Idle && board.held == 0;
+    let is_drained = until == Until::Idle && board.unsettled == 0;
     let expects_work = board.poll || board.lanes.iter().any(|lane| lane.due || lane.held);
     if board.stopping {
         return Step::End;
@@ -116,7 +116,8 @@ fn first_release(board: &Board) -> Option<Instant> {
 fn request(crew: &Crew, board: &mut Board) -> Option<Step> {
     let concurrency = crew.settings.concurrency;
     // Results that cannot be settled would pile up, and run again after a crash.
-    if board.held - board.running() >= 2 * PREFETCH_TASKS || crew.pulses().settle.is_failing() {
+    if board.unsettled - board.running() >= 2 * PREFETCH_TASKS || crew.pulses().settle.is_failing()
+    {
         return None;
     }
     let lease = board.lease.as_ref()?;
@@ -138,7 +139,7 @@ fn request(crew: &Crew, board: &mut Board) -> Option<Step> {
     // Cleared before the call, so that a wake-up which comes during it is not lost.
     board.lanes.iter_mut().for_each(|lane| lane.due = false);
     board.poll = false;
-    board.quiet = board.held == 0;
+    board.quiet = board.unsettled == 0;
     Some(Step::Claim(plan, request))
 }
 
@@ -187,7 +188,7 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
             let (kind, store) = (Arc::clone(&handler.kind), Some(Arc::clone(&crew.store)));
             let attempts = handler.settings.max_attempts;
             let (context, payload) = TaskContext::new(kind, task, request.token, attempts, store);
-            Job {
+            Queued {
                 lane,
                 context,
                 payload,
@@ -225,7 +226,7 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
             _ => contended.then(|| received + lane.contention.next_wait()),
         };
     }
-    jobs.into_iter().for_each(|job| board.enqueue(job));
+    jobs.into_iter().for_each(|job| board.receive(job));
     board.hire(crew.settings.concurrency)
 }
 
@@ -239,7 +240,7 @@ pub(super) async fn hear_wakeups(crew: &Crew, mut wakeups: BoxStream<'static, Wa
                 None => continue,
             },
             Wakeup::AnyKind => crew.board().poll = true,
-            Wakeup::Cancel => crew.renewal_wanted.notify_one(),
+            Wakeup::Renew => crew.renewal_wanted.notify_one(),
         }
         crew.board_changed.notify_one();
     }

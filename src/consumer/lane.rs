@@ -10,7 +10,7 @@ use crate::{TaskContext, time::Backoff};
 const HORIZON: Duration = Duration::from_millis(100);
 
 /// A task that is claimed and has not started.
-pub(super) struct Job {
+pub(super) struct Queued {
     pub(super) lane: usize,
     pub(super) context: TaskContext,
     pub(super) payload: String,
@@ -22,7 +22,7 @@ pub(super) struct Job {
 
 pub(super) struct Lane {
     pub(super) limit: usize,
-    pub(super) queue: VecDeque<Job>,
+    pub(super) queue: VecDeque<Queued>,
     pub(super) running: usize,
     /// When it last started a task, on the board's count of starts.
     pub(super) last_start: u64,

@@ -18,7 +18,7 @@ use tracing::Instrument;
 use super::{
     board::Done,
     crew::Crew,
-    lane::Job,
+    lane::Queued,
     report::{self, Run},
     verdict::{self, Ending},
 };
@@ -46,7 +46,7 @@ fn swap(
     slot: usize,
     finished: Option<(Done, Option<Outcome>)>,
     now: Instant,
-) -> Option<Job> {
+) -> Option<Queued> {
     let mut board = crew.board();
     let finished_lane = finished.as_ref().map(|(done, _)| done.lane);
     let had_results = !board.outbox.is_empty();
@@ -74,8 +74,8 @@ fn swap(
 }
 
 /// Runs one task, and moves `now` on to its end.
-async fn run(crew: &Crew, job: Job, now: &mut Instant) -> (Done, Option<Outcome>) {
-    let Job {
+async fn run(crew: &Crew, job: Queued, now: &mut Instant) -> (Done, Option<Outcome>) {
+    let Queued {
         lane,
         context,
         payload,

@@ -103,7 +103,7 @@ async fn foreground(
     let _ = timeout_at(dropped_by, wait_for(crew, |board| board.running() == 0)).await;
     let _ = timeout(
         LAST_SETTLE,
-        wait_for(crew, |board| board.held == board.running()),
+        wait_for(crew, |board| board.unsettled == board.running()),
     )
     .await;
 }
@@ -119,7 +119,7 @@ async fn wait_for(crew: &Crew, condition: impl Fn(&Board) -> bool) {
 async fn close_lease(crew: &Crew) {
     let (lease, blocked, left) = {
         let mut board = crew.board();
-        (board.lease.take(), board.running(), board.held)
+        (board.lease.take(), board.running(), board.unsettled)
     };
     if left > 0 {
         tracing::warn!(

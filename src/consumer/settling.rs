@@ -115,7 +115,7 @@ fn conclude(
             board.counts.add(*result);
         }
     }
-    board.held -= request.abandoned.len();
+    board.unsettled -= request.abandoned.len();
     board.poll |= !request.abandoned.is_empty();
     drop(board);
     crew.board_changed.notify_one();

@@ -19,13 +19,13 @@ pub struct Changed {
 
 /// What came of run-now.
 #[derive(Debug, Serialize)]
-pub struct Run {
+pub struct RunNow {
     /// `None` if the overlap policy skipped it.
     pub task: Option<TaskId>,
     skipped: bool,
 }
 
-impl From<Fired> for Run {
+impl From<Fired> for RunNow {
     fn from(fired: Fired) -> Self {
         let task = match fired {
             Fired::Enqueued(id) => Some(id),
@@ -55,7 +55,7 @@ impl From<ScheduleReport> for Versioned {
 /// Instances must agree on it whatever built them, which `std::hash` does not promise.
 pub(crate) fn version(schedule: &Schedule) -> String {
     let mut bytes = serde_json::to_vec(schedule).unwrap_or_default();
-    bytes.extend(schedule.get_payload().unwrap_or_default().bytes());
+    bytes.extend(schedule.get_payload_json().unwrap_or_default().bytes());
     format!("{:016x}", SipHasher24::new().hash(&bytes))
 }
 

@@ -47,7 +47,9 @@ impl ScheduleEdit {
                 .unwrap_or_default()
         }
         let payload = self.payload.as_ref();
-        let payload = payload.map_or(old.get_payload(), |new| new.as_deref().map(RawValue::get));
+        let payload = payload.map_or(old.get_payload_json(), |new| {
+            new.as_deref().map(RawValue::get)
+        });
         let name = self.name.as_deref().unwrap_or(old.name());
         Schedule::new(name, self.cron.as_deref().unwrap_or(old.get_cron()))
             .enabled(self.enabled.unwrap_or(old.is_enabled()))

@@ -13,7 +13,7 @@ pub mod text;
 
 pub(crate) use self::{answers::version, edit::present};
 pub use self::{
-    answers::{Changed, List, Run, Versioned},
+    answers::{Changed, List, RunNow, Versioned},
     calls::{change_all, change_one, check_task, now},
     edit::{ScheduleEdit, next_fires},
     kinds::{KindRow, every_kind},

@@ -29,9 +29,9 @@ pub enum CancelReason {
 
 /// All about a running task but its payload. Cheap to clone.
 #[derive(Clone)]
-pub struct TaskContext(Arc<Run>);
+pub struct TaskContext(Arc<Inner>);
 
-struct Run {
+struct Inner {
     kind: Arc<str>,
     token: Token,
     /// Without its payload, which the handler gets decoded, and its checkpoint.
@@ -65,7 +65,7 @@ impl TaskContext {
             checkpoint: task.checkpoint.take(),
             ..State::default()
         };
-        let run = Run {
+        let inner = Inner {
             kind,
             token,
             max_attempts: task.max_attempts.unwrap_or(default_max_attempts),
@@ -74,7 +74,7 @@ impl TaskContext {
             state: Mutex::new(state),
             signal: Notify::new(),
         };
-        (Self(Arc::new(run)), payload)
+        (Self(Arc::new(inner)), payload)
     }
 
     /// The task's id.

@@ -12,7 +12,7 @@ use tracing::field::display;
 use super::{App, Operator, auth, failure::Failure};
 use crate::{
     Error, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
-    face::{Run, change_all, change_one, next_fires, version},
+    face::{RunNow, change_all, change_one, next_fires, version},
     store::{Action, KindChange},
 };
 
@@ -116,9 +116,9 @@ impl Changes {
         self.log("delete_schedule", name, result)
     }
 
-    pub(super) async fn run_now(&self, name: &str) -> Result<Run, Failure> {
-        let result = self.app.operations.run_now(name).await;
-        self.log("run_now", name, result).map(Run::from)
+    pub(super) async fn run_now(&self, name: &str) -> Result<RunNow, Failure> {
+        let result = self.app.operations.fire_now(name).await;
+        self.log("run_now", name, result).map(RunNow::from)
     }
 
     pub(super) async fn refresh(&self) -> Result<Vec<ScheduleState>, Failure> {

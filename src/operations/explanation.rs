@@ -42,7 +42,7 @@ pub enum Cause {
     /// It succeeded, failed or was cancelled.
     Finished,
     /// A live consumer holds it.
-    Running,
+    Processing,
     /// It was cancelled, and its handler has yet to stop.
     Stopping,
     /// Its consumer is gone, and it has yet to be recovered.
@@ -51,7 +51,7 @@ pub enum Cause {
     NotDue,
     /// An attempt failed, and the next is not due yet.
     AwaitingRetry,
-    /// Another task with its serial key goes first.
+    /// It waits for another task, such as the one ahead of it under its serial key.
     Blocked,
     /// Its kind is paused.
     Paused,
@@ -62,7 +62,7 @@ pub enum Cause {
     /// Its kind has a rate limit.
     RateLimit,
     /// It is due, and waits for a free slot.
-    Queued,
+    Due,
 }
 
 impl Cause {
@@ -154,7 +154,7 @@ impl Operations {
             let age = readable(between(task.run_at, now));
             let message =
                 format!("it has been due for {age}, and waits for a consumer's free slot");
-            reasons.push(Cause::Queued.because(message));
+            reasons.push(Cause::Due.because(message));
         }
         Ok(reasons)
     }
@@ -184,6 +184,6 @@ fn why_processing(task: &TaskRecord, snapshot: &Snapshot, now: DateTime<Utc>) ->
     } else if task.cancel_requested {
         Cause::Stopping.because(format!("{held}, and its handler is being asked to stop"))
     } else {
-        Cause::Running.because(held)
+        Cause::Processing.because(held)
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     time::{as_seconds, between},
 };
 
-/// One run of a schedule.
+/// One run of a schedule: a task that it fired.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ScheduleRun {
@@ -60,7 +60,7 @@ impl Operations {
     /// # Errors
     ///
     /// If the store fails, or `limit` is not between 1 and 1,000.
-    pub async fn history(
+    pub async fn schedule_history(
         &self,
         name: &str,
         cursor: Option<TaskId>,

@@ -71,7 +71,7 @@ impl Operations {
     /// # Errors
     ///
     /// [`Error::NotFound`], [`Error::Invalid`], or a failure of the source or the store.
-    pub async fn run_now(&self, name: &str) -> Result<Fired, Error> {
+    pub async fn fire_now(&self, name: &str) -> Result<Fired, Error> {
         self.store.fire_now(&self.read_schedule(name).await?).await
     }
 

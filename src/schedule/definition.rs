@@ -182,7 +182,7 @@ impl Schedule {
     }
 
     /// The payload's JSON text, if it has one.
-    pub fn get_payload(&self) -> Option<&str> {
+    pub fn get_payload_json(&self) -> Option<&str> {
         self.payload.as_deref()
     }
 

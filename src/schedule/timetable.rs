@@ -105,7 +105,7 @@ impl Schedule {
         self.check_defect()?;
         limits::check_name("name", self.name())?;
         let kind = self.get_kind().unwrap_or(self.name());
-        let mut task = NewTask::from_json(kind, self.get_payload().unwrap_or("null"));
+        let mut task = NewTask::from_json(kind, self.get_payload_json().unwrap_or("null"));
         if let Some(attempts) = self.get_max_attempts() {
             task = task.max_attempts(attempts);
         }

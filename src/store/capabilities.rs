@@ -62,7 +62,9 @@ impl Capabilities {
     }
 
     pub(super) fn check_payload_of(&self, schedule: Option<&Schedule>) -> Result<(), Error> {
-        let payload = schedule.and_then(Schedule::get_payload).unwrap_or_default();
+        let payload = schedule
+            .and_then(Schedule::get_payload_json)
+            .unwrap_or_default();
         check_size("payload", payload.len(), self.max_payload_bytes)
     }
 

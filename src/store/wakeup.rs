@@ -11,8 +11,8 @@ pub enum Wakeup {
     Kind(String),
     /// Any kind may have one.
     AnyKind,
-    /// A running task was asked to stop: a renewal will name it.
-    Cancel,
+    /// Consumers should renew now: a running task was asked to stop, or a lease is gone.
+    Renew,
 }
 
 /// Passes wake-ups to every listener in this process.
@@ -29,7 +29,7 @@ impl<T: Clone + Send + 'static> Bell<T> {
         let _ = self.0.send(wakeup);
     }
 
-    /// The wake-ups from now on. A listener that falls behind gets `missed` in place of what it lost.
+    /// The wake-ups from now on. A listener that falls behind gets `missed` for what it lost.
     pub(super) fn listen(&self, missed: T) -> BoxStream<'static, T> {
         let start = (self.0.subscribe(), missed);
         Box::pin(stream::unfold(start, |(mut wakeups, missed)| async move {

@@ -50,7 +50,7 @@ pub struct TaskRecord {
     pub cancel_requested: bool,
     /// The line in which it waits for its turn.
     pub serial_key: Option<String>,
-    /// Whether it waits behind another task with its serial key.
+    /// Whether it waits for another task, such as the one ahead of it under its serial key.
     pub blocked: bool,
     /// What was attached at enqueue.
     pub metadata: Metadata,

@@ -78,11 +78,11 @@ async fn a_task_is_followed_from_the_queue_to_its_end() {
     assert_why(
         &store,
         first,
-        &[Cause::Running],
+        &[Cause::Processing],
         &format!(":{}", std::process::id()),
     )
     .await;
-    assert_why(&store, second, &[Cause::Queued], "free slot").await;
+    assert_why(&store, second, &[Cause::Due], "free slot").await;
 
     let limits = KindLimits::new().concurrency(1).rate(Rate::per_second(5));
     store.set_limits("mail", limits).await.unwrap();

@@ -93,15 +93,21 @@ async fn runs_and_skips_are_reported() {
     start(Consumer::new(store).handler(taking("report", 3 * SECOND))).await;
     let mut ids = Vec::new();
     for _ in 0..3 {
-        let Fired::Enqueued(id) = operations.run_now("report").await.unwrap() else {
+        let Fired::Enqueued(id) = operations.fire_now("report").await.unwrap() else {
             panic!("nothing was running");
         };
-        assert_eq!(operations.run_now("report").await.unwrap(), Fired::Skipped);
+        assert_eq!(operations.fire_now("report").await.unwrap(), Fired::Skipped);
         ids.push(operations.wait(id, MINUTE).await.unwrap().id);
     }
 
-    let first = operations.history("report", None, 2).await.unwrap();
-    let second = operations.history("report", first.next, 2).await.unwrap();
+    let first = operations
+        .schedule_history("report", None, 2)
+        .await
+        .unwrap();
+    let second = operations
+        .schedule_history("report", first.next, 2)
+        .await
+        .unwrap();
     let listed = first
         .items
         .iter()

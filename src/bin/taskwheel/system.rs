@@ -74,7 +74,7 @@ impl Stats {
             [
                 Cell::new(&kind.kind),
                 Cell::number(kind.due),
-                Cell::number(kind.scheduled),
+                Cell::number(kind.delayed),
                 Cell::number(kind.blocked),
                 Cell::number(kind.processing),
                 finished(kind.succeeded),
@@ -90,7 +90,7 @@ impl Stats {
         let titles = [
             "KIND",
             "DUE",
-            "SCHEDULED",
+            "DELAYED",
             "BLOCKED",
             "PROCESSING",
             "SUCCEEDED",

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Page, Schedule, ScheduleRun, ScheduleState, TaskId,
-    face::{List, Run, ScheduleEdit, Versioned, next_fires},
+    face::{List, RunNow, ScheduleEdit, Versioned, next_fires},
     http::{
         App,
         changes::Changes,
@@ -73,7 +73,7 @@ pub(super) async fn delete(changes: Changes, Name(name): Name) -> Result<StatusC
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn run_now(changes: Changes, Name(name): Name) -> Answer<Run> {
+pub(super) async fn run_now(changes: Changes, Name(name): Name) -> Answer<RunNow> {
     Ok(Json(changes.run_now(&name).await?))
 }
 
@@ -91,7 +91,7 @@ pub(super) async fn history(
 ) -> Answer<Page<ScheduleRun>> {
     Ok(Json(
         app.operations
-            .history(&name, cursor, limit.unwrap_or(50))
+            .schedule_history(&name, cursor, limit.unwrap_or(50))
             .await?,
     ))
 }

@@ -57,7 +57,7 @@ impl Draft {
             misfire: word(schedule.get_misfire()),
             group: text::or_blank(schedule.get_group()),
             description: text::or_blank(schedule.get_description()),
-            payload: text::or_blank(schedule.get_payload()),
+            payload: text::or_blank(schedule.get_payload_json()),
         }
     }
 

@@ -94,7 +94,7 @@ fn total(kinds: &[KindStatistics]) -> KindStatistics {
     let sum = |count: fn(&KindStatistics) -> u64| kinds.iter().map(count).sum();
     KindStatistics {
         due: sum(|kind| kind.due),
-        scheduled: sum(|kind| kind.scheduled),
+        delayed: sum(|kind| kind.delayed),
         processing: sum(|kind| kind.processing),
         succeeded: sum(|kind| kind.succeeded),
         failed: sum(|kind| kind.failed),

@@ -91,7 +91,7 @@ pub(super) async fn show(
     let report = app.operations.find_schedule(&choice.name).await?;
     let history = app
         .operations
-        .history(&choice.name, choice.cursor, RUNS_ON_A_PAGE);
+        .schedule_history(&choice.name, choice.cursor, RUNS_ON_A_PAGE);
     let history = history.await?;
     render(&Detail {
         editable: frame.may_write() && app.schedule_store.is_some(),

@@ -49,8 +49,8 @@ pub struct KindStatistics {
     /// Pending, and their time has come: the backlog.
     pub due: u64,
     /// Pending until a later time, retries included.
-    pub scheduled: u64,
-    /// Pending behind another task with their serial key.
+    pub delayed: u64,
+    /// Pending, and waiting for another task, as under a serial key.
     pub blocked: u64,
     /// Claimed by a consumer.
     pub processing: u64,
@@ -61,7 +61,7 @@ pub struct KindStatistics {
     /// Cancelled, and still kept.
     pub cancelled: u64,
     /// How long the oldest due task has been due.
-    #[serde(rename = "oldest_due_seconds", serialize_with = "as_seconds")]
+    #[serde(rename = "oldest_due_age_seconds", serialize_with = "as_seconds")]
     pub oldest_due_age: Option<Duration>,
     /// How long ago the time came of the oldest task that is still blocked.
     #[serde(skip)]
@@ -93,7 +93,7 @@ impl KindStatistics {
                 self.oldest_blocked_age = self.oldest_blocked_age.max(age);
                 &mut self.blocked
             }
-            Status::Pending if age.is_none() => &mut self.scheduled,
+            Status::Pending if age.is_none() => &mut self.delayed,
             Status::Pending => {
                 self.oldest_due_age = self.oldest_due_age.max(age);
                 &mut self.due

@@ -46,7 +46,7 @@ pub struct TaskSummary {
     pub cancel_requested: bool,
     /// The line in which it waits for its turn.
     pub serial_key: Option<String>,
-    /// Whether it waits behind another task with its serial key.
+    /// Whether it waits for another task, such as the one ahead of it under its serial key.
     pub blocked: bool,
     /// The fire that made it.
     pub origin: Option<Origin>,

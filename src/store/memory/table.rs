@@ -99,7 +99,7 @@ impl Table {
         self.index.set(row, true);
         wake_if_ready(&mut self.wakeups, row);
         if row.cancel_requested {
-            self.wakeups.push(Wakeup::Cancel);
+            self.wakeups.push(Wakeup::Renew);
         }
         let serial_key = row.serial_key.clone();
         self.promote(serial_key);

@@ -151,7 +151,7 @@ async fn notify(
     let message = |wakeup: &Wakeup| match wakeup {
         Wakeup::Kind(kind) => format!("{sender} kind {kind}"),
         Wakeup::AnyKind => format!("{sender} any"),
-        Wakeup::Cancel => format!("{sender} cancel"),
+        Wakeup::Renew => format!("{sender} renew"),
     };
     if let Some(text) = session.adapter().phrases().notify {
         let messages = Arg::list(wakeups.iter().map(message));
@@ -166,7 +166,7 @@ pub(super) fn wakeup_in(message: &str, own_sender: &str) -> Option<Wakeup> {
     match message.splitn(3, ' ').collect::<Vec<_>>()[..] {
         [sender, ..] if sender == own_sender => None,
         [_, "kind", kind] => Some(Wakeup::Kind(kind.to_owned())),
-        [_, "cancel"] => Some(Wakeup::Cancel),
+        [_, "renew"] => Some(Wakeup::Renew),
         _ => Some(Wakeup::AnyKind),
     }
 }

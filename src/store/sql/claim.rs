@@ -40,7 +40,7 @@ impl Engine {
         let mut probe = self.probe(request).await?;
         if !probe.lease_is_live {
             // This makes its consumer renew at once, and so learn of the loss.
-            self.announce(vec![Wakeup::Cancel]);
+            self.announce(vec![Wakeup::Renew]);
             return Ok(Claimed::new(
                 probe.now,
                 vec![Batch::default(); request.kinds.len()],

@@ -13,7 +13,7 @@ use super::{
     announce::Announcer,
     connections::Connections,
     group::Group,
-    pool::Source,
+    pool::DynPool,
     probe::Bookmarks,
 };
 use crate::{
@@ -33,7 +33,7 @@ pub(super) struct Engine {
 
 pub(super) struct Shared {
     pub(super) adapter: &'static dyn Adapter,
-    pub(super) pool: Box<dyn Source>,
+    pub(super) pool: Box<dyn DynPool>,
     pub(super) connections: Connections,
     /// What the server says of itself, once it and the schema are known to be usable.
     pub(super) checked_server: OnceLock<String>,
@@ -52,7 +52,7 @@ impl Deref for Engine {
 }
 
 impl Engine {
-    pub(super) fn new(adapter: &'static dyn Adapter, pool: Box<dyn Source>) -> Self {
+    pub(super) fn new(adapter: &'static dyn Adapter, pool: Box<dyn DynPool>) -> Self {
         let shared = Shared {
             adapter,
             pool,

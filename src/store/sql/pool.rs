@@ -26,7 +26,7 @@ tokio::task_local! {
 
 /// A pool.
 #[async_trait]
-pub(super) trait Source: Send + Sync {
+pub(super) trait DynPool: Send + Sync {
     async fn acquire(&self) -> sqlx::Result<Box<dyn Pooled>>;
     /// Opens a connection that is set up like the pool's, and is no part of it.
     async fn connect(&self) -> sqlx::Result<Box<dyn Link>>;
@@ -45,7 +45,7 @@ pub(super) trait Pooled: Send {
 }
 
 #[async_trait]
-impl<DB: Backend> Source for Pool<DB> {
+impl<DB: Backend> DynPool for Pool<DB> {
     async fn acquire(&self) -> sqlx::Result<Box<dyn Pooled>> {
         Ok(Box::new(Pool::acquire(self).await?))
     }

@@ -77,7 +77,7 @@ pub(super) async fn save(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(
 pub(super) async fn follow_up(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(), Error> {
     for task in tasks {
         if task.cancel_requested {
-            tx.wakeups.push(Wakeup::Cancel);
+            tx.wakeups.push(Wakeup::Renew);
         } else if task.status == Status::Pending {
             tx.wake_kind(&task.kind);
         }

@@ -107,7 +107,7 @@ fn write<'a>(name: &'a str, exists: bool, new: Option<&'a Schedule>) -> Sql<'a> 
         new.get_timezone().into(),
         new.is_enabled().into(),
         new.get_kind().into(),
-        new.get_payload().into(),
+        new.get_payload_json().into(),
         new.get_max_attempts().into(),
         new.get_group().into(),
         new.get_description().into(),

@@ -248,7 +248,7 @@ pub(super) async fn statistics_count_each_task_once(rig: AdminRig) -> Checked {
             &*it.kind,
             [
                 it.due,
-                it.scheduled,
+                it.delayed,
                 it.blocked,
                 it.processing,
                 it.succeeded,

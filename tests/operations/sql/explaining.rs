@@ -36,8 +36,8 @@ async fn a_task_is_followed_from_the_queue_to_its_end(database: &Database) {
     let second = enqueue(&store, task("mail")).await;
     claim(&store, "mail").await;
     let process = format!(":{}", std::process::id());
-    assert_why(&store, first, &[Cause::Running], &process).await;
-    assert_why(&store, second, &[Cause::Queued], "free slot").await;
+    assert_why(&store, first, &[Cause::Processing], &process).await;
+    assert_why(&store, second, &[Cause::Due], "free slot").await;
 
     let limits = KindLimits::new().concurrency(1).rate(Rate::per_second(5));
     store.set_limits("mail", limits).await.unwrap();
@@ -75,7 +75,7 @@ async fn each_schedule_shows_its_own_last_run(database: &Database) {
     let operations = Operations::new(store).source(source);
     let mut runs = Vec::new();
     for name in ["report", "report", "report-2"] {
-        let Fired::Enqueued(id) = operations.run_now(name).await.unwrap() else {
+        let Fired::Enqueued(id) = operations.fire_now(name).await.unwrap() else {
             panic!("overlap is allowed");
         };
         runs.push(id);
@@ -84,7 +84,10 @@ async fn each_schedule_shows_its_own_last_run(database: &Database) {
     let reports = operations.list_schedules(None).await.unwrap().into_iter();
     let last = Vec::from_iter(reports.map(|report| report.last_run.map(|run| run.task)));
     assert_eq!(last, [None, Some(runs[1]), Some(runs[2])]);
-    let history = operations.history("report", None, 10).await.unwrap();
+    let history = operations
+        .schedule_history("report", None, 10)
+        .await
+        .unwrap();
     let history = Vec::from_iter(history.items.iter().map(|run| run.task));
     assert_eq!(history, [runs[1], runs[0]]);
 }

@@ -111,7 +111,7 @@ impl Side {
             Operation::Count => {
                 self.move_lines().await?;
                 list(self.store.statistics().await?.kinds.into_iter().map(|it| {
-                    let unfinished = (it.due, it.scheduled, it.blocked, it.processing);
+                    let unfinished = (it.due, it.delayed, it.blocked, it.processing);
                     (it.kind, unfinished, it.succeeded, it.failed, it.cancelled)
                 }))
             }

@@ -87,7 +87,7 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
         ("Group", Cell::maybe(schedule.get_group())),
     ]);
     text.section("Description", schedule.get_description());
-    text.section("Payload", schedule.get_payload().map(indented));
+    text.section("Payload", schedule.get_payload_json().map(indented));
 }
 
 pub(super) fn runs(text: &mut Text, runs: &[ScheduleRun]) {

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use taskwheel::{
     AnyStore, ScheduleStore, TaskId,
-    face::{self, List, Run, Versioned},
+    face::{self, List, RunNow, Versioned},
 };
 
 use crate::{
@@ -69,7 +69,9 @@ impl Schedules {
                 cursor,
             } => {
                 let operations = operations(&database.open().await?);
-                let page = operations.history(&schedule.name, cursor, limit).await?;
+                let page = operations
+                    .schedule_history(&schedule.name, cursor, limit)
+                    .await?;
                 out.answer(&page, |text| describe::runs(text, &page.items))?;
                 out.more(page.next);
                 Ok(())
@@ -110,7 +112,7 @@ async fn list(store: &AnyStore, group: Option<&str>, out: Output) -> Outcome {
 async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
     let operations = operations(store);
     let found = Versioned::from(operations.find_schedule(name).await?);
-    let runs = operations.history(name, None, RECENT_RUNS).await?;
+    let runs = operations.schedule_history(name, None, RECENT_RUNS).await?;
     let now = face::now(store).await?;
     out.answer(&found, |text| {
         describe::schedule(text, &found.report, now);
@@ -132,9 +134,9 @@ async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcom
 
 async fn run_now(store: &AnyStore, name: &str, out: Output) -> Outcome {
     // An invalid field here is the stored schedule's, and no misuse.
-    let run = Run::from(
+    let run = RunNow::from(
         operations(store)
-            .run_now(name)
+            .fire_now(name)
             .await
             .map_err(Failure::failed)?,
     );

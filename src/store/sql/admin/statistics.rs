@@ -81,7 +81,7 @@ impl Tally {
             match row.int(0) {
                 0 => {
                     counts.due = row.size(3) as u64;
-                    counts.scheduled = tasks - counts.due;
+                    counts.delayed = tasks - counts.due;
                     counts.oldest_due_age = age;
                 }
                 1 => (counts.blocked, counts.oldest_blocked_age) = (tasks, age),
