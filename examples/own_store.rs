@@ -160,7 +160,7 @@ impl TaskStore for ScanStore {
             return Ok(Renewal::Lost);
         }
         tables.extend(lease);
-        Ok(Renewal::Held { cancel: Vec::new() })
+        Ok(Renewal::held(Vec::new()))
     }
 
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {

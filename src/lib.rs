@@ -79,6 +79,7 @@
 // A module imports only from its own group and those above it.
 mod duration;
 mod error;
+mod forward;
 mod metrics;
 mod on_drop;
 mod time;
@@ -142,7 +143,7 @@ pub use self::store::PostgresStore;
 pub use self::store::SqliteStore;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 #[doc(inline)]
-pub use self::store::{AnyPool, AnyStore, SqlStore, connect};
+pub use self::store::{AnyStore, SqlStore, connect};
 #[doc(inline)]
 pub use self::store::{
     Fired, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics, TaskAdmin,

@@ -32,6 +32,9 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// Every dialect.
+    pub const ALL: &[Self] = &[Self::Unix, Self::Spring, Self::Quartz];
+
     /// The name in lower case.
     pub const fn as_str(self) -> &'static str {
         match self {
@@ -52,16 +55,18 @@ impl FromStr for Dialect {
     type Err = CronError;
 
     fn from_str(text: &str) -> Result<Self, CronError> {
-        check_length("cron dialect", text)?;
+        check_length("cron dialect", text).map_err(|error| error.about("dialect"))?;
         let name = tidy(text);
-        [Self::Unix, Self::Spring, Self::Quartz]
-            .into_iter()
+        Self::ALL
+            .iter()
+            .copied()
             .find(|dialect| name.eq_ignore_ascii_case(dialect.as_str()))
             .ok_or_else(|| {
                 CronError::new(format!(
                     "invalid cron dialect {}: allowed are unix, spring and quartz",
                     Quoted(&name)
                 ))
+                .about("dialect")
             })
     }
 }

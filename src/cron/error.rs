@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Error;
+
 /// Why a cron expression, a dialect or a time zone was refused.
 ///
 /// The message names the field, the value and what is allowed. The value is escaped and cut short,
@@ -14,13 +16,34 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct CronError {
+    /// The field of a schedule that such text goes in.
+    field: &'static str,
     message: String,
 }
 
 impl CronError {
     /// Any user text in `message` must be [`Quoted`].
     pub(super) fn new(message: String) -> Self {
-        Self { message }
+        Self {
+            field: "cron",
+            message,
+        }
+    }
+
+    pub(super) fn about(self, field: &'static str) -> Self {
+        Self { field, ..self }
+    }
+}
+
+/// An [`Error::Invalid`] for the field `cron`, `dialect` or `timezone`.
+impl From<CronError> for Error {
+    fn from(error: CronError) -> Self {
+        // `Error::Invalid` opens with these words itself.
+        let openings = ["invalid ", "cron ", "dialect ", "time zone "];
+        let reason = openings.iter().fold(&*error.message, |rest, opening| {
+            rest.strip_prefix(opening).unwrap_or(rest)
+        });
+        Self::invalid(error.field, reason)
     }
 }
 

@@ -45,6 +45,10 @@ const ABBREVIATIONS: [(&[&str], &str); 9] = [
 /// # Ok::<(), taskwheel::CronError>(())
 /// ```
 pub fn parse_timezone(text: &str) -> Result<Tz, CronError> {
+    find(text).map_err(|error| error.about("timezone"))
+}
+
+fn find(text: &str) -> Result<Tz, CronError> {
     check_length("time zone", text)?;
     let typed = tidy(text);
     let refuse = |why: &str| CronError::new(format!("time zone {} is {why}", Quoted(&typed)));

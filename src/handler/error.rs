@@ -27,6 +27,7 @@ use crate::{
 /// }
 /// assert!(check(404).unwrap_err().is_permanent());
 /// ```
+#[must_use = "it does nothing unless the handler returns it"]
 pub struct TaskError(Box<Details>);
 
 struct Details {

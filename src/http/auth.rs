@@ -52,6 +52,17 @@ impl Operator {
         }
     }
 
+    /// Their name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What they may do. A [merged](super::AdminRouter::merge) route finds its operator among the
+    /// request's extensions, and checks this itself.
+    pub fn access(&self) -> Access {
+        self.access
+    }
+
     pub(super) fn may_write(&self) -> bool {
         self.access == Access::ReadWrite
     }

@@ -1,15 +1,12 @@
 //! Where a scheduler reads its schedules.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
 use super::Schedule;
-use crate::BoxError;
+use crate::{BoxError, forward::forward_through_arc};
 
 /// Where a [`DynamicScheduler`](crate::DynamicScheduler) reads its schedules: a built-in store, a
 /// `Vec` or an array, or a table of your own.
@@ -77,23 +74,12 @@ macro_rules! fixed_list {
 fixed_list!(Vec<Schedule>);
 fixed_list!([Schedule; N], N);
 
-#[async_trait]
-impl<S: ScheduleSource + ?Sized> ScheduleSource for Arc<S> {
-    async fn schedules(&self) -> Result<Vec<Schedule>, BoxError> {
-        (**self).schedules().await
-    }
-
-    async fn schedules_named(&self, names: &[String]) -> Result<Vec<Schedule>, BoxError> {
-        (**self).schedules_named(names).await
-    }
-
-    async fn revision(&self) -> Result<Option<u64>, BoxError> {
-        (**self).revision().await
-    }
-
-    fn changes(&self) -> BoxStream<'static, ()> {
-        (**self).changes()
-    }
+forward_through_arc! {
+    ScheduleSource:
+    async fn schedules() -> Result<Vec<Schedule>, BoxError>;
+    async fn schedules_named(names: &[String]) -> Result<Vec<Schedule>, BoxError>;
+    async fn revision() -> Result<Option<u64>, BoxError>;
+    fn changes() -> BoxStream<'static, ()>;
 }
 
 /// What a source answered, by name. A name that comes twice stands for an invalid schedule.

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 
 use super::{Misfire, Overlap, Schedule};
 use crate::{
-    Cron, CronError, Dialect, Error,
+    Cron, Dialect, Error,
     cron::clean,
     parse_timezone,
     task::{NewTask, limits},
@@ -79,9 +79,7 @@ impl Schedule {
         let zone = self.get_timezone().map(parse_timezone).transpose();
         let timetable = Timetable {
             cron: self.parse_cron(defaults.dialect)?,
-            zone: zone
-                .map_err(invalid("timezone"))?
-                .unwrap_or(defaults.timezone),
+            zone: zone?.unwrap_or(defaults.timezone),
             misfire: policy(self.get_misfire())?,
         };
         timetable.check_fires_after(DateTime::UNIX_EPOCH)?;
@@ -118,32 +116,19 @@ impl Schedule {
 
     fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
         let text = self.get_cron();
-        let named = self.get_dialect().map(str::parse).transpose();
+        let named = self.get_dialect().map(Dialect::from_str).transpose();
         // A default dialect is about fields, so it leaves `@daily` and its kin alone.
         let start = &text[..text.floor_char_boundary(16)];
         let default = default.filter(|_| !clean(start).starts_with('@'));
-        match named.map_err(invalid("dialect"))?.or(default) {
-            Some(dialect) => Cron::parse_as(text, dialect),
-            None => Cron::parse(text),
+        match named?.or(default) {
+            Some(dialect) => Ok(Cron::parse_as(text, dialect)?),
+            None => Ok(Cron::parse(text)?),
         }
-        .map_err(invalid("cron"))
     }
 }
 
 fn policy<P: FromStr<Err = Error> + Default>(text: Option<&str>) -> Result<P, Error> {
     text.map_or_else(|| Ok(P::default()), str::parse)
-}
-
-fn invalid(field: &'static str) -> impl Fn(CronError) -> Error {
-    move |error| {
-        // `Error::Invalid` opens with these words itself.
-        let message = error.to_string();
-        let openings = ["invalid ", "cron ", "dialect ", "time zone "];
-        let reason = openings.iter().fold(&*message, |rest, opening| {
-            rest.strip_prefix(opening).unwrap_or(rest)
-        });
-        Error::invalid(field, reason)
-    }
 }
 
 #[cfg(test)]

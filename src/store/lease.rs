@@ -41,10 +41,18 @@ impl Lease {
 #[non_exhaustive]
 pub enum Renewal {
     /// The lease lives on.
+    #[non_exhaustive]
     Held {
         /// Its tasks that were asked to stop.
         cancel: Vec<TaskId>,
     },
     /// It had expired, and its tasks are no longer the consumer's.
     Lost,
+}
+
+impl Renewal {
+    /// A lease that lives on, with its tasks that were asked to stop.
+    pub const fn held(cancel: Vec<TaskId>) -> Self {
+        Self::Held { cancel }
+    }
 }

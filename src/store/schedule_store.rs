@@ -1,10 +1,8 @@
 //! Editing schedules.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 
-use crate::{Error, Schedule, ScheduleSource, schedule::Defaults};
+use crate::{Error, Schedule, ScheduleSource, forward::forward_through_arc, schedule::Defaults};
 
 /// A [`ScheduleSource`] that can be edited. Every built-in store is one.
 ///
@@ -94,16 +92,16 @@ pub trait ScheduleStore: ScheduleSource {
     }
 }
 
-#[async_trait]
-impl<S: ScheduleStore + ?Sized> ScheduleStore for Arc<S> {
-    async fn swap_schedule(
-        &self,
-        name: &str,
-        current: Option<&Schedule>,
-        new: Option<&Schedule>,
-    ) -> Result<bool, Error> {
-        (**self).swap_schedule(name, current, new).await
-    }
+forward_through_arc! {
+    ScheduleStore:
+    async fn swap_schedule(name: &str, current: Option<&Schedule>, new: Option<&Schedule>) -> Result<bool, Error>;
+    async fn schedule(name: &str) -> Result<Schedule, Error>;
+    async fn declare(schedule: Schedule) -> Result<bool, Error>;
+    async fn save(schedule: Schedule) -> Result<(), Error>;
+    async fn replace_schedule(current: &Schedule, new: Schedule) -> Result<(), Error>;
+    async fn pause_schedule(name: &str) -> Result<(), Error>;
+    async fn resume_schedule(name: &str) -> Result<(), Error>;
+    async fn delete_schedule(name: &str) -> Result<(), Error>;
 }
 
 async fn find(

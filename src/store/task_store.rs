@@ -1,7 +1,5 @@
 //! What the consumer and the scheduler ask of a store.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
@@ -9,7 +7,7 @@ use super::{
     Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
     RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
 };
-use crate::{Enqueued, Error};
+use crate::{Enqueued, Error, forward::forward_through_arc};
 
 /// Keeps tasks, leases and schedule cursors, and changes them atomically.
 ///
@@ -73,59 +71,21 @@ pub trait TaskStore: Send + Sync + 'static {
     }
 }
 
-#[async_trait]
-impl<S: TaskStore + ?Sized> TaskStore for Arc<S> {
-    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
-        (**self).insert(tasks).await
-    }
-
-    async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
-        (**self).open_lease(lease).await
-    }
-
-    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
-        (**self).renew(lease).await
-    }
-
-    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
-        (**self).close_lease(lease).await
-    }
-
-    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
-        (**self).claim(request).await
-    }
-
-    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
-        (**self).settle(request).await
-    }
-
-    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
-        (**self).recover(request).await
-    }
-
-    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
-        (**self).prune(request).await
-    }
-
-    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
-        (**self).cursors(names).await
-    }
-
-    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
-        (**self).fire(fires).await
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        (**self).capabilities()
-    }
-
-    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
-        (**self).wakeups()
-    }
-
-    async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
-        (**self).checkpoint(claim, progress).await
-    }
+forward_through_arc! {
+    TaskStore:
+    async fn insert(tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error>;
+    async fn open_lease(lease: &Lease) -> Result<(), Error>;
+    async fn renew(lease: &Lease) -> Result<Renewal, Error>;
+    async fn close_lease(lease: &Lease) -> Result<(), Error>;
+    async fn claim(request: &ClaimRequest) -> Result<Claimed, Error>;
+    async fn settle(request: &SettleRequest) -> Result<Vec<Settled>, Error>;
+    async fn recover(request: &RecoverRequest) -> Result<Recovered, Error>;
+    async fn prune(request: &PruneRequest) -> Result<usize, Error>;
+    async fn cursors(names: &[String]) -> Result<Cursors, Error>;
+    async fn fire(fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
+    async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
+    fn capabilities() -> Capabilities;
+    fn wakeups() -> BoxStream<'static, Wakeup>;
 }
 
 /// Checks that a store answered once for each thing asked.

@@ -70,6 +70,9 @@ pub struct ClaimedTask {
 }
 
 impl ClaimedTask {
+    /// From this many recoveries on, a task is a [suspect](Self::is_suspect).
+    pub const SUSPECT_RECOVERIES: u32 = SUSPECT_RECOVERIES;
+
     /// A task with no history. Set the other fields as they are stored.
     pub fn new(id: TaskId, payload: impl Into<String>, run_at: DateTime<Utc>) -> Self {
         Self {

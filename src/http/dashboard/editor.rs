@@ -19,8 +19,6 @@ use crate::{
     http::{changes::Changes, extract::Form, failure::Failure},
 };
 
-const DIALECTS: &[Dialect] = &[Dialect::Unix, Dialect::Spring, Dialect::Quartz];
-
 /// The form, as typed.
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -72,7 +72,7 @@ impl ChangeRequest {
     }
 
     /// Retries or cancels `task`, and answers whether the request applies to it. After `true`
-    /// for [`Action::Delete`], the store removes it.
+    /// for [`Action::Delete`], the store removes it. After a retry, it forgets the task's token.
     pub fn apply_to(&self, task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
         self.statuses.contains(&task.status)
             && match self.action {

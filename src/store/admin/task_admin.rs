@@ -1,14 +1,12 @@
 //! What an operator asks of a store.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 
 use super::{
     Action, ChangeRequest, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
     SeriesRequest, Statistics, TaskFilter, TaskRef, TaskSummary, change,
 };
-use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore};
+use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore, forward::forward_through_arc};
 
 /// Finds, lists, counts and steers the tasks of a store. Every built-in store is one.
 ///
@@ -159,45 +157,29 @@ async fn find(store: &(impl TaskAdmin + ?Sized), task: TaskRef) -> Result<TaskRe
     found.ok_or_else(|| Error::NotFound(task.to_string()))
 }
 
-#[async_trait]
-impl<S: TaskAdmin + ?Sized> TaskAdmin for Arc<S> {
-    async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error> {
-        (**self).read_task(task).await
-    }
-
-    async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
-        (**self).list_tasks(request).await
-    }
-
-    async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
-        (**self).change_tasks(request).await
-    }
-
-    async fn statistics(&self) -> Result<Statistics, Error> {
-        (**self).statistics().await
-    }
-
-    async fn series(&self, request: &SeriesRequest) -> Result<Series, Error> {
-        (**self).series(request).await
-    }
-
-    async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error> {
-        (**self).consumers().await
-    }
-
-    async fn kinds(&self) -> Result<Vec<KindState>, Error> {
-        (**self).kinds().await
-    }
-
-    async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
-        (**self).change_kind(change).await
-    }
-
-    async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
-        (**self).serial_head(serial_key).await
-    }
-
-    async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
-        (**self).latest_tasks(schedules).await
-    }
+forward_through_arc! {
+    TaskAdmin:
+    async fn read_task(task: &TaskRef) -> Result<Option<TaskRecord>, Error>;
+    async fn list_tasks(request: &ListRequest) -> Result<Page<TaskSummary>, Error>;
+    async fn change_tasks(request: &ChangeRequest) -> Result<usize, Error>;
+    async fn statistics() -> Result<Statistics, Error>;
+    async fn series(request: &SeriesRequest) -> Result<Series, Error>;
+    async fn consumers() -> Result<Vec<LiveConsumer>, Error>;
+    async fn kinds() -> Result<Vec<KindState>, Error>;
+    async fn change_kind(change: &KindChange) -> Result<bool, Error>;
+    async fn serial_head(serial_key: &str) -> Result<Option<TaskSummary>, Error>;
+    async fn latest_tasks(schedules: &[String]) -> Result<Vec<TaskSummary>, Error>;
+    async fn find_task(id: TaskId) -> Result<TaskRecord, Error>;
+    async fn find_task_by_key(kind: &str, key: &str) -> Result<TaskRecord, Error>;
+    async fn retry_task(id: TaskId) -> Result<(), Error>;
+    async fn cancel_task(id: TaskId) -> Result<(), Error>;
+    async fn delete_task(id: TaskId) -> Result<(), Error>;
+    async fn retry_tasks(filter: &TaskFilter) -> Result<u64, Error>;
+    async fn cancel_tasks(filter: &TaskFilter) -> Result<u64, Error>;
+    async fn delete_tasks(filter: &TaskFilter) -> Result<u64, Error>;
+    async fn pause_kind(kind: &str) -> Result<(), Error>;
+    async fn resume_kind(kind: &str) -> Result<(), Error>;
+    async fn declare_limits(kind: &str, limits: KindLimits) -> Result<bool, Error>;
+    async fn set_limits(kind: &str, limits: KindLimits) -> Result<(), Error>;
+    async fn kind_state(kind: &str) -> Result<KindState, Error>;
 }

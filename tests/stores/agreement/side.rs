@@ -190,7 +190,7 @@ impl Side {
         let mut lease = self.lease(worker).await?;
         lease.ttl = ttl;
         Ok(match self.store.renew(&lease).await? {
-            Renewal::Held { cancel } => list(cancel.into_iter().map(|id| self.number(id))),
+            Renewal::Held { cancel, .. } => list(cancel.into_iter().map(|id| self.number(id))),
             lost => format!("{lost:?}"),
         })
     }

@@ -99,7 +99,7 @@ impl TaskStore for Broken {
     async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
         match self.flaw {
             RevivesLeases => self.store.open_lease(lease).await?,
-            NeverRenews => return Ok(Renewal::Held { cancel: Vec::new() }),
+            NeverRenews => return Ok(Renewal::held(Vec::new())),
             _ => {}
         }
         self.store.renew(&self.as_stored(lease)).await

@@ -128,10 +128,7 @@ async fn a_renewal_holds_while_the_tasks_table_is_locked(database: &Database) {
     let mut tx = Session::begin(&store).await;
     tx.sql("LOCK TABLE taskwheel_tasks").await;
     lease.ttl = Duration::from_secs(5);
-    assert_eq!(
-        store.renew(&lease).await.unwrap(),
-        Renewal::Held { cancel: vec![] }
-    );
+    assert_eq!(store.renew(&lease).await.unwrap(), Renewal::held(vec![]));
 }
 
 async fn a_transaction_left_open_in_the_pool_hides_and_loses_nothing(database: &Database) {

@@ -45,7 +45,7 @@ async fn the_longest_lease_does_not_wrap_into_the_past(database: &Database) {
     let lease = Lease::new(["job"], Duration::MAX);
     store.open_lease(&lease).await.unwrap();
     let renewal = store.renew(&lease).await.unwrap();
-    assert_eq!(renewal, Renewal::Held { cancel: vec![] });
+    assert_eq!(renewal, Renewal::held(vec![]));
     assert_eq!(claim(&store, &lease, 1).await.len(), 1);
     let recovered = store.recover(&RecoverRequest::new(1)).await.unwrap();
     assert_eq!(recovered.requeued, 0);
