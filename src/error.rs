@@ -46,6 +46,9 @@ pub enum Error {
     /// The change does not fit the present state, which someone else may just have changed.
     #[error("{0}")]
     Conflict(String),
+    /// A bulk change was made to some tasks, and others refused it. It is safe to repeat.
+    #[error("{0}")]
+    Incomplete(String),
     /// The database's tables are missing, or of a version that this release cannot use.
     #[error("{0}")]
     Schema(String),

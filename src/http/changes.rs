@@ -154,7 +154,7 @@ impl Changes {
             Ok(_) => {
                 tracing::info!(target: "taskwheel::audit", operator, peer, change, subject, "changed");
             }
-            Err(error @ (Error::Store(_) | Error::Timeout(_))) => {
+            Err(error @ (Error::Store(_) | Error::Timeout(_) | Error::Incomplete(_))) => {
                 let error = error.to_string();
                 tracing::warn!(target: "taskwheel::audit", operator, peer, change, subject, error, "may have changed");
             }
@@ -170,4 +170,38 @@ fn differing_fields(old: &Schedule, new: &Schedule) -> Vec<String> {
     let fields = new.as_object().into_iter().flatten();
     let differing = fields.filter(|(name, value)| old[name] != **value);
     differing.map(|(name, _)| name.clone()).collect()
+}
+
+#[cfg(all(test, feature = "memory"))]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{
+        MemoryStore, Operations,
+        http::{Access, AdminRouter, Auth},
+    };
+
+    #[test]
+    fn a_change_that_was_made_in_part_is_logged_and_a_refusal_is_not() {
+        let operations = Operations::new(MemoryStore::new());
+        let changes = Changes {
+            app: AdminRouter::new(operations, Auth::anyone(Access::ReadWrite)).app,
+            operator: "ada".to_owned(),
+            peer: None,
+        };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(file.reopen().unwrap()));
+        let _logging = tracing::subscriber::set_default(subscriber.finish());
+
+        for error in [
+            Error::Conflict("refused".into()),
+            Error::Incomplete("in part".into()),
+        ] {
+            let failure = changes.log::<()>("delete_tasks", "all", Err(error));
+            assert_eq!(failure.err().unwrap().status, StatusCode::CONFLICT);
+        }
+        let log = std::fs::read_to_string(file.path()).unwrap();
+        assert!(log.contains("in part") && !log.contains("refused"), "{log}");
+    }
 }

@@ -57,7 +57,7 @@ impl From<Error> for Failure {
                 return Self::new(StatusCode::UNPROCESSABLE_ENTITY, error).about(field);
             }
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Conflict(_) | Error::Stale => StatusCode::CONFLICT,
+            Error::Conflict(_) | Error::Incomplete(_) | Error::Stale => StatusCode::CONFLICT,
             Error::Unsupported(_) => StatusCode::NOT_IMPLEMENTED,
             Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
             Error::Setup(_) | Error::Schema(_) | Error::Store(_) => StatusCode::SERVICE_UNAVAILABLE,

@@ -134,7 +134,8 @@ pub(super) async fn all(
             Err(error) => return Err(error),
         }
         if page.next.is_none() || (list.oldest_first && page.next >= newest) {
-            let partly = |why| Error::Conflict(format!("{why}; the tasks not locked were changed"));
+            let partly =
+                |why| Error::Incomplete(format!("{why}; the tasks not locked were changed"));
             return conflict.map(partly).map_or(Ok(changed), Err);
         }
         list.cursor = page.next;

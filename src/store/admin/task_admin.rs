@@ -105,6 +105,7 @@ pub trait TaskAdmin: TaskStore {
     /// Retries every failed or cancelled task that passes `filter`, and answers with their number.
     ///
     /// Like the other bulk changes it works in batches, and an error leaves the earlier ones done.
+    /// If a task stays locked, the others are changed and the answer is [`Error::Incomplete`].
     async fn retry_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
         change::all(self, Action::Retry, filter).await
     }

@@ -52,7 +52,7 @@ async fn a_locked_task_spares_no_other_from_a_bulk_change(database: &Database) {
     tx.sql(&lock).await;
 
     let refusal = store.delete_tasks(&TaskFilter::new()).await.unwrap_err();
-    assert!(matches!(refusal, Error::Conflict(_)), "{refusal:?}");
+    assert!(matches!(refusal, Error::Incomplete(_)), "{refusal:?}");
     assert_has(refusal, &format!("task {locked} is locked"));
     tx.rollback().await;
     assert_eq!(store.delete_tasks(&TaskFilter::new()).await.unwrap(), 1);
