@@ -9,6 +9,7 @@ use crate::{Error, KindLimits, TaskAdmin};
 /// A kind's limits, beside what they bear on.
 #[derive(Debug, Default, Serialize)]
 pub struct KindRow {
+    pub kind: String,
     pub paused: bool,
     #[serde(flatten)]
     pub limits: KindLimits,
@@ -17,7 +18,7 @@ pub struct KindRow {
 }
 
 /// The rows, by kind.
-pub async fn every_kind(store: &dyn TaskAdmin) -> Result<BTreeMap<String, KindRow>, Error> {
+pub async fn every_kind(store: &dyn TaskAdmin) -> Result<Vec<KindRow>, Error> {
     let mut kinds = BTreeMap::<_, KindRow>::new();
     for state in store.kinds().await? {
         let row = kinds.entry(state.kind).or_default();
@@ -30,5 +31,6 @@ pub async fn every_kind(store: &dyn TaskAdmin) -> Result<BTreeMap<String, KindRo
     for kind in consumers.into_iter().flat_map(|consumer| consumer.kinds) {
         kinds.entry(kind).or_default().consumers += 1;
     }
-    Ok(kinds)
+    let named = |(kind, row)| KindRow { kind, ..row };
+    Ok(kinds.into_iter().map(named).collect())
 }

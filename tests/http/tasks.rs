@@ -171,10 +171,11 @@ async fn a_kind_is_paused_and_limited_one_setting_at_a_time() {
     let expected = json!({"kind": "邮件/送", "paused": true, "concurrency": null, "rate": "50/s"});
     assert_eq!(limit(json!({"concurrency": null})).await, expected);
     assert_eq!(client.get(&path).await.json(200), expected);
-    assert_eq!(
-        client.get("/api/kinds").await.json(200),
-        json!({"items": [expected]})
-    );
+    enqueue(&store, NewTask::new("mail", ())).await;
+    let list = || client.get("/api/kinds");
+    assert_eq!(list().await.column("kind"), json!(["mail", "邮件/送"]));
+    assert_eq!(list().await.column("paused"), json!([false, true]));
+    assert_eq!(list().await.column("rate"), json!([null, "50/s"]));
 
     client.post(&format!("{path}/resume")).await.is(204);
     let limits = KindLimits::new().rate(Rate::per_second(50));

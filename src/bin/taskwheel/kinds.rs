@@ -1,10 +1,9 @@
 //! `taskwheel kinds`.
 
 use clap::{ArgGroup, Subcommand};
-use serde::Serialize;
 use taskwheel::{
     Error, TaskAdmin,
-    face::{KindRow, List, every_kind, text::parse_count},
+    face::{List, every_kind, text::parse_count},
     store::KindChange,
 };
 
@@ -56,9 +55,9 @@ impl Kinds {
         };
         change.validate()?;
         let (store, kind) = (database.open_or_create().await?, change.kind());
-        let is_known = every_kind(&store).await?.contains_key(kind);
         store.change_kind(&change).await?;
-        if !is_known {
+        // After the change, which must not wait for or depend on a look through the tasks.
+        if matches!(is_in_use(&store, kind).await, Ok(false)) {
             output::note(format_args!(
                 "no task or live consumer has the kind {kind:?}: check its spelling"
             ));
@@ -70,6 +69,12 @@ impl Kinds {
             format_args!("Kind {kind:?}: {word}, {}.", state.limits),
         )
     }
+}
+
+async fn is_in_use(store: &impl TaskAdmin, kind: &str) -> Result<bool, Error> {
+    let consumers = store.consumers().await?;
+    let mut handled = consumers.iter().flat_map(|consumer| &consumer.kinds);
+    Ok(handled.any(|known| known == kind) || store.statistics().await?.kind(kind).is_some())
 }
 
 fn limits(
@@ -94,24 +99,15 @@ fn limits(
     Ok(change)
 }
 
-#[derive(Serialize)]
-struct Row {
-    kind: String,
-    #[serde(flatten)]
-    state: KindRow,
-}
-
 async fn list(database: &mut Database, out: Output) -> Outcome {
-    let kinds = every_kind(&database.open().await?).await?.into_iter();
-    let list = List {
-        items: kinds.map(|(kind, state)| Row { kind, state }).collect(),
-    };
+    let items = every_kind(&database.open().await?).await?;
+    let list = List { items };
     if list.items.is_empty() {
         return out.say(&list, "No kind has a task, a consumer or a limit.");
     }
-    let rows = list.items.iter().map(|Row { kind, state }| {
+    let rows = list.items.iter().map(|state| {
         [
-            Cell::new(kind),
+            Cell::new(&state.kind),
             if state.paused {
                 Cell::new("paused").wary()
             } else {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Rate,
-    face::{List, present},
+    face::{KindRow, List, every_kind, present},
     http::{
         App,
         changes::Changes,
@@ -16,8 +16,8 @@ use crate::{
     store::{KindChange, KindState},
 };
 
-pub(super) async fn list(State(app): State<App>) -> Answer<List<KindState>> {
-    let items = app.store().kinds().await?;
+pub(super) async fn list(State(app): State<App>) -> Answer<List<KindRow>> {
+    let items = every_kind(app.store()).await?;
     Ok(Json(List { items }))
 }
 

@@ -1,7 +1,5 @@
 //! The kinds, with their pauses and limits.
 
-use std::collections::BTreeMap;
-
 use askama::Template;
 use axum::extract::State;
 use serde::Deserialize;
@@ -18,7 +16,7 @@ use crate::{
 #[template(path = "kinds.html")]
 struct List {
     frame: Frame,
-    kinds: BTreeMap<String, KindRow>,
+    kinds: Vec<KindRow>,
 }
 
 pub(super) async fn list(State(app): State<App>, frame: Frame) -> Answer {
