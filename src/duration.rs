@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Error, time::CENTURY};
+use crate::{Error, time::CENTURY, word::shown};
 
 const MAX_BYTES: usize = 128;
 
@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 128;
 )]
 pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error> {
     let text = text.trim();
-    let shown = &text[..text.floor_char_boundary(48)];
+    let shown = shown(text);
     let refuse = |reason: &str| Error::invalid(field, format!("{shown:?} {reason}"));
     let too_long = || refuse("is over the limit of 100 years");
     if text.len() > MAX_BYTES {

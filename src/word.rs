@@ -1,6 +1,11 @@
-//! One word of a fixed set, as people type it.
+//! Short text as people type it.
 
 use crate::Error;
+
+/// As much of `typed` as an error quotes.
+pub(crate) fn shown(typed: &str) -> &str {
+    &typed[..typed.floor_char_boundary(48)]
+}
 
 pub(crate) fn parse_word<T: Copy>(
     field: &'static str,
@@ -13,7 +18,7 @@ pub(crate) fn parse_word<T: Copy>(
     let found = values.find(|&value| typed.eq_ignore_ascii_case(word(value)));
     found.ok_or_else(|| {
         let allowed: Vec<_> = all.iter().copied().map(&word).collect();
-        let shown = &typed[..typed.floor_char_boundary(48)];
+        let shown = shown(typed);
         let reason = format!("{shown:?} is not one of {}", allowed.join(", "));
         Error::invalid(field, reason)
     })

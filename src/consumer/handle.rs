@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{Counts, board::Board};
 use crate::{
     Health, Problem,
-    health::{PATIENCE, Pulse},
+    health::{LEASE, PATIENCE, Pulse},
     time::readable,
 };
 
@@ -44,7 +44,7 @@ impl ConsumerHandle {
         Self(Arc::new(Monitor {
             board: Mutex::default(),
             pulses: Pulses {
-                lease: Pulse::new("lease"),
+                lease: Pulse::new(LEASE),
                 claim: Pulse::new("claim"),
                 settle: Pulse::new("settle"),
                 recover: Pulse::new("recover"),
@@ -109,7 +109,7 @@ impl Monitor {
                  process was frozen or its threads blocked",
                 readable(ago)
             );
-            health.warnings.push(Problem::new("lease", message));
+            health.warnings.push(Problem::new(LEASE, message));
         }
         health
     }

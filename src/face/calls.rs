@@ -1,4 +1,4 @@
-//! Small calls to a store.
+//! The store's time, the check of a task, and an [`Action`] as a call.
 
 use chrono::{DateTime, Utc};
 
@@ -17,6 +17,7 @@ pub fn check_task(task: &NewTask) -> Result<(), Error> {
     Capabilities::BUILT_IN.admit(task.clone()).map(drop)
 }
 
+/// Through the store's own methods, which it may have overridden.
 pub async fn change_one(store: &dyn TaskAdmin, action: Action, id: TaskId) -> Result<(), Error> {
     match action {
         Action::Retry => store.retry_task(id).await,

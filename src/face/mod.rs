@@ -5,6 +5,7 @@
 
 mod answers;
 mod calls;
+mod count;
 mod edit;
 mod kinds;
 mod moment;
@@ -15,6 +16,7 @@ pub(crate) use self::{answers::version, edit::present};
 pub use self::{
     answers::{Changed, List, RunNow, Versioned},
     calls::{change_all, change_one, check_task, now},
+    count::{parse_count, parse_optional_count},
     edit::{ScheduleEdit, next_fires},
     kinds::{KindRow, every_kind},
     moment::parse_time,

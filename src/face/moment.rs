@@ -3,7 +3,7 @@
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Utc};
 use chrono_tz::Tz;
 
-use crate::{Error, duration::parse_duration, parse_timezone};
+use crate::{Error, duration::parse_duration, parse_timezone, word::shown};
 
 const MAX_BYTES: usize = 128;
 /// None lets a day be taken for a month.
@@ -30,7 +30,7 @@ pub fn parse_time(
     zone: Option<Tz>,
 ) -> Result<DateTime<Utc>, Error> {
     let text = text.trim();
-    let shown = &text[..text.floor_char_boundary(48)];
+    let shown = shown(text);
     let refuse = |reason: &str| Error::invalid(field, format!("{shown:?} {reason}"));
     if text.len() > MAX_BYTES {
         return Err(refuse("is too long to be a time"));

@@ -5,11 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
 
-use crate::{
-    Error, Statistics,
-    task::limits::{MAX_COUNT, cut},
-    time::between,
-};
+use crate::{Statistics, task::limits::cut, time::between};
 
 /// The most of a payload that a page shows.
 const SHOWN_BYTES: usize = 64 << 10;
@@ -70,22 +66,6 @@ pub fn relative(time: DateTime<Utc>, now: DateTime<Utc>) -> String {
 /// A setting as a form's field holds it.
 pub fn or_blank(setting: Option<impl ToString>) -> String {
     setting.map(|value| value.to_string()).unwrap_or_default()
-}
-
-pub fn parse_count(field: &'static str, typed: &str) -> Result<u32, Error> {
-    let mistake = |_| {
-        Error::invalid(
-            field,
-            format!("it is not a whole number from 1 to {MAX_COUNT}"),
-        )
-    };
-    typed.trim().parse().map_err(mistake)
-}
-
-/// A number from a field that may be left blank.
-pub fn parse_optional_count(field: &'static str, typed: &str) -> Result<Option<u32>, Error> {
-    let typed = Some(typed).filter(|typed| !typed.trim().is_empty());
-    typed.map(|typed| parse_count(field, typed)).transpose()
 }
 
 /// The start of a long message, for a row of a table.

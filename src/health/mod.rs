@@ -9,6 +9,9 @@ use tokio::time::Instant;
 
 pub(crate) use self::pulse::{CALL_TIMEOUT, PATIENCE, Pulse};
 
+/// The place of the lease loop, and of the warning that a lease was lost.
+pub(crate) const LEASE: &str = "lease";
+
 /// The state of a consumer or a scheduler. It is worked out when asked for, so it is true even
 /// when the loops have stopped dead.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

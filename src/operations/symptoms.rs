@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::{Finding, ScheduleReport, Trouble, snapshot::Snapshot};
 use crate::{
     Health, Statistics, TaskSummary,
+    health::LEASE,
     store::KindStatistics,
     time::{between, readable},
 };
@@ -97,7 +98,7 @@ impl Evidence {
             counts.due,
             counts.processing
         );
-        let advice = match limits.concurrency.is_some() || limits.rate.is_some() {
+        let advice = match limits.is_limited() {
             true => format!("Raise the kind's limits ({limits}), or enqueue less."),
             false => "Raise the consumers' concurrency, add instances, or speed up the handler."
                 .to_owned(),
@@ -188,7 +189,7 @@ pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
     let lost_leases = health
         .warnings()
         .iter()
-        .filter(|warning| warning.place() == "lease");
+        .filter(|warning| warning.place() == LEASE);
     health
         .problems()
         .iter()

@@ -117,9 +117,15 @@ impl Monitor {
     pub(super) async fn log_heartbeats(&self, interval: Duration) -> Infallible {
         loop {
             sleep(interval).await;
-            let health = self.health();
-            let (healthy, invalid_schedules) = (health.is_healthy(), health.warnings().len());
-            tracing::info!(target: "taskwheel::heartbeat", healthy, invalid_schedules, "scheduler is alive");
+            let mut health = self.health();
+            let invalid_schedules = std::mem::take(&mut health.warnings).len();
+            tracing::info!(
+                target: "taskwheel::heartbeat",
+                healthy = health.is_healthy(),
+                invalid_schedules,
+                health = health.to_string(),
+                "scheduler is alive"
+            );
         }
     }
 

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, duration::parse_duration, task::limits::check_count};
+use crate::{Error, duration::parse_duration, task::limits::check_count, word::shown};
 
 /// How many tasks of a kind may run and how often one may start, across the cluster.
 ///
@@ -41,6 +41,10 @@ impl KindLimits {
     pub fn rate(mut self, rate: impl Into<Option<Rate>>) -> Self {
         self.rate = rate.into();
         self
+    }
+
+    pub(crate) fn is_limited(&self) -> bool {
+        self.concurrency.is_some() || self.rate.is_some()
     }
 
     /// Checks the limits, as storing them does.
@@ -141,7 +145,7 @@ impl FromStr for Rate {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let malformed = || {
-            let shown = &text[..text.floor_char_boundary(48)];
+            let shown = shown(text);
             let reason =
                 format!("{shown:?} is not a whole number in a period, such as 50/s or 100/5m");
             Error::invalid("rate", reason)

@@ -34,11 +34,6 @@ pub(super) struct Valve {
 }
 
 impl Valve {
-    #[cfg_attr(not(feature = "memory"), allow(dead_code))]
-    pub(super) fn is_limited(&self) -> bool {
-        self.limits.concurrency.is_some() || self.limits.rate.is_some()
-    }
-
     /// How many tasks may be claimed beside the `running` ones.
     pub(super) fn allowance(&self, running: usize, now: DateTime<Utc>) -> usize {
         self.free_slots(running).min(self.starts_allowed(now))

@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
     Error, TaskAdmin,
-    face::{List, every_kind, text::parse_count},
+    face::{List, every_kind, parse_count},
     store::KindChange,
 };
 

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Dialect, Error, Misfire, Overlap, Schedule,
+    face::parse_optional_count,
     face::{next_fires, version},
     http::{changes::Changes, extract::Form, failure::Failure},
 };
@@ -67,10 +68,7 @@ impl Draft {
             .timezone(&self.timezone)
             .dialect(&self.dialect)
             .kind(&self.kind)
-            .max_attempts(text::parse_optional_count(
-                "max_attempts",
-                &self.max_attempts,
-            )?)
+            .max_attempts(parse_optional_count("max_attempts", &self.max_attempts)?)
             .overlap(&self.overlap)
             .misfire(&self.misfire)
             .group(&self.group)

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Answer, Frame, frame::render_refused, render, text};
 use crate::{
     Error, Rate,
-    face::{KindRow, every_kind},
+    face::{KindRow, every_kind, parse_optional_count},
     http::{App, changes::Changes, extract::Form, failure::Failure},
     store::KindChange,
 };
@@ -37,10 +37,7 @@ impl Draft {
     fn change(&self) -> Result<KindChange, Error> {
         let rate = Some(self.rate.trim()).filter(|rate| !rate.is_empty());
         Ok(KindChange::new(&self.kind)
-            .concurrency(text::parse_optional_count(
-                "concurrency",
-                &self.concurrency,
-            )?)
+            .concurrency(parse_optional_count("concurrency", &self.concurrency)?)
             .rate(rate.map(str::parse::<Rate>).transpose()?))
     }
 }

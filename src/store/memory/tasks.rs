@@ -235,7 +235,7 @@ fn claim_kind(
     Batch {
         tasks,
         remaining,
-        limited: kind.valve.is_limited(),
+        limited: kind.valve.limits.is_limited(),
     }
 }
 

@@ -129,6 +129,7 @@ async fn wait(task: One, timeout: &str, database: &mut Database, out: Output) ->
     })?;
     match task.status {
         Status::Succeeded => Ok(()),
+        // It has no output, and this error says how it ended.
         _ => task.decode_output::<()>().map_err(Failure::from),
     }
 }
