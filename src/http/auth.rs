@@ -57,8 +57,7 @@ impl Operator {
         &self.name
     }
 
-    /// What they may do. A [merged](super::AdminRouter::merge) route finds its operator among the
-    /// request's extensions, and checks this itself.
+    /// What they may do.
     pub fn access(&self) -> Access {
         self.access
     }

@@ -84,8 +84,8 @@ impl AdminRouter {
         self
     }
 
-    /// Puts routes of your own, such as `/metrics`, behind the same authorisation. A fallback is
-    /// not a route, and is not guarded.
+    /// Puts routes of your own, such as `/metrics`, behind the same authorisation. They find the
+    /// [`Operator`] among the request's extensions. A fallback is not a route, and is not guarded.
     pub fn merge(mut self, routes: Router) -> Self {
         self.merged = self.merged.merge(routes);
         self

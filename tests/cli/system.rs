@@ -44,8 +44,8 @@ fn only_a_command_that_adds_something_creates_a_database() {
     look_around("taskwheel migrate");
     assert_eq!(file.metadata().unwrap().len(), 0);
 
-    shell.ok("enqueue mail").remarks("have been migrated");
-    shell.ok("enqueue mail").lacks("migrated");
+    shell.ok("enqueue mail").remarks("have been created");
+    shell.ok("enqueue mail").lacks("created");
 }
 
 #[tokio::test]

@@ -31,12 +31,12 @@ impl Database {
         Ok(self.opened.insert(store).clone())
     }
 
-    /// For a command that adds something. It says if it had to migrate, which is how a mistyped
-    /// file name shows.
+    /// For a command that adds something. It says if it had to create the tables, which is how a
+    /// mistyped file name shows. With one schema version, that is all that a migration can do.
     pub(crate) async fn open_or_create(&mut self) -> Outcome<AnyStore> {
         let (store, migrated) = self.migrate().await?;
         if migrated {
-            output::note("taskwheel's tables were missing or out of date, and have been migrated");
+            output::note("taskwheel's tables were missing, and have been created");
         }
         Ok(store)
     }
