@@ -129,6 +129,32 @@ async fn assert_statistics(store: &AnyStore, known: &[Known]) {
         let found = [counts.due, counts.succeeded, counts.failed];
         assert_eq!(found, expected, "{}", counts.kind);
     }
+    #[cfg(feature = "http")]
+    {
+        let page = overview(store).await;
+        let total: u64 = statistics.kinds.iter().map(|kind| kind.succeeded).sum();
+        let total = format!(">{},{:03}+<", total / 1000, total % 1000);
+        for count in [">2,160<", ">1,000+<", &total] {
+            assert_has(&page, count);
+        }
+    }
+}
+
+#[cfg(feature = "http")]
+async fn overview(store: &AnyStore) -> String {
+    use taskwheel::{
+        axum::{body, http::Request},
+        http::{Access, AdminRouter, Auth},
+    };
+    use tower::ServiceExt;
+
+    let admin = AdminRouter::new(
+        Operations::new(store.clone()),
+        Auth::anyone(Access::ReadOnly),
+    );
+    let request = Request::get("/overview").body(body::Body::empty()).unwrap();
+    let page = admin.build().oneshot(request).await.unwrap().into_body();
+    String::from_utf8(body::to_bytes(page, usize::MAX).await.unwrap().into()).unwrap()
 }
 
 async fn assert_series(store: &AnyStore, known: &[Known]) {
