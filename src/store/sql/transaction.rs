@@ -34,7 +34,8 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
 
     /// Enqueues a task on your connection or transaction: it exists if, and once, you commit.
     ///
-    /// A deadlock is returned and not retried, since it ends your transaction.
+    /// A deadlock is returned and not retried, since it ends your transaction: run that again. On
+    /// MySQL, enqueues of one key can deadlock when the transaction that they wait for rolls back.
     ///
     /// ```
     /// # #[cfg(feature = "sqlite")]
@@ -77,7 +78,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     /// ```
     /// # #[cfg(feature = "sqlite")]
     /// # mod example {
-    /// use taskwheel::prelude::*;
+    /// use taskwheel::{prelude::*, sqlx};
     ///
     /// async fn grant(store: &SqliteStore, task: Task<i64>) -> Result<(), TaskError> {
     ///     let mut tx = store.begin().await?;
