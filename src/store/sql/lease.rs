@@ -10,8 +10,9 @@ use super::{
     statement::{Sql, sql},
 };
 use crate::{
-    Error,
+    Error, TaskId,
     store::{Lease, Renewal},
+    time::readable,
 };
 
 /// For the look at cancelled tasks, under a short lease.
@@ -42,16 +43,30 @@ impl Engine {
         if !self.write_lease(extend).await? {
             return Ok(Renewal::Lost);
         }
+        // The lease is held, even if a lock on the whole table hides these until the next renewal.
+        let cancel = self.cancelled_under(lease).await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "cannot read which tasks were cancelled, so they run on for now");
+            Vec::new()
+        });
+        Ok(Renewal::Held { cancel })
+    }
+
+    async fn cancelled_under(&self, lease: &Lease) -> Result<Vec<TaskId>, Error> {
         let cancelled = sql!(
             "SELECT id FROM taskwheel_tasks {by_cancelled} WHERE {is_cancelled} AND lease = ? AND {is_processing}",
             lease.id,
         );
         let read = || async { self.lease_reader().await?.fetch(cancelled.clone()).await };
-        // The lease is held, even if a lock on the whole table hides these until the next renewal.
-        let rows = timeout(LEAST_PATIENCE.max(lease.ttl / 10), self.retry(read)).await;
-        let mut cancel = Vec::from_iter(rows.into_iter().flatten().flatten().map(|row| row.id(0)));
-        cancel.sort_unstable();
-        Ok(Renewal::Held { cancel })
+        let patience = LEAST_PATIENCE.max(lease.ttl / 10);
+        let rows = timeout(patience, self.retry(read)).await.map_err(|_| {
+            Error::Timeout(format!(
+                "the database did not answer within {}",
+                readable(patience)
+            ))
+        })??;
+        let mut ids = Vec::from_iter(rows.iter().map(|row| row.id(0)));
+        ids.sort_unstable();
+        Ok(ids)
     }
 
     pub(super) async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {

@@ -28,19 +28,24 @@ impl Engine {
                 )),
                 other => other,
             })?;
-            if self
-                .retry(|| async { self.version(&mut self.pooled().await?).await })
-                .await?
-                == 0
-            {
-                return Err(Error::Setup(
-                    "each connection of the pool has a database of its own: for one in memory, \
-                     use the URL `sqlite::memory:`"
-                        .to_owned(),
-                ));
+            if self.adapter.phrases().single_writer {
+                self.refuse_private_databases().await?;
             }
         }
         self.check_schema().await.map(drop)
+    }
+
+    /// Fails if the pool does not see the tables that were just made on the store's own connection.
+    async fn refuse_private_databases(&self) -> Result<(), Error> {
+        let in_pool = || async { self.version(&mut self.pooled().await?).await };
+        match self.retry(in_pool).await? {
+            0 => Err(Error::Setup(
+                "each connection of the pool has a database of its own: for one in memory, use \
+                 the URL `sqlite::memory:`"
+                    .to_owned(),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Fails unless the server and the schema are usable, and answers with what the server says of

@@ -38,8 +38,8 @@ pub(super) trait DynPool: Send + Sync {
 /// A pool's connection.
 pub(super) trait Pooled: Send {
     fn link(&mut self) -> &mut dyn Link;
-    /// Takes it out of the pool. Dropped then, it closes without a word to the server.
-    fn detach(self: Box<Self>) -> Box<dyn Link>;
+    /// Closes it without a word to the server, and frees its place in the pool.
+    fn discard(self: Box<Self>);
     /// Returns it to its pool, if it still answers.
     fn release(self: Box<Self>);
 }
@@ -72,8 +72,8 @@ impl<DB: Backend> Pooled for PoolConnection<DB> {
         &mut **self
     }
 
-    fn detach(self: Box<Self>) -> Box<dyn Link> {
-        Box::new(PoolConnection::detach(*self))
+    fn discard(self: Box<Self>) {
+        drop(self.detach());
     }
 
     /// A plain drop waits for a ping with no limit, so a connection that went silent would keep
@@ -88,7 +88,6 @@ impl<DB: Backend> Pooled for PoolConnection<DB> {
 /// each new connection needs a new annex.
 pub(super) fn annex<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
     let options = pool.options().clone().max_connections(1).min_connections(0);
-    let options = options.idle_timeout(None).max_lifetime(None);
     options.connect_lazy_with((*pool.connect_options()).clone())
 }
 

@@ -58,16 +58,17 @@ impl Engine {
         let mut tx = self.transaction().await?;
         let take = "SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? {lock_or_skip}";
         let nudges = tx.fetch(sql!(take, NUDGES_PER_ROUND)).await?;
-        let mut put_back = 0;
+        let (mut moved, mut put_back) = (0, 0);
         if !nudges.is_empty() {
             let ids = Arg::list(nudges.iter().map(|nudge| nudge.int(0)));
             tx.execute(sql!("{delete_nudges_with} id IN ?", ids))
                 .await?;
-            put_back = unblock(&mut tx, nudges.iter().map(|nudge| nudge.text(1)).collect()).await?;
+            let keys = nudges.iter().map(|nudge| nudge.text(1)).collect();
+            (moved, put_back) = unblock(&mut tx, keys).await?;
         }
         let round = if nudges.len() < NUDGES_PER_ROUND || put_back == nudges.len() {
             Round::Last
-        } else if tx.wakeups.is_empty() {
+        } else if moved == 0 {
             Round::Fruitless
         } else {
             Round::Moved
@@ -86,8 +87,12 @@ enum Round {
 /// Gives each line that has no head its oldest task as one. If two promoters pick different
 /// tasks, a unique index refuses the second, which tries again and finds the head.
 ///
-/// A task that another transaction has locked gets its nudge back. Answers with how many did.
-async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usize, Error> {
+/// A task that another transaction has locked gets its nudge back. Answers with how many
+/// lines moved, and how many nudges went back.
+async fn unblock(
+    tx: &mut Session<'_>,
+    mut keys: BTreeSet<String>,
+) -> Result<(usize, usize), Error> {
     let headed = sql!(
         "SELECT serial_key FROM taskwheel_tasks {by_head} WHERE {head_key} IN ? AND {is_head}",
         Arg::list(&keys),
@@ -101,7 +106,7 @@ async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usi
         lines.extend(rows.iter().map(|row| (row.id(0), row.text(1))));
     }
     if lines.is_empty() {
-        return Ok(0);
+        return Ok((0, 0));
     }
     // The sum keeps the planner from scanning the index of all blocked tasks in place of the ids.
     let free = with_ids(lines.keys().copied(), "AND blocked + 0 > 0 {lock_or_skip}");
@@ -118,5 +123,5 @@ async fn unblock(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<usi
             .await?;
     }
     nudge(tx, lines.values().map(String::as_str).collect()).await?;
-    Ok(lines.len())
+    Ok((free.len(), lines.len()))
 }

@@ -189,7 +189,7 @@ impl Drop for Session<'_> {
     fn drop(&mut self) {
         let is_unfit = self.began || self.spoiled;
         match &mut self.connection {
-            Connection::Pooled(pooled) if is_unfit => drop(pooled.take().map(Pooled::detach)),
+            Connection::Pooled(pooled) if is_unfit => pooled.take().map_or((), Pooled::discard),
             Connection::Pooled(pooled) => pooled.take().map_or((), Pooled::release),
             Connection::Kept(turn) => drop(turn.take_if(|_| is_unfit)),
             Connection::Lent(..) => {}
