@@ -70,12 +70,12 @@ impl Board {
         self.lanes.iter().map(|lane| lane.queue.len()).sum()
     }
 
-    pub(super) fn receive(&mut self, job: Queued) {
+    pub(super) fn receive(&mut self, task: Queued) {
         self.unsettled += 1;
         self.quiet = false;
-        self.queued_bytes += job.bytes;
-        self.holds_suspect |= job.context.claimed().is_suspect();
-        self.lanes[job.lane].queue.push_back(job);
+        self.queued_bytes += task.bytes;
+        self.holds_suspect |= task.context.claimed().is_suspect();
+        self.lanes[task.lane].queue.push_back(task);
     }
 
     /// The slots of the workers to start, so that every task that could run has one.
@@ -105,16 +105,16 @@ impl Board {
             self.vacant.push(slot);
             return None;
         };
-        let job = lane.queue.pop_front()?;
+        let task = lane.queue.pop_front()?;
         self.starts += 1;
         lane.last_start = self.starts;
         lane.running += 1;
-        self.queued_bytes -= job.bytes;
+        self.queued_bytes -= task.bytes;
         self.slots[slot] = Some(Slot {
-            context: job.context.clone(),
-            gone_by: timeout(job.lane).map(|timeout| after(now, timeout)),
+            context: task.context.clone(),
+            gone_by: timeout(task.lane).map(|timeout| after(now, timeout)),
         });
-        Some(job)
+        Some(task)
     }
 
     /// Frees a slot. With no outcome, the lease was lost and the task is left to recovery.
@@ -183,7 +183,7 @@ impl Board {
         grace: Duration,
         chosen: impl Fn(TaskId) -> bool,
     ) {
-        self.release(|job| chosen(job.context.id()));
+        self.release(|task| chosen(task.context.id()));
         let gone_by = after(Instant::now(), grace);
         for slot in self
             .slots

@@ -11,7 +11,6 @@ use super::{
     lane::Queued,
     plan::{self, PREFETCH_BYTES, PREFETCH_TASKS, Plan},
     running,
-    serve::Until,
 };
 use crate::{
     TaskContext,
@@ -23,6 +22,12 @@ use crate::{
 
 /// A task that has waited this long for a slot is handed back, for an idler consumer to take.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Until {
+    Stopped,
+    Idle,
+}
 
 enum Step {
     Claim(Plan, ClaimRequest),
@@ -85,7 +90,7 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
         lane.due |= lane.due_at.take_if(|at| *at <= now).is_some();
     }
     if first_release(board).is_some_and(|at| at <= now) {
-        board.release(|job| job.received + QUEUE_PATIENCE <= now);
+        board.release(|task| task.received + QUEUE_PATIENCE <= now);
         crew.settle_wanted.notify_one();
     }
     plan::look_ahead(&mut board.lanes, now);
@@ -110,7 +115,7 @@ async fn was_live(crew: &Crew, lease: &Lease) -> bool {
 
 fn first_release(board: &Board) -> Option<Instant> {
     let oldest = board.lanes.iter().filter_map(|lane| lane.queue.front());
-    oldest.map(|job| job.received + QUEUE_PATIENCE).min()
+    oldest.map(|task| task.received + QUEUE_PATIENCE).min()
 }
 
 fn request(crew: &Crew, board: &mut Board) -> Option<Step> {
@@ -180,10 +185,10 @@ async fn claim(
 /// Puts claimed tasks on the board, and answers with the slots that need a worker.
 fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claimed) -> Vec<usize> {
     let received = Instant::now();
-    let mut jobs = Vec::new();
+    let mut tasks = Vec::new();
     for (&(lane, _), batch) in plan.counts.iter().zip(&mut claimed.batches) {
         let handler = &crew.handlers[lane];
-        jobs.extend(batch.tasks.drain(..).map(|task| {
+        tasks.extend(batch.tasks.drain(..).map(|task| {
             let (bytes, waited) = (task.bytes(), between(task.run_at, claimed.now));
             let (kind, store) = (Arc::clone(&handler.kind), Some(Arc::clone(&crew.store)));
             let attempts = handler.settings.max_attempts;
@@ -214,7 +219,7 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
         let lane = &mut board.lanes[lane];
         let locally = |time| after(received, between(claimed.now, time));
         // Tasks were due and none came: another transaction has them locked, perhaps for long.
-        let contended = batch.remaining == Remaining::Due && count > 0 && jobs.is_empty();
+        let contended = batch.remaining == Remaining::Due && count > 0 && tasks.is_empty();
         if !contended {
             lane.contention.reset();
         }
@@ -226,7 +231,7 @@ fn deliver(crew: &Crew, plan: &Plan, request: &ClaimRequest, mut claimed: Claime
             _ => contended.then(|| received + lane.contention.next_wait()),
         };
     }
-    jobs.into_iter().for_each(|job| board.receive(job));
+    tasks.into_iter().for_each(|task| board.receive(task));
     board.hire(crew.settings.concurrency)
 }
 

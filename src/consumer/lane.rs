@@ -30,7 +30,7 @@ pub(super) struct Lane {
     pub(super) due: bool,
     /// When it will next have some.
     pub(super) due_at: Option<Instant>,
-    /// Due tasks are held back by a cluster-wide limit.
+    /// Due tasks are held back, by a cluster-wide limit or by another transaction's locks.
     pub(super) held: bool,
     /// It has a cluster-wide limit, whose slots a task that only waits here would waste.
     pub(super) limited: bool,

@@ -60,6 +60,7 @@ pub(super) async fn open(crew: &Crew, is_fatal: impl Fn(&Error) -> bool) -> Resu
 /// Renews the lease, and opens a fresh one whenever it is lost.
 pub(super) async fn keep(crew: Arc<Crew>, first: Tenure) {
     let mut next = Ok(first);
+    // With no error fatal, `open` never gives up, so this loop never ends.
     while let Ok(mut tenure) = next {
         while timeout_at(tenure.deadline(), renew(&crew, &mut tenure)).await == Ok(true) {}
         lose(&crew);

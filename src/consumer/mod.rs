@@ -22,7 +22,7 @@ mod verdict;
 
 use std::{fmt, future::pending, sync::Arc, time::Duration};
 
-use self::{crew::Crew, serve::Until, settings::Settings};
+use self::{claiming::Until, crew::Crew, settings::Settings};
 pub use self::{handle::ConsumerHandle, report::Counts};
 use crate::{Error, IntoHandler, Middleware, Retention, TaskStore, handler::AnyHandler};
 

@@ -30,13 +30,13 @@ const TURN: Duration = Duration::from_millis(1);
 pub(super) async fn work(crew: Arc<Crew>, slot: usize) {
     let mut finished = None;
     let (mut turn_began, mut now) = (Instant::now(), Instant::now());
-    while let Some(job) = swap(&crew, slot, finished.take(), now) {
+    while let Some(task) = swap(&crew, slot, finished.take(), now) {
         if now - turn_began > TURN {
             tokio::task::yield_now().await;
             now = Instant::now();
             turn_began = now;
         }
-        finished = Some(run(&crew, job, &mut now).await);
+        finished = Some(run(&crew, task, &mut now).await);
     }
 }
 
@@ -58,11 +58,11 @@ fn swap(
         board.release(|_| true);
     }
     let is_first_result = !had_results && !board.outbox.is_empty();
-    let job = board.start(slot, now, |lane| crew.handlers[lane].settings.timeout);
+    let task = board.start(slot, now, |lane| crew.handlers[lane].settings.timeout);
     let mut lanes = finished_lane
         .into_iter()
-        .chain(job.as_ref().map(|job| job.lane));
-    let is_low = job.is_none() || lanes.any(|lane| board.lanes[lane].is_low());
+        .chain(task.as_ref().map(|task| task.lane));
+    let is_low = task.is_none() || lanes.any(|lane| board.lanes[lane].is_low());
     drop(board);
     if is_first_result {
         crew.settle_wanted.notify_one();
@@ -70,11 +70,11 @@ fn swap(
     if is_low {
         crew.board_changed.notify_one();
     }
-    job
+    task
 }
 
 /// Runs one task, and moves `now` on to its end.
-async fn run(crew: &Crew, job: Queued, now: &mut Instant) -> (Done, Option<Outcome>) {
+async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outcome>) {
     let Queued {
         lane,
         context,
@@ -82,7 +82,7 @@ async fn run(crew: &Crew, job: Queued, now: &mut Instant) -> (Done, Option<Outco
         received,
         waited,
         ..
-    } = job;
+    } = task;
     let (handler, started) = (&crew.handlers[lane], *now);
     let span = report::span(&context);
     let ending = {

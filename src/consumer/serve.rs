@@ -8,7 +8,12 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use super::{board::Board, claiming, crew::Crew, lease, settling, upkeep};
+use super::{
+    board::Board,
+    claiming::{self, Until},
+    crew::Crew,
+    lease, settling, upkeep,
+};
 use crate::{CancelReason, Error, health::Phase, on_drop::OnDrop, store::Wakeup, time::after};
 
 // What a stop may take beyond the grace period. With the default of 25 s it ends before 30 s.
@@ -16,12 +21,6 @@ const LAST_CLAIM: Duration = Duration::from_secs(1);
 const LAST_DROP: Duration = Duration::from_millis(500);
 const LAST_SETTLE: Duration = Duration::from_millis(2500);
 const CLOSING: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Until {
-    Stopped,
-    Idle,
-}
 
 pub(super) async fn serve(
     crew: Arc<Crew>,

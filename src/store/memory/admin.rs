@@ -168,8 +168,7 @@ impl Table {
 
 impl Shrunk {
     fn to_record(&self, kind: &str, key: &str) -> TaskRecord {
-        let task = crate::store::ValidTask::bare(kind.to_owned(), "null".to_owned());
-        let mut record = TaskRecord::new(self.id, task, self.finished_at);
+        let mut record = TaskRecord::stored(self.id, kind, "null", self.finished_at);
         record.key = Some(key.to_owned());
         (record.status, record.finished_at) = (self.status, Some(self.finished_at));
         record

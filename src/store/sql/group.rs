@@ -45,17 +45,22 @@ impl Engine {
             biased;
             answer = &mut answer => answer,
             turn = timeout(PATIENCE, Arc::clone(writes).acquire_owned()) => {
-                let members = std::mem::take(&mut *waiting.lock());
-                if !members.is_empty() {
-                    // Spawned, so that this caller going away does not fail the others.
-                    tokio::spawn(self.clone().write_group(members, turn.ok().and_then(Result::ok)));
-                }
+                self.start_group(turn.ok().and_then(Result::ok));
                 answer.await
             }
         };
         match answer.map_err(Error::store)? {
             Ok(enqueued) => enqueued,
             Err(task) => self.insert(&[*task]).await,
+        }
+    }
+
+    /// Writes the tasks that wait, unless another caller has taken them along.
+    fn start_group(&self, turn: Option<OwnedSemaphorePermit>) {
+        let members = std::mem::take(&mut *self.group.waiting.lock());
+        if !members.is_empty() {
+            // Spawned, so that this caller going away does not fail the others.
+            tokio::spawn(self.clone().write_group(members, turn));
         }
     }
 

@@ -10,8 +10,8 @@ use chrono::{DateTime, Utc};
 
 use super::{
     adapter::{Added, Insertion},
+    cursors,
     engine::Engine,
-    fire::lock_cursors,
     records, serial,
     session::Session,
     statement::Arg,
@@ -20,10 +20,6 @@ use crate::{
     Enqueued, Error,
     store::{Due, ValidTask},
 };
-
-/// A cursor that no schedule can have. Its row is a lock that ends with the transaction, which
-/// MySQL's named locks do not.
-const TURNSTILE: &str = "";
 
 impl Engine {
     pub(super) async fn insert(&self, tasks: &[ValidTask]) -> Result<Vec<Enqueued>, Error> {
@@ -35,7 +31,7 @@ impl Engine {
             };
             // Batches with keys in common can deadlock again and again, unless they take turns.
             if is_retry.swap(true, Relaxed) && tasks.len() > 1 {
-                lock_cursors(&mut session, vec![TURNSTILE]).await?;
+                cursors::take_turn(&mut session).await?;
             }
             let enqueued = insert(&mut session, tasks).await?;
             session.commit().await.map(|()| enqueued)

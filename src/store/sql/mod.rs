@@ -7,6 +7,7 @@ mod any;
 mod claim;
 mod connect;
 mod connections;
+mod cursors;
 mod engine;
 mod fire;
 mod group;
@@ -50,8 +51,8 @@ use crate::Error;
 /// `PostgresStore`, `MySqlStore` or [`AnyStore`].
 ///
 /// It is cheap to clone. Clones share the pool, and wake each other's consumers at once. Beside the
-/// pool it keeps up to three connections: one for its most frequent statements, one for leases,
-/// and one for wake-ups.
+/// pool it keeps a connection for its most frequent statements, one for leases, and one for each
+/// consumer's wake-ups. SQLite keeps one more open.
 #[derive(Clone)]
 pub struct SqlStore<P> {
     pool: P,

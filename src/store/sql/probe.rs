@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error,
     store::{ClaimRequest, Remaining},
-    task::SUSPECT_RECOVERIES,
+    task::{SUSPECT_RECOVERIES, limits::MAX_COUNT},
 };
 
 const PAGE: usize = 8;
@@ -65,7 +65,7 @@ pub(super) struct Level {
 /// A claim's bound on `recoveries`, which passes over suspects.
 pub(super) fn recoveries_below(suspect: bool) -> u32 {
     if suspect {
-        i32::MAX as u32
+        MAX_COUNT
     } else {
         SUSPECT_RECOVERIES
     }
@@ -141,6 +141,8 @@ impl Engine {
                 limit: PAGE,
             })
             .collect();
+        // The first column tells the rows apart. From 0: a task of that arm. -1: whether the lease
+        // lives, and the time. -2: the oldest nudge. -3: a kind that is paused (1) or limited (0).
         let statement = self.adapter.heads(&arms, recoveries_below(request.suspect)).then(sql!(
             "UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {now}), {now}, NULL
              UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL

@@ -26,6 +26,33 @@ pub(super) async fn load(
     load_with(session, "NULL, NULL, NULL", rest).await
 }
 
+/// Locks the first processing tasks that meet `condition`. They are found first and locked by
+/// id, since MySQL would lock every running task that it looked at.
+pub(super) async fn lock_processing(
+    tx: &mut Session<'_>,
+    condition: Sql<'_>,
+    limit: usize,
+    lock: &str,
+) -> Result<Vec<TaskRecord>, Error> {
+    let find = sql!("SELECT id FROM taskwheel_tasks {by_running} WHERE status = 'processing' AND");
+    let mut ids: Vec<_> = tx
+        .fetch(find.then(condition.clone()))
+        .await?
+        .iter()
+        .map(|row| row.id(0))
+        .collect();
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    ids.sort_unstable();
+    let still = with_ids(ids, "AND {is_processing} AND").then(condition);
+    load(
+        tx,
+        still.then(sql!(format!("ORDER BY id LIMIT ? {lock}"), limit)),
+    )
+    .await
+}
+
 /// As [`load`], with three expressions that give the payload, the checkpoint and the output.
 pub(super) async fn load_with(
     session: &mut Session<'_>,

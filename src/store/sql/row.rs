@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::{TaskId, time::LATEST};
+use crate::{TaskId, task::limits::MAX_COUNT, time::LATEST};
 
 /// A NULL, like a value of another type, reads as `None`.
 pub(super) trait Row: Send + Sync {
@@ -32,7 +32,7 @@ impl dyn Row {
     }
 
     pub(super) fn maybe_count(&self, column: usize) -> Option<u32> {
-        Some(self.maybe_int(column)?.clamp(0, i32::MAX.into()) as u32)
+        Some(self.maybe_int(column)?.clamp(0, MAX_COUNT.into()) as u32)
     }
 
     pub(super) fn count(&self, column: usize) -> u32 {

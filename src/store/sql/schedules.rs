@@ -5,10 +5,9 @@ use futures::stream::BoxStream;
 
 use super::{
     SqlStore,
-    fire::NAMES,
     row::Row,
     session::Session,
-    statement::{Arg, Sql, sql},
+    statement::{Arg, MAX_NAMES, Sql, sql},
 };
 use crate::{BoxError, Error, Schedule, ScheduleSource, ScheduleStore};
 
@@ -40,7 +39,7 @@ impl<P: Send + Sync + 'static> ScheduleSource for SqlStore<P> {
         let (engine, mut schedules) = (&self.engine, Vec::new());
         // PostgreSQL would refuse the whole statement for a NUL, which no stored name holds.
         let names: Vec<_> = names.iter().filter(|name| !name.contains('\0')).collect();
-        for names in names.chunks(NAMES) {
+        for names in names.chunks(MAX_NAMES) {
             let named = sql!("WHERE name IN ?", Arg::list(names.iter().copied()));
             schedules.extend(
                 engine

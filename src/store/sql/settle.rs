@@ -1,4 +1,4 @@
-//! Recording how claims ended.
+//! Every write under a claim's token: settling, checkpoints and `complete_in`.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,7 +17,8 @@ use crate::{
 
 const PLAIN_SUCCESS: Outcome = Outcome::Succeeded { output: None };
 
-/// [`TaskRecord::settle`] for a success, on the tasks that `condition` picks.
+/// [`TaskRecord::settle`] for a success, on the tasks that `condition` picks. Attempts stop at
+/// `MAX_COUNT`, as they do there.
 fn succeed<'a>(output: Option<&'a str>, condition: Sql<'a>) -> Sql<'a> {
     let update = sql!(
         "UPDATE taskwheel_tasks {by_id}
@@ -140,8 +141,7 @@ impl Engine {
     async fn abandon(&self, tokens: &[Token]) -> Result<(), Error> {
         let mut tx = self.transaction().await?;
         let theirs = sql!("token IN ?", Arg::list(tokens.iter().copied()));
-        let mut tasks =
-            super::upkeep::lock_processing(&mut tx, theirs, usize::MAX, "{lock}").await?;
+        let mut tasks = records::lock_processing(&mut tx, theirs, usize::MAX, "{lock}").await?;
         let now = tx.now().await?;
         tasks.iter_mut().for_each(|task| task.abandon(now));
         records::save(&mut tx, &tasks).await?;

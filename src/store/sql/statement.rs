@@ -61,6 +61,8 @@ pub(super) struct Arm<'a> {
 
 /// The most arms in a statement. SQLite refuses a union of over 500.
 pub(super) const MAX_ARMS: usize = 250;
+/// The most schedules' names in a statement.
+pub(super) const MAX_NAMES: usize = 1000;
 
 impl<'a> Sql<'a> {
     pub(super) fn new(text: impl Into<String>, args: Vec<Arg<'a>>) -> Self {

@@ -1,4 +1,4 @@
-//! [`TaskStore`] for every SQL store. Each operation has a file of its own.
+//! [`TaskStore`] for every SQL store.
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;

@@ -2,12 +2,11 @@
 
 use super::{
     engine::Engine,
-    records::{self, with_ids},
-    session::Session,
+    records,
     statement::{Arg, Sql, sql},
 };
 use crate::{
-    Error, TaskRecord,
+    Error,
     store::{PruneRequest, RecoverRequest, Recovered},
 };
 
@@ -49,7 +48,7 @@ impl Engine {
                 Arg::list(missing.iter().map(|row| row.int(0)))
             );
             let mut tasks =
-                lock_processing(&mut tx, theirs, request.limit, "{lock_or_skip}").await?;
+                records::lock_processing(&mut tx, theirs, request.limit, "{lock_or_skip}").await?;
             let now = tx.now().await?;
             for task in &mut tasks {
                 task.recover(request.max_recoveries, now);
@@ -96,31 +95,4 @@ impl Engine {
         })
         .await
     }
-}
-
-/// Locks the first processing tasks that meet `condition`. They are found first and locked by
-/// id, since MySQL would lock every running task that it looked at.
-pub(super) async fn lock_processing(
-    tx: &mut Session<'_>,
-    condition: Sql<'_>,
-    limit: usize,
-    lock: &str,
-) -> Result<Vec<TaskRecord>, Error> {
-    let find = sql!("SELECT id FROM taskwheel_tasks {by_running} WHERE status = 'processing' AND");
-    let mut ids: Vec<_> = tx
-        .fetch(find.then(condition.clone()))
-        .await?
-        .iter()
-        .map(|row| row.id(0))
-        .collect();
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    ids.sort_unstable();
-    let still = with_ids(ids, "AND {is_processing} AND").then(condition);
-    records::load(
-        tx,
-        still.then(sql!(format!("ORDER BY id LIMIT ? {lock}"), limit)),
-    )
-    .await
 }

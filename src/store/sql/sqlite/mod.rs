@@ -81,6 +81,8 @@ impl Adapter for Sqlite {
         match arg {
             // As one JSON array, so that the statement is the same for any length.
             Arg::List(_) => out.bind("(SELECT value FROM json_each(?))", arg),
+            // SQLite plans by the value of a bare limit, and so would prepare each call anew.
+            _ if out.text.ends_with("LIMIT ") => out.bind("? + 0", arg),
             _ => out.bind("?", arg),
         }
     }
