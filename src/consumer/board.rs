@@ -41,6 +41,8 @@ pub(super) struct Board {
 
     pub(super) lanes: Vec<Lane>,
     pub(super) queued_bytes: usize,
+    /// How long the last claim took.
+    pub(super) claim_time: Duration,
     starts: u64,
     /// One for each worker there has been at one time; `vacant` lists those that have no worker.
     pub(super) slots: Vec<Option<Slot>>,

@@ -93,7 +93,7 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
         board.release(|task| task.received + QUEUE_PATIENCE <= now);
         crew.settle_wanted.notify_one();
     }
-    plan::look_ahead(&mut board.lanes, now);
+    plan::look_ahead(&mut board.lanes, now, board.claim_time);
 
     request(crew, board).unwrap_or_else(|| {
         let due = board.lanes.iter().filter_map(|lane| lane.due_at);
@@ -163,6 +163,7 @@ async fn claim(
             board.poll = true;
         });
     });
+    let sent = Instant::now();
     let call = async {
         let Claimed { now, batches } = crew.store.claim(request).await?;
         Ok(Claimed::new(now, one_each(batches, request.kinds.len())?))
@@ -176,6 +177,7 @@ async fn claim(
         return false;
     };
     std::mem::forget(in_doubt);
+    crew.board().claim_time = sent.elapsed();
     for slot in deliver(crew, plan, request, claimed) {
         workers.spawn(running::work(Arc::clone(crew), slot));
     }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use crate::{TaskContext, time::Backoff};
 
 /// The "next moment": a lane fetches ahead what its handler gets through in this time.
-const HORIZON: Duration = Duration::from_millis(100);
+pub(super) const HORIZON: Duration = Duration::from_millis(100);
 
 /// A task that is claimed and has not started.
 pub(super) struct Queued {
@@ -82,7 +82,7 @@ impl Pace {
         self.recent = self.recent.saturating_add(u32::from(run < HORIZON));
     }
 
-    pub(super) fn at(&mut self, now: Instant) -> usize {
+    pub(super) fn at(&mut self, now: Instant) -> f64 {
         let elapsed = now - self.updated.replace(now).unwrap_or(now);
         let horizons = elapsed.div_duration_f64(HORIZON);
         let kept = (-horizons).exp();
@@ -93,6 +93,6 @@ impl Pace {
             1.0
         };
         self.average = self.average * kept + f64::from(std::mem::take(&mut self.recent)) * weight;
-        self.average as usize
+        self.average
     }
 }

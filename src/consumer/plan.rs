@@ -1,10 +1,10 @@
 //! How many tasks of each kind to claim.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 
 use tokio::time::Instant;
 
-use super::lane::Lane;
+use super::lane::{HORIZON, Lane};
 
 /// The most tasks, and the most bytes, that wait in a consumer for a slot.
 pub(super) const PREFETCH_TASKS: usize = 4096;
@@ -17,9 +17,13 @@ pub(super) struct Plan {
 }
 
 /// Sets how far ahead each lane fetches, from its handler's pace.
-pub(super) fn look_ahead(lanes: &mut [Lane], now: Instant) {
+///
+/// That is a [`HORIZON`] of work or, from a slow store, enough to last four claims and at most
+/// four horizons. Less would starve the handlers, and keep the batches too small to catch up.
+pub(super) fn look_ahead(lanes: &mut [Lane], now: Instant, claim_time: Duration) {
+    let horizons = (4.0 * claim_time.div_duration_f64(HORIZON)).clamp(1.0, 4.0);
     for lane in lanes.iter_mut() {
-        let pace = lane.pace.at(now);
+        let pace = (lane.pace.at(now) * horizons) as usize;
         lane.ahead = if lane.limited { 0 } else { pace };
     }
     let wanted: usize = lanes.iter().map(|lane| lane.ahead).sum();
@@ -104,8 +108,6 @@ fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     fn lane(limit: usize, running: usize, ahead: usize) -> Lane {
@@ -182,13 +184,28 @@ mod tests {
         }
         lanes[3].limited = true;
         let now = Instant::now();
-        look_ahead(&mut lanes, now);
+        look_ahead(&mut lanes, now, Duration::ZERO);
         let quarter = PREFETCH_TASKS / 4;
         assert_eq!(
             lanes.each_ref().map(|lane| lane.ahead),
             [3 * quarter, quarter, 0, 0]
         );
-        look_ahead(&mut lanes, now + Duration::from_secs(2));
+        look_ahead(&mut lanes, now + Duration::from_secs(2), Duration::ZERO);
         assert_eq!(lanes.map(|lane| lane.ahead), [0; 4]);
+    }
+
+    #[test]
+    fn slow_claims_are_outlasted_up_to_four_horizons() {
+        let ahead = [10, 50, 60_000].map(|claim_millis| {
+            let mut lanes = [lane(8, 0, 0)];
+            (0..100).for_each(|_| lanes[0].pace.count(Duration::ZERO));
+            look_ahead(
+                &mut lanes,
+                Instant::now(),
+                Duration::from_millis(claim_millis),
+            );
+            lanes[0].ahead
+        });
+        assert_eq!(ahead, [100, 200, 400]);
     }
 }
