@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -38,9 +38,9 @@ struct Options {
     /// The longest time box, for a bulk enqueue or a drain. The others scale with it
     #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u64).range(1..=300))]
     seconds: u64,
-    /// The folder for peers.md and peers.svg [default: the target folder]
-    #[arg(long)]
-    output: Option<PathBuf>,
+    /// Put the table in docs/performance.md, and the chart beside it
+    #[arg(long, conflicts_with_all = ["store", "contender", "setting", "measure"])]
+    publish: bool,
     /// Set when this program runs itself again inside scripts/with-databases.
     #[arg(long, hide = true)]
     prepared: bool,
@@ -94,8 +94,6 @@ async fn main() -> Result<()> {
         .ancestors()
         .nth(2)
         .context("the runner is outside a target folder")?;
-    let output = options.output.as_deref().unwrap_or(target);
-    std::fs::create_dir_all(output).with_context(|| format!("creating {}", output.display()))?;
     if !options.prepared {
         build(&entries, target)?;
         run_again_beside_servers(&entries, &runner)?;
@@ -121,11 +119,24 @@ async fn main() -> Result<()> {
 
     let table = table::markdown(&entries, options.rounds, &failures);
     println!("{table}");
-    std::fs::write(output.join("peers.md"), table)?;
-    std::fs::write(output.join("peers.svg"), chart::svg(&entries))?;
-    eprintln!("Wrote peers.md and peers.svg in {}", output.display());
     ensure!(failures.is_empty(), "{} runs failed", failures.len());
+    if options.publish {
+        publish(&table, &chart::svg(&entries))?;
+    }
     Ok(())
+}
+
+/// Replaces what stands between the page's two marks.
+fn publish(table: &str, chart: &str) -> Result<()> {
+    const MARK: &str = "<!-- peers -->\n";
+    let docs = Path::new(HERE).join("../../docs");
+    let path = docs.join("performance.md");
+    let page = std::fs::read_to_string(&path)?;
+    let [before, _, after] = page.split(MARK).collect::<Vec<_>>()[..] else {
+        bail!("{} needs two lines of {MARK}", path.display());
+    };
+    std::fs::write(&path, format!("{before}{MARK}\n{table}\n{MARK}{after}"))?;
+    Ok(std::fs::write(docs.join("peers.svg"), chart)?)
 }
 
 fn build(entries: &[Entry], target: &Path) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use harness::Metric::{self, BulkRate, DrainRate, PeakMb, PickupP50Ms, PickupP99Ms, SingleRate};
 use harness::Setting::{self, Defaults, Keyed, Normal};
-use harness::{BATCH, Store, TASKS};
+use harness::Store;
 
 use crate::lineup::{Entry, FLOOR, TASKWHEEL, title};
 use crate::summary::Summary;
@@ -44,7 +44,7 @@ const RATIOS: [Ratio; 10] = [
 pub fn markdown(entries: &[Entry], rounds: u32, failures: &[String]) -> String {
     let mut text = figures(entries);
     text += &format!(
-        "\nMedians of {rounds} round(s), ± half their range, for {TASKS} tasks enqueued in batches of {BATCH}.\n\
+        "\nEach figure is the median of the rounds ({rounds}), ± half their range.\n\
          † The time box ended first: the rate is for part of the tasks, or the wait is a lower bound.\n"
     );
     text += &ratios(entries);
