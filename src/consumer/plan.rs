@@ -23,15 +23,16 @@ pub(super) struct Plan {
 pub(super) fn look_ahead(lanes: &mut [Lane], now: Instant, claim_time: Duration) {
     let horizons = (4.0 * claim_time.div_duration_f64(HORIZON)).clamp(1.0, 4.0);
     for lane in lanes.iter_mut() {
-        let pace = (lane.pace.at(now) * horizons) as usize;
+        let pace = (lane.pace.at(now) * horizons).round() as usize;
         lane.ahead = if lane.limited { 0 } else { pace };
     }
-    let wanted: usize = lanes.iter().map(|lane| lane.ahead).sum();
-    if wanted > PREFETCH_TASKS {
-        let share = PREFETCH_TASKS as f64 / wanted as f64;
-        lanes
-            .iter_mut()
-            .for_each(|lane| lane.ahead = (lane.ahead as f64 * share) as usize);
+    // Equal shares of the bound. Shares by pace would let a lane that got more keep getting more.
+    let mut by_want = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.ahead > 0));
+    by_want.sort_by_key(|lane| Reverse(lane.ahead));
+    let mut unshared = PREFETCH_TASKS;
+    while let Some(lane) = by_want.pop() {
+        lane.ahead = lane.ahead.min(unshared / (by_want.len() + 1));
+        unshared -= lane.ahead;
     }
 }
 
@@ -71,8 +72,9 @@ pub(super) fn plan(
         lane => usize::from(lane.queue.is_empty() && slots[at] < lane.limit),
     };
     let counts: Vec<_> = order.iter().map(|&at| (at, count(at))).collect();
-    let is_worthwhile =
-        |&(at, count): &(usize, usize)| count > 0 && (poll || is_hungry(&lanes[at]));
+    // A poll tells nothing of a lane that is known to be due, and would only split its batch.
+    let is_wanted = |lane: &Lane| is_hungry(lane) || (poll && !lane.due);
+    let is_worthwhile = |&(at, count): &(usize, usize)| count > 0 && is_wanted(&lanes[at]);
     (total > 0 && counts.iter().any(is_worthwhile)).then_some(Plan { counts, total })
 }
 
@@ -171,13 +173,14 @@ mod tests {
 
     #[test]
     fn looking_ahead_follows_fast_runs_within_the_bound_and_fades() {
-        let mut lanes = [(); 4].map(|()| lane(8, 0, 0));
+        let mut lanes = [(); 5].map(|()| lane(8, 0, 0));
         let (fast, slow) = (Duration::from_millis(1), Duration::from_secs(1));
         let runs = [
             (30_000, fast),
             (10_000, fast),
             (10_000, slow),
             (10_000, fast),
+            (96, fast),
         ];
         for (lane, (count, duration)) in lanes.iter_mut().zip(runs) {
             (0..count).for_each(|_| lane.pace.count(duration));
@@ -185,13 +188,13 @@ mod tests {
         lanes[3].limited = true;
         let now = Instant::now();
         look_ahead(&mut lanes, now, Duration::ZERO);
-        let quarter = PREFETCH_TASKS / 4;
+        let half = (PREFETCH_TASKS - 96) / 2;
         assert_eq!(
             lanes.each_ref().map(|lane| lane.ahead),
-            [3 * quarter, quarter, 0, 0]
+            [half, half, 0, 0, 96]
         );
         look_ahead(&mut lanes, now + Duration::from_secs(2), Duration::ZERO);
-        assert_eq!(lanes.map(|lane| lane.ahead), [0; 4]);
+        assert_eq!(lanes.map(|lane| lane.ahead), [0; 5]);
     }
 
     #[test]

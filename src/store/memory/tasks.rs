@@ -61,6 +61,7 @@ impl TaskStore for MemoryStore {
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
         self.with(|state, now| {
             if !state.is_live(Some(request.lease), now) {
+                state.table.wakeups.push(Wakeup::Renew);
                 return Ok(Claimed::new(
                     now,
                     vec![Batch::default(); request.kinds.len()],

@@ -6,7 +6,7 @@ use sqlx::error::DatabaseError;
 use super::{
     row::Row,
     session::Session,
-    statement::{Arg, Arm, ArmField, Sql, sql},
+    statement::{Arg, Arm, ArmField, Sql, padded, sql},
 };
 use crate::{Error, TaskId};
 
@@ -36,7 +36,7 @@ pub(super) struct Phrases {
     pub(super) words: &'static [(&'static str, &'static str)],
     /// Opens one query of a `UNION ALL` that has a `LIMIT` of its own; `)` closes it.
     pub(super) arm: &'static str,
-    /// The most rows, and the most bytes of payload, to insert with one statement.
+    /// The most rows to insert or claim with one statement, and the most bytes of payload to insert.
     pub(super) chunk: (usize, usize),
     /// Whether only one transaction can write at a time.
     pub(super) single_writer: bool,
@@ -202,10 +202,10 @@ pub(super) trait Adapter: Send + Sync {
             number: 0,
             limit: 1,
         };
-        let query = format!("SELECT id, serial_key {IN_LINE} ? ORDER BY id LIMIT 1");
+        let query = format!("SELECT id, serial_key {IN_LINE} ? ORDER BY id LIMIT ?");
         self.each(
-            sql!(query, ArmField::Name),
-            &Vec::from_iter(keys.iter().map(arm)),
+            sql!(query, ArmField::Name, ArmField::Limit),
+            &padded(keys.iter().map(arm).collect()),
         )
     }
 

@@ -10,16 +10,13 @@ use super::{
     records,
     row::Row,
     session::Session,
-    statement::{Arg, Arm, ArmField, MAX_ARMS, sql},
+    statement::{Arg, Arm, ArmField, MAX_ARMS, padded, sql},
     valves,
 };
 use crate::{
     Error,
     store::{Batch, ClaimRequest, Claimed, ClaimedTask, Remaining, Wakeup, claim::Budget},
 };
-
-/// The most tasks that one statement reads.
-const MAX_ROWS: usize = 10_000;
 
 /// One kind's part of a claim in progress.
 struct Taking<'a> {
@@ -144,7 +141,9 @@ async fn take_round(
     budget: &mut Budget,
     now: DateTime<Utc>,
 ) -> Result<bool, Error> {
-    let (owners, arms) = arms(takings, budget.total);
+    // A driver's rows are several times the size of the tasks, so a round reads only so many.
+    let (most_rows, _) = tx.adapter().phrases().chunk;
+    let (owners, arms) = arms(takings, budget.total.min(most_rows));
     if arms.is_empty() {
         return Ok(false);
     }
@@ -168,7 +167,8 @@ async fn take_round(
         ArmField::Limit,
     );
     let mut found: Vec<Vec<_>> = arms.iter().map(|_| Vec::new()).collect();
-    for row in tx.fetch(tx.adapter().each(query, &arms)).await? {
+    let query = tx.adapter().each(query, &padded(arms.clone()));
+    for row in tx.fetch(query).await? {
         found[row.size(0)].push((claimed_task(&*row), row.size(3)));
     }
 
@@ -211,8 +211,7 @@ async fn take_round(
 }
 
 /// For each kind, its levels up to the first whose size is unknown; and whose each arm is.
-fn arms<'a>(takings: &[Taking<'a>], total: usize) -> (Vec<usize>, Vec<Arm<'a>>) {
-    let mut total = total.min(MAX_ROWS);
+fn arms<'a>(takings: &[Taking<'a>], mut total: usize) -> (Vec<usize>, Vec<Arm<'a>>) {
     let mut arms = Vec::new();
     for (owner, taking) in takings.iter().enumerate() {
         let mut count = taking.count;

@@ -64,6 +64,16 @@ pub(super) const MAX_ARMS: usize = 250;
 /// The most schedules' names in a statement.
 pub(super) const MAX_NAMES: usize = 1000;
 
+/// `arms`, and then some with a limit of 0. Preparing a long union costs far more than running it,
+/// so one that is sent often must come in few lengths.
+pub(super) fn padded(mut arms: Vec<Arm<'_>>) -> Vec<Arm<'_>> {
+    if let Some(&last) = arms.last() {
+        let step = (arms.len().next_power_of_two() / 4).max(1);
+        arms.resize(arms.len().next_multiple_of(step), Arm { limit: 0, ..last });
+    }
+    arms
+}
+
 impl<'a> Sql<'a> {
     pub(super) fn new(text: impl Into<String>, args: Vec<Arg<'a>>) -> Self {
         Self {

@@ -41,7 +41,7 @@ impl Backend for sqlx::Sqlite {
             .parse::<SqliteConnectOptions>()?
             .synchronous(SqliteSynchronous::Full);
         // Rows cross from the connection's thread without it stopping every few dozen.
-        let options = options.row_buffer_size(4096).create_if_missing(create);
+        let options = options.row_buffer_size(1024).create_if_missing(create);
         Ok(if create {
             options.journal_mode(SqliteJournalMode::Wal)
         } else {

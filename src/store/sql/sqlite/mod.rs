@@ -81,16 +81,16 @@ impl Adapter for Sqlite {
         match arg {
             // As one JSON array, so that the statement is the same for any length.
             Arg::List(_) => out.bind("(SELECT value FROM json_each(?))", arg),
-            // SQLite plans by the value of a bare limit, and so would prepare each call anew.
-            _ if out.text.ends_with("LIMIT ") => out.bind("? + 0", arg),
-            _ => out.bind("?", arg),
+            // The plus changes no value, and hides it from the planner. SQLite prepares a statement
+            // anew at each call once it has planned by the value of a bare `?`.
+            _ => out.bind("+?", arg),
         }
     }
 
     fn spell(&self, out: &mut Sql<'_>, word: &str) {
         match word {
             // The same host's clock as SQLite's own, which has only milliseconds.
-            "now" => out.bind("?", Utc::now().into()),
+            "now" => self.place(out, Utc::now().into()),
             _ => out.text.push_str(PHRASES.word(word)),
         }
     }
