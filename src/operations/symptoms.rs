@@ -16,7 +16,8 @@ const IDLE: Duration = Duration::from_secs(60);
 const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
     the store if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
 const RAN_TWICE_ADVICE: &str = "Look for a crash, a freeze or blocked threads on the consumer in the \
-    task's history. Make the handler safe to repeat: use `complete_in`, or pass the task's key on.";
+    task's history. No harm is done if the handler is safe to repeat, by `complete_in` or by \
+    passing the task's key on.";
 
 pub(super) struct Evidence {
     pub(super) snapshot: Snapshot,
@@ -155,7 +156,9 @@ impl Evidence {
     fn ran_twice(&self, counts: &KindStatistics) -> Option<Finding> {
         let running = self.processing(counts).find(|task| task.recoveries > 0);
         let id = running.map(|task| task.id).or(counts.ran_twice)?;
-        let message = format!("task {id} was taken back when a lease expired under it");
+        let message = format!(
+            "task {id} was taken back when a lease expired under it, and others may have been"
+        );
         Some(Finding::new(Trouble::RanTwice, message, RAN_TWICE_ADVICE).task(id))
     }
 

@@ -62,19 +62,21 @@ async fn fast_tasks_travel_in_large_batches_over_a_slow_connection() {
 
 #[tokio::test(start_paused = true)]
 async fn slots_stay_busy_while_the_next_claim_is_on_its_way() {
-    let rig = Rig::new();
-    let flaky = rig.flaky();
-    rig.add_many(10_000, task("job")).await;
-    flaky.everywhere(Fault::Delay(ms(10)));
-    let _consumer = flaky
-        .consumer()
-        .handler(rig.slow("job", ms(10)))
-        .concurrency(8)
-        .start();
-    sleep(ms(1005)).await;
-    let warm = rig.runs().len();
-    sleep(secs(1)).await;
-    assert_within(rig.runs().len() - warm, 760, 800);
+    for delay in [ms(10), ms(80)] {
+        let rig = Rig::new();
+        let flaky = rig.flaky();
+        rig.add_many(10_000, task("job")).await;
+        flaky.everywhere(Fault::Delay(delay));
+        let _consumer = flaky
+            .consumer()
+            .handler(rig.slow("job", ms(10)))
+            .concurrency(8)
+            .start();
+        sleep(delay * 100 + ms(5)).await;
+        let warm = rig.runs().len();
+        sleep(secs(1)).await;
+        assert_within(rig.runs().len() - warm, 760, 800);
+    }
 }
 
 #[tokio::test(start_paused = true)]

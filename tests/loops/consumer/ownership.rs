@@ -81,14 +81,18 @@ async fn a_renewal_that_hangs_leaves_time_for_another() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lease_that_the_store_calls_lost_stops_its_handlers_and_is_replaced() {
-    let rig = Rig::new();
-    let id = rig.add(task("job")).await;
-    let _consumer = rig.consumer().handler(rig.slow("job", secs(20))).start();
-    settle_down().await;
-    rig.step_clock(3600);
-    sleep(MINUTE).await;
-    assert_eq!(rig.runs()[0].ended, Some(secs(10)));
-    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 1));
+    // With a slot free, the next poll finds out. Without one, the next renewal does.
+    for (concurrency, noticed) in [(2, secs(1)), (1, secs(10))] {
+        let rig = Rig::new();
+        let id = rig.add(task("job")).await;
+        let consumer = rig.consumer().handler(rig.slow("job", secs(20)));
+        let _consumer = consumer.concurrency(concurrency).start();
+        settle_down().await;
+        rig.step_clock(3600);
+        sleep(MINUTE).await;
+        assert_eq!(rig.runs()[0].ended, Some(noticed));
+        assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 1));
+    }
 }
 
 /// Each consumer has a runtime of its own, and is frozen while that is not driven.
