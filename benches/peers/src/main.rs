@@ -119,9 +119,12 @@ async fn main() -> Result<()> {
 
     let table = table::markdown(&entries, options.rounds, &failures);
     println!("{table}");
+    let (chart, path) = (chart::svg(&entries), target.join("peers.svg"));
+    std::fs::write(&path, &chart)?;
+    eprintln!("The chart is {}", path.display());
     ensure!(failures.is_empty(), "{} runs failed", failures.len());
     if options.publish {
-        publish(&table, &chart::svg(&entries))?;
+        publish(&table, &chart)?;
     }
     Ok(())
 }

@@ -51,8 +51,8 @@ use crate::Error;
 /// `PostgresStore`, `MySqlStore` or [`AnyStore`].
 ///
 /// It is cheap to clone. Clones share the pool, and wake each other's consumers at once. Beside the
-/// pool it keeps a connection for its most frequent statements, one for leases, and one for each
-/// consumer's wake-ups. SQLite keeps one more open.
+/// pool it keeps a connection for its most frequent statements, one for leases, and at most one for
+/// each consumer's wake-ups. SQLite keeps one more open.
 #[derive(Clone)]
 pub struct SqlStore<P> {
     pool: P,
