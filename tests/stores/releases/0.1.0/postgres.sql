@@ -33,7 +33,9 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
     -- The indexes and the serial keys go by either column, so an edit by hand must keep them in step.
     CONSTRAINT taskwheel_finished_at_matches_status
         CHECK ((finished_at IS NULL) = (status = ANY ('{pending,processing}')))
-) WITH (autovacuum_vacuum_scale_factor = 0.05);
+)
+-- Each task leaves dead rows that claims must pass over, so vacuum comes sooner and works faster.
+WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_limit = 2000);
 
 -- Each index is partial, so that a row version is entered only where it will be looked for.
 CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_key ON taskwheel_tasks (kind, task_key)
