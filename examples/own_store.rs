@@ -165,12 +165,12 @@ impl TaskStore for ScanStore {
 
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
         let (mut tables, mut budget) = (self.begin(), Budget::of(request));
-        let (now, is_live) = (tables.now, tables.is_live(request.lease));
-        let batches = request.kinds.iter().map(|want| match is_live {
-            true => tables.claim(want, request, &mut budget),
-            false => Batch::default(),
-        });
-        Ok(Claimed::new(now, batches.collect()))
+        if !tables.is_live(request.lease) {
+            return Err(Error::Stale);
+        }
+        let claim = |want| tables.claim(want, request, &mut budget);
+        let batches = request.kinds.iter().map(claim).collect();
+        Ok(Claimed::new(tables.now, batches))
     }
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {

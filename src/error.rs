@@ -37,7 +37,7 @@ pub enum Error {
     /// The store lacks the named feature.
     #[error("this store does not support {0}")]
     Unsupported(&'static str),
-    /// The task is no longer this worker's, so the write changed nothing.
+    /// The task, or the lease, is no longer this worker's, so the write changed nothing.
     #[error("this run no longer owns the task: it was settled, or its lease expired")]
     Stale,
     /// The named task or schedule does not exist.

@@ -13,10 +13,10 @@ use super::{
     running,
 };
 use crate::{
-    TaskContext,
+    Error, TaskContext,
     health::CALL_TIMEOUT,
     on_drop::OnDrop,
-    store::{ClaimRequest, Claimed, Lease, Remaining, Renewal, Wakeup, one_each},
+    store::{ClaimRequest, Claimed, Remaining, Wakeup, one_each},
     time::{Backoff, after, between},
 };
 
@@ -32,8 +32,6 @@ pub(super) enum Until {
 enum Step {
     Claim(Plan, ClaimRequest),
     Wait(Option<Instant>),
-    /// The last claim, made under this lease, found nothing.
-    Idle(Lease),
     End,
 }
 
@@ -46,14 +44,6 @@ pub(super) async fn claim_tasks(crew: &Arc<Crew>, workers: &mut JoinSet<()>, unt
         while workers.try_join_next().is_some() {}
         match next_step(crew, until, next_poll) {
             Step::End => return,
-            Step::Idle(lease) => {
-                if was_live(crew, &lease).await {
-                    return;
-                }
-                crew.renewal_wanted.notify_one();
-                crew.board().poll = true;
-                pulse.sleep(Backoff::FIRST).await;
-            }
             Step::Wait(None) => crew.board_changed.notified().await,
             Step::Wait(Some(wake)) => tokio::select! {
                 biased;
@@ -77,13 +67,9 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
     let board = &mut *crew.board();
     let is_drained = until == Until::Idle && board.unsettled == 0;
     let expects_work = board.poll || board.lanes.iter().any(|lane| lane.due || lane.held);
-    if board.stopping {
+    let is_idle = is_drained && board.quiet && !expects_work && board.lease.is_some();
+    if board.stopping || is_idle {
         return Step::End;
-    }
-    if let Some(lease) = &board.lease
-        && (is_drained && board.quiet && !expects_work)
-    {
-        return Step::Idle(lease.clone());
     }
     board.poll |= next_poll <= now || (is_drained && !board.quiet);
     for lane in &mut board.lanes {
@@ -103,14 +89,6 @@ fn next_step(crew: &Crew, until: Until, next_poll: Instant) -> Step {
                 .min(),
         )
     })
-}
-
-/// A claim under an expired lease finds nothing, whatever is due. Expiry is for good, so a lease
-/// that is held now was live for every claim so far.
-async fn was_live(crew: &Crew, lease: &Lease) -> bool {
-    let (pulse, renewal) = (&crew.pulses().claim, crew.store.renew(lease));
-    let answer = pulse.call("check the lease", CALL_TIMEOUT, renewal).await;
-    matches!(answer, Ok(Renewal::Held { .. }))
 }
 
 fn first_release(board: &Board) -> Option<Instant> {
@@ -164,16 +142,8 @@ async fn claim(
         });
     });
     let sent = Instant::now();
-    let call = async {
-        let Claimed { now, batches } = crew.store.claim(request).await?;
-        Ok(Claimed::new(now, one_each(batches, request.kinds.len())?))
-    };
-    let Ok(claimed) = crew
-        .pulses()
-        .claim
-        .call("claim tasks", CALL_TIMEOUT, call)
-        .await
-    else {
+    let (pulse, call) = (&crew.pulses().claim, ask(crew, request));
+    let Ok(claimed) = pulse.call("claim tasks", CALL_TIMEOUT, call).await else {
         return false;
     };
     std::mem::forget(in_doubt);
@@ -182,6 +152,18 @@ async fn claim(
         workers.spawn(running::work(Arc::clone(crew), slot));
     }
     true
+}
+
+async fn ask(crew: &Crew, request: &ClaimRequest) -> Result<Claimed, Error> {
+    let Claimed { now, batches } = match crew.store.claim(request).await {
+        Err(Error::Stale) => {
+            // Only the lease's loop may give a lease up, and open the next.
+            crew.renewal_wanted.notify_one();
+            return Err(Error::store("the lease has expired"));
+        }
+        answer => answer?,
+    };
+    Ok(Claimed::new(now, one_each(batches, request.kinds.len())?))
 }
 
 /// Puts claimed tasks on the board, and answers with the slots that need a worker.

@@ -110,7 +110,24 @@ fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::lane::Queued, *};
+    use crate::{
+        TaskContext, TaskId,
+        store::{ClaimedTask, Token},
+    };
+
+    fn queued() -> Queued {
+        let task = ClaimedTask::new(TaskId::new(1), "", chrono::Utc::now());
+        let (context, payload) = TaskContext::new("job".into(), task, Token::random(), 1, None);
+        Queued {
+            lane: 0,
+            context,
+            payload,
+            bytes: 0,
+            received: Instant::now(),
+            waited: Duration::ZERO,
+        }
+    }
 
     fn lane(limit: usize, running: usize, ahead: usize) -> Lane {
         Lane {
@@ -155,6 +172,19 @@ mod tests {
         let lanes = [quiet(lane(8, 0, 100))];
         assert_eq!(asked(&lanes, 8, false), None);
         assert_eq!(asked(&lanes, 8, true).unwrap().0, [(0, 1)]);
+    }
+
+    #[test]
+    fn a_poll_tops_up_a_due_lane_only_once_it_is_half_empty() {
+        let with_queued = |count| {
+            let queue = (0..count).map(|_| queued()).collect();
+            [Lane {
+                queue,
+                ..lane(4, 4, 100)
+            }]
+        };
+        assert_eq!(asked(&with_queued(51), 4, true), None);
+        assert_eq!(asked(&with_queued(50), 4, true), Some((vec![(0, 50)], 50)));
     }
 
     #[test]

@@ -35,7 +35,8 @@ pub trait TaskStore: Send + Sync + 'static {
     }
 
     /// Moves due tasks to `processing`, under the request's lease and token. Within a kind the
-    /// order is priority (higher first), `run_at`, id. An expired lease claims nothing.
+    /// order is priority (higher first), `run_at`, id. Under a lease that is unknown or has
+    /// expired, it fails with [`Error::Stale`].
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error>;
 
     /// Applies each outcome whose task is still `processing` under its token, and answers for

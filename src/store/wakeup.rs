@@ -11,7 +11,7 @@ pub enum Wakeup {
     Kind(String),
     /// Any kind may have one.
     AnyKind,
-    /// Consumers should renew now: a running task was asked to stop, or a lease is gone.
+    /// Consumers should renew now: a running task was asked to stop.
     Renew,
 }
 

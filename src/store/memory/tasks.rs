@@ -61,11 +61,7 @@ impl TaskStore for MemoryStore {
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
         self.with(|state, now| {
             if !state.is_live(Some(request.lease), now) {
-                state.table.wakeups.push(Wakeup::Renew);
-                return Ok(Claimed::new(
-                    now,
-                    vec![Batch::default(); request.kinds.len()],
-                ));
+                return Err(Error::Stale);
             }
             let mut budget = Budget::of(request);
             let claim = |want| claim_kind(&mut state.table, request, want, &mut budget, now);

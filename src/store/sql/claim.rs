@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error,
-    store::{Batch, ClaimRequest, Claimed, ClaimedTask, Remaining, Wakeup, claim::Budget},
+    store::{Batch, ClaimRequest, Claimed, ClaimedTask, Remaining, claim::Budget},
 };
 
 /// One kind's part of a claim in progress.
@@ -36,12 +36,7 @@ impl Engine {
         }
         let mut probe = self.probe(request).await?;
         if !probe.lease_is_live {
-            // This makes its consumer renew at once, and so learn of the loss.
-            self.announce(vec![Wakeup::Renew]);
-            return Ok(Claimed::new(
-                probe.now,
-                vec![Batch::default(); request.kinds.len()],
-            ));
+            return Err(Error::Stale);
         }
         if probe.has_nudges {
             self.promote().await?;

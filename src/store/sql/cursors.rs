@@ -66,7 +66,7 @@ pub(super) async fn lock(
 /// Waits for the other transactions that have called this. They lock the cursor with the empty
 /// name, which no schedule has: unlike MySQL's named locks, a row's lock ends with its transaction.
 pub(super) async fn take_turn(tx: &mut Session<'_>) -> Result<(), Error> {
-    lock(tx, vec![""]).await.map(drop)
+    write(tx, vec![Cursor::new("")], &["name"]).await
 }
 
 /// Writes back cursors that [`lock`] gave.

@@ -115,6 +115,10 @@ impl Engine {
     }
 
     pub(super) fn timed_out(&self, what: &str) -> Error {
-        Error::Timeout(format!("{what} within {}", readable(self.timeout)))
+        timed_out(what, self.timeout)
     }
+}
+
+pub(super) fn timed_out(what: &str, limit: Duration) -> Error {
+    Error::Timeout(format!("{what} within {}", readable(limit)))
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{
-    engine::Engine,
+    engine::{Engine, timed_out},
     records,
     statement::{Sql, sql},
 };
 use crate::{
     Error, TaskId,
     store::{Lease, Renewal},
-    time::readable,
 };
 
 /// For the look at cancelled tasks, under a short lease.
@@ -58,12 +57,8 @@ impl Engine {
         );
         let read = || async { self.lease_reader().await?.fetch(cancelled.clone()).await };
         let patience = LEAST_PATIENCE.max(lease.ttl / 10);
-        let rows = timeout(patience, self.retry(read)).await.map_err(|_| {
-            Error::Timeout(format!(
-                "the database did not answer within {}",
-                readable(patience)
-            ))
-        })??;
+        let rows = timeout(patience, self.retry(read)).await;
+        let rows = rows.map_err(|_| timed_out("the database did not answer", patience))??;
         let mut ids = Vec::from_iter(rows.iter().map(|row| row.id(0)));
         ids.sort_unstable();
         Ok(ids)

@@ -70,6 +70,11 @@ pub(super) fn invalid<T: Debug>(result: Result<T, Error>, name: &str) -> Checked
     holds(is_named, result, &rule)
 }
 
+#[track_caller]
+pub(super) fn stale<T: Debug>(result: Result<T, Error>, rule: &str) -> Checked {
+    holds(matches!(result, Err(Error::Stale)), result, rule)
+}
+
 /// Ends a case as skipped, once using the `feature` has proved to be an error.
 #[track_caller]
 pub(super) fn lacks<T: Debug>(feature: &'static str, result: Result<T, Error>) -> Checked {

@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 
 use super::{
-    check::{Checked, holds, lacks, one, same},
+    check::{Checked, lacks, one, same, stale},
     rig::{KIND, Rig, SUCCESS, keys, retry, task},
 };
 use crate::{
-    Consumer, Error, Metadata, Status, Task, TaskStoreExt, handler_fn,
+    Consumer, Metadata, Status, Task, TaskStoreExt, handler_fn,
     store::{Claim, ClaimRequest, Token},
     task::limits::{CHECKPOINT_BYTES, METADATA_BYTES, OUTPUT_BYTES},
 };
@@ -24,7 +24,7 @@ pub(super) async fn a_checkpoint_is_fenced_and_reaches_the_next_claim(rig: Rig) 
     let refused = async |claim| {
         let answer = store.checkpoint(claim, "0").await;
         let rule = "a checkpoint is `Error::Stale` unless its task is processing under its token";
-        holds(matches!(answer, Err(Error::Stale)), answer, rule)
+        stale(answer, rule)
     };
     let rule = "the last checkpoint must reach the next claim, byte for byte";
     let progress = r#"{"page":  2, "at": "\u0000 '页'"}"#;

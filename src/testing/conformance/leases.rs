@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    check::{Checked, holds, race, same},
-    rig::{KIND, NONE, Rig, SUCCESS, failure, keys, retry, task},
+    check::{Checked, holds, race, same, stale},
+    rig::{KIND, Rig, SUCCESS, failure, keys, retry, task},
 };
 use crate::{
     NewTask, Status,
@@ -22,11 +22,12 @@ pub(super) async fn a_lease_lives_only_while_it_is_renewed(rig: Rig) -> Checked 
         Renewal::Lost,
         "a renewal must not open a lease",
     )?;
-    let rule = "a lease that is unknown or has expired must claim nothing";
-    same(keys(&rig.claim(&brief, 1).await?), NONE, rule)?;
+    let rule = "a claim under a lease that is unknown or has expired must be `Error::Stale`";
+    let request = ClaimRequest::new(&brief, [(KIND, 1)]);
+    stale(store.claim(&request).await, rule)?;
     store.open_lease(&brief).await?;
     rig.pass(brief.ttl).await?;
-    same(keys(&rig.claim(&brief, 1).await?), NONE, rule)?;
+    stale(store.claim(&request).await, rule)?;
     let rule = "a lease that has expired is lost for good, even before any recovery";
     same(store.renew(&brief).await?, Renewal::Lost, rule)?;
 

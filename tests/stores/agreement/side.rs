@@ -163,7 +163,10 @@ impl Side {
     }
 
     async fn claim(&mut self, request: &ClaimRequest) -> Result<String, Error> {
-        let Claimed { now, batches, .. } = self.store.claim(request).await?;
+        let Claimed { now, batches, .. } = match self.store.claim(request).await {
+            Err(Error::Stale) => return Ok("no lease".to_owned()),
+            answer => answer?,
+        };
         let mut lines = Vec::new();
         for (batch, want) in batches.into_iter().zip(&request.kinds) {
             for task in batch.tasks {
