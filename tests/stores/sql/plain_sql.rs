@@ -1,7 +1,8 @@
 //! Rows that people write by hand.
 
-use std::future::pending;
+use std::{future::pending, process::Command};
 
+use chrono::{SubsecRound, Utc};
 use serde::Deserialize;
 use taskwheel::{
     Retention,
@@ -20,6 +21,24 @@ sql_tests! {
     a_bad_schedule_row_is_named_and_the_others_fire,
     every_edit_of_a_schedule_changes_the_revision,
     deleting_a_schedule_and_pruning_leave_its_unfinished_tasks,
+}
+
+/// The system's SQLite is often older than the one that is built into the store.
+#[tokio::test]
+#[ignore = "needs the sqlite3 shell"]
+async fn the_sqlite_shell_adds_a_task_that_is_due_now() {
+    let database = Database::fresh(Server::Sqlite).await;
+    let store = database.store().await;
+    let file = sql(&store, "SELECT file FROM pragma_database_list")
+        .await
+        .remove(0);
+    let insert = "INSERT OR IGNORE INTO taskwheel_tasks (kind, task_key) VALUES ('greet', 'ada')";
+    let before = Utc::now().trunc_subsecs(3);
+    let shell = Command::new("sqlite3").args([&file, insert]).status();
+    assert!(shell.unwrap().success());
+    let task = store.find_task_by_key("greet", "ada").await.unwrap();
+    assert!((before..=Utc::now()).contains(&task.run_at), "{task:?}");
+    assert_eq!(task.created_at, task.run_at);
 }
 
 async fn the_public_statements_work(database: &Database) {

@@ -9,8 +9,11 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
         CHECK (status = 'pending' OR status = 'processing' OR status = 'succeeded'
             OR status = 'failed' OR status = 'cancelled'),
     priority         INTEGER NOT NULL DEFAULT 0 CHECK (priority BETWEEN -32768 AND 32767),
-    run_at           INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS INTEGER)),
-    created_at       INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS INTEGER)),
+    -- The inserting client works these out, and before SQLite 3.42 unixepoch('subsec') is NULL.
+    run_at           INTEGER NOT NULL
+        DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000),
+    created_at       INTEGER NOT NULL
+        DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000),
     started_at       INTEGER,
     finished_at      INTEGER,
     attempts         INTEGER NOT NULL DEFAULT 0,

@@ -9,8 +9,11 @@ CREATE TABLE IF NOT EXISTS taskwheel_tasks (
         CHECK (status = 'pending' OR status = 'processing' OR status = 'succeeded'
             OR status = 'failed' OR status = 'cancelled'),
     priority         INTEGER NOT NULL DEFAULT 0 CHECK (priority BETWEEN -32768 AND 32767),
-    run_at           INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS INTEGER)),
-    created_at       INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000000 AS INTEGER)),
+    -- The inserting client works these out, and before SQLite 3.42 unixepoch('subsec') is NULL.
+    run_at           INTEGER NOT NULL
+        DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000),
+    created_at       INTEGER NOT NULL
+        DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000),
     started_at       INTEGER,
     finished_at      INTEGER,
     attempts         INTEGER NOT NULL DEFAULT 0,
@@ -129,19 +132,19 @@ CREATE TABLE IF NOT EXISTS taskwheel_migrations (
 INSERT OR IGNORE INTO taskwheel_migrations (version) VALUES (1);
 -- The rows.
 INSERT INTO taskwheel_tasks (id, kind, task_key, status, priority, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, token, lease, consumer, cancel_requested, serial_key, blocked, schedule_name, scheduled_for, last_error, failures, metadata, checkpoint, output, payload) VALUES
-    (1, 'bill', 'succeeded', 'succeeded', 0, 1735754400000000, 1798270118541330, 1798270118548005, 1798270118553214, 1, NULL, 0, 8373604080495906033, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, '[1]', '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (2, 'bill', 'failed', 'failed', 0, 1735754400000000, 1798270118558347, 1798270118566357, 1798270118578835, 1, NULL, 0, 8655327347836385031, NULL, 'billing', 0, NULL, 0, NULL, NULL, 'the card was refused', '[{"number":1,"started_at":"2026-12-26T07:28:38.566357Z","finished_at":"2026-12-26T07:28:38.578835Z","consumer":"billing","error":"the card was refused"}]', NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (3, 'bill', 'cancelled', 'cancelled', 0, 1735754400000000, 1798270118581159, 1798270118587726, 1798270118590161, 0, NULL, 0, 4259686750817176332, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (4, 'bill', 'processing', 'processing', 0, 1735754400000000, 1798270118594310, 1798270118605668, NULL, 0, NULL, 0, 8183869035132631466, 2511901065664505718, 'billing', 0, 'line', 0, NULL, NULL, NULL, NULL, NULL, '50', NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (5, 'bill', 'blocked', 'pending', 0, 1735754400000000, 1798270118609840, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 'line', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (6, 'bill', 'pending', 'pending', -7, 1735754400000000, 1798270118609840, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, '{"trace":"abc"}', NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (7, 'bill', 'later', 'pending', 0, 221845489445678901, 1798270118609840, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
-    (8, 'report', NULL, 'pending', 0, 1735754400000000, 1798270118616371, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, 'taskwheel:schedule:nightly', 1, 'nightly', 1735754400000000, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]');
+    (1, 'bill', 'succeeded', 'succeeded', 0, 1735754400000000, 1798303046303370, 1798303046305917, 1798303046311935, 1, NULL, 0, 3493277232742831518, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, '[1]', '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (2, 'bill', 'failed', 'failed', 0, 1735754400000000, 1798303046313499, 1798303046314949, 1798303046316123, 1, NULL, 0, 3919163305271307864, NULL, 'billing', 0, NULL, 0, NULL, NULL, 'the card was refused', '[{"number":1,"started_at":"2026-12-26T16:37:26.314949Z","finished_at":"2026-12-26T16:37:26.316123Z","consumer":"billing","error":"the card was refused"}]', NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (3, 'bill', 'cancelled', 'cancelled', 0, 1735754400000000, 1798303046317149, 1798303046318400, 1798303046320915, 0, NULL, 0, 3057286226335650341, NULL, 'billing', 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (4, 'bill', 'processing', 'processing', 0, 1735754400000000, 1798303046322493, 1798303046327833, NULL, 0, NULL, 0, 1389395607162646705, 1325751546324665581, 'billing', 0, 'line', 0, NULL, NULL, NULL, NULL, NULL, '50', NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (5, 'bill', 'blocked', 'pending', 0, 1735754400000000, 1798303046329468, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 'line', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (6, 'bill', 'pending', 'pending', -7, 1735754400000000, 1798303046329468, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, '{"trace":"abc"}', NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (7, 'bill', 'later', 'pending', 0, 221845489445678901, 1798303046329468, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, 0, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]'),
+    (8, 'report', NULL, 'pending', 0, 1735754400000000, 1798303046333908, NULL, NULL, 0, 3, 0, NULL, NULL, NULL, 0, 'taskwheel:schedule:nightly', 1, 'nightly', 1735754400000000, NULL, NULL, NULL, NULL, NULL, '["Ada''s 账单 🎁","\u0000\"",18446744073709551615]');
 INSERT INTO taskwheel_nudges (id, serial_key) VALUES
     (1, 'line'),
     (2, 'taskwheel:schedule:nightly');
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at) VALUES
-    (2511901065664505718, 'host', 'billing', '["bill"]', 1735754400000000, 1735754400000000);
+    (1325751546324665581, 'host', 'billing', '["bill"]', 1735754400000000, 1735754400000000);
 INSERT INTO taskwheel_kinds (kind, paused, limits_set, concurrency, rate_count, rate_period_micros, paced_until) VALUES
     ('report', 0, 1, 4, 9, 1000000, NULL);
 INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire) VALUES
