@@ -55,6 +55,8 @@ pub(super) struct Board {
 
     /// The tasks and abandoned tokens that the store has yet to hear the end of.
     pub(super) unsettled: usize,
+    /// Those of them whose run has ended, and would be repeated if its result were dropped.
+    pub(super) results: usize,
     pub(super) holds_suspect: bool,
     /// Any kind may have become due: claim at the next free slot.
     pub(super) poll: bool,
@@ -126,6 +128,7 @@ impl Board {
         lane.running -= 1;
         if let Some(run) = &done.run {
             lane.pace.count(run.duration);
+            self.results += 1;
         }
         match outcome {
             Some(outcome) => self.outbox.push_back((done, outcome)),
@@ -143,6 +146,7 @@ impl Board {
         // A lane that is held until a set time gains nothing from a free slot.
         lane.due |= lane.held && lane.due_at.is_none();
         self.unsettled -= 1;
+        self.results -= usize::from(done.run.is_some());
         self.quiet = false;
         self.holds_suspect &= !task.is_suspect();
         self.poll |= task.is_suspect() || task.serial_key.is_some();

@@ -97,9 +97,10 @@ async fn foreground(
         stopped_at
     };
 
-    // Each worker drops its own handler when the grace period ends.
+    // Each worker drops its own handler when the grace period ends. Results get all of it too.
     let dropped_by = after(stopped_at, grace) + LAST_DROP;
-    let _ = timeout_at(dropped_by, wait_for(crew, |board| board.running() == 0)).await;
+    let has_ended = |board: &Board| board.running() + board.results == 0;
+    let _ = timeout_at(dropped_by, wait_for(crew, has_ended)).await;
     let _ = timeout(
         LAST_SETTLE,
         wait_for(crew, |board| board.unsettled == board.running()),

@@ -23,7 +23,8 @@ pub(super) async fn recover_tasks(crew: &Crew) {
     let interval = (settings.lease / 10).min(settings.poll_interval.saturating_mul(3));
     loop {
         crew.pulses().recover.sleep(interval).await;
-        if recover(crew).await.is_ok() {
+        // After an outage, results go first: recovery would make their tasks run again.
+        if !crew.pulses().settle.is_failing() && recover(crew).await.is_ok() {
             abandon_doubted(crew);
         }
     }

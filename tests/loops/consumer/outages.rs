@@ -86,6 +86,22 @@ async fn work_resumes_unaided_after_an_outage_of_any_kind() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_result_that_waited_out_its_lease_is_settled_before_its_task_is_recovered() {
+    let rig = Rig::new();
+    let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
+    let _consumer = flaky.consumer().handler(rig.slow("job", secs(1))).start();
+    settle_down().await;
+    flaky.everywhere(Fault::Fail);
+    sleep(MINUTE).await;
+    flaky.mend();
+    // Slower than the next round of recovery.
+    flaky.always(Call::Settle, Fault::Delay(secs(5)));
+    sleep(MINUTE).await;
+    assert_eq!(rig.ids(), [id]);
+    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_store_that_is_down_at_the_start_is_waited_for_with_backoff() {
     let rig = Rig::new();
     let (id, flaky) = (rig.add(task("job")).await, rig.flaky());

@@ -122,6 +122,17 @@ async fn with_the_store_down_a_stop_ends_before_thirty_seconds_and_loses_nothing
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stop_spends_its_grace_period_on_a_result_that_the_store_is_slow_to_take() {
+    let rig = Rig::new();
+    let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
+    flaky.always(Call::Settle, Fault::Delay(secs(20)));
+    let consumer = flaky.consumer().handler(rig.quick("job")).start();
+    settle_down().await;
+    assert_within(consumer.stop().await, secs(19), secs(20));
+    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_consumer_that_never_reached_its_store_stops_at_once() {
     let rig = Rig::new();
     let flaky = rig.flaky();
