@@ -13,6 +13,7 @@ mod lane;
 mod lease;
 mod plan;
 mod report;
+mod rouser;
 mod running;
 mod serve;
 mod settings;

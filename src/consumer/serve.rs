@@ -12,7 +12,7 @@ use super::{
     board::Board,
     claiming::{self, Until},
     crew::Crew,
-    lease, settling, upkeep,
+    lease, rouser, settling, upkeep,
 };
 use crate::{CancelReason, Error, health::Phase, on_drop::OnDrop, store::Wakeup, time::after};
 
@@ -48,6 +48,7 @@ pub(super) async fn serve(
     // its own, which a handler that blocks this future's thread does not hold up.
     let (mut workers, mut keeper) = (JoinSet::new(), JoinSet::new());
     keeper.spawn(lease::keep(Arc::clone(&crew), tenure));
+    let _rouser = rouser::start((crew.settings.lease / 10).min(Duration::from_secs(1)));
     tokio::select! {
         biased;
         never = background(&crew, crew.store.wakeups()) => match never {},

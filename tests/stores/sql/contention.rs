@@ -36,6 +36,9 @@ sql_tests! {
     a_dropped_consumer_leaves_nothing_running: [sqlite, postgres, mysql, mariadb],
 }
 
+/// Short enough to wait for, and long enough for a busy machine to keep.
+const LEASE: Duration = Duration::from_secs(6);
+
 /// Stores that share nothing but the database, as in so many processes.
 async fn apart(database: &Database, count: usize) -> Vec<AnyStore> {
     database.store().await;
@@ -69,9 +72,7 @@ async fn leases_are_renewed_while_handlers_hold_the_whole_pool(database: &Databa
             Ok(())
         }
     });
-    let consumer = Consumer::new(store)
-        .handler(greedy)
-        .lease(Duration::from_secs(3));
+    let consumer = Consumer::new(store).handler(greedy).lease(LEASE);
     let running = tokio::spawn(consumer.run_until_idle());
 
     soon(meeting.wait()).await;
@@ -85,14 +86,17 @@ async fn leases_are_renewed_while_a_handler_blocks_its_thread(database: &Databas
     let store = database.store().await;
     store.enqueue(task(1)).await.unwrap();
     let (unblock, blocked) = std::sync::mpsc::channel::<()>();
-    let blocked = parking_lot::Mutex::new(blocked);
+    let blocked = Arc::new(parking_lot::Mutex::new(blocked));
     let blocking = handler_fn("job", move |_: Task<()>| {
-        let _ = blocked.lock().recv();
-        async { Ok(()) }
+        let blocked = Arc::clone(&blocked);
+        async move {
+            // After a timer it is on the thread that served the runtime's timers and sockets.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            let _ = blocked.lock().recv_timeout(LEASE * 4);
+            Ok(())
+        }
     });
-    let consumer = Consumer::new(store.clone())
-        .handler(blocking)
-        .lease(Duration::from_secs(3));
+    let consumer = Consumer::new(store.clone()).handler(blocking).lease(LEASE);
     let running = tokio::spawn(consumer.run_until_idle());
     outlast_the_lease(&store).await;
     drop(unblock);
