@@ -218,13 +218,11 @@ impl<'a> Firing<'a> {
 
 fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
     cursor.fired_through = step.decision.instant().or(cursor.fired_through);
+    // At every write, or those of a deploy that was rolled back would pass for an edit at a restart.
+    (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
     let instant = match step.decision {
         Decision::Rest => return None,
-        Decision::Miss(_) => return Some(Fire::moving(cursor)),
-        Decision::WriteTerms => {
-            (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
-            return Some(Fire::moving(cursor));
-        }
+        Decision::Miss(_) | Decision::WriteTerms => return Some(Fire::moving(cursor)),
         Decision::Fire(instant) | Decision::CatchUp(instant) => instant,
     };
     let fire = entry.armed.as_ref()?.1.clone().at(instant);

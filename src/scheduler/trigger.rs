@@ -16,7 +16,7 @@ pub(super) const OFF: &str = "off";
 
 /// From when this process counts a schedule's instants.
 ///
-/// Each process writes new terms once, and then goes by its own `since`. If it wrote at every
+/// Each process starts counting once, and then goes by its own `since`. If it started again at every
 /// mismatch, two versions of a deploy would keep resetting each other, and nothing would fire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Anchor {

@@ -73,6 +73,23 @@ async fn a_late_instant_fires_after_a_deploy_with_another_cron_was_rolled_back()
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_restart_makes_up_its_downtime_after_a_deploy_with_another_cron_was_rolled_back() {
+    let rig = Rig::new();
+    let start = |seconds| DynamicScheduler::new([every(seconds)], rig.store.clone()).start();
+    let survivor = start(600);
+    sleep(secs(10)).await;
+    let canary = start(700);
+    sleep(secs(10)).await;
+    canary.stop().await;
+    rig.until(secs(1190)).await;
+    survivor.stop().await;
+    rig.until(secs(1210)).await;
+    let _restarted = start(600);
+    settle_down().await;
+    assert_eq!(rig.fires("job").await, [600, 1200]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_scheduler_that_was_cut_off_while_another_cron_fired_does_not_make_that_time_up() {
     let rig = Rig::new();
     let flaky = rig.flaky();
