@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use chrono::{DateTime, Utc};
+
 use super::{
     cursors,
     engine::Engine,
@@ -11,7 +13,7 @@ use super::{
     statement::{Arg, MAX_NAMES, sql},
 };
 use crate::{
-    Error, TaskRecord,
+    Error, Status, TaskRecord,
     store::{Cursor, Fire, Fired, Guard, fire::awaits_retry},
 };
 
@@ -54,7 +56,7 @@ impl Engine {
             answers.push(refusal);
         }
         cursors::save(&mut tx, moved).await?;
-        records::save(&mut tx, &displaced).await?;
+        save_displaced(&mut tx, displaced, now).await?;
         let mut added = insert(&mut tx, &tasks).await?.into_iter();
         tx.commit().await?;
         let mut enqueued = || {
@@ -67,6 +69,23 @@ impl Engine {
             .map(|refusal| refusal.unwrap_or_else(&mut enqueued))
             .collect())
     }
+}
+
+/// A replacing fire may cancel a whole backlog while the other schedules wait, so that takes one
+/// statement.
+async fn save_displaced(
+    tx: &mut Session<'_>,
+    tasks: Vec<TaskRecord>,
+    now: DateTime<Utc>,
+) -> Result<(), Error> {
+    let is_cancelled = |task: &TaskRecord| task.status == Status::Cancelled;
+    let (cancelled, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_cancelled);
+    let cancel = sql!(
+        "UPDATE taskwheel_tasks {by_id} SET status = 'cancelled', finished_at = ?, blocked = 0 WHERE",
+        now,
+    );
+    records::save_alike(tx, &cancelled, cancel).await?;
+    records::save(tx, &others).await
 }
 
 /// Each guarded schedule's unfinished tasks, locked if its fire would change them; and the

@@ -100,6 +100,19 @@ pub(super) async fn save(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(
     follow_up(tx, tasks).await
 }
 
+/// Writes back locked tasks that all changed as `update` says, with one statement.
+pub(super) async fn save_alike(
+    tx: &mut Session<'_>,
+    tasks: &[TaskRecord],
+    update: Sql<'_>,
+) -> Result<(), Error> {
+    if !tasks.is_empty() {
+        tx.execute(update.then(sql!("id IN ?", Arg::list(tasks.iter().map(|task| task.id)))))
+            .await?;
+    }
+    follow_up(tx, tasks).await
+}
+
 /// What must follow when tasks have changed to this state, or have been deleted in it.
 pub(super) async fn follow_up(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(), Error> {
     for task in tasks {

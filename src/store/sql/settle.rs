@@ -130,10 +130,10 @@ impl Engine {
         };
         let answers = settlements.iter().map(|one| answer(one)).collect();
 
-        save_alike(&mut tx, &succeeded, succeed(None, Sql::default())).await?;
+        records::save_alike(&mut tx, &succeeded, succeed(None, Sql::default())).await?;
         let release =
             sql!("UPDATE taskwheel_tasks {by_id} SET status = 'pending', lease = NULL WHERE");
-        save_alike(&mut tx, &released, release).await?;
+        records::save_alike(&mut tx, &released, release).await?;
         records::save(&mut tx, &others).await?;
         tx.commit().await.map(|()| answers)
     }
@@ -188,19 +188,6 @@ pub(super) async fn complete(
     let update = session.planned_afresh(succeed(output, owned(claim)));
     session.execute(update).await?;
     serial::nudge(session, vec![&serial_key]).await
-}
-
-/// Writes back locked tasks that all changed as `update` says, with one statement.
-async fn save_alike(
-    tx: &mut Session<'_>,
-    tasks: &[TaskRecord],
-    update: Sql<'_>,
-) -> Result<(), Error> {
-    if !tasks.is_empty() {
-        tx.execute(update.then(sql!("id IN ?", Arg::list(tasks.iter().map(|task| task.id)))))
-            .await?;
-    }
-    records::follow_up(tx, tasks).await
 }
 
 fn by_id(tasks: Vec<TaskRecord>) -> HashMap<TaskId, TaskRecord> {
