@@ -107,6 +107,8 @@ async fn work_goes_on_under_an_old_snapshot_and_speeds_up_after_it(database: &Da
         cluster.succeeded(last).await;
         began.elapsed()
     };
+    // The first is slowed by new connections and statements.
+    batch().await;
     let usual = batch().await;
 
     let begin = match cluster.server {

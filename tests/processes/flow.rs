@@ -6,7 +6,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Ending, Job, KIND, eventually, found},
+    rig::{Cluster, Ending, Job, KIND, calm, eventually, found},
     support::Database,
 };
 
@@ -42,11 +42,8 @@ async fn the_concurrency_limit_is_reached_and_never_passed(database: &Database) 
     }
     let is_reached = async || {
         let running = cluster.journal.running();
-        running
-            .iter()
-            .filter(|run| more_held.contains(&run.task))
-            .count()
-            >= LIMIT
+        // Each process reports apart, so an end may be heard after the start that it allowed.
+        running.len() >= LIMIT && running.iter().all(|run| more_held.contains(&run.task))
     };
     eventually("the limit to be reached again", is_reached).await;
 
@@ -59,6 +56,7 @@ async fn the_concurrency_limit_is_reached_and_never_passed(database: &Database) 
 
 async fn the_rate_holds_within_five_percent(database: &Database) {
     const PER_SECOND: u32 = 20;
+    let _calm = calm().await;
     let cluster = Cluster::on(database).await;
     let rate = Rate::per_second(PER_SECOND);
     cluster
@@ -126,6 +124,8 @@ async fn serial_keys_keep_their_order_through_kills(database: &Database) {
             .for_each(|&task| worker.end(task, Ending::Success));
     }
     cluster.drained().await;
+    // This waits for the last of their records.
+    drop(workers);
 
     for key in 0..KEYS {
         let line = Vec::from_iter(ids.iter().copied().skip(key).step_by(KEYS));

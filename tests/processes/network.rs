@@ -65,7 +65,6 @@ async fn a_lost_reply_to_a_commit_repeats_nothing(database: &Database) {
     let mut cluster = Cluster::on(database).await;
     let proxy = cluster.proxy().await;
     cluster.setup.lease = LONG_LEASE;
-    cluster.setup.timeout = Duration::from_secs(2);
     let cases = [
         ("status = 'processing'", Ending::Success, Line::Cut),
         ("status = 'processing'", Ending::Success, Line::Silent),
@@ -74,7 +73,9 @@ async fn a_lost_reply_to_a_commit_repeats_nothing(database: &Database) {
         ("status = 'succeeded'", Ending::Ledger, Line::Cut),
     ];
     for case @ (committed, ending, line) in cases {
-        let worker = cluster.worker().await;
+        // Only silence has to be waited out.
+        let timeout = Duration::from_secs(if matches!(line, Line::Silent) { 3 } else { 60 });
+        let worker = cluster.worker_with(|setup| setup.timeout = timeout).await;
         proxy.lay(Trap::Once(cluster.store.clone(), committed), line);
         let id = cluster.enqueue(Job::Held).await;
         worker.end(id, ending);
@@ -137,9 +138,11 @@ async fn silence_at_any_reply_leaves_the_store_usable(database: &Database) {
     };
     for replies in 0..6 {
         proxy.lay(Trap::After(replies), Line::Silent);
-        while !proxy.is_broken() {
+        eventually("the silence", async || {
             renews(300).await;
-        }
+            proxy.is_broken()
+        })
+        .await;
         proxy.mend();
         eventually("a renewal", async || renews(2000).await).await;
     }

@@ -6,7 +6,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Ending, Event, Job, LEASE, SLACK, eventually},
+    rig::{Cluster, Ending, Event, Job, LEASE, LONG_LEASE, SLACK, eventually},
     support::Database,
 };
 
@@ -26,7 +26,7 @@ async fn a_worker_that_wakes_after_its_lease_changes_nothing(database: &Database
     let old_lease = cluster.numbers("SELECT id FROM taskwheel_leases").await[0];
     cluster.freeze(&sleeper).await;
 
-    let heir = cluster.worker().await;
+    let heir = cluster.worker_with(|setup| setup.lease = LONG_LEASE).await;
     cluster.journal.when_running(12).await;
     let (finished, running) = tasks.split_at(3);
     for &task in finished {

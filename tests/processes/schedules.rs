@@ -62,6 +62,7 @@ async fn a_cron_changed_by_plain_sql_applies_everywhere_within_two_seconds(datab
 }
 
 async fn five_schedulers_under_kills_and_with_two_crons_fire_no_instant_twice(database: &Database) {
+    let _calm = calm().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.own_cron = Some("* * * * * *".to_owned());
     let mut workers = cluster.workers(5).await;

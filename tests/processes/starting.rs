@@ -5,7 +5,7 @@ use std::{fs, iter};
 use futures::future::join_all;
 
 use crate::{
-    rig::{Cluster, Event, Job, Journal, Line, Proxy, Setup, Trap, Worker, busy},
+    rig::{Cluster, Event, Job, Journal, Line, Proxy, Setup, Trap, Worker, busy, eventually},
     support::Database,
 };
 
@@ -43,9 +43,13 @@ async fn ten_processes_migrate_at_once_and_one_is_killed_midway(database: &Datab
     }
     victim.kill();
 
-    join_all(workers.iter().map(|worker| worker.health_is(true))).await;
-    let refusals = journal.select(|record| matches!(record.event, Event::Refused(_)));
-    assert!(refusals.is_empty(), "{refusals:?}");
+    eventually("the others to be healthy", async || {
+        let refusals = journal.select(|record| matches!(record.event, Event::Refused(_)));
+        assert!(refusals.is_empty(), "{refusals:?}");
+        let is_healthy = |worker: &Worker| worker.health().is_some_and(|(good, _)| good);
+        workers.iter().all(is_healthy)
+    })
+    .await;
     let cluster = Cluster::on(database).await;
     cluster.enqueue_all((0..10).map(Job::Ledger)).await;
     cluster.check_ledger(10).await;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use taskwheel::Status;
 
 use crate::{
-    rig::{Cluster, Job, LONG_LEASE, Line, SLACK, Worker, eventually},
+    rig::{Cluster, Job, LONG_LEASE, Line, SLACK, Worker, calm, eventually},
     support::Database,
 };
 
@@ -37,6 +37,7 @@ async fn stop_in_time(worker: &mut Worker) -> Duration {
 }
 
 async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database) {
+    let _calm = calm().await;
     let cluster = cluster_on(database).await;
     stop_in_time(&mut cluster.worker_with(|setup| setup.grace = LONG_LEASE).await).await;
     assert!(
@@ -48,6 +49,7 @@ async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database)
 }
 
 async fn a_busy_process_hands_back_what_it_has_not_done(database: &Database) {
+    let _calm = calm().await;
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker().await;
     cluster

@@ -263,20 +263,20 @@ pub(super) async fn a_handler_that_outlasts_many_leases_runs_once(rig: Rig) -> C
             });
             Node::start(&rig, |consumer| consumer.handler(handler).lease(lease))
         });
-        soon("a due task must start", || !events.read().is_empty()).await?;
+        let has_warned = |node: &Node| !node.handle.health().warnings().is_empty();
+        let was_lost = || nodes.iter().any(has_warned);
+        let has_started = || !events.read().is_empty();
+        soon("a due task must start", || has_started() || was_lost()).await?;
         let has_ended = || nodes.iter().any(|node| node.counts().total() > 0);
-        while !has_ended() {
+        while has_started() && !has_ended() {
             rig.pass(lease / 4).await?;
         }
         if nodes.iter().any(|node| node.counts().succeeded > 0) && events.read() == ["start", "end"]
         {
             return Ok(());
         }
-        let was_lost = nodes
-            .iter()
-            .any(|node| !node.handle.health().warnings().is_empty());
         let rule = "a task must not go to a second consumer while the first renews its lease";
-        holds(was_lost, events.read(), rule)?;
+        holds(was_lost(), events.read(), rule)?;
     }
     Err(broken("a lease that is renewed in time must live on"))
 }

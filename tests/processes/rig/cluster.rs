@@ -122,10 +122,10 @@ impl Cluster {
         match self.store.downcast::<sqlx::Sqlite>() {
             Some(store) => {
                 let lock = store.begin().await.unwrap();
-                worker.signal("STOP");
+                worker.freeze().await;
                 lock.rollback().await.unwrap();
             }
-            None => worker.signal("STOP"),
+            None => worker.freeze().await,
         }
     }
 

@@ -1,7 +1,7 @@
 //! A worker process, seen from its test.
 
 use std::{
-    env,
+    env, fs,
     io::{BufRead, BufReader, Write},
     process::{Child, Command, ExitStatus, Stdio},
     thread::{self, JoinHandle},
@@ -105,6 +105,18 @@ impl Worker {
 
     pub(crate) fn signal(&self, name: &str) {
         signal(&self.child, name);
+    }
+
+    /// Sends SIGSTOP, and waits until it has reached every thread.
+    pub(super) async fn freeze(&self) {
+        self.signal("STOP");
+        let is_frozen = async || {
+            let threads = fs::read_dir(format!("/proc/{}/task", self.id())).unwrap();
+            threads
+                .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("status")).ok())
+                .all(|status| status.contains("State:\tT"))
+        };
+        eventually("the worker to freeze", is_frozen).await;
     }
 
     /// Sends SIGKILL, and waits for the last of its records.
