@@ -51,7 +51,8 @@
 //! | Learn what is wrong | [`Operations`], [`Health`] |
 //! | Write a store | [`store`] |
 //!
-//! The manual is in the package's `docs` folder.
+//! The manual is in the package's `docs` folder. The scripts and the comparison with other queues
+//! are only in the repository.
 //!
 //! # Features
 //!
