@@ -53,6 +53,12 @@ struct Soak {
 async fn nothing_is_lost_or_doubled(server: Server) {
     let own = OwnServer::start(server).await;
     let mut cluster = Cluster::at(server, own.url()).await;
+    if server == Server::Postgres {
+        // This server seldom stays up for the usual minute, and so would never vacuum.
+        let sooner = "ALTER SYSTEM SET autovacuum_naptime = '2s'";
+        cluster.execute(sooner).await;
+        cluster.execute("SELECT pg_reload_conf()").await;
+    }
     let proxy = cluster.proxy().await;
     soak(cluster, Some((own, proxy))).await;
 }
