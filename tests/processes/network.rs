@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::StreamExt;
 use taskwheel::{Error, prelude::*, store::Lease};
 
 use crate::{
@@ -16,6 +17,7 @@ sql_tests! {
     silence_times_calls_out_and_turns_health_bad_then_good: [postgres, mysql, mariadb],
     silence_at_any_reply_leaves_the_store_usable: [postgres, mysql, mariadb],
     wake_ups_return_after_the_listener_is_killed: [postgres],
+    a_listener_that_went_silent_is_closed: [postgres],
 }
 
 async fn a_handler_that_is_cut_off_stops_before_another_starts(database: &Database) {
@@ -195,4 +197,18 @@ async fn wake_ups_return_after_the_listener_is_killed(database: &Database) {
         let latest = task.created_at + cluster.setup.poll_interval + SLACK;
         assert!(task.started_at.unwrap() < latest, "{task:?}");
     }
+}
+
+async fn a_listener_that_went_silent_is_closed(database: &Database) {
+    let proxy = Cluster::on(database).await.proxy().await;
+    let store = taskwheel::connect(proxy.url()).await.unwrap();
+    proxy.lay(Trap::To("LISTEN"), Line::Silent);
+    let mut wakeups = store.wakeups();
+    tokio::join!(wakeups.next(), async {
+        proxy.sprung().await;
+        proxy.mend();
+    });
+    store.close().await;
+    let only_one = async || proxy.connections() == 1;
+    eventually("the new listener to be alone", only_one).await;
 }

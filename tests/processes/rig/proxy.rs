@@ -40,6 +40,8 @@ struct Shared {
     /// Mending replaces it, so that older connections stay broken.
     broken: Mutex<watch::Sender<Option<Line>>>,
     trap: Mutex<Option<(Trap, Line)>>,
+    /// Each connection holds a clone until it is closed.
+    open: Arc<()>,
 }
 
 pub(crate) struct Proxy {
@@ -94,6 +96,10 @@ impl Proxy {
         self.shared.broken.lock().unwrap().borrow().is_some()
     }
 
+    pub(crate) fn connections(&self) -> usize {
+        Arc::strong_count(&self.shared.open) - 1
+    }
+
     pub(crate) async fn sprung(&self) {
         eventually("the trapped reply", async || self.is_broken()).await;
     }
@@ -138,6 +144,7 @@ async fn accept(listener: TcpListener, server: String, shared: Arc<Shared>) {
 }
 
 async fn carry(mut client: TcpStream, server: String, shared: Arc<Shared>) -> io::Result<()> {
+    let _open = Arc::clone(&shared.open);
     let mut broken = shared.broken.lock().unwrap().subscribe();
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true)?;

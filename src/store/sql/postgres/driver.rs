@@ -8,7 +8,10 @@ use sqlx::{
     postgres::{PgArguments, PgListener, PgRow},
     query::Query,
 };
-use tokio::time::{sleep, timeout};
+use tokio::{
+    runtime,
+    time::{sleep, timeout},
+};
 
 use super::super::{
     adapter::Adapter,
@@ -40,7 +43,7 @@ impl Backend for sqlx::Postgres {
                         Ok(None) => {}
                         Err(error) => {
                             tracing::debug!(%error, "cannot listen for wake-ups, and polls meanwhile");
-                            listener = None;
+                            discard(listener.take());
                             sleep(RECONNECT_PAUSE).await;
                         }
                     }
@@ -74,6 +77,18 @@ async fn hear(
             timeout(PATIENCE, sqlx::Executor::execute(listener, "SELECT 1")).await??;
             Ok(None)
         }
+    }
+}
+
+/// Closes a listener's connection without a word to the server. A plain drop spawns an `UNLISTEN`
+/// with no time limit, which would keep a silent connection for good. A runtime that has shut down
+/// drops that task instead.
+fn discard(listener: Option<PgListener>) {
+    if let Ok(runtime) = runtime::Builder::new_current_thread().build() {
+        let handle = runtime.handle().clone();
+        runtime.shutdown_background();
+        let _entered = handle.enter();
+        drop(listener);
     }
 }
 
