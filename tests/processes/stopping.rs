@@ -39,7 +39,10 @@ async fn stop_in_time(worker: &mut Worker) -> Duration {
 async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database) {
     let _calm = calm().await;
     let cluster = cluster_on(database).await;
-    stop_in_time(&mut cluster.worker_with(|setup| setup.grace = LONG_LEASE).await).await;
+    let mut worker = cluster.worker_with(|setup| setup.grace = LONG_LEASE).await;
+    // A healthy worker may still be opening its lease, and a stop would then leave that to expire.
+    cluster.succeeded(cluster.enqueue(Job::Nothing).await).await;
+    stop_in_time(&mut worker).await;
     assert!(
         cluster
             .numbers("SELECT id FROM taskwheel_leases")
