@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 128;
 /// [`Error::Invalid`] for `field`, if a number has no unit or the text is ambiguous.
 #[cfg_attr(
     not(feature = "http"),
-    expect(unreachable_pub, reason = "`face` exports it")
+    expect(unreachable_pub, reason = "`frontend` exports it")
 )]
 pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error> {
     let text = text.trim();

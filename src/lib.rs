@@ -107,7 +107,7 @@ pub mod testing;
 
 #[cfg(feature = "http")]
 #[doc(hidden)]
-pub mod face;
+pub mod frontend;
 #[cfg(feature = "http")]
 pub mod http;
 

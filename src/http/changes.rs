@@ -12,7 +12,7 @@ use tracing::field::display;
 use super::{App, Operator, auth, failure::Failure};
 use crate::{
     Error, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
-    face::{RunNow, change_all, change_one, next_fires, version},
+    frontend::{RunNow, change_all, change_one, next_fires, version},
     store::{Action, KindChange},
 };
 

@@ -55,7 +55,7 @@ impl App {
     }
 
     async fn now(&self) -> Result<DateTime<Utc>, Error> {
-        crate::face::now(self.store()).await
+        crate::frontend::now(self.store()).await
     }
 }
 

@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 use taskwheel::{
     Cron, Dialect,
     chrono_tz::Tz,
-    face::{List, parse_time},
+    frontend::{List, parse_time},
     parse_timezone,
 };
 
@@ -47,7 +47,7 @@ impl Preview {
         let now = Utc::now();
         out.answer(&fires, |text| {
             for fire in &fires.items {
-                let distance = taskwheel::face::text::relative(fire.to_utc(), now);
+                let distance = taskwheel::frontend::text::relative(fire.to_utc(), now);
                 text.line(format_args!(
                     "{}  {}  {distance}",
                     fire.to_rfc3339(),

@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
     Error, TaskAdmin,
-    face::{List, every_kind, parse_count},
+    frontend::{List, every_kind, parse_count},
     store::KindChange,
 };
 
@@ -115,7 +115,9 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
             },
             Cell::number(state.consumers),
             Cell::number(state.processing),
-            Cell::number(taskwheel::face::text::or_blank(state.limits.concurrency)),
+            Cell::number(taskwheel::frontend::text::or_blank(
+                state.limits.concurrency,
+            )),
             Cell::maybe(state.limits.rate),
         ]
     });

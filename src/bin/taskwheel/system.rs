@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 use taskwheel::{
     AnyStore, Statistics, TaskAdmin,
-    face::{
+    frontend::{
         parse_duration,
         text::{cut_mark, duration, relative},
     },

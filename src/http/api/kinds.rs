@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Rate,
-    face::{KindRow, List, every_kind, present},
+    frontend::{KindRow, List, every_kind, present},
     http::{
         App,
         changes::Changes,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Page, Schedule, ScheduleRun, ScheduleState, TaskId,
-    face::{List, RunNow, ScheduleEdit, Versioned, next_fires},
+    frontend::{List, RunNow, ScheduleEdit, Versioned, next_fires},
     http::{
         App,
         changes::Changes,

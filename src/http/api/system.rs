@@ -14,7 +14,7 @@ use super::Answer;
 use crate::{
     Diagnosis, Health, Statistics,
     duration::parse_duration,
-    face::List,
+    frontend::List,
     http::{App, extract::Query},
     store::{LiveConsumer, Series, SeriesRequest},
 };

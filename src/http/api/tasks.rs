@@ -13,7 +13,7 @@ use super::Answer;
 use crate::{
     Error, Explanation, Page, TaskRecord, TaskSummary,
     duration::parse_duration,
-    face::{Changed, Search},
+    frontend::{Changed, Search},
     http::{
         App,
         changes::Changes,

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     Dialect, Error, Misfire, Overlap, Schedule,
-    face::parse_optional_count,
-    face::{next_fires, version},
+    frontend::parse_optional_count,
+    frontend::{next_fires, version},
     http::{changes::Changes, extract::Form, failure::Failure},
 };
 

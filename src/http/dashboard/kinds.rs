@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Answer, Frame, frame::render_refused, render, text};
 use crate::{
     Error, Rate,
-    face::{KindRow, every_kind, parse_optional_count},
+    frontend::{KindRow, every_kind, parse_optional_count},
     http::{App, changes::Changes, extract::Form, failure::Failure},
     store::KindChange,
 };

@@ -24,7 +24,7 @@ use axum::{
 pub(super) use self::assets::asset_routes;
 use self::frame::{Frame, render};
 use super::{App, changes::ACTIONS, failure::Failure};
-use crate::{face::text, store::Action};
+use crate::{frontend::text, store::Action};
 
 type Answer = Result<Response, Failure>;
 

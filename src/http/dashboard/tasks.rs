@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use super::{Answer, Confirm, Frame, frame::render_refused, render, text};
 use crate::{
     Cause, Explanation, Page, Status, TaskId, TaskRecord, TaskSummary,
-    face::Search,
+    frontend::Search,
     http::{
         App,
         changes::{ACTIONS, Changes, word},

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use taskwheel::{
     Error, Metadata, NewTask,
-    face::{self, parse_duration},
+    frontend::{self, parse_duration},
 };
 
 #[derive(Args, Deserialize)]
@@ -63,7 +63,7 @@ impl Draft {
                 ));
             }
             (Some(delay), None) => task.delay(parse_duration("delay", delay)?),
-            (None, Some(time)) => task.run_at(face::parse_time("run_at", time, None)?),
+            (None, Some(time)) => task.run_at(frontend::parse_time("run_at", time, None)?),
             (None, None) => task,
         };
         if let Some(key) = self.key {
@@ -78,7 +78,7 @@ impl Draft {
         for (name, value) in self.metadata {
             task = task.metadata(name, value);
         }
-        face::check_task(&task).map(|()| task)
+        frontend::check_task(&task).map(|()| task)
     }
 }
 

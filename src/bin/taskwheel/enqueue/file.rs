@@ -109,5 +109,5 @@ fn within_line(error: &serde_json::Error) -> String {
     let message = error
         .to_string()
         .replace(" at line 1 column ", " at column ");
-    taskwheel::face::text::excerpt(&message)
+    taskwheel::frontend::text::excerpt(&message)
 }

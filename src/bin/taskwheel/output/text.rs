@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use chrono::{DateTime, Utc};
 use console::{Style, Term, measure_text_width, truncate_str};
-use taskwheel::{Status, face::text};
+use taskwheel::{Status, frontend::text};
 
 use super::harmless;
 

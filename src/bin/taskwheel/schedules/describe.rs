@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use taskwheel::{
     Misfire, Overlap, ScheduleReport, ScheduleRun,
-    face::{
+    frontend::{
         Versioned,
         text::{duration, indented, or_blank, relative},
     },

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use taskwheel::{
     AnyStore, ScheduleStore, TaskId,
-    face::{self, List, RunNow, Versioned},
+    frontend::{self, List, RunNow, Versioned},
 };
 
 use crate::{
@@ -105,7 +105,7 @@ async fn list(store: &AnyStore, group: Option<&str>, out: Output) -> Outcome {
     let list = List {
         items: reports.into_iter().map(Versioned::from).collect(),
     };
-    let now = face::now(store).await?;
+    let now = frontend::now(store).await?;
     out.answer(&list, |text| describe::list(text, &list.items, now))
 }
 
@@ -113,7 +113,7 @@ async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
     let operations = operations(store);
     let found = Versioned::from(operations.find_schedule(name).await?);
     let runs = operations.schedule_history(name, None, RECENT_RUNS).await?;
-    let now = face::now(store).await?;
+    let now = frontend::now(store).await?;
     out.answer(&found, |text| {
         describe::schedule(text, &found.report, now);
         text.heading("Latest runs");
@@ -124,7 +124,7 @@ async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
 /// Says what was `done` to a schedule, and when it now fires.
 async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcome {
     let found = Versioned::from(operations(store).find_schedule(name).await?);
-    let (name, now) = (found.report.schedule.name(), face::now(store).await?);
+    let (name, now) = (found.report.schedule.name(), frontend::now(store).await?);
     let outlook = describe::outlook(&found.report, now);
     out.say(
         &found,

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::value::RawValue;
 use taskwheel::{
     Error, Schedule, ScheduleStore,
-    face::{ScheduleEdit, next_fires, parse_optional_count},
+    frontend::{ScheduleEdit, next_fires, parse_optional_count},
 };
 
 use crate::{

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clap::{ArgGroup, Args};
 use taskwheel::{
     AnyStore, Error, ListRequest, TaskAdmin, TaskFilter, TaskId,
-    face::{self, Changed, Search},
+    frontend::{self, Changed, Search},
     store::Action,
 };
 
@@ -64,13 +64,12 @@ impl Selection {
         if ask {
             filter = agree_on_deletion(&store, filter).await?;
         }
-        let count =
-            face::change_all(&store, action, &filter)
-                .await
-                .map_err(|error| match error {
-                    Error::Invalid { .. } => error.into(),
-                    _ => Failure::failed(format_args!("{error}; some tasks may have been changed")),
-                })?;
+        let count = frontend::change_all(&store, action, &filter)
+            .await
+            .map_err(|error| match error {
+                Error::Invalid { .. } => error.into(),
+                _ => Failure::failed(format_args!("{error}; some tasks may have been changed")),
+            })?;
         report(action, count, out)
     }
 }
@@ -84,7 +83,7 @@ async fn change_each(
 ) -> Outcome {
     let (mut count, mut outcome) = (0, Ok(()));
     for id in ids {
-        match face::change_one(store, action, id).await {
+        match frontend::change_one(store, action, id).await {
             Ok(()) => count += 1,
             Err(refusal @ (Error::NotFound(_) | Error::Conflict(_))) => {
                 output::error(refusal);
@@ -104,7 +103,7 @@ async fn change_each(
 
 /// Asks, and narrows `filter` so that it spares the tasks which arrive while the question stands.
 async fn agree_on_deletion(store: &AnyStore, filter: TaskFilter) -> Outcome<TaskFilter> {
-    let now = face::now(store).await?;
+    let now = frontend::now(store).await?;
     let mut request = ListRequest::new(filter.clone()).limit(ListRequest::MAX_LIMIT);
     let mut deletable = Action::Delete.statuses().to_vec();
     deletable.retain(|status| filter.statuses.is_empty() || filter.statuses.contains(status));

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use taskwheel::{
     Status, TaskRecord, TaskSummary,
-    face::text::{elapsed, indented, relative},
+    frontend::text::{elapsed, indented, relative},
 };
 
 use crate::output::{Cell, Text};

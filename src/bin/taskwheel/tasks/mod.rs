@@ -7,8 +7,8 @@ mod select;
 use clap::Subcommand;
 use taskwheel::{
     Status, TaskAdmin, TaskId,
-    face::parse_duration,
-    face::{self, Search, text::indented},
+    frontend::parse_duration,
+    frontend::{self, Search, text::indented},
     store::Action,
 };
 
@@ -82,7 +82,7 @@ impl Tasks {
             }
             Self::Show(task) => {
                 let store = database.open().await?;
-                let (task, now) = (task.find(&store).await?, face::now(&store).await?);
+                let (task, now) = (task.find(&store).await?, frontend::now(&store).await?);
                 out.answer(&task, |text| describe::task(text, &task, now))
             }
             Self::Why(task) => why(task, database, out).await,
@@ -99,7 +99,10 @@ impl Tasks {
 async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
     let request = search.list_request(None)?;
     let store = database.open().await?;
-    let (page, now) = (store.list_tasks(&request).await?, face::now(&store).await?);
+    let (page, now) = (
+        store.list_tasks(&request).await?,
+        frontend::now(&store).await?,
+    );
     out.answer(&page, |text| describe::list(text, &page.items, now))?;
     out.more(page.next);
     Ok(())

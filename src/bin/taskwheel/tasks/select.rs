@@ -1,7 +1,7 @@
 //! The arguments that pick tasks out.
 
 use clap::Args;
-use taskwheel::{AnyStore, Error, TaskAdmin, TaskId, TaskRecord, face::Search};
+use taskwheel::{AnyStore, Error, TaskAdmin, TaskId, TaskRecord, frontend::Search};
 
 /// One task.
 #[derive(Args)]
