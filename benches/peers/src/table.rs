@@ -1,4 +1,4 @@
-//! The report as Markdown: every figure, then taskwheel's ratios against their targets.
+//! The report as Markdown: every figure, then taskwheel's ratios to its rivals.
 
 use harness::Metric::{self, BulkRate, DrainRate, PeakMb, PickupP50Ms, PickupP99Ms, SingleRate};
 use harness::Setting::{self, Defaults, Keyed, Normal};
@@ -24,21 +24,21 @@ enum Rival {
     Floor,
 }
 
-/// A name, taskwheel's setting, what is compared and with whom, and a target for each of `STORES`.
-type Ratio = (&'static str, Setting, Metric, Rival, [Option<f64>; 4]);
+/// A name, taskwheel's setting, what is compared, and with whom.
+type Ratio = (&'static str, Setting, Metric, Rival);
 
 #[rustfmt::skip]
 const RATIOS: [Ratio; 10] = [
-    ("Drain",                         Defaults, DrainRate,   Rival::BestPeer, [Some(1.5), Some(2.0), Some(2.0), Some(0.33)]),
-    ("Drain, only our tasks keyed",   Keyed,    DrainRate,   Rival::BestPeer, [Some(1.0), Some(1.5), Some(1.5), None]),
-    ("Drain, against bare SQL",       Defaults, DrainRate,   Rival::Floor,    [Some(0.8), Some(0.8), Some(0.6), None]),
-    ("Bulk enqueue",                  Defaults, BulkRate,    Rival::BestPeer, [Some(1.5), Some(1.5), Some(1.0), None]),
-    ("Single enqueue",                Defaults, SingleRate,  Rival::BestPeer, [Some(1.5), Some(1.0), Some(1.5), None]),
-    ("Pick-up p50",                   Defaults, PickupP50Ms, Rival::BestPeer, [Some(1.0), Some(1.0), Some(1.0), None]),
-    ("Pick-up p99",                   Defaults, PickupP99Ms, Rival::BestPeer, [Some(1.0), Some(1.0), Some(1.0), None]),
-    ("Drain, with `NORMAL`",          Normal,   DrainRate,   Rival::BestPeer, [None; 4]),
-    ("Bulk enqueue, with `NORMAL`",   Normal,   BulkRate,    Rival::BestPeer, [None; 4]),
-    ("Single enqueue, with `NORMAL`", Normal,   SingleRate,  Rival::BestPeer, [None; 4]),
+    ("Drain",                         Defaults, DrainRate,   Rival::BestPeer),
+    ("Drain, only our tasks keyed",   Keyed,    DrainRate,   Rival::BestPeer),
+    ("Drain, against bare SQL",       Defaults, DrainRate,   Rival::Floor),
+    ("Bulk enqueue",                  Defaults, BulkRate,    Rival::BestPeer),
+    ("Single enqueue",                Defaults, SingleRate,  Rival::BestPeer),
+    ("Pick-up p50",                   Defaults, PickupP50Ms, Rival::BestPeer),
+    ("Pick-up p99",                   Defaults, PickupP99Ms, Rival::BestPeer),
+    ("Drain, with `NORMAL`",          Normal,   DrainRate,   Rival::BestPeer),
+    ("Bulk enqueue, with `NORMAL`",   Normal,   BulkRate,    Rival::BestPeer),
+    ("Single enqueue, with `NORMAL`", Normal,   SingleRate,  Rival::BestPeer),
 ];
 
 pub fn markdown(entries: &[Entry], rounds: u32, failures: &[String]) -> String {
@@ -77,19 +77,10 @@ fn figures(entries: &[Entry]) -> String {
 
 fn ratios(entries: &[Entry]) -> String {
     let mut rows = String::new();
-    for (name, setting, metric, rival, targets) in RATIOS {
-        let cells: [_; 4] = std::array::from_fn(|column| {
-            match (
-                ratio(entries, STORES[column], setting, metric, rival),
-                targets[column],
-            ) {
-                (Some(ratio), Some(target)) if ratio < target => {
-                    format!("**{ratio:.2}×** (misses {target}×)")
-                }
-                (Some(ratio), Some(target)) => format!("{ratio:.2}× (meets {target}×)"),
-                (Some(ratio), None) => format!("{ratio:.2}×"),
-                (None, _) => String::new(),
-            }
+    for (name, setting, metric, rival) in RATIOS {
+        let cells = STORES.map(|store| {
+            let ratio = ratio(entries, store, setting, metric, rival);
+            ratio.map_or_else(String::new, |ratio| format!("{ratio:.2}×"))
         });
         if cells.iter().any(|cell| !cell.is_empty()) {
             rows += &row(name, cells);
@@ -170,9 +161,9 @@ mod tests {
             "| taskwheel | 100,000 ±20% |",
             "| riverqueue | 999 |  |  | 2.35 |",
             "| bare SQL | 1,000,000 |",
-            "| Drain | 2.00× (meets 1.5×) |",
-            "| Drain, against bare SQL | **0.10×** (misses 0.8×) |",
-            "| Pick-up p50 | **0.59×** (misses 1×) |",
+            "| Drain | 2.00× |",
+            "| Drain, against bare SQL | 0.10× |",
+            "| Pick-up p50 | 0.59× |",
         ] {
             assert!(text.contains(expected), "no {expected} in\n{text}");
         }
