@@ -37,7 +37,7 @@ enum Step {
 
 /// Claims until the consumer is stopping or, if so asked, idle.
 pub(super) async fn claim_tasks(crew: &Arc<Crew>, workers: &mut JoinSet<()>, until: Until) {
-    let pulse = &crew.pulses().claim;
+    let loop_health = &crew.loops().claim;
     let mut backoff = Backoff::default();
     let mut next_poll = Instant::now();
     loop {
@@ -48,14 +48,14 @@ pub(super) async fn claim_tasks(crew: &Arc<Crew>, workers: &mut JoinSet<()>, unt
             Step::Wait(Some(wake)) => tokio::select! {
                 biased;
                 () = crew.board_changed.notified() => {}
-                () = pulse.sleep_until(wake) => {}
+                () = loop_health.sleep_until(wake) => {}
             },
             Step::Claim(plan, request) => {
                 next_poll = after(Instant::now(), crew.settings.poll_interval);
                 if claim(crew, workers, &plan, &request).await {
                     backoff.reset();
                 } else {
-                    pulse.sleep(backoff.next_wait()).await;
+                    loop_health.sleep(backoff.next_wait()).await;
                 }
             }
         }
@@ -99,14 +99,13 @@ fn first_release(board: &Board) -> Option<Instant> {
 fn request(crew: &Crew, board: &mut Board) -> Option<Step> {
     let concurrency = crew.settings.concurrency;
     // Results that cannot be settled would pile up, and run again after a crash.
-    if board.unsettled - board.running() >= 2 * PREFETCH_TASKS || crew.pulses().settle.is_failing()
-    {
+    if board.unsettled - board.running() >= 2 * PREFETCH_TASKS || crew.loops().settle.is_failing() {
         return None;
     }
     let lease = board.lease.as_ref()?;
     let Some(plan) = plan::plan(&board.lanes, concurrency, board.queued_bytes, board.poll) else {
         // With every slot taken, no claim may come for a long time to show that claims work.
-        crew.pulses().claim.forget_failure();
+        crew.loops().claim.forget_failure();
         return None;
     };
     let kinds = plan
@@ -142,8 +141,8 @@ async fn claim(
         });
     });
     let sent = Instant::now();
-    let (pulse, call) = (&crew.pulses().claim, ask(crew, request));
-    let Ok(claimed) = pulse.call("claim tasks", CALL_TIMEOUT, call).await else {
+    let (loop_health, call) = (&crew.loops().claim, ask(crew, request));
+    let Ok(claimed) = loop_health.call("claim tasks", CALL_TIMEOUT, call).await else {
         return false;
     };
     std::mem::forget(in_doubt);

@@ -9,7 +9,7 @@ use super::{
     ConsumerHandle,
     board::Board,
     deadline::Deadline,
-    handle::{Monitor, Pulses},
+    handle::{Loops, Monitor},
     lane::Lane,
     report::Meters,
     settings::Settings,
@@ -72,8 +72,8 @@ impl Crew {
         answer
     }
 
-    pub(super) fn pulses(&self) -> &Pulses {
-        &self.monitor.pulses
+    pub(super) fn loops(&self) -> &Loops {
+        &self.monitor.loops
     }
 
     pub(super) fn kinds(&self) -> impl Iterator<Item = &str> {

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{Counts, board::Board};
 use crate::{
     Health, Problem,
-    health::{LEASE, PATIENCE, Pulse},
+    health::{LEASE, LoopHealth, STUCK_AFTER},
     time::readable,
 };
 
@@ -28,27 +28,27 @@ pub struct ConsumerHandle(pub(super) Arc<Monitor>);
 
 pub(super) struct Monitor {
     pub(super) board: Mutex<Board>,
-    pub(super) pulses: Pulses,
+    pub(super) loops: Loops,
 }
 
-pub(super) struct Pulses {
-    pub(super) lease: Pulse,
-    pub(super) claim: Pulse,
-    pub(super) settle: Pulse,
-    pub(super) recover: Pulse,
-    pub(super) prune: Pulse,
+pub(super) struct Loops {
+    pub(super) lease: LoopHealth,
+    pub(super) claim: LoopHealth,
+    pub(super) settle: LoopHealth,
+    pub(super) recover: LoopHealth,
+    pub(super) prune: LoopHealth,
 }
 
 impl ConsumerHandle {
     pub(super) fn new() -> Self {
         Self(Arc::new(Monitor {
             board: Mutex::default(),
-            pulses: Pulses {
-                lease: Pulse::new(LEASE),
-                claim: Pulse::new("claim"),
-                settle: Pulse::new("settle"),
-                recover: Pulse::new("recover"),
-                prune: Pulse::new("prune"),
+            loops: Loops {
+                lease: LoopHealth::new(LEASE),
+                claim: LoopHealth::new("claim"),
+                settle: LoopHealth::new("settle"),
+                recover: LoopHealth::new("recover"),
+                prune: LoopHealth::new("prune"),
             },
         }))
     }
@@ -77,13 +77,13 @@ impl ConsumerHandle {
 
 impl Monitor {
     pub(super) fn health(&self) -> Health {
-        let Pulses {
+        let Loops {
             lease,
             claim,
             settle,
             recover,
             prune,
-        } = &self.pulses;
+        } = &self.loops;
         let board = self.board.lock();
         let mut health = Health::of(
             "consumer",
@@ -92,7 +92,7 @@ impl Monitor {
         );
         for slot in board.slots.iter().flatten() {
             let overdue = slot.gone_by.map_or(Duration::ZERO, |at| at.elapsed());
-            if overdue > PATIENCE {
+            if overdue > STUCK_AFTER {
                 let (id, kind, overdue) =
                     (slot.context.id(), slot.context.kind(), readable(overdue));
                 let message =

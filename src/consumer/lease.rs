@@ -27,14 +27,14 @@ impl Tenure {
 
 /// Opens a lease. It retries every error but one that `is_fatal` picks.
 pub(super) async fn open(crew: &Crew, is_fatal: impl Fn(&Error) -> bool) -> Result<Tenure, Error> {
-    let pulse = &crew.pulses().lease;
+    let loop_health = &crew.loops().lease;
     let mut backoff = Backoff::default();
     loop {
         let (lease, sent) = (
             Lease::new(crew.kinds(), crew.settings.lease),
             Instant::now(),
         );
-        match pulse
+        match loop_health
             .call(
                 "open a lease",
                 patience(crew),
@@ -52,7 +52,7 @@ pub(super) async fn open(crew: &Crew, is_fatal: impl Fn(&Error) -> bool) -> Resu
                 return Ok(tenure);
             }
             Err(error) if is_fatal(&error) => return Err(error),
-            Err(_) => pulse.sleep(backoff.next_wait()).await,
+            Err(_) => loop_health.sleep(backoff.next_wait()).await,
         }
     }
 }
@@ -70,16 +70,16 @@ pub(super) async fn keep(crew: Arc<Crew>, first: Tenure) {
 
 /// Renews at a third of the lease, or sooner to hear of a cancel. Answers whether it is held.
 async fn renew(crew: &Crew, tenure: &mut Tenure) -> bool {
-    let pulse = &crew.pulses().lease;
+    let loop_health = &crew.loops().lease;
     tokio::select! {
         biased;
-        () = pulse.sleep_until(tenure.sent + tenure.lease.ttl / 3) => {}
+        () = loop_health.sleep_until(tenure.sent + tenure.lease.ttl / 3) => {}
         () = crew.renewal_wanted.notified() => {}
     }
     let mut backoff = Backoff::up_to((tenure.lease.ttl / 10).min(Duration::from_secs(1)));
     loop {
         let sent = Instant::now();
-        match pulse
+        match loop_health
             .call(
                 "renew the lease",
                 patience(crew),
@@ -97,7 +97,7 @@ async fn renew(crew: &Crew, tenure: &mut Tenure) -> bool {
                 return crew.deadline.extend(tenure.deadline());
             }
             Ok(Renewal::Lost) => return false,
-            Err(_) => pulse.sleep(backoff.next_wait()).await,
+            Err(_) => loop_health.sleep(backoff.next_wait()).await,
         }
     }
 }

@@ -132,7 +132,7 @@ async fn close_lease(crew: &Crew) {
     if let Some(lease) = lease.filter(|_| blocked == 0) {
         let closing = crew.store.close_lease(&lease);
         let _ = crew
-            .pulses()
+            .loops()
             .lease
             .watch("close the lease", CLOSING, closing)
             .await;

@@ -70,13 +70,13 @@ fn take_batch(board: &mut Board) -> (Vec<Done>, SettleRequest) {
 
 /// Never gives up: the alternative is to run the tasks again.
 async fn settle(crew: &Crew, request: &SettleRequest) -> Vec<Settled> {
-    let pulse = &crew.pulses().settle;
+    let loop_health = &crew.loops().settle;
     let mut backoff = Backoff::default();
     loop {
         let call = async { one_each(crew.store.settle(request).await?, request.settlements.len()) };
-        match pulse.call("settle tasks", CALL_TIMEOUT, call).await {
+        match loop_health.call("settle tasks", CALL_TIMEOUT, call).await {
             Ok(answers) => return answers,
-            Err(_) => pulse.sleep(backoff.next_wait()).await,
+            Err(_) => loop_health.sleep(backoff.next_wait()).await,
         }
     }
 }

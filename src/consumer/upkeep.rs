@@ -22,9 +22,9 @@ pub(super) async fn recover_tasks(crew: &Crew) {
     let settings = &crew.settings;
     let interval = (settings.lease / 10).min(settings.poll_interval.saturating_mul(3));
     loop {
-        crew.pulses().recover.sleep(interval).await;
+        crew.loops().recover.sleep(interval).await;
         // After an outage, results go first: recovery would make their tasks run again.
-        if !crew.pulses().settle.is_failing() && recover(crew).await.is_ok() {
+        if !crew.loops().settle.is_failing() && recover(crew).await.is_ok() {
             abandon_doubted(crew);
         }
     }
@@ -39,7 +39,7 @@ pub(super) async fn recover(crew: &Crew) -> Result<(), Error> {
     loop {
         let call = crew.store.recover(&request);
         let Recovered { requeued, ended } = crew
-            .pulses()
+            .loops()
             .recover
             .call("recover tasks", CALL_TIMEOUT, call)
             .await?;
@@ -70,7 +70,7 @@ fn abandon_doubted(crew: &Crew) {
 }
 
 pub(super) async fn prune_tasks(crew: &Crew) {
-    let (pulse, retention) = (&crew.pulses().prune, crew.settings.retention);
+    let (loop_health, retention) = (&crew.loops().prune, crew.settings.retention);
     let classes = [(false, false), (false, true), (true, false)];
     let periods = classes
         .into_iter()
@@ -83,13 +83,17 @@ pub(super) async fn prune_tasks(crew: &Crew) {
         .max(crew.settings.poll_interval);
     let request = PruneRequest::new(crew.kinds(), retention, PRUNE_BATCH);
     loop {
-        match pulse
+        match loop_health
             .call("prune tasks", CALL_TIMEOUT, crew.store.prune(&request))
             .await
         {
             Ok(PRUNE_BATCH..) => {}
-            Ok(_) => pulse.sleep(interval).await,
-            Err(_) => pulse.sleep(interval.min(Duration::from_secs(2))).await,
+            Ok(_) => loop_health.sleep(interval).await,
+            Err(_) => {
+                loop_health
+                    .sleep(interval.min(Duration::from_secs(2)))
+                    .await
+            }
         }
     }
 }

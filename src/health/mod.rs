@@ -1,15 +1,15 @@
 //! Whether the loops are making progress, and where they are stuck if not.
 
-mod pulse;
+mod loop_health;
 
 use std::{fmt, time::Duration};
 
 use serde::Serialize;
 use tokio::time::Instant;
 
-pub(crate) use self::pulse::{CALL_TIMEOUT, PATIENCE, Pulse};
+pub(crate) use self::loop_health::{CALL_TIMEOUT, LoopHealth, STUCK_AFTER};
 
-/// The place of the lease loop, and of the warning that a lease was lost.
+/// The [`Problem::place`] of the lease loop, and of the warning that a lease was lost.
 pub(crate) const LEASE: &str = "lease";
 
 /// The state of a consumer or a scheduler. It is worked out when asked for, so it is true even
@@ -51,20 +51,17 @@ impl Health {
         self
     }
 
-    pub(crate) fn of(place: &str, phase: Phase, pulses: &[&Pulse]) -> Self {
+    pub(crate) fn of(place: &str, phase: Phase, loops: &[&LoopHealth]) -> Self {
         let now = Instant::now();
-        let beats = pulses.iter().filter_map(|pulse| pulse.progress());
+        let progress = loops.iter().filter_map(|each| each.last_progress());
         Self {
             problems: match phase {
                 Phase::New => vec![Problem::new(place, "it has not started")],
-                Phase::Running => pulses
-                    .iter()
-                    .filter_map(|pulse| pulse.problem(now))
-                    .collect(),
+                Phase::Running => loops.iter().filter_map(|each| each.problem(now)).collect(),
                 Phase::Stopped => vec![Problem::new(place, "it has stopped")],
             },
             warnings: Vec::new(),
-            last_progress: beats.max().map(|beat| now.saturating_duration_since(beat)),
+            last_progress: progress.max().map(|at| now.saturating_duration_since(at)),
         }
     }
 }

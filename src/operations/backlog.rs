@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use super::Operations;
 use crate::{
-    health::{CALL_TIMEOUT, Pulse},
+    health::{CALL_TIMEOUT, LoopHealth},
     metrics,
     store::KindStatistics,
 };
@@ -26,10 +26,10 @@ impl Operations {
     pub fn record_backlog(&self, interval: Duration) -> impl Future<Output = ()> + Send + use<> {
         let store = self.store.clone();
         async move {
-            let pulse = Pulse::new("backlog");
+            let loop_health = LoopHealth::new("backlog");
             let mut kinds = HashMap::new();
             loop {
-                if let Ok(statistics) = pulse
+                if let Ok(statistics) = loop_health
                     .call("count tasks", CALL_TIMEOUT, store.statistics())
                     .await
                 {
@@ -51,7 +51,9 @@ impl Operations {
                         metrics::oldest_blocked_age(kind).set(age.as_secs_f64());
                     }
                 }
-                pulse.sleep(interval.max(Duration::from_secs(1))).await;
+                loop_health
+                    .sleep(interval.max(Duration::from_secs(1)))
+                    .await;
             }
         }
     }

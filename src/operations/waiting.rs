@@ -16,7 +16,7 @@ use tokio::{
 use super::Operations;
 use crate::{
     Error, ListRequest, TaskAdmin, TaskFilter, TaskId, TaskRecord,
-    health::{CALL_TIMEOUT, Pulse},
+    health::{CALL_TIMEOUT, LoopHealth},
     time::{Backoff, CENTURY, readable},
 };
 
@@ -125,11 +125,12 @@ impl Room {
     }
 
     async fn poll(self: Arc<Self>, store: Arc<dyn TaskAdmin>) {
-        let pulse = Pulse::new("wait");
+        let loop_health = LoopHealth::new("wait");
         let mut backoff = Backoff::up_to(SLOWEST_POLL);
         loop {
             let began = Instant::now();
-            let round = pulse.call("look at awaited tasks", CALL_TIMEOUT, self.round(&*store));
+            let round =
+                loop_health.call("look at awaited tasks", CALL_TIMEOUT, self.round(&*store));
             let failure = round.await.err();
             if failure.as_ref().is_some_and(is_lasting) {
                 self.awaited.lock().clear();

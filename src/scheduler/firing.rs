@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
-    health::{CALL_TIMEOUT, Pulse},
+    health::{CALL_TIMEOUT, LoopHealth},
     metrics,
     schedule::Defaults,
     store::{Cursor, Cursors, Fire, Fired, Guard, one_each},
@@ -28,7 +28,7 @@ const POLLS_PER_SYNC: u32 = 10;
 pub(super) struct Firing<'a> {
     source: &'a dyn ScheduleSource,
     store: &'a dyn TaskStore,
-    pulse: &'a Pulse,
+    loop_health: &'a LoopHealth,
     book: Book<'a>,
     poll_interval: Duration,
     next_poll: Instant,
@@ -48,7 +48,7 @@ impl<'a> Firing<'a> {
         Self {
             source,
             store,
-            pulse: &monitor.pulse,
+            loop_health: &monitor.loop_health,
             book: Book::new(defaults, store.capabilities(), monitor),
             poll_interval,
             next_poll: Instant::now(),
@@ -64,7 +64,7 @@ impl<'a> Firing<'a> {
         let mut replies = Vec::new();
         loop {
             let result = self.round().await;
-            self.pulse.record(result.as_ref().err());
+            self.loop_health.record(result.as_ref().err());
             for reply in replies.drain(..) {
                 let states = result.clone().map(|()| self.book.states(self.now()));
                 let _ = Reply::send(reply, states);
@@ -89,7 +89,7 @@ impl<'a> Firing<'a> {
                     }
                     self.next_poll = Instant::now();
                 }
-                () = self.pulse.sleep_until(wake) => {}
+                () = self.loop_health.sleep_until(wake) => {}
             }
         }
     }
@@ -169,7 +169,7 @@ impl<'a> Firing<'a> {
 
         let call = async { one_each(self.store.fire(fires).await?, steps.len()) };
         let answers = self
-            .pulse
+            .loop_health
             .watch("fire schedules", CALL_TIMEOUT, call)
             .await?;
         for ((name, step), answer) in steps.into_iter().zip(answers) {
@@ -187,7 +187,7 @@ impl<'a> Firing<'a> {
 
     async fn cursors(&mut self, names: &[String]) -> Result<Cursors, Error> {
         let cursors = self
-            .pulse
+            .loop_health
             .watch("read cursors", CALL_TIMEOUT, self.store.cursors(names))
             .await?;
         self.clock = Some((cursors.now, Instant::now()));
@@ -197,7 +197,7 @@ impl<'a> Firing<'a> {
 
     async fn read<T>(&self, read: impl Future<Output = Result<T, BoxError>>) -> Result<T, Error> {
         let read = async { read.await.map_err(Error::store) };
-        self.pulse
+        self.loop_health
             .watch("read the schedules", CALL_TIMEOUT, read)
             .await
     }

@@ -12,7 +12,7 @@ use tokio::{
 
 use crate::{
     Error, Health, Problem,
-    health::{CALL_TIMEOUT, Phase, Pulse},
+    health::{CALL_TIMEOUT, LoopHealth, Phase},
     metrics,
     schedule::Defaults,
 };
@@ -42,7 +42,7 @@ impl SchedulerHandle {
     pub(super) fn new() -> (Self, mpsc::UnboundedReceiver<Reply>) {
         let (refreshes, receiver) = mpsc::unbounded_channel();
         let monitor = Arc::new(Monitor {
-            pulse: Pulse::new("scheduler"),
+            loop_health: LoopHealth::new("scheduler"),
             state: Mutex::default(),
         });
         (Self { monitor, refreshes }, receiver)
@@ -80,7 +80,7 @@ impl SchedulerHandle {
 
 #[derive(Debug)]
 pub(super) struct Monitor {
-    pub(super) pulse: Pulse,
+    pub(super) loop_health: LoopHealth,
     pub(super) state: Mutex<State>,
 }
 
@@ -131,7 +131,7 @@ impl Monitor {
 
     fn health(&self) -> Health {
         let state = self.state.lock();
-        let mut health = Health::of("scheduler", state.phase, &[&self.pulse]);
+        let mut health = Health::of("scheduler", state.phase, &[&self.loop_health]);
         let warning = |(name, error)| Problem::new(format!("schedule {name:?}"), error);
         health.warnings.extend(state.invalid.iter().map(warning));
         health

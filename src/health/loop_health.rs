@@ -1,4 +1,4 @@
-//! The watch on one loop: what it waits for, and whether it fails.
+//! The health of one loop: what it waits for, and whether it fails.
 
 use std::{panic::AssertUnwindSafe, sync::OnceLock, time::Duration};
 
@@ -17,28 +17,29 @@ use crate::{
 };
 
 /// How late a loop may be before it counts as stuck.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const STUCK_AFTER: Duration = Duration::from_secs(5);
 /// The longest that a loop waits for a store or a source.
 pub(crate) const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often, at most, one loop logs a failure.
-const REMINDER: Duration = Duration::from_secs(30);
+const FAILURE_LOG_INTERVAL: Duration = Duration::from_secs(30);
 
 /// What one loop is waiting for, and whether its last round failed.
 #[derive(Debug)]
-pub(crate) struct Pulse {
+pub(crate) struct LoopHealth {
     place: &'static str,
-    state: Mutex<PulseState>,
-    /// Its errors and its last progress, registered at its first round.
+    state: Mutex<LoopState>,
+    /// The metrics of its errors and of its last progress. Its first round registers them.
     meters: OnceLock<(Counter, Gauge)>,
 }
 
 #[derive(Debug, Default)]
-struct PulseState {
-    /// What it awaits, and from when that wait counts as lateness.
+struct LoopState {
+    /// What the loop awaits, and from when that wait counts as lateness.
     awaiting: Option<(Awaited, Instant)>,
     last_call: &'static str,
     failure: Option<Failure>,
-    /// Outlasts the failure, so that a store which fails on and off does not flood the log.
+    /// When a failure was last logged. This outlasts the failure, so that a store which fails on
+    /// and off does not flood the log.
     logged_at: Option<Instant>,
     progress: Option<Instant>,
 }
@@ -55,7 +56,7 @@ struct Failure {
     since: Instant,
 }
 
-impl Pulse {
+impl LoopHealth {
     pub(crate) fn new(place: &'static str) -> Self {
         Self {
             place,
@@ -64,7 +65,7 @@ impl Pulse {
         }
     }
 
-    /// A round that is one call: [`watch`](Self::watch), then [`record`](Self::record).
+    /// Runs a round that is one call: [`watch`](Self::watch), then [`record`](Self::record).
     pub(crate) async fn call<T>(
         &self,
         to: &'static str,
@@ -117,7 +118,9 @@ impl Pulse {
         };
         let message = cut(format_args!("cannot {}: {error}", state.last_call), 2 << 10);
         let since = earlier.as_ref().map_or(now, |failure| failure.since);
-        let logged = state.logged_at.filter(|&at| now - at < REMINDER);
+        let logged = state
+            .logged_at
+            .filter(|&at| now - at < FAILURE_LOG_INTERVAL);
         state.logged_at = logged.or(Some(now));
         state.failure = Some(Failure {
             message: message.clone(),
@@ -129,7 +132,7 @@ impl Pulse {
         }
     }
 
-    /// For a loop that no longer needs the call that failed.
+    /// Clears the failure of a call that the loop no longer needs to make.
     pub(crate) fn forget_failure(&self) {
         self.state.lock().failure = None;
     }
@@ -153,8 +156,8 @@ impl Pulse {
         OnDrop(|| self.state.lock().awaiting = None)
     }
 
-    /// When it last finished a round.
-    pub(super) fn progress(&self) -> Option<Instant> {
+    /// When the loop last finished a round.
+    pub(super) fn last_progress(&self) -> Option<Instant> {
         self.state.lock().progress
     }
 
@@ -162,7 +165,7 @@ impl Pulse {
         let state = self.state.lock();
         let age = |since| readable(now.saturating_duration_since(since));
         let message = match (
-            state.awaiting.filter(|&(_, from)| now > from + PATIENCE),
+            state.awaiting.filter(|&(_, from)| now > from + STUCK_AFTER),
             &state.failure,
         ) {
             (Some((Awaited::Timer, from)), _) => format!(
