@@ -1,0 +1,973 @@
+-- What each operation sends, in order. The test `statements` writes and checks this file.
+-- Only the line breaks differ from what is sent, and `…` stands for numbers that vary.
+
+-- Migrate an empty database
+SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
+SELECT COUNT(*) FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT COUNT(*) FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
+SELECT COUNT(*) FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
+SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+
+-- Migrate a current database
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
+SELECT COUNT(*) FROM information_schema.tables
+    WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
+SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+
+-- Open a lease
+SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
+INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
+    VALUES (?, ?, ?, ?, UTC_TIMESTAMP(6), UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND)
+    ON DUPLICATE KEY UPDATE renewed_at = VALUES(renewed_at), expires_at = VALUES(expires_at);
+
+-- Enqueue a task
+INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
+
+-- Enqueue with a key
+INSERT INTO taskwheel_tasks (kind, payload, task_key, batch) VALUES (?,?,?,?)
+    ON DUPLICATE KEY UPDATE batch = batch;
+
+-- Enqueue a duplicate
+INSERT INTO taskwheel_tasks (kind, payload, task_key, batch) VALUES (?,?,?,?)
+    ON DUPLICATE KEY UPDATE batch = batch;
+SELECT id, status, task_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
+    WHERE kind = ? AND task_key IN (?) AND task_key IS NOT NULL LOCK IN SHARE MODE;
+
+-- Enqueue with every option
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT UTC_TIMESTAMP(6);
+INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata, batch)
+    VALUES (?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE batch = batch;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Enqueue a batch
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?),(?,?,?);
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Enqueue a batch with keys
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_tasks (kind, payload, task_key, batch) VALUES (?,?,?,?),(?,?,?,?),(?,?,?,?)
+    ON DUPLICATE KEY UPDATE batch = batch;
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+SELECT id, status, task_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
+    WHERE kind = ? AND task_key IN (?) AND task_key IS NOT NULL LOCK IN SHARE MODE;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Set a kind's limits
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    WHERE kind = ?;
+UPDATE taskwheel_kinds SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+    WHERE kind = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Pause a kind
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    WHERE kind = ?;
+UPDATE taskwheel_kinds SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+    WHERE kind = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Claim tasks with serial keys
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_nudges doomed FORCE INDEX (PRIMARY) WHERE LENGTH(serial_key) >= 0 AND id IN (…);
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?,?,?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+(SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?)
+    UNION ALL (SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?)
+    UNION ALL (SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?);
+SELECT id, kind FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = blocked - 1 WHERE id IN (…);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Claim no kind
+SELECT UTC_TIMESTAMP(6);
+
+-- Claim when nothing is due
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Claim tasks of two kinds
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS arm, claim_rank, run_at, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
+    UNION ALL (SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Claim more than the first look shows
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS arm, claim_rank, run_at, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Claim tasks of a kind with limits
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
+    WHERE kind IN (?) ORDER BY kind FOR UPDATE;
+SELECT kind, COUNT(*), UTC_TIMESTAMP(6) FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND kind IN (?) GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
+(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
+UPDATE taskwheel_kinds SET paced_until = ? WHERE kind = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Claim a large task
+(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
+SELECT id, payload, checkpoint FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Find a task by key
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
+
+-- Find a task by id
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- Find a line's head
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
+
+-- List the consumers
+ROLLBACK;
+SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
+    WHERE expires_at > UTC_TIMESTAMP(6);
+
+-- List the kinds
+ROLLBACK;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    ORDER BY kind;
+
+-- Count the tasks
+ROLLBACK;
+SELECT UTC_TIMESTAMP(6);
+SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= ? THEN 1 END), MIN(run_at)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked = 0
+    GROUP BY kind UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
+    GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY kind;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
+    ORDER BY kind LIMIT 1; -- 7 times
+(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest);
+(SELECT ? AS arm, MAX(id) FROM (SELECT id, recoveries
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 142) latest WHERE recoveries > 0);
+(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest);
+(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
+    ORDER BY finished_at DESC LIMIT 10000) latest);
+
+-- Chart the tasks
+ROLLBACK;
+SELECT UTC_TIMESTAMP(6);
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
+    ORDER BY kind LIMIT 1; -- 7 times
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked = 0
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
+    GROUP BY 1, 2, 3;
+
+-- List tasks
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+
+-- List tasks by id
+ROLLBACK;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- List tasks by key
+ROLLBACK;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE AND kind > ?
+    ORDER BY kind LIMIT 1; -- 7 times
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
+    WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- Save a checkpoint
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET checkpoint = ?
+    WHERE id = ? AND token = ? AND status = 'processing';
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Settle successes
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Settle successes again
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
+ROLLBACK;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+SELECT UTC_TIMESTAMP(6);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Settle a success with a serial key
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
+INSERT INTO taskwheel_nudges (serial_key) SELECT serial_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND serial_key IS NOT NULL;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Settle one of each other outcome
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'pending', lease = NULL WHERE id IN (?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
+    WHERE id = ?; -- 5 times
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Settle successes, one stale
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
+ROLLBACK;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Abandon a claim
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND token IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' AND token IN (…)
+    ORDER BY id LIMIT ? FOR UPDATE;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
+    WHERE id = ?; -- 2 times
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Enqueue in the caller's transaction
+INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
+
+-- Complete in the caller's transaction
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
+
+-- Complete in the caller's transaction, with a serial key
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id = ? AND token = ? AND status = 'processing' FOR UPDATE;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = ? AND token = ? AND status = 'processing';
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+
+-- Recover when every lease lives
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6);
+
+-- Recover two tasks
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+DELETE FROM taskwheel_leases WHERE expires_at <= UTC_TIMESTAMP(6);
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND COALESCE(lease, 0) IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…)
+    ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
+    WHERE id = ?; -- 2 times
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Prune
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Declare a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (?);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Edit a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (?);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
+UPDATE taskwheel_schedules
+    SET name = ?, cron = ?, dialect = ?, timezone = ?, enabled = ?, kind = ?, payload = ?, max_attempts = ?, group_name = ?, description = ?, overlap = ?, misfire = ?
+    WHERE name = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Read the schedules
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules ORDER BY name;
+
+-- Look for edits to schedules
+SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) FROM taskwheel_schedules;
+
+-- Delete a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (?);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
+DELETE FROM taskwheel_schedules WHERE name = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Fire two schedules
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
+    VALUES (?,?,?,?,?,?),(?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
+SELECT UTC_TIMESTAMP(6);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
+    VALUES (?,?,?,?,?,?),(?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
+    VALUES (?,?,?,?,?),(?,?,?,?,?);
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Fire, and skip for an earlier run
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT UTC_TIMESTAMP(6);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Fire, and replace an earlier run
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
+    WHERE id IN (?);
+INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Run now, and replace an earlier run
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
+    WHERE id IN (?);
+INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Read cursors
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
+SELECT UTC_TIMESTAMP(6);
+
+-- Read schedules' latest tasks
+ROLLBACK;
+(SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
+    ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
+    ORDER BY schedule_name DESC, id DESC LIMIT 1);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+
+-- Cancel a task
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
+    WHERE id = ?;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Retry a task
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
+    WHERE id = ?;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Delete tasks, one of them missing
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT UTC_TIMESTAMP(6);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Chart a crowded kind
+ROLLBACK;
+SELECT UTC_TIMESTAMP(6);
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? LIMIT 1 OFFSET ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 AND kind = ? LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 AND kind = ? GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND kind = ? LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind = ?
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
+    GROUP BY 1, 2, 3;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = ? THEN 1 ELSE 0 END = 1
+    GROUP BY 1, 2, 3; -- 3 times
+
+-- List a rare kind
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN kind = ? THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? LIMIT 1 OFFSET ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? LIMIT 1 OFFSET ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 AND kind = ? LIMIT 1 OFFSET ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND kind = ? LIMIT 1 OFFSET ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+
+-- List a schedule's pending tasks
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN schedule_name = ? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name = ? LIMIT 1 OFFSET ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
+    WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- List tasks by time
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT ?;
+SELECT created_at FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? ORDER BY id LIMIT 1; -- 24 times
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT ?;
+
+-- Renew a lease
+UPDATE taskwheel_leases
+    SET renewed_at = UTC_TIMESTAMP(6), expires_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6);
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_cancelled)
+    WHERE cancel_requested = 1 AND lease = ? AND status = 'processing';
+
+-- Close a lease
+DELETE FROM taskwheel_leases WHERE id = ?;

@@ -1,0 +1,754 @@
+-- What each operation sends, in order. The test `statements` writes and checks this file.
+-- Only the line breaks differ from what is sent, and `…` stands for numbers that vary.
+
+-- Migrate an empty database
+PRAGMA foreign_keys = ON;
+PRAGMA temp_store = MEMORY;
+PRAGMA cache_size = -4096;
+PRAGMA foreign_keys = ON;
+PRAGMA temp_store = MEMORY;
+PRAGMA cache_size = -4096;
+SELECT sqlite_version();
+SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+BEGIN IMMEDIATE;
+SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT sqlite_version();
+SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+
+-- Migrate a current database
+SELECT sqlite_version();
+SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+
+-- Open a lease
+INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
+    VALUES (+?, +?, +?, +?, +?, +? + +?) ON CONFLICT (id) DO UPDATE
+    SET renewed_at = excluded.renewed_at, expires_at = excluded.expires_at;
+
+-- Enqueue a task
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM ( VALUES (+?,+?) )
+    WHERE TRUE;
+
+-- Enqueue with a key
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
+    VALUES (+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+
+-- Enqueue a duplicate
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
+    VALUES (+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+SELECT id, status, task_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key
+    WHERE kind = +? AND task_key IN (SELECT value FROM json_each(?)) AND task_key IS NOT NULL;
+
+-- Enqueue with every option
+BEGIN IMMEDIATE;
+SELECT +?;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata) SELECT +?, *
+    FROM ( VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+COMMIT;
+
+-- Enqueue a batch
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM (
+    VALUES (+?,+?),(+?,+?) ) WHERE TRUE;
+COMMIT;
+
+-- Enqueue a batch with keys
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
+    VALUES (+?,+?,+?),(+?,+?,+?),(+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+SELECT id, status, task_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key
+    WHERE kind = +? AND task_key IN (SELECT value FROM json_each(?)) AND task_key IS NOT NULL;
+COMMIT;
+
+-- Set a kind's limits
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    WHERE kind = +?;
+UPDATE taskwheel_kinds
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +? WHERE kind = +?;
+COMMIT;
+
+-- Pause a kind
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    WHERE kind = +?;
+UPDATE taskwheel_kinds
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +? WHERE kind = +?;
+COMMIT;
+
+-- Claim tasks with serial keys
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+WITH lines (name) AS (SELECT value FROM json_each(?)), oldest AS MATERIALIZED ( SELECT (SELECT id
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE blocked > 0 AND status = 'pending' AND serial_key = name ORDER BY id LIMIT 1) AS id, name
+    FROM lines) SELECT * FROM oldest WHERE id IS NOT NULL;
+SELECT id, kind FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND blocked + 0 > 0;
+UPDATE taskwheel_tasks NOT INDEXED SET blocked = blocked - 1 WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+COMMIT;
+
+-- Claim no kind
+SELECT +?;
+
+-- Claim when nothing is due
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Claim tasks of two kinds
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, (0 - priority), run_at, NULL FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+COMMIT;
+
+-- Claim more than the first look shows
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+BEGIN IMMEDIATE;
+SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+COMMIT;
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, (0 - priority), run_at, NULL FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Claim tasks of a kind with limits
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
+    WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
+SELECT kind, COUNT(*), +? FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
+    UNION ALL SELECT NULL, 0, +?;
+SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+UPDATE taskwheel_kinds SET paced_until = +? WHERE kind = +?;
+COMMIT;
+
+-- Claim a large task
+SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT *
+    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+SELECT id, payload, checkpoint FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+
+-- Find a task by key
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
+
+-- Find a task by id
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- Find a line's head
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
+
+-- List the consumers
+SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases WHERE expires_at > +?;
+
+-- List the kinds
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
+    ORDER BY kind;
+
+-- Count the tasks
+SELECT +?;
+SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= +? THEN 1 END), MIN(run_at)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0 GROUP BY kind
+    UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY kind;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
+    ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1;
+SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest);
+SELECT * FROM (SELECT +? AS arm, MAX(id) FROM (SELECT id, recoveries
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 1000) latest WHERE recoveries > 0);
+SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'failed' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'failed' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest);
+SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'cancelled' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
+    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'cancelled' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
+    ORDER BY finished_at DESC LIMIT 50000) latest);
+
+-- Chart the tasks
+SELECT +?;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
+    ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
+    GROUP BY 1, 2, 3;
+
+-- List tasks
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List tasks by id
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List tasks by key
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key IS NOT NULL
+    ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key IS NOT NULL AND kind > +?
+    ORDER BY kind LIMIT 1;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SELECT value
+    FROM json_each(?)) AND task_key = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- Save a checkpoint
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED SET checkpoint = +? WHERE id = +? AND token = +? AND status = 'processing';
+COMMIT;
+
+-- Settle successes
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+COMMIT;
+
+-- Settle successes again
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
+ROLLBACK;
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+COMMIT;
+
+-- Settle a success with a serial key
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
+INSERT INTO taskwheel_nudges (serial_key) SELECT serial_key FROM taskwheel_tasks NOT INDEXED
+    WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
+COMMIT;
+
+-- Settle one of each other outcome
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED SET status = 'pending', lease = NULL WHERE id IN (SELECT value
+    FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
+    WHERE id = +?; -- 5 times
+COMMIT;
+
+-- Settle successes, one stale
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
+ROLLBACK;
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+
+-- Abandon a claim
+BEGIN IMMEDIATE;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND status = 'processing' AND token IN (SELECT value FROM json_each(?))
+    ORDER BY id LIMIT +?;
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
+    WHERE id = +?; -- 2 times
+COMMIT;
+
+-- Enqueue in the caller's transaction
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM ( VALUES (+?,+?) )
+    WHERE TRUE;
+
+-- Complete in the caller's transaction
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
+
+-- Complete in the caller's transaction, with a serial key
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
+SELECT serial_key FROM taskwheel_tasks NOT INDEXED WHERE id = +? AND token = +? AND status = 'processing';
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    WHERE id = +? AND token = +? AND status = 'processing';
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+
+-- Recover when every lease lives
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
+    WHERE expires_at <= +?;
+
+-- Recover two tasks
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
+    WHERE expires_at <= +?;
+BEGIN IMMEDIATE;
+DELETE FROM taskwheel_leases WHERE expires_at <= +?;
+SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?))
+    ORDER BY id LIMIT +?;
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
+    WHERE id = +?; -- 2 times
+COMMIT;
+
+-- Prune
+BEGIN IMMEDIATE;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? LIMIT +?;
+DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? LIMIT +?;
+COMMIT;
+
+-- Declare a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
+BEGIN IMMEDIATE;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = +?;
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?);
+COMMIT;
+
+-- Edit a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
+BEGIN IMMEDIATE;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = +?;
+UPDATE taskwheel_schedules
+    SET name = +?, cron = +?, dialect = +?, timezone = +?, enabled = +?, kind = +?, payload = +?, max_attempts = +?, group_name = +?, description = +?, overlap = +?, misfire = +?
+    WHERE name = +?;
+COMMIT;
+
+-- Read the schedules
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules ORDER BY name;
+
+-- Look for edits to schedules
+SELECT MAX(edits) FROM taskwheel_schedule_edits;
+
+-- Delete a schedule
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
+BEGIN IMMEDIATE;
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+    FROM taskwheel_schedules WHERE name = +?;
+DELETE FROM taskwheel_schedules WHERE name = +?;
+COMMIT;
+
+-- Fire two schedules
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
+    VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
+    FROM json_each(?));
+SELECT +?;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
+    VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
+    FROM ( VALUES (+?,+?,+?,+?),(+?,+?,+?,+?) ) WHERE TRUE;
+COMMIT;
+
+-- Fire, and skip for an earlier run
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
+    FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT +?;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+COMMIT;
+
+-- Fire, and replace an earlier run
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
+    FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+UPDATE taskwheel_tasks NOT INDEXED SET status = 'cancelled', finished_at = +?, blocked = 0
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
+    FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
+COMMIT;
+
+-- Run now, and replace an earlier run
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
+    FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED SET status = 'cancelled', finished_at = +?, blocked = 0
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
+    FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
+COMMIT;
+
+-- Read cursors
+SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
+    FROM json_each(?));
+SELECT +?;
+
+-- Read schedules' latest tasks
+SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL SELECT *
+    FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
+    ORDER BY schedule_name DESC, id DESC LIMIT 1);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- Cancel a task
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
+    WHERE id = +?;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+COMMIT;
+
+-- Retry a task
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +?;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
+    WHERE id = +?;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+COMMIT;
+
+-- Delete tasks, one of them missing
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
+SELECT +?;
+DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+COMMIT;
+
+-- Chart a crowded kind
+SELECT +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? LIMIT 1 OFFSET +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 AND kind = +? LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 AND kind = +?
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND kind = +? LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' AND kind = +?
+    GROUP BY 1, 2, 3;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
+    GROUP BY 1, 2, 3;
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = +? THEN 1 ELSE 0 END = 1
+    GROUP BY 1, 2, 3; -- 3 times
+
+-- List a rare kind
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN kind = +? THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? LIMIT 1 OFFSET +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? LIMIT 1 OFFSET +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 AND kind = +? LIMIT 1 OFFSET +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND kind = +? LIMIT 1 OFFSET +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List a schedule's pending tasks
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? AND CASE WHEN status IN (SELECT value
+    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN schedule_name = +? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name = +? LIMIT 1 OFFSET +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+    WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
+    FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List tasks by time
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT created_at FROM taskwheel_tasks NOT INDEXED WHERE id >= +? ORDER BY id LIMIT 1; -- 24 times
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1);
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+
+-- Renew a lease
+UPDATE taskwheel_leases SET renewed_at = +?, expires_at = +? + +? WHERE id = +? AND expires_at > +?;
+PRAGMA foreign_keys = ON;
+PRAGMA temp_store = MEMORY;
+PRAGMA cache_size = -4096;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_cancelled
+    WHERE cancel_requested = 1 AND lease = +? AND status = 'processing';
+
+-- Close a lease
+DELETE FROM taskwheel_leases WHERE id = +?;
