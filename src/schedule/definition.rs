@@ -211,7 +211,7 @@ impl Schedule {
         self.misfire.as_deref()
     }
 
-    /// For a row whose name is its key. A stray space there is reported, since no other name finds it.
+    /// Keeps the name of a stored row untrimmed. A stray space in it is then reported as a mistake.
     #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
     pub(crate) fn with_exact_name(mut self, name: String) -> Self {
         self.name = name;

@@ -44,7 +44,8 @@ impl Timetable {
         iter::successors(self.next_after(time), |&last| self.next_after(last))
     }
 
-    /// Equal for two timetables that were written alike, but for case and spaces.
+    /// The zone, dialect and cron as one text. It is equal for two timetables that differ only in
+    /// case and spaces.
     pub(crate) fn terms(&self) -> String {
         let dialect = self.cron.dialect().map_or("-", Dialect::as_str);
         format!("{} {dialect} {}", self.zone, self.cron)
@@ -86,7 +87,7 @@ impl Schedule {
         Ok(timetable)
     }
 
-    /// Its timetable under the defaults that would give it these [terms](Timetable::terms), if any would.
+    /// The schedule's timetable under the defaults that would give it these [terms](Timetable::terms), if any would.
     pub(crate) fn timetable_with_terms(&self, terms: &str) -> Option<Timetable> {
         let mut words = terms.split(' ');
         let defaults = Defaults {

@@ -22,7 +22,7 @@ pub(super) type Reply = oneshot::Sender<Result<Vec<ScheduleState>, Error>>;
 /// A scheduler's health, and `refresh`. Take it before `run`; it is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct SchedulerHandle {
-    pub(super) monitor: Arc<Monitor>,
+    pub(super) status: Arc<SchedulerStatus>,
     refreshes: mpsc::UnboundedSender<Reply>,
 }
 
@@ -41,21 +41,21 @@ pub struct ScheduleState {
 impl SchedulerHandle {
     pub(super) fn new() -> (Self, mpsc::UnboundedReceiver<Reply>) {
         let (refreshes, receiver) = mpsc::unbounded_channel();
-        let monitor = Arc::new(Monitor {
+        let status = Arc::new(SchedulerStatus {
             loop_health: LoopHealth::new("scheduler"),
             state: Mutex::default(),
         });
-        (Self { monitor, refreshes }, receiver)
+        (Self { status, refreshes }, receiver)
     }
 
     /// Unhealthy when it is not running, when the store or the source fails or has taken 5
     /// seconds, or when its loop is 5 seconds late. Invalid schedules are warnings.
     pub fn health(&self) -> Health {
-        self.monitor.health()
+        self.status.health()
     }
 
     pub(crate) fn defaults(&self) -> Defaults {
-        self.monitor.state.lock().defaults
+        self.status.state.lock().defaults
     }
 
     /// Reads the source now, applies every edit, and answers with each schedule's state, by name.
@@ -79,7 +79,7 @@ impl SchedulerHandle {
 }
 
 #[derive(Debug)]
-pub(super) struct Monitor {
+pub(super) struct SchedulerStatus {
     pub(super) loop_health: LoopHealth,
     pub(super) state: Mutex<State>,
 }
@@ -91,14 +91,14 @@ pub(super) struct State {
     invalid: BTreeMap<String, String>,
 }
 
-impl Monitor {
+impl SchedulerStatus {
     pub(super) fn start(&self, defaults: Defaults) {
         let mut state = self.state.lock();
         (state.phase, state.defaults) = (Phase::Running, defaults);
         metrics::invalid_schedules().set(0.0);
     }
 
-    /// Called once for each change of a schedule, so that a bad row is logged once.
+    /// The cache calls this once for each change of a schedule, so that a bad row is logged once.
     pub(super) fn set_invalid(&self, schedule: &str, error: Option<&Error>) {
         let error = error.map(Error::to_string);
         if let Some(error) = &error {

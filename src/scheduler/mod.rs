@@ -1,16 +1,16 @@
 //! The loop that turns schedules into tasks.
 
-mod book;
-mod firing;
+mod cache;
+mod decision;
 mod handle;
-mod trigger;
+mod rounds;
 
 use std::{fmt, time::Duration};
 
 use tokio::sync::mpsc;
 
 pub use self::handle::{ScheduleState, SchedulerHandle};
-use self::{firing::Firing, handle::Reply};
+use self::{handle::Reply, rounds::SchedulerLoop};
 use crate::{
     Dialect, Error, ScheduleSource, TaskStore, health::Phase, on_drop::OnDrop, parse_timezone,
     schedule::Defaults,
@@ -108,13 +108,13 @@ impl<R: ScheduleSource, S: TaskStore> DynamicScheduler<R, S> {
                 .map_err(|error| Error::Setup(format!("the scheduler's default {error}")))?,
             dialect: self.dialect,
         };
-        let monitor = &*self.handle.monitor;
-        monitor.start(defaults);
-        let _stopped = OnDrop(|| monitor.state.lock().phase = Phase::Stopped);
-        let firing = Firing::new(
+        let status = &*self.handle.status;
+        status.start(defaults);
+        let _stopped = OnDrop(|| status.state.lock().phase = Phase::Stopped);
+        let rounds = SchedulerLoop::new(
             &self.source,
             &self.store,
-            monitor,
+            status,
             defaults,
             self.poll_interval,
         );
@@ -122,8 +122,8 @@ impl<R: ScheduleSource, S: TaskStore> DynamicScheduler<R, S> {
         tokio::select! {
             biased;
             _ = shutdown => Ok(()),
-            error = firing.run(self.refreshes) => Err(error),
-            never = monitor.log_heartbeats(self.heartbeat_interval) => match never {},
+            error = rounds.run(self.refreshes) => Err(error),
+            never = status.log_heartbeats(self.heartbeat_interval) => match never {},
         }
     }
 }

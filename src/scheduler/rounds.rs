@@ -7,9 +7,9 @@ use futures::{FutureExt, StreamExt};
 use tokio::{sync::mpsc, time::Instant};
 
 use super::{
-    book::{Book, Entry},
-    handle::{Monitor, Reply},
-    trigger::{self, CATCH_UP, Decision, Step},
+    cache::{Entry, ScheduleCache},
+    decision::{self, CATCH_UP, Decision, Step},
+    handle::{Reply, SchedulerStatus},
 };
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
@@ -21,15 +21,15 @@ use crate::{
 };
 
 /// The most schedules in one transaction.
-const BATCH: usize = 1000;
+const MAX_BATCH: usize = 1000;
 /// After this many polls the store's clock is read again, in case it was set or the host slept.
 const POLLS_PER_SYNC: u32 = 10;
 
-pub(super) struct Firing<'a> {
+pub(super) struct SchedulerLoop<'a> {
     source: &'a dyn ScheduleSource,
     store: &'a dyn TaskStore,
     loop_health: &'a LoopHealth,
-    book: Book<'a>,
+    cache: ScheduleCache<'a>,
     poll_interval: Duration,
     next_poll: Instant,
     revision: Option<u64>,
@@ -37,19 +37,19 @@ pub(super) struct Firing<'a> {
     clock: Option<(DateTime<Utc>, Instant)>,
 }
 
-impl<'a> Firing<'a> {
+impl<'a> SchedulerLoop<'a> {
     pub(super) fn new(
         source: &'a dyn ScheduleSource,
         store: &'a dyn TaskStore,
-        monitor: &'a Monitor,
+        status: &'a SchedulerStatus,
         defaults: Defaults,
         poll_interval: Duration,
     ) -> Self {
         Self {
             source,
             store,
-            loop_health: &monitor.loop_health,
-            book: Book::new(defaults, store.capabilities(), monitor),
+            loop_health: &status.loop_health,
+            cache: ScheduleCache::new(defaults, store.capabilities(), status),
             poll_interval,
             next_poll: Instant::now(),
             revision: None,
@@ -57,7 +57,7 @@ impl<'a> Firing<'a> {
         }
     }
 
-    /// Ends only with an error that no retry would mend.
+    /// The loop ends only with an error that no retry would mend.
     pub(super) async fn run(mut self, mut refreshes: mpsc::UnboundedReceiver<Reply>) -> Error {
         let mut changes = self.source.changes().fuse();
         let mut backoff = Backoff::up_to(self.poll_interval.min(Duration::from_secs(2)));
@@ -66,13 +66,13 @@ impl<'a> Firing<'a> {
             let result = self.round().await;
             self.loop_health.record(result.as_ref().err());
             for reply in replies.drain(..) {
-                let states = result.clone().map(|()| self.book.states(self.now()));
+                let states = result.clone().map(|()| self.cache.states(self.now()));
                 let _ = Reply::send(reply, states);
             }
-            let wake = match result {
+            let next_check = match result {
                 Ok(()) => {
                     backoff.reset();
-                    self.next_wake()
+                    self.earliest_check()
                 }
                 Err(error) if self.clock.is_none() && error.is_fatal_at_start() => return error,
                 Err(_) => Instant::now() + backoff.next_wait(),
@@ -84,12 +84,12 @@ impl<'a> Firing<'a> {
                 }
                 Some(()) = changes.next() => {
                     // One read covers a whole burst of edits.
-                    for _ in 0..BATCH {
+                    for _ in 0..MAX_BATCH {
                         let Some(Some(())) = changes.next().now_or_never() else { break };
                     }
                     self.next_poll = Instant::now();
                 }
-                () = self.loop_health.sleep_until(wake) => {}
+                () = self.loop_health.sleep_until(next_check) => {}
             }
         }
     }
@@ -106,10 +106,10 @@ impl<'a> Firing<'a> {
             self.poll().await?;
         }
         let (now, instant) = (self.now(), Instant::now());
-        let is_due = |entry: &Entry| entry.wake(now, instant) == Some(instant);
-        let due = self.book.entries.iter().filter(|(_, entry)| is_due(entry));
+        let is_due = |entry: &Entry| entry.next_check(now, instant) == Some(instant);
+        let due = self.cache.entries.iter().filter(|(_, entry)| is_due(entry));
         let due: Vec<_> = due.map(|(name, _)| name.clone()).collect();
-        for names in due.chunks(BATCH) {
+        for names in due.chunks(MAX_BATCH) {
             self.fire(names).await?;
         }
         Ok(())
@@ -120,18 +120,18 @@ impl<'a> Firing<'a> {
         let revision = self.read(self.source.revision()).await?;
         if revision.is_none() || revision != self.revision {
             let schedules = self.read(self.source.schedules()).await?;
-            self.book.read_all(schedules);
+            self.cache.read_all(schedules);
         }
-        (self.revision, self.next_poll, self.book.read_at) = (revision, next_poll, Some(began));
+        (self.revision, self.next_poll, self.cache.read_at) = (revision, next_poll, Some(began));
         Ok(())
     }
 
     async fn fire(&mut self, names: &[String]) -> Result<(), Error> {
-        // In this order: whatever is due at `now` is read after its instant, by the store's clock.
+        // The clock is read before the source, so that whatever is due is read after its instant.
         let Cursors { now, cursors } = self.cursors(names).await?;
         let schedules = self.read(self.source.schedules_named(names)).await?;
-        if self.book.read_named(names, schedules) {
-            // The book is no longer the one that this revision stood for.
+        if self.cache.read_named(names, schedules) {
+            // The cache no longer holds what this revision stood for.
             self.revision = None;
         }
 
@@ -141,17 +141,17 @@ impl<'a> Firing<'a> {
             .collect();
         let (mut steps, mut fires) = (Vec::new(), Vec::new());
         for name in names {
-            let entry = self.book.entries.get(name);
+            let entry = self.cache.entries.get(name);
             let Some(entry) = entry.filter(|entry| !entry.is_postponed()) else {
                 continue;
             };
             let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
-            let timetable = entry.armed.as_ref().map(|(timetable, _)| timetable);
-            let step = trigger::step(
+            let timetable = entry.active.as_ref().map(|(timetable, _)| timetable);
+            let step = decision::step(
                 timetable,
                 &entry.terms,
-                entry.anchor,
-                entry.watched,
+                entry.count_from,
+                entry.watched_at,
                 &cursor,
                 now,
             );
@@ -160,7 +160,7 @@ impl<'a> Firing<'a> {
                     fires.push(fire);
                     steps.push((name, step));
                 }
-                None => self.book.advance(name, &step),
+                None => self.cache.advance(name, &step),
             }
         }
         if fires.is_empty() {
@@ -173,11 +173,11 @@ impl<'a> Firing<'a> {
             .watch("fire schedules", CALL_TIMEOUT, call)
             .await?;
         for ((name, step), answer) in steps.into_iter().zip(answers) {
-            match (self.book.entries.get_mut(name), answer) {
+            match (self.cache.entries.get_mut(name), answer) {
                 (Some(entry), Fired::Waiting | Fired::Conflict | Fired::Early) => entry.postpone(),
                 (Some(entry), _) => {
                     report(name, entry, &step, answer, now);
-                    self.book.advance(name, &step);
+                    self.cache.advance(name, &step);
                 }
                 (None, _) => {}
             }
@@ -191,7 +191,7 @@ impl<'a> Firing<'a> {
             .watch("read cursors", CALL_TIMEOUT, self.store.cursors(names))
             .await?;
         self.clock = Some((cursors.now, Instant::now()));
-        self.book.clock_read(cursors.now);
+        self.cache.clock_read(cursors.now);
         Ok(cursors)
     }
 
@@ -208,24 +208,24 @@ impl<'a> Firing<'a> {
         })
     }
 
-    fn next_wake(&self) -> Instant {
+    fn earliest_check(&self) -> Instant {
         let (now, instant) = (self.now(), Instant::now());
-        let entries = self.book.entries.values();
-        let wakes = entries.filter_map(|entry| entry.wake(now, instant));
-        wakes.fold(self.next_poll, Instant::min)
+        let entries = self.cache.entries.values();
+        let checks = entries.filter_map(|entry| entry.next_check(now, instant));
+        checks.fold(self.next_poll, Instant::min)
     }
 }
 
 fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
     cursor.fired_through = step.decision.instant().or(cursor.fired_through);
-    // At every write, or those of a deploy that was rolled back would pass for an edit at a restart.
+    // Every write carries the terms, or those of a rolled-back deploy would pass for an edit.
     (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
     let instant = match step.decision {
-        Decision::Rest => return None,
-        Decision::Miss(_) | Decision::WriteTerms => return Some(Fire::moving(cursor)),
+        Decision::Nothing => return None,
+        Decision::SkipMissed(_) | Decision::WriteTerms => return Some(Fire::moving(cursor)),
         Decision::Fire(instant) | Decision::CatchUp(instant) => instant,
     };
-    let fire = entry.armed.as_ref()?.1.clone().at(instant);
+    let fire = entry.active.as_ref()?.1.clone().at(instant);
     let guard = match step.decision {
         Decision::CatchUp(_) => catch_up_guard(&fire),
         _ => fire.guard,
@@ -248,7 +248,7 @@ fn catch_up_guard(fire: &Fire) -> Guard {
 }
 
 fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTime<Utc>) {
-    let Some((timetable, fire)) = &entry.armed else {
+    let Some((timetable, fire)) = &entry.active else {
         return;
     };
     let local = |time: DateTime<Utc>| time.with_timezone(&timetable.zone).to_rfc3339();

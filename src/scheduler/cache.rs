@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::{
     ScheduleState,
-    handle::Monitor,
-    trigger::{Anchor, OFF, Step},
+    decision::{CountFrom, OFF, Step},
+    handle::SchedulerStatus,
 };
 use crate::{
     Error, Schedule,
@@ -18,36 +18,37 @@ use crate::{
     time::{Backoff, after, between},
 };
 
-pub(super) struct Book<'a> {
+pub(super) struct ScheduleCache<'a> {
     pub(super) entries: BTreeMap<String, Entry>,
     /// When the last look at the whole source began, on the store's clock.
     pub(super) read_at: Option<DateTime<Utc>>,
     defaults: Defaults,
     capabilities: Capabilities,
-    monitor: &'a Monitor,
+    status: &'a SchedulerStatus,
 }
 
 pub(super) struct Entry {
-    /// `None` from when it vanishes until its cursor says so.
+    /// This is `None` from when the source drops the schedule until its cursor records that.
     schedule: Option<Schedule>,
-    /// Its instants and its task, while it is valid and enabled.
-    pub(super) armed: Option<(Timetable, Fire)>,
+    /// The schedule's instants and its task, while it is valid and enabled.
+    pub(super) active: Option<(Timetable, Fire)>,
     error: Option<Error>,
     pub(super) terms: String,
-    pub(super) anchor: Anchor,
+    pub(super) count_from: CountFrom,
     /// When the last poll began that is known to have ended with no instant overdue.
-    pub(super) watched: Option<DateTime<Utc>>,
+    pub(super) watched_at: Option<DateTime<Utc>>,
     next: Option<DateTime<Utc>>,
     /// Set while a fire that changed nothing waits for its next try.
     postponed: Option<(Instant, Backoff)>,
 }
 
 impl Entry {
-    /// When it next needs its cursor read: `instant` at the soonest, when the store reads `now`.
-    pub(super) fn wake(&self, now: DateTime<Utc>, instant: Instant) -> Option<Instant> {
-        let due = match self.anchor {
-            Anchor::Since(_) => after(instant, between(now, self.next?)),
-            Anchor::Starting | Anchor::Changed(_) => instant,
+    /// When the schedule's cursor must next be read. The answer is `instant` at the soonest, which
+    /// is the moment at which the store's clock reads `now`.
+    pub(super) fn next_check(&self, now: DateTime<Utc>, instant: Instant) -> Option<Instant> {
+        let due = match self.count_from {
+            CountFrom::Time(_) => after(instant, between(now, self.next?)),
+            CountFrom::Startup | CountFrom::ChangeAfter(_) => instant,
         };
         Some(due.max(self.postponed.as_ref().map_or(due, |(until, _)| *until)))
     }
@@ -63,18 +64,18 @@ impl Entry {
     }
 }
 
-impl<'a> Book<'a> {
+impl<'a> ScheduleCache<'a> {
     pub(super) fn new(
         defaults: Defaults,
         capabilities: Capabilities,
-        monitor: &'a Monitor,
+        status: &'a SchedulerStatus,
     ) -> Self {
         Self {
             entries: BTreeMap::new(),
             read_at: None,
             defaults,
             capabilities,
-            monitor,
+            status,
         }
     }
 
@@ -99,14 +100,14 @@ impl<'a> Book<'a> {
     pub(super) fn clock_read(&mut self, now: DateTime<Utc>) {
         for entry in self.entries.values_mut() {
             if entry.next.is_some_and(|next| now <= next) {
-                entry.watched = self.read_at;
+                entry.watched_at = self.read_at;
             }
         }
     }
 
     /// Takes in a read of `names`, and answers whether any had changed.
     ///
-    /// One with new terms is postponed: they must count from a time that is read after them.
+    /// A schedule with new terms is postponed, since they must count from a time that is read after them.
     pub(super) fn read_named(&mut self, names: &[String], schedules: Vec<Schedule>) -> bool {
         let mut read = by_name(schedules);
         let mut any_changed = false;
@@ -114,7 +115,7 @@ impl<'a> Book<'a> {
             if self.update(name, read.remove(name)) {
                 any_changed = true;
                 if let Some(entry) = self.entries.get_mut(name)
-                    && matches!(entry.anchor, Anchor::Changed(_))
+                    && matches!(entry.count_from, CountFrom::ChangeAfter(_))
                 {
                     entry.postpone();
                 }
@@ -127,7 +128,7 @@ impl<'a> Book<'a> {
     pub(super) fn advance(&mut self, name: &str, step: &Step) {
         match self.entries.get_mut(name) {
             Some(entry) if entry.schedule.is_some() => {
-                entry.anchor = Anchor::Since(step.since);
+                entry.count_from = CountFrom::Time(step.since);
                 entry.next = step.next;
                 entry.postponed = None;
             }
@@ -143,11 +144,11 @@ impl<'a> Book<'a> {
         let state = |(name, entry): (&String, &Entry)| ScheduleState {
             name: name.clone(),
             next_fire: entry
-                .armed
+                .active
                 .as_ref()
-                .and_then(|(timetable, _)| match entry.anchor {
-                    Anchor::Since(_) => entry.next,
-                    Anchor::Starting | Anchor::Changed(_) => timetable.next_after(now),
+                .and_then(|(timetable, _)| match entry.count_from {
+                    CountFrom::Time(_) => entry.next,
+                    CountFrom::Startup | CountFrom::ChangeAfter(_) => timetable.next_after(now),
                 }),
             error: entry.error.as_ref().map(Error::to_string),
         };
@@ -159,29 +160,31 @@ impl<'a> Book<'a> {
         if old.and_then(|old| old.schedule.as_ref()) == schedule.as_ref() {
             return false;
         }
-        let (armed, error) = match schedule.as_ref().map(|schedule| self.arm(schedule)) {
-            Some(Ok(armed)) => (armed, None),
+        let (active, error) = match schedule.as_ref().map(|schedule| self.prepare(schedule)) {
+            Some(Ok(active)) => (active, None),
             Some(Err(error)) => (None, Some(error)),
             None => (None, None),
         };
-        self.monitor.set_invalid(name, error.as_ref());
+        self.status.set_invalid(name, error.as_ref());
 
-        let terms = armed
+        let terms = active
             .as_ref()
             .map_or_else(|| OFF.to_owned(), |(timetable, _)| timetable.terms());
         // An edit that leaves the instants alone moves nothing.
-        let unmoved = old.filter(|old| old.terms == terms && schedule.is_some());
-        let changed = self.read_at.map_or(Anchor::Starting, Anchor::Changed);
-        if unmoved.is_none() && self.read_at.is_some() {
+        let same_terms = old.filter(|old| old.terms == terms && schedule.is_some());
+        let changed = self
+            .read_at
+            .map_or(CountFrom::Startup, CountFrom::ChangeAfter);
+        if same_terms.is_none() && self.read_at.is_some() {
             tracing::info!(schedule = name, terms, "schedule changed");
         }
         let entry = Entry {
-            anchor: unmoved.map_or(changed, |old| old.anchor),
-            watched: unmoved.and_then(|old| old.watched),
-            next: unmoved.and_then(|old| old.next),
+            count_from: same_terms.map_or(changed, |old| old.count_from),
+            watched_at: same_terms.and_then(|old| old.watched_at),
+            next: same_terms.and_then(|old| old.next),
             postponed: None,
             schedule,
-            armed,
+            active,
             error,
             terms,
         };
@@ -190,19 +193,24 @@ impl<'a> Book<'a> {
             Ok(()) => self.entries.insert(name.to_owned(), entry),
             Err(_) if entry.schedule.is_none() => self.entries.remove(name),
             Err(_) => {
-                let anchor = Anchor::Since(DateTime::UNIX_EPOCH);
-                self.entries
-                    .insert(name.to_owned(), Entry { anchor, ..entry })
+                let count_from = CountFrom::Time(DateTime::UNIX_EPOCH);
+                self.entries.insert(
+                    name.to_owned(),
+                    Entry {
+                        count_from,
+                        ..entry
+                    },
+                )
             }
         };
         true
     }
 
-    fn arm(&self, schedule: &Schedule) -> Result<Option<(Timetable, Fire)>, Error> {
-        let armed = (
+    fn prepare(&self, schedule: &Schedule) -> Result<Option<(Timetable, Fire)>, Error> {
+        let active = (
             schedule.timetable(self.defaults)?,
             Fire::of(schedule, &self.capabilities)?,
         );
-        Ok(schedule.is_enabled().then_some(armed))
+        Ok(schedule.is_enabled().then_some(active))
     }
 }

@@ -5,9 +5,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::{Misfire, schedule::Timetable, store::Cursor};
 
 /// An instant later than this is a misfire.
-const MISFIRE: TimeDelta = TimeDelta::seconds(60);
+const MISFIRE_AFTER: TimeDelta = TimeDelta::seconds(60);
 /// A process this late for an instant has not been watching its source.
-const OVERSLEPT: TimeDelta = TimeDelta::seconds(5);
+const CUT_OFF_AFTER: TimeDelta = TimeDelta::seconds(5);
 /// How many missed instants [`Misfire::All`] makes up.
 pub(super) const CATCH_UP: usize = 100;
 
@@ -19,12 +19,13 @@ pub(super) const OFF: &str = "off";
 /// Each process starts counting once, and then goes by its own `since`. If it started again at every
 /// mismatch, two versions of a deploy would keep resetting each other, and nothing would fire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Anchor {
+pub(super) enum CountFrom {
     /// The terms were there when the process started.
-    Starting,
+    Startup,
     /// The terms changed at some time after this one.
-    Changed(DateTime<Utc>),
-    Since(DateTime<Utc>),
+    ChangeAfter(DateTime<Utc>),
+    /// The process has settled on this time.
+    Time(DateTime<Utc>),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -39,31 +40,33 @@ pub(super) struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Decision {
-    Rest,
+    Nothing,
     WriteTerms,
     Fire(DateTime<Utc>),
     /// Fires a missed instant, whose task is to run after the earlier ones.
     CatchUp(DateTime<Utc>),
     /// Moves past the missed instants, up to this one.
-    Miss(DateTime<Utc>),
+    SkipMissed(DateTime<Utc>),
 }
 
 impl Decision {
     pub(super) fn instant(self) -> Option<DateTime<Utc>> {
         match self {
-            Self::Rest | Self::WriteTerms => None,
-            Self::Fire(instant) | Self::CatchUp(instant) | Self::Miss(instant) => Some(instant),
+            Self::Nothing | Self::WriteTerms => None,
+            Self::Fire(instant) | Self::CatchUp(instant) | Self::SkipMissed(instant) => {
+                Some(instant)
+            }
         }
     }
 }
 
-/// `timetable` is `None` while the terms are [`OFF`]. `watched` is when this process last found
+/// `timetable` is `None` while the terms are [`OFF`]. `watched_at` is when this process last found
 /// `terms` in its source with no instant overdue.
 pub(super) fn step(
     timetable: Option<&Timetable>,
     terms: &str,
-    anchor: Anchor,
-    watched: Option<DateTime<Utc>>,
+    count_from: CountFrom,
+    watched_at: Option<DateTime<Utc>>,
     cursor: &Cursor,
     now: DateTime<Utc>,
 ) -> Step {
@@ -72,33 +75,33 @@ pub(super) fn step(
     let first_since = |since| timetable?.next_after(done_since(since));
     // Other terms that were written while this process was not watching may be a pause or an edit
     // that came and went. Older ones are another version's, such as a deploy that was rolled back.
-    let overslept = match anchor {
-        Anchor::Since(own) if agreed.is_none() && Some(cursor.since) >= watched => {
-            first_since(own).filter(|&first| now - first > OVERSLEPT)
+    let first_unwatched = match count_from {
+        CountFrom::Time(own) if agreed.is_none() && Some(cursor.since) >= watched_at => {
+            first_since(own).filter(|&first| now - first > CUT_OFF_AFTER)
         }
         _ => None,
     };
-    let known_since = match anchor {
-        _ if overslept.is_some() => None,
-        Anchor::Since(own) => agreed.max(Some(own)),
+    let known_since = match count_from {
+        _ if first_unwatched.is_some() => None,
+        CountFrom::Time(own) => agreed.max(Some(own)),
         // Nothing has fired, so there is nothing to turn off.
         _ if timetable.is_none() && cursor.version == 0 => Some(now),
-        Anchor::Starting => agreed,
+        CountFrom::Startup => agreed,
         // An older `since` dates from before a pause that nobody wrote down.
-        Anchor::Changed(after) => agreed.filter(|&since| since >= after),
+        CountFrom::ChangeAfter(after) => agreed.filter(|&since| since >= after),
     };
     let since = known_since.unwrap_or(now);
     let done = done_since(since);
     let decision = match (known_since, timetable) {
         (None, _) => Decision::WriteTerms,
-        (Some(_), None) => Decision::Rest,
+        (Some(_), None) => Decision::Nothing,
         (Some(_), Some(timetable)) => due(timetable, done, now),
     };
     let next =
         timetable.and_then(|timetable| timetable.next_after(decision.instant().unwrap_or(done)));
     let dropped_from = match decision {
         Decision::CatchUp(instant) => first_since(since).filter(|&first| first < instant),
-        _ => overslept,
+        _ => first_unwatched,
     };
     Step {
         decision,
@@ -109,14 +112,14 @@ pub(super) fn step(
 }
 
 fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Decision {
-    let cutoff = now - MISFIRE;
+    let cutoff = now - MISFIRE_AFTER;
     let missed = |count| nth_latest(timetable, done, cutoff, count);
     match timetable.next_after(done).filter(|&first| first <= now) {
-        None => Decision::Rest,
+        None => Decision::Nothing,
         Some(first) if first >= cutoff => Decision::Fire(first),
         Some(first) => match timetable.misfire {
             Misfire::Once => Decision::Fire(missed(1).unwrap_or(first)),
-            Misfire::Skip => Decision::Miss(missed(1).unwrap_or(first)),
+            Misfire::Skip => Decision::SkipMissed(missed(1).unwrap_or(first)),
             Misfire::All => Decision::CatchUp(missed(CATCH_UP).unwrap_or(first)),
         },
     }
@@ -167,7 +170,7 @@ mod tests {
     }
 
     /// The decision and the `since` of a schedule with the terms "ours", which fires every 10 s.
-    fn decide(anchor: Anchor, stored: (&str, i64), now: i64) -> (Decision, i64) {
+    fn decide(count_from: CountFrom, stored: (&str, i64), now: i64) -> (Decision, i64) {
         let cursor = Cursor {
             version: 1,
             terms: stored.0.to_owned(),
@@ -177,7 +180,7 @@ mod tests {
         let step = step(
             Some(&timetable("@every 10s")),
             "ours",
-            anchor,
+            count_from,
             Some(at(6)),
             &cursor,
             at(now),
@@ -188,11 +191,11 @@ mod tests {
     #[test]
     fn a_start_goes_on_under_equal_terms_and_writes_others() {
         assert_eq!(
-            decide(Anchor::Starting, ("ours", 5), 25),
+            decide(CountFrom::Startup, ("ours", 5), 25),
             (Decision::Fire(at(10)), 5)
         );
         assert_eq!(
-            decide(Anchor::Starting, ("theirs", 5), 25),
+            decide(CountFrom::Startup, ("theirs", 5), 25),
             (Decision::WriteTerms, 25)
         );
     }
@@ -200,25 +203,25 @@ mod tests {
     #[test]
     fn a_change_adopts_only_terms_that_were_written_after_it() {
         assert_eq!(
-            decide(Anchor::Changed(at(20)), ("ours", 21), 25),
-            (Decision::Rest, 21)
+            decide(CountFrom::ChangeAfter(at(20)), ("ours", 21), 25),
+            (Decision::Nothing, 21)
         );
         assert_eq!(
-            decide(Anchor::Changed(at(20)), ("ours", 5), 25),
+            decide(CountFrom::ChangeAfter(at(20)), ("ours", 5), 25),
             (Decision::WriteTerms, 25)
         );
     }
 
     #[test]
     fn a_later_since_is_adopted_only_under_equal_terms() {
-        let own = Anchor::Since(at(5));
-        assert_eq!(decide(own, ("ours", 11), 12), (Decision::Rest, 11));
+        let own = CountFrom::Time(at(5));
+        assert_eq!(decide(own, ("ours", 11), 12), (Decision::Nothing, 11));
         assert_eq!(decide(own, ("theirs", 11), 12), (Decision::Fire(at(10)), 5));
     }
 
     #[test]
-    fn a_process_that_overslept_under_other_terms_starts_anew() {
-        let own = Anchor::Since(at(5));
+    fn a_process_that_was_cut_off_under_other_terms_starts_anew() {
+        let own = CountFrom::Time(at(5));
         assert_eq!(decide(own, (OFF, 8), 16), (Decision::WriteTerms, 16));
         assert_eq!(decide(own, ("ours", 5), 16), (Decision::Fire(at(10)), 5));
     }
@@ -228,12 +231,12 @@ mod tests {
         let step = step(
             None,
             OFF,
-            Anchor::Starting,
+            CountFrom::Startup,
             None,
             &Cursor::new("job"),
             at(5),
         );
-        assert_eq!((step.decision, step.next), (Decision::Rest, None));
+        assert_eq!((step.decision, step.next), (Decision::Nothing, None));
     }
 
     #[test]
