@@ -31,7 +31,7 @@ impl<S: tracing::Subscriber> Layer<S> for CountStatements {
 
 /// A consumer and a scheduler with nothing to do.
 pub(crate) async fn idle(backend: Backend) -> Result {
-    const SPELL: Duration = Duration::from_secs(20);
+    const PERIOD: Duration = Duration::from_secs(20);
     if matches!(backend, Backend::Postgres | Backend::MySql) {
         let statements = Targets::new().with_target("sqlx::query", tracing::Level::TRACE);
         tracing_subscriber::registry()
@@ -42,9 +42,9 @@ pub(crate) async fn idle(backend: Backend) -> Result {
         let rest = async {
             sleep(Duration::from_millis(1500)).await;
             STATEMENTS.store(0, Relaxed);
-            report(format_args!("CPU, {label}"), cpu_percent(SPELL).await?);
+            report(format_args!("CPU, {label}"), cpu_percent(PERIOD).await?);
             if let count @ 1.. = STATEMENTS.load(Relaxed) {
-                let rate = count as f64 / SPELL.as_secs_f64();
+                let rate = count as f64 / PERIOD.as_secs_f64();
                 report(
                     format_args!("Statements per second, {label}"),
                     format_args!("{rate:.1}"),

@@ -44,7 +44,7 @@ pub(crate) fn megabytes(field: &str) -> Result<String> {
 }
 
 /// What one process did.
-pub(crate) struct Shift {
+pub(crate) struct WorkerUsage {
     pub(crate) succeeded: usize,
     pub(crate) peak_megabytes: String,
 }
@@ -55,7 +55,7 @@ pub(crate) async fn drain_elsewhere(
     database: &Database,
     processes: usize,
     sleep: Duration,
-) -> Result<(Duration, Vec<Shift>)> {
+) -> Result<(Duration, Vec<WorkerUsage>)> {
     let start = Instant::now();
     let shift = async |_| {
         let output = Command::new(env::current_exe()?)
@@ -66,7 +66,7 @@ pub(crate) async fn drain_elsewhere(
             .await?;
         let output = String::from_utf8(output.stdout)?;
         let (succeeded, peak) = output.split_once(' ').ok_or("a worker failed")?;
-        Result::Ok(Shift {
+        Result::Ok(WorkerUsage {
             succeeded: succeeded.parse()?,
             peak_megabytes: peak.to_owned(),
         })

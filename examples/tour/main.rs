@@ -24,7 +24,7 @@ use crate::screen::{CYAN, GREEN, YELLOW, commas, heading, paint};
 
 const USERS: u64 = 10_000;
 const DUPLICATES: u64 = 2_000;
-const PATIENCE: Duration = Duration::from_secs(30);
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 static EXPORTING: Notify = Notify::const_new();
 
@@ -87,7 +87,7 @@ async fn main() -> Result<(), BoxError> {
 
         heading("5. Stop gracefully");
         let id = store.enqueue(NewTask::new("export", ())).await?.id();
-        timeout(PATIENCE, EXPORTING.notified()).await?;
+        timeout(WAIT_LIMIT, EXPORTING.notified()).await?;
         drop(stop);
         Ok::<_, BoxError>(id)
     };
@@ -211,7 +211,7 @@ async fn operator(pool: &SqlitePool, statement: &'static str) -> Result<(), BoxE
 }
 
 async fn show_report(reports: &mut Reports) -> Result<(), BoxError> {
-    let instant = timeout(PATIENCE, reports.recv()).await?.flatten();
+    let instant = timeout(WAIT_LIMIT, reports.recv()).await?.flatten();
     let instant = instant.ok_or("the report was not fired by its schedule")?;
     println!("   report ran for {} UTC", instant.time());
     Ok(())
@@ -220,7 +220,7 @@ async fn show_report(reports: &mut Reports) -> Result<(), BoxError> {
 async fn until(has_happened: impl Fn() -> bool) -> Result<(), BoxError> {
     let began = Instant::now();
     while !has_happened() {
-        if began.elapsed() > PATIENCE {
+        if began.elapsed() > WAIT_LIMIT {
             return Err("the tour has stalled".into());
         }
         sleep(Duration::from_millis(20)).await;

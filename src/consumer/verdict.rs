@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     CancelReason, HandlerSettings, RetryPolicy, TaskContext, TaskError,
-    handler::Request,
+    handler::Disposition,
     store::Outcome,
     time::{CENTURY, readable},
 };
@@ -31,14 +31,14 @@ pub(super) fn judge(
             (output, false) => return (Some(Outcome::Succeeded { output }), None),
             // If the transaction did commit, the store refuses this and the success stands.
             (_, true) => TaskError::new(
-                Request::Crashed,
+                Disposition::Crashed,
                 "the handler returned Ok, but the transaction of `complete_in` was never committed",
             ),
         },
         Ending::Returned(Err(error)) => error,
         Ending::GraceOver => TaskError::interrupted(),
         Ending::TimedOut(timeout) => TaskError::new(
-            Request::Crashed,
+            Disposition::Crashed,
             format_args!(
                 "timed out after {}: raise the limit with `HandlerSettings::timeout`, or turn it \
                  off with `no_timeout`",
@@ -50,13 +50,15 @@ pub(super) fn judge(
 }
 
 fn outcome_of(error: &TaskError, task: &TaskContext, settings: &HandlerSettings) -> Outcome {
-    match (error.request(), task.cancel_reason()) {
-        (Request::Fail, _) => Outcome::Failed {
+    match (error.disposition(), task.cancel_reason()) {
+        (Disposition::Fail, _) => Outcome::Failed {
             error: error.to_string(),
         },
         (_, Some(CancelReason::Cancelled)) => Outcome::Cancelled,
-        (Request::Release, _) | (Request::Retry, Some(CancelReason::Shutdown)) => Outcome::Released,
-        (Request::Snooze(delay), _) => Outcome::Snoozed {
+        (Disposition::Release, _) | (Disposition::Retry, Some(CancelReason::Shutdown)) => {
+            Outcome::Released
+        }
+        (Disposition::Snooze(delay), _) => Outcome::Snoozed {
             delay: delay.min(CENTURY),
         },
         _ if task.attempt() >= task.max_attempts() => Outcome::Failed {

@@ -40,11 +40,11 @@ use self::{interval::Interval, pattern::Pattern};
 pub struct Cron {
     text: String,
     dialect: Option<Dialect>,
-    rhythm: Rhythm,
+    recurrence: Recurrence,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-enum Rhythm {
+enum Recurrence {
     Calendar(Box<Pattern>),
     Every(Interval),
 }
@@ -96,9 +96,11 @@ impl Cron {
     /// The zones of `chrono-tz` list clock changes through 2099, and keep their last offset after.
     pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
         let zone = after.timezone();
-        let next = match &self.rhythm {
-            Rhythm::Calendar(pattern) => wall_clock::next_fire(pattern, &zone, after.timestamp()),
-            Rhythm::Every(interval) => interval.next_fire(after.timestamp()),
+        let next = match &self.recurrence {
+            Recurrence::Calendar(pattern) => {
+                wall_clock::next_fire(pattern, &zone, after.timestamp())
+            }
+            Recurrence::Every(interval) => interval.next_fire(after.timestamp()),
         };
         zone.timestamp_opt(next?, 0).single()
     }

@@ -3,7 +3,7 @@
 use super::{
     Cron,
     Dialect::{self, Quartz, Spring, Unix},
-    Rhythm,
+    Recurrence,
     days::{Days, weekdays_by_name},
     error::{CronError, Quoted},
     field::{Field, Unit},
@@ -15,24 +15,27 @@ use super::{
 pub(super) fn expression(text: &str, dialect: Option<Dialect>) -> Result<Cron, CronError> {
     check_length("cron", text)?;
     let text = super::clean(text);
-    let (dialect, rhythm) = if let Some(interval) = text.strip_prefix("@every") {
-        (None, Rhythm::Every(Interval::parse(interval.trim_start())?))
+    let (dialect, recurrence) = if let Some(interval) = text.strip_prefix("@every") {
+        (
+            None,
+            Recurrence::Every(Interval::parse(interval.trim_start())?),
+        )
     } else if text.starts_with('@') {
         (
             None,
-            Rhythm::Calendar(pattern(expand_macro(&text, dialect)?, Unix)?),
+            Recurrence::Calendar(pattern(expand_macro(&text, dialect)?, Unix)?),
         )
     } else {
         let (dialect, pattern) = match dialect {
             Some(dialect) => (dialect, pattern(&text, dialect)?),
             None => detect(&text)?,
         };
-        (Some(dialect), Rhythm::Calendar(pattern))
+        (Some(dialect), Recurrence::Calendar(pattern))
     };
     Ok(Cron {
         text,
         dialect,
-        rhythm,
+        recurrence,
     })
 }
 

@@ -25,16 +25,16 @@ pub trait IntoHandler {
 pub struct AnyHandler {
     pub(crate) kind: Arc<str>,
     pub(crate) settings: HandlerSettings,
-    pub(super) code: Box<dyn Start>,
+    pub(super) erased: Box<dyn ErasedHandler>,
 }
 
-pub(super) trait Start: Send + Sync + 'static {
+pub(super) trait ErasedHandler: Send + Sync + 'static {
     fn start(&self, context: TaskContext, payload: &str) -> Running<'_>;
 }
 
-impl<H: TaskHandler> Start for H {
+impl<H: TaskHandler> ErasedHandler for H {
     fn start(&self, context: TaskContext, payload: &str) -> Running<'_> {
-        decoded(context, payload, |task| self.handle(task))
+        decode_and_handle(context, payload, |task| self.handle(task))
     }
 }
 
@@ -43,12 +43,12 @@ impl<H: TaskHandler> IntoHandler for H {
         AnyHandler {
             kind: H::KIND.into(),
             settings: self.settings(),
-            code: Box::new(self),
+            erased: Box::new(self),
         }
     }
 }
 
-pub(super) fn decoded<'a, P: DeserializeOwned>(
+pub(super) fn decode_and_handle<'a, P: DeserializeOwned>(
     context: TaskContext,
     payload: &str,
     handle: impl FnOnce(Task<P>) -> Running<'a>,

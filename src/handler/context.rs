@@ -34,10 +34,10 @@ pub struct TaskContext(Arc<Inner>);
 struct Inner {
     kind: Arc<str>,
     token: Token,
-    /// Without its payload, which the handler gets decoded, and its checkpoint.
+    /// The task without its payload, which the handler gets decoded, and without its checkpoint.
     task: ClaimedTask,
     max_attempts: u32,
-    /// `None` for a task that a test built.
+    /// A task that a test built has no store.
     store: Option<Arc<dyn TaskStore>>,
     state: Mutex<State>,
     signal: Notify,
@@ -52,7 +52,7 @@ struct State {
 }
 
 impl TaskContext {
-    /// The context of `task`, and its payload.
+    /// Splits `task` into its context and its payload.
     pub(crate) fn new(
         kind: Arc<str>,
         mut task: ClaimedTask,

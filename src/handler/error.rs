@@ -31,7 +31,7 @@ use crate::{
 pub struct TaskError(Box<Details>);
 
 struct Details {
-    request: Request,
+    disposition: Disposition,
     message: String,
     /// What to log in place of a message that may quote the payload.
     public_message: Option<&'static str>,
@@ -39,10 +39,10 @@ struct Details {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Request {
+pub(crate) enum Disposition {
     Retry,
     RetryAfter(Duration),
-    /// As `Retry`, but a fault of the handler's own even during a shutdown.
+    /// A retry that counts as the handler's own fault even during a shutdown.
     Crashed,
     Fail,
     Snooze(Duration),
@@ -52,43 +52,43 @@ pub(crate) enum Request {
 impl TaskError {
     /// Fails the task now, however many attempts are left.
     pub fn permanent(error: impl Into<BoxError>) -> Self {
-        Self::caused_by(Request::Fail, error.into())
+        Self::caused_by(Disposition::Fail, error.into())
     }
 
     /// Uses an attempt, and retries after `delay` in place of the retry policy's.
     pub fn retry_after(delay: Duration, error: impl Into<BoxError>) -> Self {
-        Self::caused_by(Request::RetryAfter(delay), error.into())
+        Self::caused_by(Disposition::RetryAfter(delay), error.into())
     }
 
     /// Runs the task again after `delay`, and uses no attempt.
     pub fn snooze(delay: Duration) -> Self {
-        Self::new(Request::Snooze(delay), "snoozed")
+        Self::new(Disposition::Snooze(delay), "snoozed")
     }
 
     /// Hands the task back, and uses no attempt: the answer to a request to stop.
     pub fn interrupted() -> Self {
-        Self::new(Request::Release, "interrupted")
+        Self::new(Disposition::Release, "interrupted")
     }
 
     /// Whether it fails the task for good.
     pub fn is_permanent(&self) -> bool {
-        self.0.request == Request::Fail
+        self.0.disposition == Disposition::Fail
     }
 
     /// Whether it is [`interrupted`](Self::interrupted).
     pub fn is_interrupted(&self) -> bool {
-        self.0.request == Request::Release
+        self.0.disposition == Disposition::Release
     }
 
     /// Whether it is a [`snooze`](Self::snooze).
     pub fn is_snooze(&self) -> bool {
-        matches!(self.0.request, Request::Snooze(_))
+        matches!(self.0.disposition, Disposition::Snooze(_))
     }
 
     /// The delay of a [`snooze`](Self::snooze) or a [`retry_after`](Self::retry_after).
     pub fn delay(&self) -> Option<Duration> {
-        match self.0.request {
-            Request::RetryAfter(delay) | Request::Snooze(delay) => Some(delay),
+        match self.0.disposition {
+            Disposition::RetryAfter(delay) | Disposition::Snooze(delay) => Some(delay),
             _ => None,
         }
     }
@@ -98,9 +98,9 @@ impl TaskError {
         self.0.source.as_deref()
     }
 
-    pub(crate) fn new(request: Request, message: impl fmt::Display) -> Self {
+    pub(crate) fn new(disposition: Disposition, message: impl fmt::Display) -> Self {
         Self(Box::new(Details {
-            request,
+            disposition,
             message: cut(message, ERROR_BYTES),
             public_message: None,
             source: None,
@@ -109,7 +109,7 @@ impl TaskError {
 
     pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Self {
         Self::new(
-            Request::Crashed,
+            Disposition::Crashed,
             format_args!("panicked: {}", panic_message(panic)),
         )
     }
@@ -117,15 +117,15 @@ impl TaskError {
     pub(super) fn undecodable(path: Option<String>, error: serde_json::Error) -> Self {
         let place = path.map_or_else(String::new, |path| format!(" at `{}`", cut(path, 256)));
         let message = format_args!("cannot decode the payload{place}: {error}");
-        let mut failure = Self::new(Request::Fail, message);
+        let mut failure = Self::new(Disposition::Fail, message);
         // Even the path is left out of the log: the keys of a map are data.
         failure.0.public_message = Some("cannot decode the payload: its stored error says why");
         failure.0.source = Some(error.into());
         failure
     }
 
-    pub(crate) fn request(&self) -> Request {
-        self.0.request
+    pub(crate) fn disposition(&self) -> Disposition {
+        self.0.disposition
     }
 
     /// The message without any part of the payload that the library put there.
@@ -133,8 +133,8 @@ impl TaskError {
         self.0.public_message.unwrap_or(&self.0.message)
     }
 
-    fn caused_by(request: Request, error: BoxError) -> Self {
-        let mut failure = Self::new(request, chain(&*error));
+    fn caused_by(disposition: Disposition, error: BoxError) -> Self {
+        let mut failure = Self::new(disposition, chain(&*error));
         failure.0.source = Some(error);
         failure
     }
@@ -155,7 +155,7 @@ fn chain(error: &(dyn std::error::Error + 'static)) -> String {
 
 impl<E: Into<BoxError>> From<E> for TaskError {
     fn from(error: E) -> Self {
-        Self::caused_by(Request::Retry, error.into())
+        Self::caused_by(Disposition::Retry, error.into())
     }
 }
 
@@ -168,7 +168,7 @@ impl fmt::Display for TaskError {
 impl fmt::Debug for TaskError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("TaskError")
-            .field(&self.0.request)
+            .field(&self.0.disposition)
             .field(&self.0.message)
             .finish()
     }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     AnyHandler, HandlerSettings, IntoHandler, Task, TaskContext, TaskError,
-    any::{Running, Start, decoded},
+    any::{ErasedHandler, Running, decode_and_handle},
 };
 
 /// Makes a handler of a closure, for a kind that may be known only at run time.
@@ -33,7 +33,7 @@ where
     HandlerFn(AnyHandler {
         kind: kind.into().into(),
         settings: HandlerSettings::new(),
-        code: Box::new(Closure(handle, PhantomData)),
+        erased: Box::new(Closure(handle, PhantomData)),
     })
 }
 
@@ -58,13 +58,13 @@ impl IntoHandler for HandlerFn {
 
 struct Closure<F, P>(F, PhantomData<fn(P)>);
 
-impl<P, F, R> Start for Closure<F, P>
+impl<P, F, R> ErasedHandler for Closure<F, P>
 where
     P: DeserializeOwned + Send + 'static,
     F: Fn(Task<P>) -> R + Send + Sync + 'static,
     R: Future<Output = Result<(), TaskError>> + Send + 'static,
 {
     fn start(&self, context: TaskContext, payload: &str) -> Running<'_> {
-        decoded(context, payload, |task| Box::pin((self.0)(task)))
+        decode_and_handle(context, payload, |task| Box::pin((self.0)(task)))
     }
 }

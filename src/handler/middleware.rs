@@ -64,7 +64,10 @@ impl<'a> Next<'a> {
                     .around(self.context, Self { middleware, ..self })
                     .await;
             }
-            let running = self.handler.code.start(self.context.clone(), &self.payload);
+            let running = self
+                .handler
+                .erased
+                .start(self.context.clone(), &self.payload);
             drop(self.payload);
             running.await
         };

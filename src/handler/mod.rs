@@ -14,7 +14,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use self::{any::AnyHandler, error::Request};
+pub(crate) use self::{any::AnyHandler, error::Disposition};
 pub use self::{
     any::IntoHandler,
     context::{CancelReason, TaskContext},

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{
     Operations,
+    checks::{self, Observations},
     snapshot::Snapshot,
-    symptoms::{self, Evidence},
 };
 use crate::{Error, ListRequest, Statistics, Status, TaskFilter, TaskId};
 
@@ -15,7 +15,7 @@ use crate::{Error, ListRequest, Statistics, Status, TaskFilter, TaskId};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// In the order of [`Trouble`]'s variants.
+    /// The findings, in the order of [`Trouble`]'s variants.
     pub findings: Vec<Finding>,
 }
 
@@ -122,26 +122,26 @@ impl Operations {
         Ok(self.diagnose_and_count().await?.0)
     }
 
-    /// Also gives the statistics that it read, which are too costly to read twice for one page.
+    /// Diagnoses, and gives the statistics that it read, which are too costly to read twice for one page.
     pub(crate) async fn diagnose_and_count(&self) -> Result<(Diagnosis, Statistics), Error> {
         let store = self.store();
         let processing = ListRequest::new(TaskFilter::new().status(Status::Processing));
         let processing = processing.oldest_first().limit(ListRequest::MAX_LIMIT);
         let (snapshot, processing) = Snapshot::around(store, store.list_tasks(&processing)).await?;
-        let evidence = Evidence {
+        let observations = Observations {
             snapshot,
             statistics: store.statistics().await?,
             processing: processing.items,
             max_due_age: self.max_due_age,
             max_run_time: self.max_run_time,
         };
-        let mut findings: Vec<_> = evidence.findings().collect();
-        findings.extend(symptoms::of_health(&self.health()));
+        let mut findings: Vec<_> = observations.findings().collect();
+        findings.extend(checks::of_health(&self.health()));
         match self.list_schedules(None).await {
-            Ok(reports) => findings.extend(reports.iter().filter_map(symptoms::of_schedule)),
-            Err(error) => findings.push(symptoms::of_source(&error)),
+            Ok(reports) => findings.extend(reports.iter().filter_map(checks::of_schedule)),
+            Err(error) => findings.push(checks::of_source(&error)),
         }
         findings.sort_by_key(|finding| finding.trouble);
-        Ok((Diagnosis { findings }, evidence.statistics))
+        Ok((Diagnosis { findings }, observations.statistics))
     }
 }

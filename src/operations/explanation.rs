@@ -28,9 +28,9 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Reason {
-    /// For programs.
+    /// The reason, for programs to match on.
     pub cause: Cause,
-    /// For people.
+    /// The reason as a sentence for people.
     pub message: String,
 }
 

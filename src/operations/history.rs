@@ -26,7 +26,7 @@ pub struct ScheduleRun {
     pub started_at: Option<DateTime<Utc>>,
     /// When it ended.
     pub finished_at: Option<DateTime<Utc>>,
-    /// From that start to that end.
+    /// The time from that start to that end.
     #[serde(rename = "duration_seconds", serialize_with = "as_seconds")]
     pub duration: Option<Duration>,
     /// The attempts used.

@@ -2,12 +2,12 @@
 
 #[cfg(feature = "metrics")]
 mod backlog;
+mod checks;
 mod diagnosis;
 mod explanation;
 mod history;
 mod schedules;
 mod snapshot;
-mod symptoms;
 mod waiting;
 
 use std::{fmt, sync::Arc, time::Duration};

@@ -25,7 +25,7 @@ pub struct ScheduleReport {
     /// The schedule, as written.
     #[serde(flatten)]
     pub schedule: Schedule,
-    /// In the zone that applies to it; `None` if it is paused or invalid, or has fired for the
+    /// The next fire, in its zone; `None` if the schedule is paused or invalid, or has fired for the
     /// last time.
     pub next_fire: Option<DateTime<Tz>>,
     /// Its newest run that is still kept.

@@ -53,19 +53,19 @@ impl Operations {
         let poller = self.poller.join(&self.store);
         let ended = async {
             loop {
-                poller.room.until_worth_reading(id).await;
+                poller.waiters.until_it_may_have_ended(id).await;
                 match self.store.find_task(id).await {
                     Ok(task) if task.status.is_finished() => return Ok(task),
-                    Err(error) if is_lasting(&error) => return Err(error),
+                    Err(error) if is_permanent(&error) => return Err(error),
                     // An operator retried it in between, or the store failed.
-                    other => *poller.room.failure.lock() = other.err(),
+                    other => *poller.waiters.failure.lock() = other.err(),
                 }
             }
         };
         tokio::time::timeout(timeout.min(CENTURY), ended)
             .await
             .unwrap_or_else(|_| {
-                let failure = poller.room.failure.lock().clone();
+                let failure = poller.waiters.failure.lock().clone();
                 let failure =
                     failure.map_or_else(String::new, |error| format!("; the store fails: {error}"));
                 Err(Error::Timeout(format!(
@@ -76,7 +76,7 @@ impl Operations {
     }
 }
 
-fn is_lasting(error: &Error) -> bool {
+fn is_permanent(error: &Error) -> bool {
     matches!(error, Error::NotFound(_)) || error.is_fatal_at_start()
 }
 
@@ -88,9 +88,9 @@ impl SharedPoller {
     fn join(&self, store: &Arc<dyn TaskAdmin>) -> Arc<Poller> {
         let mut shared = self.0.lock();
         shared.upgrade().unwrap_or_else(|| {
-            let room = Arc::<Room>::default();
-            let task = tokio::spawn(Arc::clone(&room).poll(Arc::clone(store))).abort_handle();
-            let poller = Arc::new(Poller { room, task });
+            let waiters = Arc::<Waiters>::default();
+            let task = tokio::spawn(Arc::clone(&waiters).poll(Arc::clone(store))).abort_handle();
+            let poller = Arc::new(Poller { waiters, task });
             *shared = Arc::downgrade(&poller);
             poller
         })
@@ -98,7 +98,7 @@ impl SharedPoller {
 }
 
 struct Poller {
-    room: Arc<Room>,
+    waiters: Arc<Waiters>,
     task: AbortHandle,
 }
 
@@ -109,16 +109,16 @@ impl Drop for Poller {
 }
 
 #[derive(Default)]
-struct Room {
+struct Waiters {
     /// Dropping a task's sender wakes its waiters.
     awaited: Mutex<HashMap<TaskId, watch::Sender<()>>>,
     arrival: Notify,
     failure: Mutex<Option<Error>>,
 }
 
-impl Room {
+impl Waiters {
     /// Completes once a poll has not found the task unfinished.
-    async fn until_worth_reading(&self, id: TaskId) {
+    async fn until_it_may_have_ended(&self, id: TaskId) {
         let mut woken = self.awaited.lock().entry(id).or_default().subscribe();
         self.arrival.notify_one();
         let _ = woken.changed().await;
@@ -132,7 +132,7 @@ impl Room {
             let round =
                 loop_health.call("look at awaited tasks", CALL_TIMEOUT, self.round(&*store));
             let failure = round.await.err();
-            if failure.as_ref().is_some_and(is_lasting) {
+            if failure.as_ref().is_some_and(is_permanent) {
                 self.awaited.lock().clear();
             }
             *self.failure.lock() = failure;

@@ -82,7 +82,7 @@ impl<P> TestTask<P> {
     ///
     /// # Panics
     ///
-    /// On 0: the first attempt is 1.
+    /// Panics on 0, since the first attempt is 1.
     #[track_caller]
     pub fn attempt(mut self, attempt: u32) -> Self {
         self.task.attempts = attempt.checked_sub(1).expect("the first attempt is 1");

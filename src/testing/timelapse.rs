@@ -113,7 +113,7 @@ impl Timelapse {
     ///
     /// # Errors
     ///
-    /// With the mistake in the set-up of a consumer or a scheduler.
+    /// Panics if a consumer or a scheduler is set up wrongly, and names the mistake.
     pub async fn run_for(&mut self, span: Duration) -> Result<(), Error> {
         if self.reached.elapsed() > TICK {
             self.reached = Instant::now();

@@ -6,7 +6,9 @@ use futures::StreamExt;
 use taskwheel::{Error, prelude::*, store::Lease};
 
 use crate::{
-    rig::{Cluster, Ending, Event, Job, KIND, LONG_LEASE, Line, SLACK, Trap, eventually, found},
+    rig::{
+        Cluster, Ending, Event, Job, KIND, LONG_LEASE, Outage, SLACK, Trigger, eventually, found,
+    },
     support::Database,
 };
 
@@ -21,7 +23,7 @@ sql_tests! {
 }
 
 async fn a_handler_that_is_cut_off_stops_before_another_starts(database: &Database) {
-    for line in [Line::Cut, Line::Silent] {
+    for outage in [Outage::Cut, Outage::Silent] {
         let database = Database::fresh(database.server()).await;
         let mut cluster = Cluster::on(&database).await;
         let proxy = cluster.proxy().await;
@@ -32,12 +34,12 @@ async fn a_handler_that_is_cut_off_stops_before_another_starts(database: &Databa
             .worker_with(|setup| setup.url = database.url().to_owned())
             .await;
 
-        proxy.set(line);
+        proxy.set(outage);
         let restart = second.recorded(Event::Started(task)).await;
         first.recorded(Event::Ended(task)).await;
         let mut late = first.records();
         late.retain(|record| record.event == Event::Beat(task) && record.at >= restart.at);
-        assert!(late.is_empty(), "{line:?}: {late:?}");
+        assert!(late.is_empty(), "{outage:?}: {late:?}");
     }
 }
 
@@ -68,21 +70,25 @@ async fn a_lost_reply_to_a_commit_repeats_nothing(database: &Database) {
     let proxy = cluster.proxy().await;
     cluster.setup.lease = LONG_LEASE;
     let cases = [
-        ("status = 'processing'", Ending::Success, Line::Cut),
-        ("status = 'processing'", Ending::Success, Line::Silent),
-        ("status = 'succeeded'", Ending::Success, Line::Cut),
-        ("status = 'succeeded'", Ending::Success, Line::Silent),
-        ("status = 'succeeded'", Ending::Ledger, Line::Cut),
+        ("status = 'processing'", Ending::Success, Outage::Cut),
+        ("status = 'processing'", Ending::Success, Outage::Silent),
+        ("status = 'succeeded'", Ending::Success, Outage::Cut),
+        ("status = 'succeeded'", Ending::Success, Outage::Silent),
+        ("status = 'succeeded'", Ending::Ledger, Outage::Cut),
     ];
-    for case @ (committed, ending, line) in cases {
+    for case @ (committed, ending, outage) in cases {
         // Only silence has to be waited out.
-        let timeout = Duration::from_secs(if matches!(line, Line::Silent) { 3 } else { 60 });
+        let timeout = Duration::from_secs(if matches!(outage, Outage::Silent) {
+            3
+        } else {
+            60
+        });
         let worker = cluster.worker_with(|setup| setup.timeout = timeout).await;
-        proxy.lay(Trap::Once(cluster.store.clone(), committed), line);
+        proxy.break_at(Trigger::Once(cluster.store.clone(), committed), outage);
         let id = cluster.enqueue(Job::Held).await;
         worker.end(id, ending);
-        proxy.sprung().await;
-        proxy.mend();
+        proxy.wait_until_broken().await;
+        proxy.restore();
 
         worker.recorded(Event::FirstSuccess).await;
         let task = cluster.succeeded(id).await;
@@ -117,13 +123,13 @@ async fn silence_times_calls_out_and_turns_health_bad_then_good(database: &Datab
     cluster.enqueue_all((0..ROWS).map(Job::Ledger)).await;
     cluster.ledger_reaches(100).await;
 
-    proxy.set(Line::Silent);
+    proxy.set(Outage::Silent);
     let call = tokio::time::timeout(SLACK, caller.enqueue(Job::Nothing.task())).await;
     assert!(matches!(call, Ok(Err(Error::Timeout(_)))), "{call:?}");
     worker.health_is(false).await;
     worker.logged("the lease was not renewed in time").await;
 
-    proxy.mend();
+    proxy.restore();
     worker.health_is(true).await;
     cluster.check_ledger(ROWS).await;
 }
@@ -139,13 +145,13 @@ async fn silence_at_any_reply_leaves_the_store_usable(database: &Database) {
         store.renew(&lease).await.is_ok()
     };
     for replies in 0..6 {
-        proxy.lay(Trap::After(replies), Line::Silent);
+        proxy.break_at(Trigger::After(replies), Outage::Silent);
         eventually("the silence", async || {
             renews(300).await;
             proxy.is_broken()
         })
         .await;
-        proxy.mend();
+        proxy.restore();
         eventually("a renewal", async || renews(2000).await).await;
     }
 }
@@ -202,11 +208,11 @@ async fn wake_ups_return_after_the_listener_is_killed(database: &Database) {
 async fn a_listener_that_went_silent_is_closed(database: &Database) {
     let proxy = Cluster::on(database).await.proxy().await;
     let store = taskwheel::connect(proxy.url()).await.unwrap();
-    proxy.lay(Trap::To("LISTEN"), Line::Silent);
+    proxy.break_at(Trigger::To("LISTEN"), Outage::Silent);
     let mut wakeups = store.wakeups();
     tokio::join!(wakeups.next(), async {
-        proxy.sprung().await;
-        proxy.mend();
+        proxy.wait_until_broken().await;
+        proxy.restore();
     });
     store.close().await;
     let only_one = async || proxy.connections() == 1;

@@ -8,7 +8,7 @@ use taskwheel::prelude::*;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::{
-    rig::{Audit, Cluster, Job, LEASE, Line, OwnServer, Proxy, Worker, eventually},
+    rig::{Audit, Cluster, Job, LEASE, Outage, OwnServer, Proxy, Worker, eventually},
     support::{Database, Server},
 };
 
@@ -26,7 +26,7 @@ enum Fault {
     Kill,
     Terminate,
     Freeze,
-    Network(Line),
+    Network(Outage),
     /// What to tell the server's control.
     Server(&'static str),
 }
@@ -35,8 +35,8 @@ const FAULTS: [Fault; 7] = [
     Fault::Kill,
     Fault::Terminate,
     Fault::Freeze,
-    Fault::Network(Line::Cut),
-    Fault::Network(Line::Silent),
+    Fault::Network(Outage::Cut),
+    Fault::Network(Outage::Silent),
     Fault::Server("stop"),
     Fault::Server("crash"),
 ];
@@ -161,10 +161,10 @@ impl Soak {
                 sleep(PAST_A_LEASE).await;
                 workers[any].signal("CONT");
             }
-            (Fault::Network(line), Some((_, proxy))) => {
-                proxy.set(line);
+            (Fault::Network(outage), Some((_, proxy))) => {
+                proxy.set(outage);
                 sleep(PAST_A_LEASE.mul_f64(fastrand::f64())).await;
-                proxy.mend();
+                proxy.restore();
             }
             (Fault::Server(action), Some((server, _))) => {
                 server.control(action).await;

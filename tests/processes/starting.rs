@@ -5,7 +5,7 @@ use std::{fs, iter};
 use futures::future::join_all;
 
 use crate::{
-    rig::{Cluster, Event, Job, Journal, Line, Proxy, Setup, Trap, Worker, busy, eventually},
+    rig::{Cluster, Event, Job, Journal, Outage, Proxy, Setup, Trigger, Worker, busy, eventually},
     support::Database,
 };
 
@@ -32,12 +32,12 @@ async fn ten_processes_migrate_at_once_and_one_is_killed_midway(database: &Datab
     } else {
         // The victim gets no further than its first change, and keeps whatever locks it has.
         let proxy = Proxy::to(database.url()).await;
-        proxy.lay(Trap::To("CREATE TABLE"), Line::Silent);
+        proxy.break_at(Trigger::To("CREATE TABLE"), Outage::Silent);
         victim.begin(&Setup {
             url: proxy.url().to_owned(),
             ..setup.clone()
         });
-        proxy.sprung().await;
+        proxy.wait_until_broken().await;
         begin_all();
         victim.kill();
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use taskwheel::Status;
 
 use crate::{
-    rig::{Cluster, Job, LONG_LEASE, Line, SLACK, Worker, calm, eventually},
+    rig::{Cluster, Job, LONG_LEASE, Outage, SLACK, Worker, eventually, exclusive_cpu},
     support::Database,
 };
 
@@ -37,7 +37,7 @@ async fn stop_in_time(worker: &mut Worker) -> Duration {
 }
 
 async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database) {
-    let _calm = calm().await;
+    let _exclusive = exclusive_cpu().await;
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker_with(|setup| setup.grace = LONG_LEASE).await;
     // A healthy worker may still be opening its lease, and a stop would then leave that to expire.
@@ -52,7 +52,7 @@ async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database)
 }
 
 async fn a_busy_process_hands_back_what_it_has_not_done(database: &Database) {
-    let _calm = calm().await;
+    let _exclusive = exclusive_cpu().await;
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker().await;
     cluster
@@ -88,13 +88,13 @@ async fn stuck_handlers_are_left_after_the_grace_period(database: &Database) {
 async fn a_process_stops_while_its_server_is_away(database: &Database) {
     let mut cluster = cluster_on(database).await;
     let proxy = cluster.proxy().await;
-    for line in [Line::Cut, Line::Silent] {
+    for outage in [Outage::Cut, Outage::Silent] {
         let mut worker = cluster.worker().await;
         cluster.enqueue(Job::Held).await;
         cluster.journal.when_running(1).await;
-        proxy.set(line);
+        proxy.set(outage);
         stop_in_time(&mut worker).await;
-        proxy.mend();
+        proxy.restore();
     }
 }
 

@@ -6,13 +6,13 @@ use crate::{
     check_tasks::at_most,
     ensure,
     history::{History, Move, Ms, ScheduleHistory, ms_at},
-    operator::ENCORE,
+    operator::SCHEDULES_GO_ON,
 };
 
 const MISFIRE: Ms = 60_000;
 /// How late a process may be for an instant, and still trust that it has seen every edit.
-const OVERSLEPT: Ms = 5000;
-/// How long after the calm the schedulers may take to be on time again.
+const LONGEST_OVERSLEEP: Ms = 5000;
+/// How long after the faults end the schedulers may take to be on time again.
 const RECOVERY: Ms = 5000;
 
 pub(crate) fn check(history: &History) -> Result<(), String> {
@@ -77,7 +77,7 @@ fn check_fire(
         .any(|it| it.period == Some(period) && it.from <= instant);
     let counts = match is_for(&last.terms, period) {
         true => instant > last.since && has_returned,
-        false => instant >= edited || (has_returned && edited <= instant + OVERSLEPT),
+        false => instant >= edited || (has_returned && edited <= instant + LONGEST_OVERSLEEP),
     };
     ensure!(
         counts,
@@ -137,14 +137,14 @@ fn check_on_time_again(history: &History, schedule: &ScheduleHistory) -> Result<
     let Some(period) = last.period.filter(|_| !is_catching_up) else {
         return Ok(());
     };
-    let first = (history.calm + RECOVERY).next_multiple_of(period);
+    let first = (history.faults_end + RECOVERY).next_multiple_of(period);
     // A poison may take a process down at the very instant.
     let leeway = 200;
-    for instant in (first..history.calm + ENCORE - leeway).step_by(period as usize) {
+    for instant in (first..history.faults_end + SCHEDULES_GO_ON - leeway).step_by(period as usize) {
         let is_on_time = |step: &Move| step.through == instant && step.at <= instant + leeway;
         ensure!(
             schedule.moves.iter().any(is_on_time),
-            "{instant} was missed in the calm"
+            "{instant} was missed after the faults ended"
         );
     }
     Ok(())

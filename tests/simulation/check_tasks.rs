@@ -104,7 +104,9 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
         Status::Cancelled => {
             history.cancels.contains(&task.id) || overlap == Some(Overlap::Replace)
         }
-        _ if task.recoveries > MAX_RECOVERIES => task.kind == POISON || is_unlucky(history, task),
+        _ if task.recoveries > MAX_RECOVERIES => {
+            task.kind == POISON || met_other_faults(history, task)
+        }
         _ if error.starts_with("superseded") => may_supersede && task.attempts > 0,
         _ => ended(End::GaveUp) || (failed && task.attempts == MAX_ATTEMPTS),
     }
@@ -112,9 +114,9 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
 
 /// From its second recovery on, a task shares no process with a poison that is suspected too. So
 /// a poison's neighbour runs out of recoveries only if other faults add to them.
-fn is_unlucky(history: &History, task: &TaskRecord) -> bool {
+fn met_other_faults(history: &History, task: &TaskRecord) -> bool {
     let claims = history.claims.iter().filter(|&&(_, id)| id == task.id);
-    claims.filter(|&&(at, _)| at < history.calm).count() >= 2
+    claims.filter(|&&(at, _)| at < history.faults_end).count() >= 2
 }
 
 fn check_turn(history: &History, task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {

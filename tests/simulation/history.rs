@@ -22,18 +22,18 @@ pub(crate) fn ms_at(time: DateTime<Utc>) -> Ms {
 #[derive(Clone, Default)]
 pub(crate) struct History {
     /// When the faults end.
-    pub(crate) calm: Ms,
+    pub(crate) faults_end: Ms,
     /// When every process is frozen, which is how instants come to be misfires.
     pub(crate) blackout: Range<Ms>,
     pub(crate) concurrency: usize,
     pub(crate) calls: usize,
     pub(crate) faults: Vec<(Ms, usize, Fault)>,
     pub(crate) claims: Vec<(Ms, TaskId)>,
-    /// In the order of their starts.
+    /// The runs, in the order of their starts.
     pub(crate) runs: Vec<Run>,
     pub(crate) cancels: Vec<TaskId>,
     pub(crate) schedules: Vec<ScheduleHistory>,
-    /// As the store has them at the end, by id.
+    /// The tasks as the store has them at the end, by id.
     pub(crate) tasks: Vec<TaskRecord>,
     /// What went wrong that only shows while it runs.
     pub(crate) complaints: Vec<String>,
@@ -176,12 +176,15 @@ impl fmt::Display for History {
             items.iter().try_for_each(|item| writeln!(f, "{item:?}"))
         }
         let Self {
-            calm,
+            faults_end,
             blackout,
             calls,
             ..
         } = self;
-        writeln!(f, "calm at {calm}, blackout {blackout:?}, {calls} calls")?;
+        writeln!(
+            f,
+            "faults end at {faults_end}, blackout {blackout:?}, {calls} calls"
+        )?;
         lines(f, &self.faults)?;
         lines(f, &self.claims)?;
         lines(f, &self.runs)?;

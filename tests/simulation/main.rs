@@ -7,8 +7,8 @@
 
 mod check_schedules;
 mod check_tasks;
+mod connection;
 mod history;
-mod line;
 mod node;
 mod operator;
 #[path = "../loops/rig/wire.rs"]
@@ -109,8 +109,8 @@ fn the_seeds_reach_every_fault_and_every_outcome() {
 
 #[test]
 fn the_checker_notices_each_broken_guarantee() {
-    type Forgery = fn(&mut History) -> Option<()>;
-    let forgeries: [(&str, Forgery); 9] = [
+    type Corruption = fn(&mut History) -> Option<()>;
+    let corruptions: [(&str, Corruption); 9] = [
         ("never ended", |history| {
             history.tasks.first_mut()?.status = Status::Pending;
             Some(())
@@ -178,9 +178,9 @@ fn the_checker_notices_each_broken_guarantee() {
         }),
     ];
     let histories = Vec::from_iter((0..5).map(simulate));
-    for (fault, forge) in forgeries {
+    for (fault, corrupt) in corruptions {
         let mut verdicts = histories.iter().cloned().filter_map(|mut history| {
-            forge(&mut history)?;
+            corrupt(&mut history)?;
             check(&history).err()
         });
         assert!(

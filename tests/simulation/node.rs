@@ -11,8 +11,8 @@ use tokio::{
 };
 
 use crate::{
+    connection::Connection,
     history::{Fault, Ms},
-    line::Line,
     wire::Wired,
     work,
     world::World,
@@ -34,7 +34,7 @@ pub(crate) struct Node {
 /// Dropping it is a crash.
 struct Process {
     runtime: Runtime,
-    line: Arc<Line>,
+    connection: Arc<Connection>,
     /// `None` once it was asked to stop.
     stop: Option<oneshot::Sender<()>>,
     consumer: ConsumerHandle,
@@ -58,7 +58,12 @@ impl Node {
 
     /// Runs until a call has to wait for the others, the process exits, or its next fault.
     pub(crate) fn step(&mut self) {
-        let Some(Process { runtime, line, .. }) = &self.process else {
+        let Some(Process {
+            runtime,
+            connection,
+            ..
+        }) = &self.process
+        else {
             self.process = Some(Process::start(&self.world, self.number, self.clock));
             return self.plan_fault();
         };
@@ -67,22 +72,22 @@ impl Node {
             true => self.next_fault.min(blackout.start),
             false => self.next_fault,
         };
-        line.resume.notify_waiters();
+        connection.resume.notify_waiters();
         self.clock = runtime.block_on(async {
-            let limit = Duration::from_millis(until.saturating_sub(line.now()));
-            let _ = timeout(limit, line.pause.notified()).await;
-            line.now()
+            let limit = Duration::from_millis(until.saturating_sub(connection.now()));
+            let _ = timeout(limit, connection.pause.notified()).await;
+            connection.now()
         });
-        if line.state.lock().has_exited {
+        if connection.state.lock().has_exited {
             self.go_down();
         } else if blackout.contains(&self.clock) {
             self.freeze(blackout.end - self.clock);
         } else if self.clock >= self.next_fault {
-            self.strike();
+            self.inject_fault();
         }
     }
 
-    /// After the calm, every process is healthy again without help.
+    /// After the faults end, every process is healthy again without help.
     pub(crate) fn finish(self) {
         let Some(process) = &self.process else { return };
         let _context = process.runtime.enter();
@@ -96,11 +101,11 @@ impl Node {
 
     fn plan_fault(&mut self) {
         let at = self.clock + fastrand::u64(100..10_000);
-        self.next_fault = if at < self.calm() { at } else { Ms::MAX };
+        self.next_fault = if at < self.faults_end() { at } else { Ms::MAX };
     }
 
-    fn strike(&mut self) {
-        let length = fastrand::u64(1..6000).min(self.calm().saturating_sub(self.clock));
+    fn inject_fault(&mut self) {
+        let length = fastrand::u64(1..6000).min(self.faults_end().saturating_sub(self.clock));
         let process = self.process.as_mut().unwrap();
         if process.stop.is_none() {
             let complaint = format!("node {} had not stopped by {}", self.number, self.clock);
@@ -121,7 +126,7 @@ impl Node {
                 self.next_fault = self.clock + LONGEST_STOP;
             }
             _ => {
-                process.line.state.lock().cut_off_until = self.clock + length;
+                process.connection.state.lock().cut_off_until = self.clock + length;
                 self.plan_fault();
             }
         }
@@ -132,11 +137,11 @@ impl Node {
         self.clock = thaw;
         let Process {
             runtime,
-            line,
+            connection,
             stop,
             ..
         } = self.process.as_ref().unwrap();
-        line.state.lock().last_freeze = frozen_at..thaw;
+        connection.state.lock().last_freeze = frozen_at..thaw;
         runtime.block_on(advance(Duration::from_millis(thaw - frozen_at)));
         match stop {
             Some(_) => self.plan_fault(),
@@ -146,7 +151,11 @@ impl Node {
 
     fn go_down(&mut self) {
         self.process = None;
-        let longest = if self.clock < self.calm() { 2500 } else { 100 };
+        let longest = if self.clock < self.faults_end() {
+            2500
+        } else {
+            100
+        };
         self.clock = self.past_blackout(self.clock + fastrand::u64(..longest));
     }
 
@@ -159,14 +168,14 @@ impl Node {
         }
     }
 
-    fn calm(&self) -> Ms {
-        self.world.history.lock().calm
+    fn faults_end(&self) -> Ms {
+        self.world.history.lock().faults_end
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.line.exit();
+        self.connection.exit();
     }
 }
 
@@ -174,22 +183,22 @@ impl Process {
     fn start(world: &Arc<World>, node: usize, now: Ms) -> Self {
         let mut builder = Builder::new_current_thread();
         let runtime = builder.enable_time().start_paused(true).build().unwrap();
-        let line = runtime.block_on(async { Line::new(world, node, now) });
+        let connection = runtime.block_on(async { Connection::new(world, node, now) });
         let store = Wired {
             store: world.store.clone(),
-            wire: Arc::clone(&line),
+            wire: Arc::clone(&connection),
         };
         let consumer = Consumer::new(store.clone())
             .concurrency(world.history.lock().concurrency)
             .lease(LEASE)
             .grace(GRACE)
             .poll_interval(POLL);
-        let consumer = work::handlers(&line).fold(consumer, Consumer::handler);
+        let consumer = work::handlers(&connection).fold(consumer, Consumer::handler);
         let scheduler = DynamicScheduler::new(store.clone(), store).poll_interval(POLL);
         let (stop, stopped) = oneshot::channel();
         let process = Self {
             runtime,
-            line: Arc::clone(&line),
+            connection: Arc::clone(&connection),
             stop: Some(stop),
             consumer: consumer.handle(),
             scheduler: scheduler.handle(),
@@ -198,9 +207,11 @@ impl Process {
         process.runtime.spawn(async move {
             let ended = futures::try_join!(consumer.run(stopped.clone()), scheduler.run(stopped));
             if let Err(error) = ended {
-                line.world.complain(format!("a loop ended with: {error}"));
+                connection
+                    .world
+                    .complain(format!("a loop ended with: {error}"));
             }
-            line.exit();
+            connection.exit();
         });
         process
     }

@@ -8,17 +8,17 @@ use taskwheel::{Error, TaskRecord, prelude::*};
 use crate::{
     history::{Ms, ScheduleHistory, Version},
     work::{CLUSTER_LIMIT, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
-    world::{STORM, World},
+    world::{FAULT_PERIOD, World},
 };
 
 const SCHEDULES: usize = 2;
-/// For how long the schedules go on after the calm.
-pub(crate) const ENCORE: Ms = 9000;
-/// How long after the calm every task must have ended.
+/// How long the schedules go on after the faults end.
+pub(crate) const SCHEDULES_GO_ON: Ms = 9000;
+/// How long after the faults end every task must have ended.
 const DRAIN: Ms = 180_000;
 
 #[derive(Clone, Copy)]
-enum Deed {
+enum Action {
     Enqueue,
     Poison,
     Cancel,
@@ -30,8 +30,8 @@ enum Deed {
 
 pub(crate) struct Operator {
     world: Arc<World>,
-    /// The next one last.
-    deeds: Vec<(Ms, Deed)>,
+    /// The planned actions, with the next one last.
+    actions: Vec<(Ms, Action)>,
     enqueued: Vec<TaskId>,
 }
 
@@ -55,7 +55,7 @@ impl Operator {
                 .store
                 .set_limits(PACED, limits.rate(Rate::per_second(PER_SECOND))),
         );
-        let (calm, blackout) = {
+        let (faults_end, blackout) = {
             let mut history = world.history.lock();
             history
                 .schedules
@@ -66,51 +66,51 @@ impl Operator {
                     versions: Vec::new(),
                     moves: Vec::new(),
                 }));
-            (history.calm, history.blackout.clone())
+            (history.faults_end, history.blackout.clone())
         };
-        let moment = || match fastrand::u64(..STORM) {
-            _ if fastrand::u8(..10) == 0 => fastrand::u64(..calm),
+        let moment = || match fastrand::u64(..FAULT_PERIOD) {
+            _ if fastrand::u8(..10) == 0 => fastrand::u64(..faults_end),
             at if at < blackout.start => at,
             at => at + (blackout.end - blackout.start),
         };
         let counts = [
-            (Deed::Enqueue, 8),
-            (Deed::Poison, usize::from(fastrand::u8(..12) == 0)),
-            (Deed::Cancel, 2),
-            (Deed::Edit, fastrand::usize(..8)),
-            (Deed::RunNow, 1),
+            (Action::Enqueue, 8),
+            (Action::Poison, usize::from(fastrand::u8(..12) == 0)),
+            (Action::Cancel, 2),
+            (Action::Edit, fastrand::usize(..8)),
+            (Action::RunNow, 1),
         ];
-        let deeds = counts
+        let actions = counts
             .into_iter()
-            .flat_map(|(deed, count)| repeat_n(deed, count));
-        let mut deeds = Vec::from_iter(deeds.map(|deed| (moment(), deed)));
-        deeds.push((calm + ENCORE, Deed::DeleteSchedules));
-        deeds.push((calm + ENCORE + 1, Deed::SeeIfDone));
-        deeds.sort_by_key(|&(at, _)| Reverse(at));
+            .flat_map(|(action, count)| repeat_n(action, count));
+        let mut actions = Vec::from_iter(actions.map(|action| (moment(), action)));
+        actions.push((faults_end + SCHEDULES_GO_ON, Action::DeleteSchedules));
+        actions.push((faults_end + SCHEDULES_GO_ON + 1, Action::SeeIfDone));
+        actions.sort_by_key(|&(at, _)| Reverse(at));
         let operator = Self {
             world: Arc::clone(world),
-            deeds,
+            actions,
             enqueued: Vec::new(),
         };
         (0..SCHEDULES).for_each(|number| operator.save(number, Some(any_period())));
         operator
     }
 
-    pub(crate) fn next_deed(&self) -> Option<Ms> {
-        self.deeds.last().map(|&(at, _)| at)
+    pub(crate) fn next_action(&self) -> Option<Ms> {
+        self.actions.last().map(|&(at, _)| at)
     }
 
     pub(crate) fn act(&mut self) {
-        let (store, (now, deed)) = (&self.world.store, self.deeds.pop().unwrap());
+        let (store, (now, action)) = (&self.world.store, self.actions.pop().unwrap());
         let number = fastrand::usize(..SCHEDULES);
-        match deed {
-            Deed::Enqueue => {
+        match action {
+            Action::Enqueue => {
                 let tasks = (0..fastrand::usize(1..8)).map(|_| any_task());
                 self.enqueued
                     .extend(at_once(store.enqueue_all(tasks)).iter().map(Enqueued::id));
             }
-            Deed::Poison => drop(at_once(store.enqueue(NewTask::new(POISON, 0)))),
-            Deed::Cancel => {
+            Action::Poison => drop(at_once(store.enqueue(NewTask::new(POISON, 0)))),
+            Action::Cancel => {
                 let id = self.enqueued.iter().rev().nth(fastrand::usize(..5));
                 if let Some(&id) =
                     id.filter(|&&id| !at_once(store.find_task(id)).status.is_finished())
@@ -119,20 +119,20 @@ impl Operator {
                     self.world.history.lock().cancels.push(id);
                 }
             }
-            Deed::Edit => match fastrand::u8(..4) {
+            Action::Edit => match fastrand::u8(..4) {
                 0 => self.delete(number),
                 1 => self.save(number, None),
                 _ => self.save(number, Some(any_period())),
             },
-            Deed::RunNow => drop(at_once(store.fire_now(&self.schedule(number, None)))),
-            Deed::DeleteSchedules => (0..SCHEDULES).for_each(|number| self.delete(number)),
-            Deed::SeeIfDone => {
+            Action::RunNow => drop(at_once(store.fire_now(&self.schedule(number, None)))),
+            Action::DeleteSchedules => (0..SCHEDULES).for_each(|number| self.delete(number)),
+            Action::SeeIfDone => {
                 let unfinished = TaskFilter::new()
                     .status(Status::Pending)
                     .status(Status::Processing);
                 let left = at_once(store.list_tasks(&ListRequest::new(unfinished).limit(1)));
-                if !left.items.is_empty() && now < self.world.history.lock().calm + DRAIN {
-                    self.deeds.push((now + 500, Deed::SeeIfDone));
+                if !left.items.is_empty() && now < self.world.history.lock().faults_end + DRAIN {
+                    self.actions.push((now + 500, Action::SeeIfDone));
                 }
             }
         }
@@ -191,7 +191,7 @@ impl Operator {
     }
 }
 
-/// So few that an edit often keeps the terms, or goes back to earlier ones.
+/// Draws from so few periods that an edit often keeps the terms, or goes back to earlier ones.
 fn any_period() -> Ms {
     fastrand::u64(2..=4) * 1000
 }

@@ -5,8 +5,8 @@ use std::{future::pending, panic::resume_unwind, sync::Arc, time::Duration};
 use taskwheel::{HandlerFn, prelude::*};
 
 use crate::{
+    connection::{Connection, wait},
     history::{End, Fault, Run},
-    line::{Line, wait},
 };
 
 pub(crate) const PLAIN: &str = "plain";
@@ -23,40 +23,40 @@ pub(crate) const CLUSTER_LIMIT: usize = 2;
 pub(crate) const PER_SECOND: u32 = 4;
 pub(crate) const MAX_ATTEMPTS: u32 = 3;
 
-pub(crate) fn handlers(line: &Arc<Line>) -> impl Iterator<Item = HandlerFn> {
+pub(crate) fn handlers(connection: &Arc<Connection>) -> impl Iterator<Item = HandlerFn> {
     let retry = RetryPolicy::exponential(Duration::from_millis(100), Duration::from_secs(2));
     let settings = HandlerSettings::new().timeout(Duration::from_secs(4));
     let settings = settings.max_attempts(MAX_ATTEMPTS).retry(retry);
     [PLAIN, LIMITED, PACED, NARROW, POISON]
         .into_iter()
         .map(move |kind| {
-            let line = Arc::clone(line);
+            let connection = Arc::clone(connection);
             let concurrency = if kind == NARROW { 1 } else { usize::MAX };
-            let handle = move |task: Task<usize>| Witness::new(&line, &task).work();
+            let handle = move |task: Task<usize>| RunRecorder::new(&connection, &task).work();
             handler_fn(kind, handle).settings(settings.clone().concurrency(concurrency))
         })
 }
 
 /// Records its run when it is dropped.
-struct Witness {
-    line: Arc<Line>,
+struct RunRecorder {
+    connection: Arc<Connection>,
     task: TaskContext,
     run: Run,
 }
 
-impl Witness {
-    fn new(line: &Arc<Line>, task: &TaskContext) -> Self {
+impl RunRecorder {
+    fn new(connection: &Arc<Connection>, task: &TaskContext) -> Self {
         let run = Run {
             task: task.id(),
-            node: line.node,
+            node: connection.node,
             attempt: task.attempt(),
-            started: line.now(),
-            until: line.now(),
+            started: connection.now(),
+            until: connection.now(),
             end: End::Dropped,
             cancel_reason: None,
         };
         Self {
-            line: Arc::clone(line),
+            connection: Arc::clone(connection),
             task: task.clone(),
             run,
         }
@@ -64,8 +64,8 @@ impl Witness {
 
     async fn work(mut self) -> Result<(), TaskError> {
         if self.task.kind() == POISON {
-            self.line.note(Fault::Crash);
-            self.line.exit();
+            self.connection.note(Fault::Crash);
+            self.connection.exit();
             return pending().await;
         }
         let (steps, longest_step) = match fastrand::u8(..20) {
@@ -77,7 +77,7 @@ impl Witness {
         let is_obedient = fastrand::bool();
         for _ in 0..steps {
             wait(fastrand::u64(1..=longest_step)).await;
-            self.run.until = self.line.now();
+            self.run.until = self.connection.now();
             if is_obedient && self.task.is_cancelled() {
                 self.run.end = End::Interrupted;
                 return Err(TaskError::interrupted());
@@ -102,14 +102,17 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for RunRecorder {
     fn drop(&mut self) {
-        let (now, freeze) = (self.line.now(), self.line.state.lock().last_freeze.clone());
+        let (now, freeze) = (
+            self.connection.now(),
+            self.connection.state.lock().last_freeze.clone(),
+        );
         // One that is dropped as its process thaws could do nothing while it was frozen.
         let awake_until = if now == freeze.end { freeze.start } else { now };
         // A runtime drops its tasks in no fixed order, so what a crash tells them is left out.
-        let has_crashed = self.line.state.lock().has_exited;
-        self.line.world.history.lock().runs.push(Run {
+        let has_crashed = self.connection.state.lock().has_exited;
+        self.connection.world.history.lock().runs.push(Run {
             until: self.run.until.max(awake_until),
             cancel_reason: self.task.cancel_reason().filter(|_| !has_crashed),
             ..self.run

@@ -19,8 +19,8 @@ use crate::{
 };
 
 const NODES: usize = 3;
-/// For how long there are faults, not counting the blackout.
-pub(crate) const STORM: Ms = 15_000;
+/// How long there are faults, not counting the blackout.
+pub(crate) const FAULT_PERIOD: Ms = 15_000;
 
 pub(crate) struct World {
     pub(crate) store: MemoryStore,
@@ -28,7 +28,7 @@ pub(crate) struct World {
     now: Arc<AtomicU64>,
     /// The time that everything but the running process has reached.
     horizon: AtomicU64,
-    /// The share of calls that go wrong until the calm.
+    /// The share of calls that go wrong until the faults end.
     pub(crate) noise: f64,
     pub(crate) passes_hints: bool,
     pub(crate) history: Mutex<History>,
@@ -40,7 +40,7 @@ impl World {
         let clock = Arc::clone(&now);
         let blackout = match fastrand::u8(..5) {
             0 => {
-                let start = fastrand::u64(1000..STORM - 1000);
+                let start = fastrand::u64(1000..FAULT_PERIOD - 1000);
                 start..start + fastrand::u64(50_000..120_000)
             }
             _ => Ms::MAX..Ms::MAX,
@@ -52,7 +52,7 @@ impl World {
             noise: [0.0, 0.02, 0.1, 0.3][fastrand::usize(..4)],
             passes_hints: fastrand::bool(),
             history: Mutex::new(History {
-                calm: STORM + (blackout.end - blackout.start),
+                faults_end: FAULT_PERIOD + (blackout.end - blackout.start),
                 blackout,
                 concurrency: fastrand::usize(2..=8),
                 ..History::default()
@@ -86,14 +86,16 @@ pub(crate) fn simulate(seed: u64) -> History {
     let world = Arc::new(World::new());
     let mut operator = Operator::new(&world);
     let mut nodes = Vec::from_iter((0..NODES).map(|number| Node::new(number, &world)));
-    while let Some(deed_at) = operator.next_deed()
+    while let Some(action_at) = operator.next_action()
         && world.history.lock().complaints.is_empty()
     {
         nodes.sort_by_key(Node::clock);
-        world.horizon.store(deed_at.min(nodes[1].clock()), Relaxed);
-        if nodes[0].clock() < deed_at {
+        world
+            .horizon
+            .store(action_at.min(nodes[1].clock()), Relaxed);
+        if nodes[0].clock() < action_at {
             nodes[0].step();
-        } else if world.admits(deed_at) {
+        } else if world.admits(action_at) {
             operator.act();
         }
     }

@@ -214,8 +214,8 @@ async fn ask(program: &Path, run: Run) -> Result<Vec<Figure>> {
         .stdout(Stdio::piped())
         .kill_on_drop(true)
         .spawn()?;
-    let patience = run.time_box * 2 + Duration::from_secs(30);
-    let output = tokio::time::timeout(patience, child.wait_with_output())
+    let time_limit = run.time_box * 2 + Duration::from_secs(30);
+    let output = tokio::time::timeout(time_limit, child.wait_with_output())
         .await
         .context("it hung")??;
     ensure!(output.status.success(), "it ended with {}", output.status);

@@ -58,7 +58,7 @@ pub(super) async fn consumers(State(app): State<App>) -> Answer<List<LiveConsume
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Stretch {
+pub(super) struct SeriesQuery {
     kind: Option<String>,
     step: Option<String>,
     points: Option<usize>,
@@ -66,7 +66,7 @@ pub(super) struct Stretch {
 
 pub(super) async fn series(
     State(app): State<App>,
-    Query(stretch): Query<Stretch>,
+    Query(stretch): Query<SeriesQuery>,
 ) -> Answer<Series> {
     let mut request = SeriesRequest::default();
     request.points = stretch.points.unwrap_or(request.points);

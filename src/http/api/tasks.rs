@@ -45,7 +45,7 @@ pub(super) async fn explain(State(app): State<App>, Id(id): Id) -> Answer<Explan
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Patience {
+pub(super) struct WaitQuery {
     timeout: Option<String>,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Patience {
 pub(super) async fn wait(
     State(app): State<App>,
     Id(id): Id,
-    Query(Patience { timeout }): Query<Patience>,
+    Query(WaitQuery { timeout }): Query<WaitQuery>,
 ) -> Result<(StatusCode, Json<TaskRecord>), Failure> {
     let timeout = timeout.map_or(Ok(USUAL_WAIT), |text| parse_duration("timeout", &text))?;
     if timeout > LONGEST_WAIT {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{
     admin::AdminRig,
     check::{Checked, holds, invalid, one, race, same, soon},
-    link::Node,
     rig::{KIND, NONE, failure, keys, retry, task},
+    running_consumer::RunningConsumer,
     serial_keys::needs_serial_keys,
 };
 use crate::{
@@ -162,13 +162,13 @@ pub(super) async fn a_cancel_reaches_the_running_handler(rig: AdminRig) -> Check
         task.cancelled().await;
         Err(TaskError::interrupted())
     });
-    let node = Node::start(&rig, |consumer| {
+    let running = RunningConsumer::start(&rig, |consumer| {
         consumer.handler(handler).lease(Duration::from_secs(15))
     });
-    soon("a due task must start", || node.handle.running() == 1).await?;
+    soon("a due task must start", || running.handle.running() == 1).await?;
     rig.admin.cancel_task(id).await?;
     let rule = "a cancel must stop the handler, and end the task";
-    soon(rule, || node.counts().cancelled == 1).await?;
+    soon(rule, || running.counts().cancelled == 1).await?;
     same(rig.status("running").await?, Status::Cancelled, rule)
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     admin::AdminRig,
-    check::{Checked, Soon, holds, invalid, race, same},
+    check::{BoundedWait, Checked, holds, invalid, race, same},
     rig::{HOUR, KIND, NONE, SUCCESS, keys, task},
 };
 use crate::{
@@ -171,7 +171,10 @@ pub(super) async fn a_rate_spaces_the_starts_of_all_consumers(rig: AdminRig) -> 
         .await?;
     rig.add((0..TASKS).map(task)).await?;
     let began = rig.now().await?;
-    let (soon, mut started) = (Soon::new("a rate must let every task start in time"), 0);
+    let (soon, mut started) = (
+        BoundedWait::new("a rate must let every task start in time"),
+        0,
+    );
     while started < TASKS {
         let claims = race(3, |_| {
             let (rig, lease) = (rig.clone(), lease.clone());

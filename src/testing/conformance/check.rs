@@ -7,7 +7,7 @@ use tokio::{task::JoinSet, time::Instant};
 use crate::{BoxError, Error, task::limits::cut};
 
 /// How long a case waits for what must happen soon. Only a failing case waits that long.
-const PATIENCE: Duration = Duration::from_secs(45);
+const WAIT_LIMIT: Duration = Duration::from_secs(45);
 
 pub(super) type Checked<T = ()> = Result<T, Stop>;
 
@@ -88,12 +88,12 @@ fn shown(value: impl Debug) -> String {
 }
 
 /// Paces a loop that waits for something to come true, and ends it if that takes too long.
-pub(super) struct Soon {
+pub(super) struct BoundedWait {
     rule: &'static str,
     began: Instant,
 }
 
-impl Soon {
+impl BoundedWait {
     pub(super) fn new(rule: &'static str) -> Self {
         Self {
             rule,
@@ -103,9 +103,11 @@ impl Soon {
 
     pub(super) async fn again(&self) -> Checked {
         let waited = self.began.elapsed();
-        if waited > PATIENCE {
+        if waited > WAIT_LIMIT {
             let rule = self.rule;
-            return Err(Stop::Failed(format!("{rule}\nwaited {PATIENCE:?} for it")));
+            return Err(Stop::Failed(format!(
+                "{rule}\nwaited {WAIT_LIMIT:?} for it"
+            )));
         }
         // A long wait asks less often, which leaves the store to the work that it waits for.
         tokio::time::sleep((waited / 50).max(Duration::from_millis(5))).await;
@@ -114,7 +116,7 @@ impl Soon {
 }
 
 pub(super) async fn soon(rule: &'static str, condition: impl Fn() -> bool) -> Checked {
-    let soon = Soon::new(rule);
+    let soon = BoundedWait::new(rule);
     while !condition() {
         soon.again().await?;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 
 use super::{
-    check::{Checked, Soon, holds, one, race, same},
+    check::{BoundedWait, Checked, holds, one, race, same},
     rig::{HOUR, KIND, NONE, Rig, ids, keys, task},
 };
 use crate::{
@@ -82,7 +82,7 @@ pub(super) async fn no_task_is_claimed_before_it_is_due(rig: Rig) -> Checked {
 
     let delay = Duration::from_millis(200);
     rig.add([task("soon").delay(delay)]).await?;
-    let soon = Soon::new("a delayed task must be claimed once it is due");
+    let soon = BoundedWait::new("a delayed task must be claimed once it is due");
     loop {
         let (held, claimed) = rig.ask(&request()).await?;
         if !held.is_empty() {

@@ -6,8 +6,8 @@ use tokio::{sync::Semaphore, time::sleep};
 
 use super::{
     check::{Checked, broken, holds, invalid, same, soon},
-    link::{Log, Node},
     rig::{HOUR, KIND, Rig, task},
+    running_consumer::{Log, RunningConsumer},
 };
 use crate::{
     Consumer, HandlerSettings, NewTask, Retention, RetryPolicy, Status, Task, TaskError,
@@ -61,13 +61,13 @@ pub(super) async fn a_consumer_outlives_its_handlers_and_counts_their_attempts(
         .max_attempts(3)
         .timeout(Duration::from_millis(50));
     let handler = handler.settings(settings.retry(RetryPolicy::fixed(Duration::from_millis(1))));
-    let node = Node::start(&rig, |consumer| consumer.handler(handler));
-    let ended = || node.counts().succeeded + node.counts().failed;
+    let running = RunningConsumer::start(&rig, |consumer| consumer.handler(handler));
+    let ended = || running.counts().succeeded + running.counts().failed;
     soon("every task must end, whatever its handler does", || {
         ended() >= 9
     })
     .await?;
-    node.stop().await?;
+    running.stop().await?;
     for (_, key, attempts, status) in script {
         let seen = runs.read().into_iter().filter(|(act, _)| act == key);
         let rule = format!("the task {key:?} must run once for each of its attempts");
@@ -118,10 +118,11 @@ pub(super) async fn snoozing_and_stopping_use_no_attempt(rig: Rig) -> Checked {
             }
         });
         let grace = Duration::from_millis(20);
-        let node = Node::start(&rig, |consumer| consumer.handler(handler).grace(grace));
+        let running =
+            RunningConsumer::start(&rig, |consumer| consumer.handler(handler).grace(grace));
         let rule = "a task that was snoozed or handed back must run again";
         soon(rule, || attempts.read().len() >= last_run).await?;
-        node.stop().await?;
+        running.stop().await?;
         let rule = "a stop must hand the running task back";
         same(rig.status("a").await?, Status::Pending, rule)?;
     }
@@ -154,10 +155,10 @@ pub(super) async fn the_longest_waits_never_wrap_into_the_past(rig: Rig) -> Chec
     });
     let settings = HandlerSettings::new().timeout(Duration::MAX);
     let handler = handler.settings(settings.retry(RetryPolicy::fixed(Duration::MAX)));
-    let node = Node::start(&rig, |consumer| consumer.handler(handler));
+    let running = RunningConsumer::start(&rig, |consumer| consumer.handler(handler));
     let rule = "an outcome with the longest delay must be stored";
-    soon(rule, || node.counts().total() >= 4).await?;
-    let counts = node.stop().await?;
+    soon(rule, || running.counts().total() >= 4).await?;
+    let counts = running.stop().await?;
     let rule = "a wait of 100 years must be kept, and not wrap into the past";
     same((counts.total(), counts.retried), (4, 2), rule)?;
     let request = ClaimRequest::new(&rig.lease().await?, [(KIND, 10)]);
@@ -187,7 +188,7 @@ pub(super) async fn a_new_kind_gets_the_next_free_slot(rig: Rig) -> Checked {
             }
         })
     });
-    let _node = Node::start(&rig, |consumer| {
+    let _running = RunningConsumer::start(&rig, |consumer| {
         consumer.handler(common).handler(rare).concurrency(2)
     });
     let rule = "a consumer must fill its slots";
@@ -208,7 +209,7 @@ pub(super) async fn a_consumer_neither_hoards_nor_spins(rig: Rig) -> Checked {
         task.cancelled().await;
         Ok(())
     });
-    let busy = Node::start(&rig, |consumer| consumer.handler(slow).concurrency(4));
+    let busy = RunningConsumer::start(&rig, |consumer| consumer.handler(slow).concurrency(4));
     soon("a consumer must fill its slots", || {
         busy.handle.running() == 4
     })
@@ -227,8 +228,8 @@ pub(super) async fn a_consumer_neither_hoards_nor_spins(rig: Rig) -> Checked {
     )?;
 
     let quick = handler_fn(KIND, |_: Task<()>| async { Ok(()) });
-    let idle = Node::start(&rig, |consumer| consumer.handler(quick).poll_interval(HOUR));
-    let claims = || idle.link.state.lock().claims;
+    let idle = RunningConsumer::start(&rig, |consumer| consumer.handler(quick).poll_interval(HOUR));
+    let claims = || idle.store.faults.lock().claims;
     let rule = "a stop must hand back the tasks that had not started";
     soon(rule, || {
         claims() > 0 && idle.counts().succeeded == 496 - left as u64
@@ -261,17 +262,18 @@ pub(super) async fn a_handler_that_outlasts_many_leases_runs_once(rig: Rig) -> C
                     Ok(())
                 }
             });
-            Node::start(&rig, |consumer| consumer.handler(handler).lease(lease))
+            RunningConsumer::start(&rig, |consumer| consumer.handler(handler).lease(lease))
         });
-        let has_warned = |node: &Node| !node.handle.health().warnings().is_empty();
+        let has_warned = |running: &RunningConsumer| !running.handle.health().warnings().is_empty();
         let was_lost = || nodes.iter().any(has_warned);
         let has_started = || !events.read().is_empty();
         soon("a due task must start", || has_started() || was_lost()).await?;
-        let has_ended = || nodes.iter().any(|node| node.counts().total() > 0);
+        let has_ended = || nodes.iter().any(|running| running.counts().total() > 0);
         while has_started() && !has_ended() {
             rig.pass(lease / 4).await?;
         }
-        if nodes.iter().any(|node| node.counts().succeeded > 0) && events.read() == ["start", "end"]
+        if nodes.iter().any(|running| running.counts().succeeded > 0)
+            && events.read() == ["start", "end"]
         {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use tokio::task::JoinSet;
 
 use super::{
-    check::{Checked, Soon, holds, one, race, same},
+    check::{BoundedWait, Checked, holds, one, race, same},
     rig::{HOUR, KIND, Rig, SUCCESS, ids, retry, task},
 };
 use crate::{
@@ -236,7 +236,7 @@ pub(super) async fn several_schedulers_fire_each_instant_once(rig: Rig) -> Check
         schedulers.spawn(DynamicScheduler::new(source, rig.store.clone()).run(pending::<()>()));
     }
     let (lease, mut instants) = (rig.lease().await?, Vec::new());
-    let soon = Soon::new("a schedule of every second must go on firing");
+    let soon = BoundedWait::new("a schedule of every second must go on firing");
     while instants.len() < 3 {
         soon.again().await?;
         for held in rig.claim(&lease, 10).await? {

@@ -18,9 +18,9 @@
 
 mod cases;
 mod check;
-mod link;
 mod report;
 mod rig;
+mod running_consumer;
 mod suite;
 
 mod admin;

@@ -35,7 +35,7 @@ impl Report {
     ///
     /// # Panics
     ///
-    /// With the whole report, if a case failed.
+    /// Panics with the whole report if a case failed.
     #[track_caller]
     pub fn assert_passed(&self) {
         assert!(self.failures().next().is_none(), "\n{self}");

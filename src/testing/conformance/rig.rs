@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
 
-use super::check::{Checked, Soon, holds, one, same};
+use super::check::{BoundedWait, Checked, holds, one, same};
 use crate::{
     NewTask, Status, TaskId, TaskStore, TaskStoreExt,
     store::{
@@ -86,7 +86,7 @@ impl Rig {
 
     /// Waits until the store's clock is past `wait` from now.
     pub(super) async fn pass(&self, wait: Duration) -> Checked {
-        let soon = Soon::new("the time that `cursors` answers with must move on");
+        let soon = BoundedWait::new("the time that `cursors` answers with must move on");
         let mut now = self.now().await?;
         let end = later(now, wait);
         while now <= end {
@@ -149,7 +149,7 @@ impl Rig {
 
     /// Claims until `count` tasks have come, since a serial key may unblock a task a little late.
     pub(super) async fn claim_soon(&self, lease: &Lease, count: usize) -> Checked<Vec<Held>> {
-        let soon = Soon::new("a due task that waits behind no other must be claimed");
+        let soon = BoundedWait::new("a due task that waits behind no other must be claimed");
         let mut held = self.claim(lease, 100).await?;
         while held.len() < count {
             soon.again().await?;
@@ -172,7 +172,8 @@ impl Rig {
 
     /// Settles one claim, and asks again for as long as its task is busy.
     pub(super) async fn settle(&self, held: &Held, outcome: Outcome) -> Checked<Settled> {
-        let soon = Soon::new("a task must be `Busy` only while another transaction locks it");
+        let soon =
+            BoundedWait::new("a task must be `Busy` only while another transaction locks it");
         loop {
             match self.settle_all([(held.claim, outcome.clone())]).await?[0] {
                 Settled::Busy => soon.again().await?,

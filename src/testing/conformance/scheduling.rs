@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use super::{
-    check::{Checked, Soon, holds, same},
+    check::{BoundedWait, Checked, holds, same},
     firing::{cursor, fire},
     rig::{HOUR, Rig},
 };
@@ -23,14 +23,14 @@ fn terms(schedule: &Schedule) -> Checked<String> {
 }
 
 /// Stores the cursor of a schedule that has had no scheduler `since` then.
-async fn neglect(rig: &Rig, schedule: &Schedule, since: DateTime<Utc>) -> Checked {
+async fn store_old_cursor(rig: &Rig, schedule: &Schedule, since: DateTime<Utc>) -> Checked {
     let mut cursor = Cursor::new(schedule.name());
     (cursor.terms, cursor.since) = (terms(schedule)?, since);
     fire(rig, Fire::moving(cursor)).await.map(drop)
 }
 
 async fn cursor_reaches(rig: &Rig, name: &str, goal: impl Fn(Cursor) -> bool) -> Checked {
-    let soon = Soon::new("a scheduler must be able to move its cursor");
+    let soon = BoundedWait::new("a scheduler must be able to move its cursor");
     while !goal(cursor(rig, name).await?) {
         soon.again().await?;
     }
@@ -77,7 +77,7 @@ pub(super) async fn an_edit_around_a_fire_causes_no_extra_fire(rig: Rig) -> Chec
     ] {
         let (old, since) = (Schedule::new(name, daily(due)), now - HOUR * 20);
         let old = old.overlap(Overlap::Allow);
-        neglect(&rig, &old, since).await?;
+        store_old_cursor(&rig, &old, since).await?;
         let new = match is_retimed {
             true => old.clone().cron(daily(moved)),
             false => old.clone().description("edited"),
@@ -116,7 +116,7 @@ pub(super) async fn a_month_of_downtime_is_made_up_within_bounds(rig: Rig) -> Ch
         let name = misfire.to_string();
         let schedule = Schedule::new(&name, "* * * * * *").overlap(Overlap::Allow);
         let schedule = schedule.misfire(misfire);
-        neglect(&rig, &schedule, began - HOUR * 24 * 30).await?;
+        store_old_cursor(&rig, &schedule, began - HOUR * 24 * 30).await?;
         let scheduler = DynamicScheduler::new([schedule], rig.store.clone());
         let _running = JoinSet::from_iter([scheduler.run(pending::<()>())]);
         // An instant is missed once it is a minute late. `All` then waits for each task to end.

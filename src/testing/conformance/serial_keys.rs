@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 
 use super::{
-    check::{Checked, Soon, holds, lacks, one, race, same, soon},
-    link::Node,
+    check::{BoundedWait, Checked, holds, lacks, one, race, same, soon},
     rig::{HOUR, KIND, NONE, Rig, SUCCESS, failure, keys, retry, task},
+    running_consumer::RunningConsumer,
 };
 use crate::{
     Fired, NewTask, Overlap, Schedule, Status, Task, TaskStoreExt, handler_fn,
@@ -69,7 +69,7 @@ pub(super) async fn a_serial_key_runs_one_task_at_a_time_in_order(rig: Rig) -> C
     }
     let rule = "a serial key spans kinds";
     same(keys(&rig.claim(&lease, 10).await?), NONE, rule)?;
-    let soon = Soon::new(rule);
+    let soon = BoundedWait::new(rule);
     let other = loop {
         match rig
             .ask(&ClaimRequest::new(&lease, [("other", 1)]))
@@ -110,7 +110,7 @@ pub(super) async fn busy_serial_keys_keep_their_order_and_strand_nothing(rig: Ri
                 Ok(())
             }
         });
-        Node::start(&rig, |consumer| consumer.handler(handler))
+        RunningConsumer::start(&rig, |consumer| consumer.handler(handler))
     });
     // One by one, so that inserts race with the settles of the heads before them.
     let producers = race(LINES, |line| {
@@ -127,7 +127,7 @@ pub(super) async fn busy_serial_keys_keep_their_order_and_strand_nothing(rig: Ri
     let succeeded = || {
         nodes
             .iter()
-            .map(|node| node.counts().succeeded)
+            .map(|running| running.counts().succeeded)
             .sum::<u64>()
     };
     let rule = "no task may stay blocked when its insert races with the end of the one before";

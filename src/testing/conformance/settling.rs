@@ -37,7 +37,7 @@ pub(super) async fn each_outcome_is_recorded(rig: Rig) -> Checked {
     rig.add([task("waiting")]).await?;
     rig.pass(Duration::ZERO).await?;
 
-    // In falling order of id, which a store that sorts its writes must not answer in.
+    // The claims go in falling order of id, which a store that sorts its writes must not answer in.
     let before = rig.now().await?;
     let settlements = first.iter().zip(&outcomes).rev();
     let settlements = Vec::from_iter(settlements.map(|(held, (_, end))| (held.claim, end.clone())));

@@ -3,9 +3,9 @@
 use std::{future::pending, time::Duration};
 
 use super::{
-    check::{Checked, Soon, holds, same, soon},
-    link::{Link, Log, Node},
+    check::{BoundedWait, Checked, holds, same, soon},
     rig::{HOUR, KIND, Rig, task},
+    running_consumer::{FaultyStore, Log, RunningConsumer},
 };
 use crate::{
     Consumer, HandlerSettings, RetryPolicy, Status, Task, TaskStoreExt, handler_fn,
@@ -28,18 +28,18 @@ pub(super) async fn lost_answers_lose_no_task_and_repeat_none(rig: Rig) -> Check
             }
         });
         let settings = HandlerSettings::new().retry(RetryPolicy::fixed(Duration::ZERO));
-        let node = Node::start(&rig, |consumer| {
+        let running = RunningConsumer::start(&rig, |consumer| {
             consumer.handler(handler.settings(settings))
         });
-        node.link.state.lock().claims_to_lose = 3;
-        node.link.state.lock().settles_to_lose = 3;
-        node
+        running.store.faults.lock().claims_to_lose = 3;
+        running.store.faults.lock().settles_to_lose = 3;
+        running
     });
     let added = rig.add((0..100).map(task)).await?;
     let succeeded = || {
         nodes
             .iter()
-            .map(|node| node.counts().succeeded)
+            .map(|running| running.counts().succeeded)
             .sum::<u64>()
     };
     let rule = "the tasks of a claim whose answer was lost must come back by its token, and a \
@@ -72,9 +72,9 @@ pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Ri
             Ok(())
         }
     });
-    let first = Node::start(&rig, |consumer| consumer.handler(stuck).lease(lease));
+    let first = RunningConsumer::start(&rig, |consumer| consumer.handler(stuck).lease(lease));
     soon("a due task must start", || !events.read().is_empty()).await?;
-    first.link.state.lock().is_cut = true;
+    first.store.faults.lock().is_cut = true;
 
     let log = events.clone();
     let quick = handler_fn(KIND, move |task: Task<()>| {
@@ -88,7 +88,7 @@ pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Ri
             Ok(())
         }
     });
-    let second = Node::start(&rig, |consumer| consumer.handler(quick));
+    let second = RunningConsumer::start(&rig, |consumer| consumer.handler(quick));
     let rule = "the task of a consumer that cannot renew must go to another";
     soon(rule, || second.counts().succeeded == 1).await?;
     second.stop().await?;
@@ -106,7 +106,7 @@ pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Ri
         health,
         "a consumer that is cut off must say so",
     )?;
-    first.link.state.lock().is_cut = false;
+    first.store.faults.lock().is_cut = false;
     rig.add([task("b")]).await?;
     soon("a consumer must resume once its store is back", || {
         first.counts().succeeded == 1
@@ -116,10 +116,10 @@ pub(super) async fn a_worker_that_is_cut_off_stops_before_another_starts(rig: Ri
 
 pub(super) async fn an_expired_lease_is_not_taken_for_an_empty_queue(rig: Rig) -> Checked {
     rig.add([task("a")]).await?;
-    let link = Link::to(&rig);
-    link.state.lock().expires_a_lease = true;
+    let store = FaultyStore::over(&rig);
+    store.faults.lock().expires_a_lease = true;
     let quick = handler_fn(KIND, |_: Task<()>| async { Ok(()) });
-    let consumer = Consumer::new(link).handler(quick).lease(HOUR);
+    let consumer = Consumer::new(store).handler(quick).lease(HOUR);
     let rule = "a consumer whose lease has expired must run the due tasks under a new one";
     same(consumer.run_until_idle().await?.succeeded, 1, rule)
 }
@@ -139,17 +139,17 @@ pub(super) async fn a_task_that_kills_its_process_fails_alone(rig: Rig) -> Check
             let is_dead = log.read().len() > before;
             async move { if is_dead { pending().await } else { Ok(()) } }
         });
-        Node::start(&rig, |consumer| consumer.handler(handler))
+        RunningConsumer::start(&rig, |consumer| consumer.handler(handler))
     };
     for life in 0..=MAX_RECOVERIES as usize {
-        let node = start();
+        let running = start();
         let rule = "a task must run again after each of its first 5 recoveries";
         soon(rule, || deaths.read().len() > life).await?;
-        node.kill(&rig).await?;
+        running.kill(&rig).await?;
     }
 
     let _last = start();
-    let soon = Soon::new("every task must end, whatever dies");
+    let soon = BoundedWait::new("every task must end, whatever dies");
     let all = || (0..GOOD).map(task).chain([task("poison")]);
     let statuses = loop {
         let answers = rig.store.enqueue_all(all()).await?;

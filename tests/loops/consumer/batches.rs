@@ -8,7 +8,7 @@ async fn a_lone_task_starts_and_is_settled_without_waiting_for_a_timer() {
     let _consumer = rig.consumer().handler(rig.quick("job")).start();
     sleep(ms(1234)).await;
     let id = rig.add(task("job")).await;
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(rig.find(id).await.finished_at, Some(rig.start + ms(1234)));
 }
 

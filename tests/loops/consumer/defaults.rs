@@ -72,7 +72,7 @@ async fn an_idle_consumer_calls_the_store_only_to_poll_and_for_upkeep() {
         .handler(rig.quick("a"))
         .handler(rig.quick("b"))
         .start();
-    settle_down().await;
+    run_ready_work().await;
     flaky.take_calls();
     sleep(MINUTE).await;
     let expected = [
@@ -95,7 +95,7 @@ async fn finished_tasks_go_after_seven_days_but_keyed_and_failed_ones_stay() {
         .handler(rig.quick("job"))
         .handler(rig.failing("bad"));
     let _consumer = consumer.start();
-    settle_down().await;
+    run_ready_work().await;
     for (step, left) in [(7 * 86_400 - 100, 3), (100, 2), (3650 * 86_400, 2)] {
         rig.step_clock(step);
         sleep(MINUTE).await;

@@ -40,7 +40,7 @@ async fn a_crashed_consumer_leaks_no_slot_of_a_cluster_limit() {
         .unwrap();
     rig.add_many(3, task("job")).await;
     let first = rig.consumer().handler(rig.stuck("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     first.kill().await;
     let counts = rig
         .consumer()
@@ -80,7 +80,7 @@ async fn a_paused_kind_waits_and_starts_as_soon_as_it_is_resumed() {
     rig.add(task("job")).await;
     sleep(ms(10_500)).await;
     rig.store.resume_kind("job").await.unwrap();
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(rig.starts(), [ms(10_500)]);
 }
 
@@ -111,7 +111,7 @@ async fn a_cancel_reaches_its_handler_at_once_or_with_the_next_renewal() {
         } else {
             rig.flaky().without_hints()
         };
-        let _consumer = flaky.consumer().handler(rig.obedient("job")).start();
+        let _consumer = flaky.consumer().handler(rig.until_cancelled("job")).start();
         sleep(secs(1)).await;
         rig.store.cancel_task(ids[0]).await.unwrap();
         sleep(MINUTE).await;
@@ -208,7 +208,7 @@ async fn only_the_successful_runs_output_is_kept_and_oversized_values_are_refuse
         }
     });
     let _consumer = rig.consumer().handler(handler).start();
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(rig.find(id).await.output, None);
     sleep(secs(2)).await;
     assert_eq!(rig.find(id).await.output.as_deref(), Some("[2]"));

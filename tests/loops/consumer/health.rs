@@ -46,7 +46,7 @@ async fn a_failing_call_is_named_with_its_error_until_it_works_again() {
             consumer.health(),
             &format!("unhealthy; {problem}: connection reset (for "),
         );
-        flaky.mend();
+        flaky.clear();
         sleep(secs(4)).await;
         assert_eq!(consumer.health().to_string(), "healthy");
     }
@@ -81,14 +81,14 @@ async fn a_failed_claim_is_not_held_against_a_consumer_that_has_since_filled_up(
     });
     let consumer = flaky.consumer().handler(handler).concurrency(1).start();
     while rig.count(Status::Pending).await > 0 {
-        settle_down().await;
+        run_ready_work().await;
     }
     flaky.always(Call::Claim, Fault::Fail);
     rig.add(NewTask::new("job", false)).await;
     flaky.take_calls();
     sleep(secs(10)).await;
     assert!(flaky.calls(Call::Claim) > 0);
-    flaky.mend();
+    flaky.clear();
     sleep(secs(10)).await;
     assert_eq!(consumer.health().to_string(), "healthy");
 }
@@ -110,7 +110,7 @@ async fn a_loop_that_nothing_polls_is_reported() {
 async fn a_lost_lease_is_a_warning_for_five_minutes() {
     let rig = Rig::new();
     let consumer = rig.consumer().handler(rig.quick("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     advance(MINUTE).await;
     sleep(secs(1)).await;
     assert!(consumer.health().is_healthy());

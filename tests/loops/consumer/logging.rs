@@ -133,7 +133,7 @@ async fn a_lasting_failure_is_logged_every_thirty_seconds_and_its_end_once() {
     flaky.always(Call::Claim, Fault::Fail);
     let _consumer = flaky.consumer().handler(rig.quick("job")).start();
     sleep(secs(110)).await;
-    flaky.mend();
+    flaky.clear();
     sleep(secs(10)).await;
     assert!(flaky.calls(Call::Claim) > 50);
     assert_eq!(logs.saying("failing").len(), 4);

@@ -9,10 +9,10 @@ async fn a_write_back_that_fails_or_loses_its_reply_is_retried_and_the_handler_i
         let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
         flaky.always(Call::Settle, fault);
         let consumer = flaky.consumer().handler(rig.quick("job")).start();
-        settle_down().await;
+        run_ready_work().await;
         let _other = rig.consumer().handler(rig.quick("job")).start();
         sleep(2 * MINUTE).await;
-        flaky.mend();
+        flaky.clear();
         sleep(secs(35)).await;
         assert_eq!(rig.ids(), [id]);
         assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
@@ -78,7 +78,7 @@ async fn work_resumes_unaided_after_an_outage_of_any_kind() {
         flaky.everywhere(fault);
         sleep(2 * MINUTE).await;
         assert!(!consumer.health().is_healthy());
-        flaky.mend();
+        flaky.clear();
         sleep(MINUTE).await;
         assert!(consumer.health().is_healthy(), "{}", consumer.health());
         assert_eq!(rig.count(Status::Succeeded).await, 200);
@@ -90,10 +90,10 @@ async fn a_result_that_waited_out_its_lease_is_settled_before_its_task_is_recove
     let rig = Rig::new();
     let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
     let _consumer = flaky.consumer().handler(rig.slow("job", secs(1))).start();
-    settle_down().await;
+    run_ready_work().await;
     flaky.everywhere(Fault::Fail);
     sleep(MINUTE).await;
-    flaky.mend();
+    flaky.clear();
     // Slower than the next round of recovery.
     flaky.always(Call::Settle, Fault::Delay(secs(5)));
     sleep(MINUTE).await;
@@ -109,7 +109,7 @@ async fn a_store_that_is_down_at_the_start_is_waited_for_with_backoff() {
     let _consumer = flaky.consumer().handler(rig.quick("job")).start();
     sleep(MINUTE).await;
     assert_within(flaky.calls(Call::Open), 30, 50);
-    flaky.mend();
+    flaky.clear();
     sleep(ms(2100)).await;
     assert_eq!(rig.ids(), [id]);
 }

@@ -238,7 +238,7 @@ async fn a_panic_anywhere_in_a_run_is_a_failed_attempt_and_the_loop_goes_on() {
         .start();
     for kind in ["handler", "decoding", "middleware"] {
         let (bad, good) = (rig.add(task(kind)).await, rig.add(task("good")).await);
-        settle_down().await;
+        run_ready_work().await;
         assert_eq!(rig.state(bad).await, (Status::Pending, 1, 0));
         assert_eq!(rig.error(bad).await, format!("panicked: in {kind}"));
         assert_eq!(rig.find(good).await.status, Status::Succeeded);

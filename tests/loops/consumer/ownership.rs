@@ -22,7 +22,7 @@ async fn a_process_that_restarts_at_once_does_not_keep_its_old_tasks_alive() {
     let rig = Rig::new();
     let ids = rig.add_many(3, task("job")).await;
     let first = rig.consumer().handler(rig.stuck("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     first.kill().await;
     let _second = rig.consumer().handler(rig.quick("job")).start();
     sleep(MINUTE).await;
@@ -87,7 +87,7 @@ async fn a_lease_that_the_store_calls_lost_stops_its_handlers_and_is_replaced() 
         let id = rig.add(task("job")).await;
         let consumer = rig.consumer().handler(rig.slow("job", secs(20)));
         let _consumer = consumer.concurrency(concurrency).start();
-        settle_down().await;
+        run_ready_work().await;
         rig.step_clock(3600);
         sleep(MINUTE).await;
         assert_eq!(rig.runs()[0].ended, Some(noticed));
@@ -127,7 +127,7 @@ fn a_frozen_consumer_changes_nothing_when_it_wakes() {
             panic!("polled after its lease ran out")
         });
         let consumer = flaky.consumer().handler(handler).start();
-        settle_down().await;
+        run_ready_work().await;
         consumer
     });
 
@@ -136,7 +136,7 @@ fn a_frozen_consumer_changes_nothing_when_it_wakes() {
         let heir = Consumer::new(store.clone())
             .handler(Journal::new().slow("job", secs(5)))
             .start();
-        settle_down().await;
+        run_ready_work().await;
         heir
     });
     let everything = ListRequest::new(TaskFilter::new());
@@ -177,10 +177,10 @@ async fn after_a_freeze_a_handler_is_not_polled_again_and_queued_tasks_are_not_l
         }
     });
     let consumer = rig.consumer().handler(handler).concurrency(2).start();
-    settle_down().await;
+    run_ready_work().await;
     assert!(consumer.queued() > 10);
     advance(MINUTE).await;
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!((*woken.lock(), consumer.counts().lost), (0, 2));
 }
 
@@ -205,7 +205,7 @@ async fn a_consumer_holds_one_suspect_at_a_time_over_all_its_claims() {
     let ids = rig.add_many(3, task("job")).await;
     for _ in 0..2 {
         let dying = rig.consumer().handler(Journal::new().stuck("job")).start();
-        settle_down().await;
+        run_ready_work().await;
         dying.kill().await;
         sleep(secs(31)).await;
     }
@@ -259,7 +259,7 @@ async fn the_number_of_recoveries_can_be_lowered() {
     let rig = Rig::new();
     let id = rig.add(task("job")).await;
     let first = rig.consumer().handler(rig.stuck("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     first.kill().await;
     let _second = rig
         .consumer()

@@ -77,12 +77,12 @@ async fn missing_tables_are_an_error_at_the_start_and_retried_later_on() {
         .await;
     assert!(matches!(refused, Err(Error::Schema(_))));
 
-    flaky.mend();
+    flaky.clear();
     let consumer = flaky.consumer().handler(rig.quick("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     flaky.everywhere(missing);
     sleep(MINUTE).await;
-    flaky.mend();
+    flaky.clear();
     sleep(secs(5)).await;
     assert!(consumer.health().is_healthy());
 }

@@ -47,7 +47,7 @@ async fn a_stuck_handler_is_dropped_and_released_after_twenty_five_seconds() {
     let rig = Rig::new();
     let id = rig.add(task("job")).await;
     let consumer = rig.consumer().handler(rig.stuck("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(consumer.stop().await, secs(25));
     assert_eq!(rig.runs()[0].cancel_reason, Some(CancelReason::Shutdown));
     assert_eq!(rig.state(id).await, (Status::Pending, 0, 0));
@@ -82,7 +82,7 @@ async fn after_the_signal_a_plain_error_is_a_release_and_a_permanent_one_still_f
         }
     });
     let consumer = rig.consumer().handler(handler).start();
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(consumer.stop().await, Duration::ZERO);
     assert_eq!(rig.state(plain).await, (Status::Pending, 0, 0));
     assert_eq!(rig.state(permanent).await, (Status::Failed, 1, 0));
@@ -93,8 +93,8 @@ async fn thirty_restarts_in_the_middle_of_a_task_use_no_attempt() {
     let rig = Rig::new();
     let id = rig.add(task("job").max_attempts(1)).await;
     for _ in 0..30 {
-        let consumer = rig.consumer().handler(rig.obedient("job")).start();
-        settle_down().await;
+        let consumer = rig.consumer().handler(rig.until_cancelled("job")).start();
+        run_ready_work().await;
         consumer.stop().await;
     }
     assert_eq!(rig.each(|run| run.attempt), [1; 30]);
@@ -107,7 +107,7 @@ async fn with_the_store_down_a_stop_ends_before_thirty_seconds_and_loses_nothing
         let rig = Rig::new();
         let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
         let consumer = flaky.consumer().handler(rig.stuck("job")).start();
-        settle_down().await;
+        run_ready_work().await;
         flaky.everywhere(fault);
         sleep(secs(1)).await;
         assert_within(consumer.stop().await, secs(25), ms(29_500));
@@ -127,7 +127,7 @@ async fn a_stop_spends_its_grace_period_on_a_result_that_the_store_is_slow_to_ta
     let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
     flaky.always(Call::Settle, Fault::Delay(secs(20)));
     let consumer = flaky.consumer().handler(rig.quick("job")).start();
-    settle_down().await;
+    run_ready_work().await;
     assert_within(consumer.stop().await, secs(19), secs(20));
     assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
 }
@@ -149,7 +149,7 @@ async fn a_claim_in_flight_at_the_stop_is_handed_back_unstarted() {
         let (id, flaky) = (rig.add(task("job")).await, rig.flaky());
         flaky.always(Call::Claim, Fault::DelayReply(delay));
         let consumer = flaky.consumer().handler(rig.quick("job")).start();
-        settle_down().await;
+        run_ready_work().await;
         assert_within(consumer.stop().await, ms(499), secs(1));
         assert_eq!(rig.ids(), []);
         assert_eq!(rig.state(id).await, (Status::Pending, 0, 0));
@@ -171,7 +171,7 @@ async fn dropping_run_at_any_point_leaves_no_task_running_and_lets_go_of_the_sto
         let handle = consumer.clone();
         sleep(ms(moment)).await;
         consumer.kill().await;
-        settle_down().await;
+        run_ready_work().await;
         assert_eq!(Handle::current().metrics().num_alive_tasks(), 0);
         assert_eq!(Arc::strong_count(&flaky.wire), 1);
         assert_eq!((handle.running(), handle.queued()), (0, 0));

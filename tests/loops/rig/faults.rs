@@ -34,7 +34,7 @@ pub(crate) struct Faults(Mutex<State>);
 #[derive(Default)]
 struct State {
     everywhere: Option<Fault>,
-    /// Each with the number of calls that it has yet to strike.
+    /// The faults, each with the number of calls that it has yet to affect.
     faults: BTreeMap<Call, (Fault, usize)>,
     calls: BTreeMap<Call, usize>,
     claim_sizes: Vec<usize>,
@@ -65,7 +65,7 @@ impl Flaky {
         self.wire.0.lock().everywhere = Some(fault);
     }
 
-    pub(crate) fn mend(&self) {
+    pub(crate) fn clear(&self) {
         let mut state = self.wire.0.lock();
         state.everywhere = None;
         state.faults.clear();
@@ -87,7 +87,7 @@ impl Flaky {
 }
 
 impl State {
-    fn strike(&mut self, call: Call) -> Option<Fault> {
+    fn next_fault(&mut self, call: Call) -> Option<Fault> {
         *self.calls.entry(call).or_default() += 1;
         match self.faults.get_mut(&call) {
             Some((fault, left @ 1..)) => {
@@ -105,7 +105,7 @@ impl Wire for Faults {
         call: Call,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
-        let Some(fault) = self.0.lock().strike(call) else {
+        let Some(fault) = self.0.lock().next_fault(call) else {
             return work.await;
         };
         match fault {

@@ -86,7 +86,7 @@ impl Journal {
     }
 
     /// Runs until it is asked to stop.
-    pub(crate) fn obedient(&self, kind: &str) -> HandlerFn {
+    pub(crate) fn until_cancelled(&self, kind: &str) -> HandlerFn {
         self.handler(kind, |task| async move {
             task.cancelled().await;
             Err(TaskError::interrupted())

@@ -34,7 +34,7 @@ pub(crate) const HOUR: Duration = secs(3600);
 pub(crate) const DAY: Duration = secs(86_400);
 
 /// Lets the loops do all that takes no time.
-pub(crate) async fn settle_down() {
+pub(crate) async fn run_ready_work() {
     sleep(ms(1)).await;
 }
 

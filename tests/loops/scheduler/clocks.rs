@@ -66,7 +66,7 @@ async fn a_fire_that_was_waiting_when_the_clock_was_set_back_waits_for_its_insta
     let rig = Rig::new();
     rig.save(every(100).misfire(Misfire::All)).await;
     let _scheduler = rig.scheduler().poll_interval(ms(10)).start();
-    settle_down().await;
+    run_ready_work().await;
     rig.step_clock(380);
     sleep(secs(5)).await;
     rig.step_clock(-380);
@@ -94,9 +94,9 @@ async fn after_a_freeze_the_misfire_policy_applies() {
         let rig = Rig::new();
         rig.save(every(600).misfire(misfire)).await;
         let _scheduler = rig.scheduler().start();
-        settle_down().await;
+        run_ready_work().await;
         tokio::time::advance(secs(3500)).await;
-        settle_down().await;
+        run_ready_work().await;
         assert_eq!(rig.fires("job").await, fires);
     }
 }

@@ -42,12 +42,12 @@ async fn a_scheduler_that_does_not_list_a_name_leaves_it_alone() {
     let rig = Rig::new();
     let start = |list: Vec<_>| DynamicScheduler::new(list, rig.store.clone()).start();
     let first = start(vec![every(10)]);
-    settle_down().await;
+    run_ready_work().await;
     first.stop().await;
     let _other = start(vec![]);
     sleep(secs(15)).await;
     let _second = start(vec![every(10)]);
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(rig.fires("job").await, [10]);
 }
 
@@ -65,7 +65,7 @@ async fn a_late_instant_fires_after_a_deploy_with_another_cron_was_rolled_back()
         rig.until(secs(instant - 2)).await;
         flaky.everywhere(Fault::Fail);
         sleep(secs(20)).await;
-        flaky.mend();
+        flaky.clear();
         sleep(secs(5)).await;
         let all = (600..=instant as i64).step_by(600);
         assert_eq!(rig.fires("job").await, Vec::from_iter(all));
@@ -85,7 +85,7 @@ async fn a_restart_makes_up_its_downtime_after_a_deploy_with_another_cron_was_ro
     survivor.stop().await;
     rig.until(secs(1210)).await;
     let _restarted = start(600);
-    settle_down().await;
+    run_ready_work().await;
     assert_eq!(rig.fires("job").await, [600, 1200]);
 }
 
@@ -102,7 +102,7 @@ async fn a_scheduler_that_was_cut_off_while_another_cron_fired_does_not_make_tha
     witness.stop().await;
     rig.until(secs(62)).await;
     rig.save(every(10)).await;
-    flaky.mend();
+    flaky.clear();
     rig.until(secs(75)).await;
     assert_eq!(rig.fires("job").await, [10, 25, 70]);
 }
@@ -116,11 +116,11 @@ async fn a_scheduler_that_was_cut_off_through_a_pause_does_not_make_it_up() {
     sleep(secs(11)).await;
     flaky.everywhere(Fault::Fail);
     rig.store.pause_schedule("job").await.unwrap();
-    settle_down().await;
+    run_ready_work().await;
     witness.stop().await;
     rig.until(secs(302)).await;
     rig.store.resume_schedule("job").await.unwrap();
-    flaky.mend();
+    flaky.clear();
     rig.until(secs(315)).await;
     assert_eq!(rig.fires("job").await, [10, 310]);
     assert_eq!(logs.saying("late instants skipped").len(), 1);
@@ -138,7 +138,7 @@ async fn a_fire_waits_for_a_store_or_a_source_that_fails_and_happens_once() {
             sleep(secs(15)).await;
             flaky.always(call, fault);
             sleep(secs(12)).await;
-            flaky.mend();
+            flaky.clear();
             rig.until(secs(65)).await;
             assert_eq!(rig.fires("job").await, [20, 40, 60], "{call:?}");
             assert!(scheduler.health().is_healthy());
@@ -167,7 +167,7 @@ async fn an_idle_scheduler_only_asks_for_the_revision_and_now_and_then_the_time(
     let flaky = rig.flaky();
     rig.save(every(3600)).await;
     let _scheduler = flaky.scheduler().start();
-    settle_down().await;
+    run_ready_work().await;
     flaky.take_calls();
     sleep(MINUTE).await;
     assert_eq!(
@@ -194,12 +194,12 @@ async fn a_poll_that_ends_after_a_sleep_through_a_pause_does_not_make_it_up() {
     sleep(secs(11)).await;
     flaky.everywhere(Fault::Fail);
     rig.store.pause_schedule("job").await.unwrap();
-    settle_down().await;
+    run_ready_work().await;
     witness.stop().await;
     // By the sleeper's own clock, its next poll still comes before the instant at 20 s.
     rig.step_clock(290);
     rig.store.resume_schedule("job").await.unwrap();
-    flaky.mend();
+    flaky.clear();
     rig.until(secs(25)).await;
     let fires = rig.fires("job").await;
     assert!(fires.iter().all(|at| !(11..=301).contains(at)), "{fires:?}");

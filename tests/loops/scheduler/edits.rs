@@ -199,9 +199,9 @@ async fn an_edit_or_a_resume_while_no_scheduler_runs_counts_from_the_next_start(
         let rig = Rig::new();
         rig.save(every(60)).await;
         let first = rig.scheduler().start();
-        settle_down().await;
+        run_ready_work().await;
         rig.save(before).await;
-        settle_down().await;
+        run_ready_work().await;
         first.stop().await;
         rig.save(every(60)).await;
         rig.until(secs(305)).await;

@@ -11,7 +11,7 @@ async fn after_downtime(rig: &Rig, schedule: Schedule, seconds: i64) -> Flaky {
     rig.step_clock(seconds);
     let flaky = rig.flaky();
     tokio::spawn(flaky.scheduler().run(std::future::pending::<()>()));
-    settle_down().await;
+    run_ready_work().await;
     flaky
 }
 

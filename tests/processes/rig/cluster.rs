@@ -70,7 +70,7 @@ impl Cluster {
             setup: Setup::new(server, url),
             variables: Vec::new(),
         };
-        // With no unique index, so that a doubled effect shows.
+        // The ledger has no unique index, so that a doubled effect shows.
         cluster
             .execute("CREATE TABLE ledger (entry BIGINT NOT NULL)")
             .await;

@@ -44,7 +44,7 @@ impl Journal {
         self.select(|record| matches!(record.event, Event::Logged(_) | Event::Refused(_)))
     }
 
-    /// In the order of their starts.
+    /// The runs, in the order of their starts.
     pub(crate) fn runs(&self) -> Vec<Run> {
         let (mut runs, mut open) = (Vec::new(), HashMap::new());
         for &Record {

@@ -1,4 +1,4 @@
-//! Worker processes, and the ways to hurt them and their database.
+//! Worker processes, and the faults that a test can cause in them and their database.
 
 /// Evaluates `$body` with an `AnyStore` as its own type.
 macro_rules! with_driver {
@@ -35,28 +35,28 @@ pub(crate) use self::{
     journal::Journal,
     own_server::OwnServer,
     protocol::{Ending, Event, Job, KIND, Setup},
-    proxy::{Line, Proxy, Trap},
+    proxy::{Outage, Proxy, Trigger},
     worker::{ROLE, Worker, exited, signal},
 };
 
-/// Short enough to wait for, and long enough for a busy machine to keep.
+/// A lease that is short enough to wait for, and long enough for a busy machine to keep.
 pub(crate) const LEASE: Duration = Duration::from_secs(3);
-/// For a test in which no lease may expire.
+/// A lease for a test in which no lease may expire.
 pub(crate) const LONG_LEASE: Duration = Duration::from_secs(600);
 /// What a busy machine may add to a time that the product promises.
 pub(crate) const SLACK: Duration = Duration::from_secs(10);
-const PATIENCE: Duration = Duration::from_secs(90);
+const WAIT_LIMIT: Duration = Duration::from_secs(90);
 
 static PROCESSORS: RwLock<()> = RwLock::const_new(());
 
-/// For a test that keeps the processors busy. While the answer is held, no other such test runs,
-/// nor one that is [`calm`].
+/// Marks a test that keeps the processors busy. While the guard is held, no other such test runs,
+/// nor one that holds [`exclusive_cpu`].
 pub(crate) async fn busy() -> impl Sized {
     PROCESSORS.write().await
 }
 
-/// For a test of a promised time that has no [`SLACK`].
-pub(crate) async fn calm() -> impl Sized {
+/// Keeps busy tests away from a test of a promised time that has no [`SLACK`].
+pub(crate) async fn exclusive_cpu() -> impl Sized {
     PROCESSORS.read().await
 }
 
@@ -75,7 +75,7 @@ pub(crate) async fn found<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T
             .await;
         }
     };
-    let answer = timeout(PATIENCE, looking).await;
+    let answer = timeout(WAIT_LIMIT, looking).await;
     answer.unwrap_or_else(|_| panic!("waited in vain for {what}"))
 }
 

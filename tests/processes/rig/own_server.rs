@@ -58,7 +58,7 @@ impl Drop for OwnServer {
     }
 }
 
-/// As `sql_test!`, for an `async fn name(Server)` that finds its own database.
+/// Works like `sql_test!`, for an `async fn name(Server)` that finds its own database.
 macro_rules! own_server_test {
     ([$($attribute:tt)*] $name:ident $server:ident ($test:ident)) => {
         #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -40,9 +40,9 @@ pub(crate) enum Job {
     Sleep {
         millis: u64,
     },
-    /// Runs until it gets an [`Order`].
+    /// Runs until it gets an [`Instruction`].
     Held,
-    /// As `Held`, but it blocks its thread, so the consumer cannot drop it.
+    /// Runs like `Held`, but blocks its thread, so the consumer cannot drop it.
     Blocking,
     /// Shows signs of life until it is dropped.
     Beating,
@@ -62,7 +62,7 @@ impl Job {
 }
 
 /// Every later line of a worker's input: how a held task is to end.
-pub(crate) type Order = (TaskId, Ending);
+pub(crate) type Instruction = (TaskId, Ending);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Ending {

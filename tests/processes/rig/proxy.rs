@@ -1,4 +1,4 @@
-//! A loopback proxy in front of a test's database, which breaks connections to order.
+//! A loopback proxy in front of a test's database, which breaks connections on request.
 
 use std::{
     io,
@@ -16,30 +16,30 @@ use tokio::{
 use super::{cluster::numbers, eventually};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Line {
+pub(crate) enum Outage {
     /// Closes every connection.
     Cut,
     /// Accepts bytes and answers nothing. A connection that met this never works again.
     Silent,
 }
 
-/// The reply at which the line breaks, so that the client never gets it.
+/// The reply at which the connection breaks, so that the client never gets it.
 #[derive(Clone)]
-pub(crate) enum Trap {
-    /// The one after so many more.
+pub(crate) enum Trigger {
+    /// The reply after so many more.
     After(usize),
-    /// The first to a request with this text.
+    /// The first reply to a request with this text.
     To(&'static str),
-    /// The first once a task meets this condition, as seen through this store. So the statement
+    /// The first reply once a task meets this condition, as seen through this store. So the statement
     /// that brought it about has committed, and its sender cannot know.
     Once(AnyStore, &'static str),
 }
 
 #[derive(Default)]
 struct Shared {
-    /// Mending replaces it, so that older connections stay broken.
-    broken: Mutex<watch::Sender<Option<Line>>>,
-    trap: Mutex<Option<(Trap, Line)>>,
+    /// `restore` replaces the sender, so that older connections stay broken.
+    broken: Mutex<watch::Sender<Option<Outage>>>,
+    trigger: Mutex<Option<(Trigger, Outage)>>,
     /// Each connection holds a clone until it is closed.
     open: Arc<()>,
 }
@@ -59,7 +59,7 @@ impl Proxy {
             listener.local_addr().unwrap(),
             if path.contains('?') { '&' } else { '?' },
         );
-        // Without TLS, so that requests can be read.
+        // TLS is off, so that requests can be read.
         let off = if url.starts_with("postgres") {
             "disable"
         } else {
@@ -79,17 +79,17 @@ impl Proxy {
         &self.url
     }
 
-    pub(crate) fn set(&self, line: Line) {
-        self.shared.set(line);
+    pub(crate) fn set(&self, outage: Outage) {
+        self.shared.set(outage);
     }
 
     /// Lets new connections through.
-    pub(crate) fn mend(&self) {
+    pub(crate) fn restore(&self) {
         *self.shared.broken.lock().unwrap() = watch::Sender::default();
     }
 
-    pub(crate) fn lay(&self, trap: Trap, line: Line) {
-        *self.shared.trap.lock().unwrap() = Some((trap, line));
+    pub(crate) fn break_at(&self, trigger: Trigger, outage: Outage) {
+        *self.shared.trigger.lock().unwrap() = Some((trigger, outage));
     }
 
     pub(crate) fn is_broken(&self) -> bool {
@@ -100,36 +100,36 @@ impl Proxy {
         Arc::strong_count(&self.shared.open) - 1
     }
 
-    pub(crate) async fn sprung(&self) {
-        eventually("the trapped reply", async || self.is_broken()).await;
+    pub(crate) async fn wait_until_broken(&self) {
+        eventually("the connection to break", async || self.is_broken()).await;
     }
 }
 
 impl Shared {
-    fn set(&self, line: Line) {
-        self.broken.lock().unwrap().send_replace(Some(line));
+    fn set(&self, outage: Outage) {
+        self.broken.lock().unwrap().send_replace(Some(outage));
     }
 
-    /// Breaks the line, if the trap waits for the reply to `request`.
-    async fn try_trap(&self, request: &[u8]) {
-        let trap = self.trap.lock().unwrap().clone();
-        let is_sprung = match trap {
+    /// Breaks the connection, if the trigger waits for the reply to `request`.
+    async fn check_trigger(&self, request: &[u8]) {
+        let trigger = self.trigger.lock().unwrap().clone();
+        let is_triggered = match trigger {
             None => false,
-            Some((Trap::After(0), _)) => true,
-            Some((Trap::After(_), _)) => {
-                if let Some((Trap::After(left), _)) = &mut *self.trap.lock().unwrap() {
+            Some((Trigger::After(0), _)) => true,
+            Some((Trigger::After(_), _)) => {
+                if let Some((Trigger::After(left), _)) = &mut *self.trigger.lock().unwrap() {
                     *left = left.saturating_sub(1);
                 }
                 false
             }
-            Some((Trap::To(text), _)) => String::from_utf8_lossy(request).contains(text),
-            Some((Trap::Once(store, condition), _)) => {
+            Some((Trigger::To(text), _)) => String::from_utf8_lossy(request).contains(text),
+            Some((Trigger::Once(store, condition), _)) => {
                 let query = format!("SELECT id FROM taskwheel_tasks WHERE {condition}");
                 !numbers(&store, &query).await.unwrap().is_empty()
             }
         };
-        if let Some((_, line)) = self.trap.lock().unwrap().take_if(|_| is_sprung) {
-            self.set(line);
+        if let Some((_, outage)) = self.trigger.lock().unwrap().take_if(|_| is_triggered) {
+            self.set(outage);
         }
     }
 }
@@ -163,7 +163,7 @@ async fn carry(mut client: TcpStream, server: String, shared: Arc<Shared>) -> io
                 if length? == 0 {
                     return Ok(());
                 }
-                shared.try_trap(&request).await;
+                shared.check_trigger(&request).await;
                 if broken.borrow().is_none() {
                     client.write_all(&reply).await?;
                 }
@@ -172,7 +172,7 @@ async fn carry(mut client: TcpStream, server: String, shared: Arc<Shared>) -> io
             }
         }
     }
-    if *broken.borrow() == Some(Line::Silent) {
+    if *broken.borrow() == Some(Outage::Silent) {
         tokio::io::copy(&mut client, &mut tokio::io::sink()).await?;
     }
     Ok(())

@@ -13,9 +13,10 @@ use sqlx::AssertSqlSafe;
 use taskwheel::prelude::*;
 use tokio::{runtime, sync::watch, task::block_in_place, time::sleep};
 
-use super::protocol::{Ending, Event, Job, KIND, Order, Record, Setup};
+use super::protocol::{Ending, Event, Instruction, Job, KIND, Record, Setup};
 
-static ORDERS: LazyLock<watch::Sender<HashMap<TaskId, Ending>>> = LazyLock::new(Default::default);
+static INSTRUCTIONS: LazyLock<watch::Sender<HashMap<TaskId, Ending>>> =
+    LazyLock::new(Default::default);
 
 /// Works until SIGTERM, or until the test that started it is gone.
 pub(crate) async fn main() -> ! {
@@ -26,8 +27,8 @@ pub(crate) async fn main() -> ! {
     let setup = serde_json::from_str(&line).unwrap();
     std::thread::spawn(|| {
         for line in io::stdin().lines() {
-            let (task, ending): Order = serde_json::from_str(&line.unwrap()).unwrap();
-            ORDERS.send_modify(|orders| _ = orders.insert(task, ending));
+            let (task, ending): Instruction = serde_json::from_str(&line.unwrap()).unwrap();
+            INSTRUCTIONS.send_modify(|instructions| _ = instructions.insert(task, ending));
         }
         process::exit(1);
     });
@@ -132,9 +133,11 @@ impl TaskHandler for Jobs {
                 self.write(&task, -instant).await?;
             }
             Job::Sleep { millis } => sleep(Duration::from_millis(millis)).await,
-            Job::Held => self.obey(&task).await?,
+            Job::Held => self.follow_instruction(&task).await?,
             Job::Blocking => {
-                block_in_place(|| runtime::Handle::current().block_on(self.obey(&task)))?;
+                block_in_place(|| {
+                    runtime::Handle::current().block_on(self.follow_instruction(&task))
+                })?;
             }
             Job::Beating => loop {
                 record(Event::Beat(task.id()));
@@ -147,9 +150,11 @@ impl TaskHandler for Jobs {
 }
 
 impl Jobs {
-    async fn obey(&self, task: &Task<Job>) -> Result<(), TaskError> {
-        let (id, mut orders) = (task.id(), ORDERS.subscribe());
-        let ending = orders.wait_for(|orders| orders.contains_key(&id)).await?[&id];
+    async fn follow_instruction(&self, task: &Task<Job>) -> Result<(), TaskError> {
+        let (id, mut instructions) = (task.id(), INSTRUCTIONS.subscribe());
+        let ending = instructions
+            .wait_for(|instructions| instructions.contains_key(&id))
+            .await?[&id];
         match ending {
             Ending::Success => Ok(()),
             Ending::Failure => Err(TaskError::permanent("it was told to fail")),

@@ -1,4 +1,4 @@
-//! The rules that turn what was read into findings. No I/O.
+//! The checks that turn what was read into findings. They do no I/O.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A consumer that is idle for this long beside due tasks is stuck.
-const IDLE: Duration = Duration::from_secs(60);
+const STUCK_AFTER_IDLE: Duration = Duration::from_secs(60);
 
 const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
     the store if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
@@ -19,7 +19,7 @@ const RAN_TWICE_ADVICE: &str = "Look for a crash, a freeze or blocked threads on
     task's history. No harm is done if the handler is safe to repeat, by `complete_in` or by \
     passing the task's key on.";
 
-pub(super) struct Evidence {
+pub(super) struct Observations {
     pub(super) snapshot: Snapshot,
     pub(super) statistics: Statistics,
     /// The oldest of the processing tasks.
@@ -28,7 +28,7 @@ pub(super) struct Evidence {
     pub(super) max_run_time: Duration,
 }
 
-impl Evidence {
+impl Observations {
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
         self.statistics.kinds.iter().flat_map(|counts| {
             let waiting = self.not_consumed(counts);
@@ -69,11 +69,13 @@ impl Evidence {
 
     fn stuck(&self, counts: &KindStatistics) -> Option<Finding> {
         let kind = &counts.kind;
-        let age = counts.oldest_due_age.filter(|&age| age > IDLE)?;
+        let age = counts
+            .oldest_due_age
+            .filter(|&age| age > STUCK_AFTER_IDLE)?;
         let consumers = || self.snapshot.consumers_of(kind);
         let their_kinds: HashSet<_> = consumers().flat_map(|live| &live.kinds).collect();
         let is_busy = |other: &KindStatistics| {
-            let is_recent = |time| between(time, self.statistics.now) < IDLE;
+            let is_recent = |time| between(time, self.statistics.now) < STUCK_AFTER_IDLE;
             their_kinds.contains(&other.kind)
                 && (other.processing > 0 || other.last_finished_at.is_some_and(is_recent))
         };

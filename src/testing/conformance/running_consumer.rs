@@ -1,4 +1,4 @@
-//! A real consumer, and a link to the store that can fail under it.
+//! A real consumer, and a store whose calls can be made to fail under it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,25 +19,25 @@ use crate::{
     },
 };
 
-/// A running consumer. Dropping it is as the death of its process.
-pub(super) struct Node {
-    pub(super) link: Arc<Link>,
+/// A running consumer. Dropping it acts as the death of its process.
+pub(super) struct RunningConsumer {
+    pub(super) store: Arc<FaultyStore>,
     pub(super) handle: ConsumerHandle,
     stop: oneshot::Sender<()>,
     running: JoinSet<Result<(), Error>>,
 }
 
-impl Node {
+impl RunningConsumer {
     pub(super) fn start(
         rig: &Rig,
-        set_up: impl FnOnce(Consumer<Arc<Link>>) -> Consumer<Arc<Link>>,
+        set_up: impl FnOnce(Consumer<Arc<FaultyStore>>) -> Consumer<Arc<FaultyStore>>,
     ) -> Self {
-        let link = Link::to(rig);
-        let consumer = Consumer::new(Arc::clone(&link)).lease(HOUR);
+        let store = FaultyStore::over(rig);
+        let consumer = Consumer::new(Arc::clone(&store)).lease(HOUR);
         let consumer = set_up(consumer.poll_interval(Duration::from_millis(50)));
         let (stop, stopped) = oneshot::channel();
         Self {
-            link,
+            store,
             handle: consumer.handle(),
             stop,
             running: JoinSet::from_iter([consumer.run(stopped)]),
@@ -56,27 +56,27 @@ impl Node {
         Ok(self.handle.counts())
     }
 
-    /// Ends it with no farewell, and lets its lease run out.
+    /// Ends the consumer without telling the store, and lets its lease run out.
     pub(super) async fn kill(mut self, rig: &Rig) -> Checked {
         self.running.shutdown().await;
-        let lease = self.link.state.lock().lease.take();
+        let lease = self.store.faults.lock().lease.take();
         rig.expire(&lease.ok_or_else(|| broken("the consumer must open a lease"))?)
             .await
     }
 }
 
-pub(super) struct Link {
+pub(super) struct FaultyStore {
     store: Arc<dyn TaskStore>,
-    pub(super) state: Mutex<LinkState>,
+    pub(super) faults: Mutex<Faults>,
 }
 
 #[derive(Default)]
-pub(super) struct LinkState {
+pub(super) struct Faults {
     /// No call reaches the store.
     pub(super) is_cut: bool,
-    /// So many claims that took tasks are still to lose their answer.
+    /// How many more claims that took tasks are to lose their answer.
     pub(super) claims_to_lose: usize,
-    /// So many settles of outcomes are still to lose their answer.
+    /// How many more settles of outcomes are to lose their answer.
     pub(super) settles_to_lose: usize,
     /// The next lease expires before its consumer hears that it is open.
     pub(super) expires_a_lease: bool,
@@ -84,17 +84,17 @@ pub(super) struct LinkState {
     lease: Option<Lease>,
 }
 
-impl Link {
-    pub(super) fn to(rig: &Rig) -> Arc<Self> {
+impl FaultyStore {
+    pub(super) fn over(rig: &Rig) -> Arc<Self> {
         Arc::new(Self {
             store: rig.store.clone(),
-            state: Mutex::default(),
+            faults: Mutex::default(),
         })
     }
 
-    fn reach(&self) -> Result<&dyn TaskStore, Error> {
-        if self.state.lock().is_cut {
-            return Err(Error::store("the link is cut"));
+    fn if_reachable(&self) -> Result<&dyn TaskStore, Error> {
+        if self.faults.lock().is_cut {
+            return Err(Error::store("the connection is cut"));
         }
         Ok(&*self.store)
     }
@@ -109,15 +109,15 @@ fn lose_one(left: &mut usize) -> Result<(), Error> {
 }
 
 #[async_trait]
-impl TaskStore for Link {
+impl TaskStore for FaultyStore {
     async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
-        self.reach()?.insert(tasks).await
+        self.if_reachable()?.insert(tasks).await
     }
 
     async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
-        self.state.lock().lease = Some(lease.clone());
-        self.reach()?.open_lease(lease).await?;
-        if std::mem::take(&mut self.state.lock().expires_a_lease) {
+        self.faults.lock().lease = Some(lease.clone());
+        self.if_reachable()?.open_lease(lease).await?;
+        if std::mem::take(&mut self.faults.lock().expires_a_lease) {
             let store = self.store.clone();
             let expired = Rig { store }.expire(lease).await;
             expired.map_err(|stop| Error::store(format!("{stop:?}")))?;
@@ -126,16 +126,16 @@ impl TaskStore for Link {
     }
 
     async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
-        self.reach()?.renew(lease).await
+        self.if_reachable()?.renew(lease).await
     }
 
     async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
-        self.reach()?.close_lease(lease).await
+        self.if_reachable()?.close_lease(lease).await
     }
 
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
-        let claimed = self.reach()?.claim(request).await?;
-        let mut state = self.state.lock();
+        let claimed = self.if_reachable()?.claim(request).await?;
+        let mut state = self.faults.lock();
         state.claims += 1;
         if claimed.batches.iter().any(|batch| !batch.tasks.is_empty()) {
             lose_one(&mut state.claims_to_lose)?;
@@ -144,27 +144,27 @@ impl TaskStore for Link {
     }
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
-        let answers = self.reach()?.settle(request).await?;
+        let answers = self.if_reachable()?.settle(request).await?;
         if !answers.is_empty() {
-            lose_one(&mut self.state.lock().settles_to_lose)?;
+            lose_one(&mut self.faults.lock().settles_to_lose)?;
         }
         Ok(answers)
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
-        self.reach()?.recover(request).await
+        self.if_reachable()?.recover(request).await
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
-        self.reach()?.prune(request).await
+        self.if_reachable()?.prune(request).await
     }
 
     async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
-        self.reach()?.cursors(names).await
+        self.if_reachable()?.cursors(names).await
     }
 
     async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
-        self.reach()?.fire(fires).await
+        self.if_reachable()?.fire(fires).await
     }
 
     fn capabilities(&self) -> Capabilities {

@@ -21,7 +21,7 @@ use crate::{
 /// Several times what any simulation needs, so only a loop that spins gets there.
 const MOST_CALLS: usize = 30_000;
 
-pub(crate) struct Line {
+pub(crate) struct Connection {
     pub(crate) world: Arc<World>,
     pub(crate) node: usize,
     /// One moment, by the simulation's clock and by the process's.
@@ -43,7 +43,7 @@ pub(crate) async fn wait(ms: Ms) {
     sleep(Duration::from_millis(ms)).await;
 }
 
-impl Line {
+impl Connection {
     pub(crate) fn new(world: &Arc<World>, node: usize, now: Ms) -> Arc<Self> {
         Arc::new(Self {
             world: Arc::clone(world),
@@ -81,9 +81,14 @@ impl Line {
         work.await
     }
 
-    /// The fault that strikes the next call, and the time left until the calm.
+    /// The fault that affects the next call, and the time left until the faults end.
     fn draw(&self) -> Option<(Fault, Ms)> {
-        let storm_left = self.world.history.lock().calm.checked_sub(self.now())?;
+        let faults_left = self
+            .world
+            .history
+            .lock()
+            .faults_end
+            .checked_sub(self.now())?;
         let is_cut_off = self.now() < self.state.lock().cut_off_until;
         if !is_cut_off && fastrand::f64() >= self.world.noise {
             return None;
@@ -97,7 +102,7 @@ impl Line {
             _ => Fault::SlowCall,
         };
         self.note(fault);
-        Some((fault, storm_left))
+        Some((fault, faults_left))
     }
 
     fn is_spinning(&self) -> bool {
@@ -107,12 +112,12 @@ impl Line {
     }
 }
 
-/// From a millisecond to two seconds, the short more often.
+/// Draws a latency from a millisecond to two seconds, a short one more often.
 fn latency() -> Ms {
     fastrand::u64(1..=2 << fastrand::u8(..11))
 }
 
-impl Wire for Line {
+impl Wire for Connection {
     async fn carry<T: Send + 'static>(
         self: &Arc<Self>,
         call: Call,
@@ -132,13 +137,13 @@ impl Wire for Line {
                 wait(latency()).await;
                 return reply;
             }
-            Some((Fault::HungCall, storm_left)) => wait(storm_left).await,
+            Some((Fault::HungCall, faults_left)) => wait(faults_left).await,
             Some((Fault::LostReply, _)) => drop(self.in_turn(work).await),
             Some((Fault::LateCommit, _)) => {
-                let line = Arc::clone(self);
+                let connection = Arc::clone(self);
                 tokio::spawn(async move {
                     wait(latency()).await;
-                    line.in_turn(work).await
+                    connection.in_turn(work).await
                 });
             }
             Some(_) => {}
