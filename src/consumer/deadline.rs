@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use tokio::time::Instant;
 
-/// Shortly before the lease runs out, in nanoseconds from `origin`; 0 once it has passed.
+/// A moment shortly before the lease runs out, in nanoseconds from `origin`. It becomes 0 once a
+/// worker has seen it pass.
 ///
 /// A worker that sees it pass abandons its task, which is only safe if the lease then ends. So
 /// passing and extending race on one word, and only one of them wins.
@@ -21,12 +22,12 @@ impl Deadline {
         }
     }
 
-    /// For a new lease.
+    /// Sets the deadline of a new lease.
     pub(super) fn set(&self, deadline: Instant) {
         self.nanos.store(self.nanos_at(deadline), SeqCst);
     }
 
-    /// False if a worker has seen it pass.
+    /// Moves the deadline, unless a worker has seen it pass. Tells whether it moved.
     pub(super) fn extend(&self, deadline: Instant) -> bool {
         let extended = |nanos| (nanos != 0).then(|| self.nanos_at(deadline));
         self.nanos.fetch_update(SeqCst, SeqCst, extended).is_ok()

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::{Counts, board::Board};
+use super::{Counts, held_tasks::HeldTasks};
 use crate::{
     Health, Problem,
     health::{LEASE, LoopHealth, STUCK_AFTER},
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How long a lost lease stays among the warnings.
-const LOSS_REMEMBERED: Duration = Duration::from_secs(300);
+const LOST_LEASE_WARNING_TIME: Duration = Duration::from_secs(300);
 
 /// A consumer's health and counts. Take it before `run`; it is cheap to clone.
 ///
@@ -26,11 +26,13 @@ const LOSS_REMEMBERED: Duration = Duration::from_secs(300);
 #[derive(Clone)]
 pub struct ConsumerHandle(pub(super) Arc<Monitor>);
 
+/// The part of a consumer that its handles can see. It holds no store.
 pub(super) struct Monitor {
-    pub(super) board: Mutex<Board>,
+    pub(super) held: Mutex<HeldTasks>,
     pub(super) loops: Loops,
 }
 
+/// The health of each of a consumer's loops.
 pub(super) struct Loops {
     pub(super) lease: LoopHealth,
     pub(super) claim: LoopHealth,
@@ -42,7 +44,7 @@ pub(super) struct Loops {
 impl ConsumerHandle {
     pub(super) fn new() -> Self {
         Self(Arc::new(Monitor {
-            board: Mutex::default(),
+            held: Mutex::default(),
             loops: Loops {
                 lease: LoopHealth::new(LEASE),
                 claim: LoopHealth::new("claim"),
@@ -53,25 +55,26 @@ impl ConsumerHandle {
         }))
     }
 
-    /// Unhealthy when it is not running, when a call to the store fails or has taken 5 seconds,
-    /// when a loop is 5 seconds late, or when a handler blocks its thread and cannot be dropped.
+    /// The consumer is unhealthy when it is not running, when a call to the store fails or has
+    /// taken 5 seconds, when a loop is 5 seconds late, or when a handler blocks its thread and
+    /// cannot be dropped.
     pub fn health(&self) -> Health {
         self.0.health()
     }
 
     /// Its runs so far. Each is counted once the store has recorded it.
     pub fn counts(&self) -> Counts {
-        self.0.board.lock().counts
+        self.0.held.lock().counts()
     }
 
     /// How many handlers are running.
     pub fn running(&self) -> usize {
-        self.0.board.lock().slots.iter().flatten().count()
+        self.0.held.lock().slots().running().count()
     }
 
     /// How many tasks are claimed and wait for a slot.
     pub fn queued(&self) -> usize {
-        self.0.board.lock().queued()
+        self.0.held.lock().queued()
     }
 }
 
@@ -84,17 +87,15 @@ impl Monitor {
             recover,
             prune,
         } = &self.loops;
-        let board = self.board.lock();
+        let held = self.held.lock();
         let mut health = Health::of(
             "consumer",
-            board.phase,
+            held.phase(),
             &[lease, claim, settle, recover, prune],
         );
-        for slot in board.slots.iter().flatten() {
-            let overdue = slot.gone_by.map_or(Duration::ZERO, |at| at.elapsed());
+        for (task, overdue) in held.slots().running() {
             if overdue > STUCK_AFTER {
-                let (id, kind, overdue) =
-                    (slot.context.id(), slot.context.kind(), readable(overdue));
+                let (id, kind, overdue) = (task.id(), task.kind(), readable(overdue));
                 let message =
                     format!("its {kind:?} handler blocks a thread, and is {overdue} overdue");
                 health
@@ -102,8 +103,8 @@ impl Monitor {
                     .push(Problem::new(format!("task {id}"), message));
             }
         }
-        let lost = board.lease_lost_at.as_ref().map(Instant::elapsed);
-        if let Some(ago) = lost.filter(|&ago| ago < LOSS_REMEMBERED) {
+        let lost = held.lease_lost_at().as_ref().map(Instant::elapsed);
+        if let Some(ago) = lost.filter(|&ago| ago < LOST_LEASE_WARNING_TIME) {
             let message = format!(
                 "it was lost {} ago, and its handlers dropped: the store did not answer, or the \
                  process was frozen or its threads blocked",

@@ -1,4 +1,4 @@
-//! One kind's tasks in a consumer, and what it knows of those still in the store.
+//! One kind's tasks in a consumer, and what the consumer knows of those still in the store.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -6,8 +6,8 @@ use tokio::time::Instant;
 
 use crate::{TaskContext, time::Backoff};
 
-/// The "next moment": a lane fetches ahead what its handler gets through in this time.
-pub(super) const HORIZON: Duration = Duration::from_millis(100);
+/// A lane fetches ahead as many tasks as its handler gets through in this time.
+pub(super) const PREFETCH_WINDOW: Duration = Duration::from_millis(100);
 
 /// A task that is claimed and has not started.
 pub(super) struct Queued {
@@ -16,29 +16,41 @@ pub(super) struct Queued {
     pub(super) payload: String,
     pub(super) bytes: usize,
     pub(super) received: Instant,
-    /// How long it had been due when it was claimed.
+    /// How long the task had been due when it was claimed.
     pub(super) waited: Duration,
 }
 
+/// What a claim left of a lane's kind in the store, with times on the process's clock.
+pub(super) enum Backlog {
+    Empty,
+    Due,
+    DueAt(Instant),
+    /// A cluster-wide limit holds due tasks back until this time, or else until a task ends.
+    AtLimit(Option<Instant>),
+    /// Another transaction has the due tasks locked, perhaps for long.
+    Locked,
+}
+
 pub(super) struct Lane {
-    pub(super) limit: usize,
-    pub(super) queue: VecDeque<Queued>,
-    pub(super) running: usize,
-    /// When it last started a task, on the board's count of starts.
-    pub(super) last_start: u64,
+    /// The most tasks that may run at once.
+    limit: usize,
+    queue: VecDeque<Queued>,
+    running: usize,
+    /// The consumer's count of starts when this lane last started a task.
+    last_start: u64,
     /// The store is believed to have due tasks.
-    pub(super) due: bool,
-    /// When it will next have some.
-    pub(super) due_at: Option<Instant>,
+    due: bool,
+    /// When the store will next have due tasks.
+    due_at: Option<Instant>,
     /// Due tasks are held back, by a cluster-wide limit or by another transaction's locks.
-    pub(super) held: bool,
-    /// It has a cluster-wide limit, whose slots a task that only waits here would waste.
-    pub(super) limited: bool,
-    /// How many tasks it fetches beyond its slots.
-    pub(super) ahead: usize,
-    pub(super) pace: Pace,
-    /// The waits between claims that find its due tasks locked.
-    pub(super) contention: Backoff,
+    held_back: bool,
+    /// The kind has a cluster-wide limit, whose slots a task that only waits here would waste.
+    limited: bool,
+    /// How many tasks the lane fetches beyond its slots.
+    prefetch: usize,
+    run_rate: RunRate,
+    /// The waits between claims that find the due tasks locked.
+    contention: Backoff,
 }
 
 impl Lane {
@@ -50,49 +62,171 @@ impl Lane {
             last_start: 0,
             due: true,
             due_at: None,
-            held: false,
+            held_back: false,
             limited: false,
-            ahead: 0,
-            pace: Pace::default(),
+            prefetch: 0,
+            run_rate: RunRate::default(),
             contention: Backoff::default(),
         }
     }
 
-    pub(super) fn startable(&self) -> usize {
-        self.queue.len().min(self.limit - self.running)
+    pub(super) fn limit(&self) -> usize {
+        self.limit
     }
 
-    /// Refilling at half keeps the handlers busy during a claim, and the batches large.
+    pub(super) fn running(&self) -> usize {
+        self.running
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub(super) fn startable(&self) -> usize {
+        self.queued().min(self.limit - self.running)
+    }
+
+    pub(super) fn last_start(&self) -> u64 {
+        self.last_start
+    }
+
+    /// When the task that has waited longest for a slot was received.
+    pub(super) fn oldest_received(&self) -> Option<Instant> {
+        self.queue.front().map(|task| task.received)
+    }
+
+    pub(super) fn push(&mut self, task: Queued) {
+        self.queue.push_back(task);
+    }
+
+    /// Takes the next task and counts it as running. It is the consumer's `start`th.
+    pub(super) fn start(&mut self, start: u64) -> Option<Queued> {
+        let task = self.queue.pop_front()?;
+        self.last_start = start;
+        self.running += 1;
+        Some(task)
+    }
+
+    pub(super) fn finish(&mut self, duration: Duration) {
+        self.running -= 1;
+        self.run_rate.count(duration);
+    }
+
+    /// Takes out the queued tasks that `chosen` picks.
+    pub(super) fn remove(&mut self, chosen: impl Fn(&Queued) -> bool) -> VecDeque<Queued> {
+        let removed;
+        (removed, self.queue) = self.queue.drain(..).partition(chosen);
+        removed
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        self.due
+    }
+
+    pub(super) fn due_at(&self) -> Option<Instant> {
+        self.due_at
+    }
+
+    /// Whether the store is believed to have due tasks, even if they cannot be claimed yet.
+    pub(super) fn expects_work(&self) -> bool {
+        self.due || self.held_back
+    }
+
+    pub(super) fn mark_due(&mut self) {
+        self.due = true;
+    }
+
+    /// Marks the lane as due if the time that the store named has come.
+    pub(super) fn advance_to(&mut self, now: Instant) {
+        self.due |= self.due_at.take_if(|at| *at <= now).is_some();
+    }
+
+    /// Forgets that tasks are due. This comes before the claim is sent, so that a wake-up which
+    /// arrives during the claim is not lost.
+    pub(super) fn begin_claim(&mut self) {
+        self.due = false;
+    }
+
+    /// Records what a claim answered at `now`, and whether the kind has a cluster-wide limit.
+    pub(super) fn end_claim(&mut self, backlog: Backlog, limited: bool, now: Instant) {
+        if !matches!(backlog, Backlog::Locked) {
+            self.contention.reset();
+        }
+        self.limited = limited;
+        self.held_back = matches!(backlog, Backlog::AtLimit(_) | Backlog::Locked);
+        self.due |= matches!(backlog, Backlog::Due);
+        self.due_at = match backlog {
+            Backlog::Empty | Backlog::Due => None,
+            Backlog::DueAt(at) => Some(at),
+            Backlog::AtLimit(until) => until,
+            Backlog::Locked => Some(now + self.contention.next_wait()),
+        };
+    }
+
+    /// Notes that a task has given up its share of a cluster-wide limit.
+    pub(super) fn note_claim_ended(&mut self) {
+        // A lane that is held back until a set time gains nothing from that.
+        self.due |= self.held_back && self.due_at.is_none();
+    }
+
+    pub(super) fn prefetch(&self) -> usize {
+        self.prefetch
+    }
+
+    /// Sets the prefetch to what the handler gets through in so many [`PREFETCH_WINDOW`]s.
+    pub(super) fn prefetch_for(&mut self, windows: f64, now: Instant) {
+        let runs = (self.run_rate.at(now) * windows).round() as usize;
+        self.prefetch = if self.limited { 0 } else { runs };
+    }
+
+    pub(super) fn cap_prefetch(&mut self, most: usize) {
+        self.prefetch = self.prefetch.min(most);
+    }
+
+    /// Whether the queue is at most half full. Refilling at that point keeps the handlers busy
+    /// during a claim, and the batches large.
     pub(super) fn is_low(&self) -> bool {
-        self.queue.len() * 2 <= self.ahead
+        self.queued() * 2 <= self.prefetch
     }
 }
 
-/// How many runs end in a [`HORIZON`], as a count that decays. Slower runs are left out, so that
-/// slow tasks are never fetched ahead.
+/// How many runs end in a [`PREFETCH_WINDOW`], as a count that decays. Runs that take longer than
+/// the window are left out, so that slow tasks are never fetched ahead.
 #[derive(Default)]
-pub(super) struct Pace {
+struct RunRate {
     average: f64,
     recent: u32,
     updated: Option<Instant>,
 }
 
-impl Pace {
-    pub(super) fn count(&mut self, run: Duration) {
-        self.recent = self.recent.saturating_add(u32::from(run < HORIZON));
+impl RunRate {
+    fn count(&mut self, run: Duration) {
+        self.recent = self.recent.saturating_add(u32::from(run < PREFETCH_WINDOW));
     }
 
-    pub(super) fn at(&mut self, now: Instant) -> f64 {
+    fn at(&mut self, now: Instant) -> f64 {
         let elapsed = now - self.updated.replace(now).unwrap_or(now);
-        let horizons = elapsed.div_duration_f64(HORIZON);
-        let kept = (-horizons).exp();
+        let windows = elapsed.div_duration_f64(PREFETCH_WINDOW);
+        let kept = (-windows).exp();
         // The recent runs are taken to be spread evenly over the time elapsed.
-        let weight = if horizons > 1e-6 {
-            (1.0 - kept) / horizons
+        let weight = if windows > 1e-6 {
+            (1.0 - kept) / windows
         } else {
             1.0
         };
         self.average = self.average * kept + f64::from(std::mem::take(&mut self.recent)) * weight;
         self.average
+    }
+}
+
+#[cfg(test)]
+impl Lane {
+    /// A lane in the given state, for the tests of the plan.
+    pub(super) fn with(limit: usize, running: usize, prefetch: usize) -> Self {
+        Self {
+            running,
+            prefetch,
+            ..Self::new(limit)
+        }
     }
 }

@@ -1,29 +1,31 @@
 //! The loop that claims tasks, runs their handlers and settles the results.
 //!
-//! A task passes through `claiming`, waits on the `board`, goes through `running`, gets its
-//! `verdict`, and leaves by `settling`. `lease` and `upkeep` work beside them, and `serve` starts
-//! and stops them all.
+//! `claiming` fetches a task, which then waits among the `held_tasks` until `running` calls its
+//! handler. `outcome` decides what the run means, and `settling` writes that to the store. `lease`
+//! and `upkeep` work beside them, and `serve` starts and stops them all.
 
-mod board;
 mod claiming;
-mod crew;
 mod deadline;
 mod handle;
+mod held_tasks;
 mod lane;
 mod lease;
+mod outbox;
+mod outcome;
 mod plan;
 mod report;
-mod rouser;
 mod running;
+mod runtime_waker;
 mod serve;
 mod settings;
 mod settling;
+mod shared;
+mod slots;
 mod upkeep;
-mod verdict;
 
 use std::{fmt, future::pending, sync::Arc, time::Duration};
 
-use self::{claiming::Until, crew::Crew, settings::Settings};
+use self::{claiming::Until, settings::Settings, shared::Shared};
 pub use self::{handle::ConsumerHandle, report::Counts};
 use crate::{Error, IntoHandler, Middleware, Retention, TaskStore, handler::AnyHandler};
 
@@ -142,7 +144,7 @@ impl<S: TaskStore> Consumer<S> {
     /// Only before the first claim: [`Error::Setup`] or [`Error::Schema`]. Other store errors are
     /// logged, shown in [health](ConsumerHandle::health) and retried.
     pub async fn run(self, shutdown: impl Future) -> Result<(), Error> {
-        serve::serve(self.crew()?, Until::Stopped, shutdown).await
+        serve::serve(self.into_shared()?, Until::Stopped, shutdown).await
     }
 
     /// Works until nothing of its kinds is due or running here, and counts how the runs ended.
@@ -153,14 +155,14 @@ impl<S: TaskStore> Consumer<S> {
     /// As for [`run`](Self::run).
     pub async fn run_until_idle(self) -> Result<Counts, Error> {
         let handle = self.handle();
-        serve::serve(self.crew()?, Until::Idle, pending::<()>()).await?;
+        serve::serve(self.into_shared()?, Until::Idle, pending::<()>()).await?;
         Ok(handle.counts())
     }
 
-    fn crew(self) -> Result<Arc<Crew>, Error> {
+    fn into_shared(self) -> Result<Arc<Shared>, Error> {
         self.settings.check(&self.handlers)?;
         let store = Arc::new(self.store);
-        Ok(Crew::new(
+        Ok(Shared::new(
             store,
             self.handlers,
             self.middleware,

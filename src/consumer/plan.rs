@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 
 use tokio::time::Instant;
 
-use super::lane::{HORIZON, Lane};
+use super::lane::{Lane, PREFETCH_WINDOW};
 
 /// The most tasks, and the most bytes, that wait in a consumer for a slot.
 pub(super) const PREFETCH_TASKS: usize = 4096;
@@ -16,23 +16,23 @@ pub(super) struct Plan {
     pub(super) total: usize,
 }
 
-/// Sets how far ahead each lane fetches, from its handler's pace.
+/// Sets how far ahead each lane fetches, from the rate of its runs.
 ///
-/// That is a [`HORIZON`] of work or, from a slow store, enough to last four claims and at most
-/// four horizons. Less would starve the handlers, and keep the batches too small to catch up.
-pub(super) fn look_ahead(lanes: &mut [Lane], now: Instant, claim_time: Duration) {
-    let horizons = (4.0 * claim_time.div_duration_f64(HORIZON)).clamp(1.0, 4.0);
+/// That is a [`PREFETCH_WINDOW`] of work or, from a slow store, enough to last four claims and at most
+/// four windows. Less would starve the handlers, and keep the batches too small to catch up.
+pub(super) fn set_prefetch(lanes: &mut [Lane], now: Instant, claim_time: Duration) {
+    let windows = (4.0 * claim_time.div_duration_f64(PREFETCH_WINDOW)).clamp(1.0, 4.0);
     for lane in lanes.iter_mut() {
-        let pace = (lane.pace.at(now) * horizons).round() as usize;
-        lane.ahead = if lane.limited { 0 } else { pace };
+        lane.prefetch_for(windows, now);
     }
-    // Equal shares of the bound. Shares by pace would let a lane that got more keep getting more.
-    let mut by_want = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.ahead > 0));
-    by_want.sort_by_key(|lane| Reverse(lane.ahead));
+    // Lanes get equal shares of the bound, since shares by rate would let a lane that got more keep
+    // getting more.
+    let mut by_want = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.prefetch() > 0));
+    by_want.sort_by_key(|lane| Reverse(lane.prefetch()));
     let mut unshared = PREFETCH_TASKS;
     while let Some(lane) = by_want.pop() {
-        lane.ahead = lane.ahead.min(unshared / (by_want.len() + 1));
-        unshared -= lane.ahead;
+        lane.cap_prefetch(unshared / (by_want.len() + 1));
+        unshared -= lane.prefetch();
     }
 }
 
@@ -43,52 +43,52 @@ pub(super) fn plan(
     queued_bytes: usize,
     poll: bool,
 ) -> Option<Plan> {
-    let has_room = |lane: &Lane| lane.queue.is_empty() || queued_bytes * 2 <= PREFETCH_BYTES;
-    let is_hungry = |lane: &Lane| lane.due && lane.is_low() && has_room(lane);
-    if !poll && !lanes.iter().any(is_hungry) {
+    let has_room = |lane: &Lane| lane.queued() == 0 || queued_bytes * 2 <= PREFETCH_BYTES;
+    let needs_refill = |lane: &Lane| lane.is_due() && lane.is_low() && has_room(lane);
+    if !poll && !lanes.iter().any(needs_refill) {
         return None;
     }
     let sum = |of: fn(&Lane) -> usize| lanes.iter().map(of).sum::<usize>();
-    let free = (concurrency - sum(|lane| lane.running)).min(2 * PREFETCH_TASKS);
-    let waiting = sum(|lane| lane.queue.len().min(lane.ahead + lane.startable()));
-    let total = (free + sum(|lane| lane.ahead))
+    let free = (concurrency - sum(Lane::running)).min(2 * PREFETCH_TASKS);
+    let waiting = sum(|lane| lane.queued().min(lane.prefetch() + lane.startable()));
+    let total = (free + sum(Lane::prefetch))
         .saturating_sub(waiting)
         .min(PREFETCH_TASKS);
 
     let mut order: Vec<usize> = (0..lanes.len()).collect();
     order.sort_by_key(|&at| {
         (
-            lanes[at].running + lanes[at].queue.len(),
-            lanes[at].last_start,
+            lanes[at].running() + lanes[at].queued(),
+            lanes[at].last_start(),
         )
     });
     let slots = share_slots(lanes, &order, free);
     let count = |at: usize| match &lanes[at] {
         lane if !has_room(lane) => 0,
-        lane if lane.due => {
-            (slots[at] + lane.ahead).saturating_sub(lane.running + lane.queue.len())
+        lane if lane.is_due() => {
+            (slots[at] + lane.prefetch()).saturating_sub(lane.running() + lane.queued())
         }
-        // One is enough to find out, and lets a kind that is new in the store take its turn.
-        lane => usize::from(lane.queue.is_empty() && slots[at] < lane.limit),
+        // Asking for one task shows whether any is due, and gives a new kind its turn.
+        lane => usize::from(lane.queued() == 0 && slots[at] < lane.limit()),
     };
     let counts: Vec<_> = order.iter().map(|&at| (at, count(at))).collect();
     // A poll tells nothing of a lane that is known to be due, and would only split its batch.
-    let is_wanted = |lane: &Lane| is_hungry(lane) || (poll && !lane.due);
+    let is_wanted = |lane: &Lane| needs_refill(lane) || (poll && !lane.is_due());
     let is_worthwhile = |&(at, count): &(usize, usize)| count > 0 && is_wanted(&lanes[at]);
     (total > 0 && counts.iter().any(is_worthwhile)).then_some(Plan { counts, total })
 }
 
-/// How many slots each lane will fill in the next moment: each one that is free, or about to be,
+/// How many slots each lane will fill in the next window: each one that is free, or about to be,
 /// goes to the lane with work that has the fewest.
 fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
-    let ending = |lane: &Lane| lane.running.min(lane.ahead);
-    let most = |lane: &Lane| match lane.due {
-        true => lane.limit,
-        false => lane.running + lane.startable(),
+    let ending = |lane: &Lane| lane.running().min(lane.prefetch());
+    let most = |lane: &Lane| match lane.is_due() {
+        true => lane.limit(),
+        false => lane.running() + lane.startable(),
     };
     let mut slots: Vec<_> = lanes
         .iter()
-        .map(|lane| lane.running - ending(lane))
+        .map(|lane| lane.running() - ending(lane))
         .collect();
     let ranked = order
         .iter()
@@ -110,7 +110,10 @@ fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::lane::Queued, *};
+    use super::{
+        super::lane::{Backlog, Queued},
+        *,
+    };
     use crate::{
         TaskContext, TaskId,
         store::{ClaimedTask, Token},
@@ -129,16 +132,21 @@ mod tests {
         }
     }
 
-    fn lane(limit: usize, running: usize, ahead: usize) -> Lane {
-        Lane {
-            running,
-            ahead,
-            ..Lane::new(limit)
-        }
+    fn lane(limit: usize, running: usize, prefetch: usize) -> Lane {
+        Lane::with(limit, running, prefetch)
     }
 
-    fn quiet(lane: Lane) -> Lane {
-        Lane { due: false, ..lane }
+    fn quiet(mut lane: Lane) -> Lane {
+        lane.begin_claim();
+        lane
+    }
+
+    fn count_runs(lane: &mut Lane, count: usize, duration: Duration) {
+        for _ in 0..count {
+            lane.push(queued());
+            lane.start(0);
+            lane.finish(duration);
+        }
     }
 
     fn asked(
@@ -177,11 +185,9 @@ mod tests {
     #[test]
     fn a_poll_tops_up_a_due_lane_only_once_it_is_half_empty() {
         let with_queued = |count| {
-            let queue = (0..count).map(|_| queued()).collect();
-            [Lane {
-                queue,
-                ..lane(4, 4, 100)
-            }]
+            let mut lane = lane(4, 4, 100);
+            (0..count).for_each(|_| lane.push(queued()));
+            [lane]
         };
         assert_eq!(asked(&with_queued(51), 4, true), None);
         assert_eq!(asked(&with_queued(50), 4, true), Some((vec![(0, 50)], 50)));
@@ -213,31 +219,28 @@ mod tests {
             (96, fast),
         ];
         for (lane, (count, duration)) in lanes.iter_mut().zip(runs) {
-            (0..count).for_each(|_| lane.pace.count(duration));
+            count_runs(lane, count, duration);
         }
-        lanes[3].limited = true;
         let now = Instant::now();
-        look_ahead(&mut lanes, now, Duration::ZERO);
+        lanes[3].end_claim(Backlog::Due, true, now);
+        set_prefetch(&mut lanes, now, Duration::ZERO);
         let half = (PREFETCH_TASKS - 96) / 2;
-        assert_eq!(
-            lanes.each_ref().map(|lane| lane.ahead),
-            [half, half, 0, 0, 96]
-        );
-        look_ahead(&mut lanes, now + Duration::from_secs(2), Duration::ZERO);
-        assert_eq!(lanes.map(|lane| lane.ahead), [0; 5]);
+        assert_eq!(lanes.each_ref().map(Lane::prefetch), [half, half, 0, 0, 96]);
+        set_prefetch(&mut lanes, now + Duration::from_secs(2), Duration::ZERO);
+        assert_eq!(lanes.map(|lane| lane.prefetch()), [0; 5]);
     }
 
     #[test]
-    fn slow_claims_are_outlasted_up_to_four_horizons() {
+    fn slow_claims_are_outlasted_up_to_four_windows() {
         let ahead = [10, 50, 60_000].map(|claim_millis| {
             let mut lanes = [lane(8, 0, 0)];
-            (0..100).for_each(|_| lanes[0].pace.count(Duration::ZERO));
-            look_ahead(
+            count_runs(&mut lanes[0], 100, Duration::ZERO);
+            set_prefetch(
                 &mut lanes,
                 Instant::now(),
                 Duration::from_millis(claim_millis),
             );
-            lanes[0].ahead
+            lanes[0].prefetch()
         });
         assert_eq!(ahead, [100, 200, 400]);
     }

@@ -72,7 +72,7 @@ pub(super) enum RunResult {
 }
 
 impl RunResult {
-    /// In the order of their discriminants.
+    /// The results, in the order of their discriminants.
     const ALL: [Self; 7] = [
         Self::Succeeded,
         Self::Retried,
@@ -97,13 +97,13 @@ impl RunResult {
 }
 
 /// One kind's metrics. They are registered once, so that a run costs no look-up.
-pub(super) struct Meters {
+pub(super) struct KindMetrics {
     runs: [Counter; RunResult::ALL.len()],
     duration: Histogram,
     wait: Histogram,
 }
 
-impl Meters {
+impl KindMetrics {
     pub(super) fn of(kind: &str) -> Self {
         Self {
             runs: RunResult::ALL.map(|result| metrics::runs(kind, result.as_str())),
@@ -116,7 +116,7 @@ impl Meters {
 /// A run that has ended. It is reported when it is settled, since only then is its result known.
 pub(super) struct Run {
     pub(super) span: Span,
-    /// From when the task was due until it started.
+    /// The time from when the task was due until it started.
     pub(super) waited: Duration,
     pub(super) duration: Duration,
     pub(super) error: Option<TaskError>,
@@ -124,13 +124,13 @@ pub(super) struct Run {
 
 pub(super) fn span(task: &TaskContext) -> Span {
     let (id, kind, key, attempt) = (task.id().get(), task.kind(), task.key(), task.attempt());
-    // At the error level, so that no filter lets an event through without saying whose it is.
+    // The span has the error level, so that no filter lets an event through without it.
     tracing::error_span!(parent: None, "task", id, kind, key, attempt)
 }
 
 /// Reports a run whose task now has `status`, or was found stale.
 pub(super) fn settled(
-    meters: &Meters,
+    kind: &KindMetrics,
     run: &Run,
     outcome: &Outcome,
     status: Option<Status>,
@@ -144,19 +144,19 @@ pub(super) fn settled(
         (_, Outcome::Released) => RunResult::Released,
         _ => RunResult::Retried,
     };
-    report(meters, run, result, outcome.delay());
+    report(kind, run, result, outcome.delay());
     result
 }
 
 /// Reports a run that was dropped with its lease.
-pub(super) fn lost(meters: &Meters, run: &Run) {
-    report(meters, run, RunResult::Lost, None);
+pub(super) fn lost(kind: &KindMetrics, run: &Run) {
+    report(kind, run, RunResult::Lost, None);
 }
 
-fn report(meters: &Meters, run: &Run, result: RunResult, delay: Option<Duration>) {
-    meters.runs[result as usize].add(1);
-    meters.duration.record(run.duration);
-    meters.wait.record(run.waited);
+fn report(kind: &KindMetrics, run: &Run, result: RunResult, delay: Option<Duration>) {
+    kind.runs[result as usize].add(1);
+    kind.duration.record(run.duration);
+    kind.wait.record(run.waited);
 
     let error = run.error.as_ref().map(TaskError::public_message);
     macro_rules! event {

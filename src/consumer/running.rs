@@ -1,4 +1,4 @@
-//! Workers: each runs one handler at a time, until the board has nothing for it.
+//! Workers: each runs one handler at a time, until no task is queued for it.
 
 use std::{
     future::{pending, poll_fn},
@@ -16,65 +16,65 @@ use tokio::{
 use tracing::Instrument;
 
 use super::{
-    board::Done,
-    crew::Crew,
     lane::Queued,
+    outbox::EndedClaim,
+    outcome::{self, Ending},
     report::{self, Run},
-    verdict::{self, Ending},
+    shared::Shared,
 };
 use crate::{CancelReason, Next, TaskContext, store::Outcome, time::after};
 
 /// How long a worker whose handlers never wait may keep its thread.
-const TURN: Duration = Duration::from_millis(1);
+const TIME_SLICE: Duration = Duration::from_millis(1);
 
-pub(super) async fn work(crew: Arc<Crew>, slot: usize) {
+pub(super) async fn work(shared: Arc<Shared>, slot: usize) {
     let mut finished = None;
-    let (mut turn_began, mut now) = (Instant::now(), Instant::now());
-    while let Some(task) = swap(&crew, slot, finished.take(), now) {
-        if now - turn_began > TURN {
+    let (mut slice_began, mut now) = (Instant::now(), Instant::now());
+    while let Some(task) = finish_and_start_next(&shared, slot, finished.take(), now) {
+        if now - slice_began > TIME_SLICE {
             tokio::task::yield_now().await;
             now = Instant::now();
-            turn_began = now;
+            slice_began = now;
         }
-        finished = Some(run(&crew, task, &mut now).await);
+        finished = Some(run(&shared, task, &mut now).await);
     }
 }
 
 /// Hands in the last task and takes the next, under one lock.
-fn swap(
-    crew: &Crew,
+fn finish_and_start_next(
+    shared: &Shared,
     slot: usize,
-    finished: Option<(Done, Option<Outcome>)>,
+    finished: Option<(EndedClaim, Option<Outcome>)>,
     now: Instant,
 ) -> Option<Queued> {
-    let mut board = crew.board();
-    let finished_lane = finished.as_ref().map(|(done, _)| done.lane);
-    let had_results = !board.outbox.is_empty();
-    if let Some((done, outcome)) = finished {
-        board.finish(slot, done, outcome);
+    let mut held = shared.held();
+    let finished_lane = finished.as_ref().map(|(ended, _)| ended.lane);
+    let had_outcomes = held.has_outcomes();
+    if let Some((ended, outcome)) = finished {
+        held.finish(slot, ended, outcome);
     }
     // After a freeze, what never started is handed back, and does not count as a lost run.
-    if crew.deadline.has_passed(now) {
-        board.release(|_| true);
+    if shared.deadline.has_passed(now) {
+        held.release(|_| true);
     }
-    let is_first_result = !had_results && !board.outbox.is_empty();
-    let task = board.start(slot, now, |lane| crew.handlers[lane].settings.timeout);
+    let is_first_outcome = !had_outcomes && held.has_outcomes();
+    let task = held.start(slot, now, |lane| shared.handlers[lane].settings.timeout);
     let mut lanes = finished_lane
         .into_iter()
         .chain(task.as_ref().map(|task| task.lane));
-    let is_low = task.is_none() || lanes.any(|lane| board.lanes[lane].is_low());
-    drop(board);
-    if is_first_result {
-        crew.settle_wanted.notify_one();
+    let is_low = task.is_none() || lanes.any(|lane| held.is_low(lane));
+    drop(held);
+    if is_first_outcome {
+        shared.settle_wanted.notify_one();
     }
     if is_low {
-        crew.board_changed.notify_one();
+        shared.held_changed.notify_one();
     }
     task
 }
 
 /// Runs one task, and moves `now` on to its end.
-async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outcome>) {
+async fn run(shared: &Shared, task: Queued, now: &mut Instant) -> (EndedClaim, Option<Outcome>) {
     let Queued {
         lane,
         context,
@@ -83,17 +83,17 @@ async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outc
         waited,
         ..
     } = task;
-    let (handler, started) = (&crew.handlers[lane], *now);
+    let (handler, started) = (&shared.handlers[lane], *now);
     let span = report::span(&context);
     let ending = {
-        let running = Next::new(&crew.middleware, handler, &context, payload).run();
+        let running = Next::new(&shared.middleware, handler, &context, payload).run();
         let mut running = pin!(Some(running.instrument(span.clone())));
         // A handler that spends Tokio's whole budget at every poll must not starve its own timers.
-        let cut_short = cut_short(crew, &context, handler.settings.timeout, started);
+        let cut_short = cut_short(shared, &context, handler.settings.timeout, started);
         let mut cut_short = pin!(unconstrained(cut_short));
         let ending = poll_fn(|cx| {
             // After a freeze the handler may be woken before the lease's loop is, so each poll checks.
-            if crew.deadline.has_passed(Instant::now()) {
+            if shared.deadline.has_passed(Instant::now()) {
                 context.cancel(CancelReason::LeaseLost);
             }
             if context.cancel_reason() == Some(CancelReason::LeaseLost) {
@@ -115,7 +115,7 @@ async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outc
     };
     *now = Instant::now();
 
-    let (outcome, error) = verdict::judge(ending, &context, &handler.settings);
+    let (outcome, error) = outcome::decide(ending, &context, &handler.settings);
     let run = Run {
         span,
         waited: waited + started.saturating_duration_since(received),
@@ -123,10 +123,10 @@ async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outc
         error,
     };
     if outcome.is_none() {
-        report::lost(&crew.meters[lane], &run);
+        report::lost(&shared.metrics[lane], &run);
     }
     (
-        Done {
+        EndedClaim {
             lane,
             context,
             run: Some(run),
@@ -135,17 +135,17 @@ async fn run(crew: &Crew, task: Queued, now: &mut Instant) -> (Done, Option<Outc
     )
 }
 
-/// Completes when the handler must be dropped. Polled only once the handler has had to wait, so
-/// that a quick one costs no timer.
+/// Completes when the handler must be dropped. It is polled only once the handler has had to wait,
+/// so that a quick one costs no timer.
 async fn cut_short(
-    crew: &Crew,
+    shared: &Shared,
     context: &TaskContext,
     timeout: Option<Duration>,
     started: Instant,
 ) -> Ending {
     let grace_over = async {
         context.cancelled().await;
-        sleep(crew.settings.grace).await;
+        sleep(shared.settings.grace).await;
     };
     let timed_out = async {
         let Some(timeout) = timeout else {

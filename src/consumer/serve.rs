@@ -9,80 +9,75 @@ use tokio::{
 };
 
 use super::{
-    board::Board,
     claiming::{self, Until},
-    crew::Crew,
-    lease, rouser, settling, upkeep,
+    held_tasks::HeldTasks,
+    lease, runtime_waker, settling,
+    shared::Shared,
+    upkeep,
 };
-use crate::{CancelReason, Error, health::Phase, on_drop::OnDrop, store::Wakeup, time::after};
+use crate::{Error, on_drop::OnDrop, store::Wakeup, time::after};
 
-// What a stop may take beyond the grace period. With the default of 25 s it ends before 30 s.
-const LAST_CLAIM: Duration = Duration::from_secs(1);
-const LAST_DROP: Duration = Duration::from_millis(500);
-const LAST_SETTLE: Duration = Duration::from_millis(2500);
-const CLOSING: Duration = Duration::from_secs(1);
+// These bound what a stop takes beyond the grace period. With the default of 25 s, a stop ends
+// before 30 s.
+const LAST_CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
+const LAST_DROP_TIMEOUT: Duration = Duration::from_millis(500);
+const LAST_SETTLE_TIMEOUT: Duration = Duration::from_millis(2500);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) async fn serve(
-    crew: Arc<Crew>,
+    shared: Arc<Shared>,
     until: Until,
     shutdown: impl Future,
 ) -> Result<(), Error> {
-    crew.board().phase = Phase::Running;
-    let _stopped = OnDrop(|| {
-        let mut board = crew.board();
-        board.phase = Phase::Stopped;
-        board.interrupt(CancelReason::LeaseLost, Duration::ZERO, |_| true);
-        // These hold the store, which a handle must not keep open.
-        board.outbox.clear();
-        board.slots.fill_with(|| None);
-    });
+    shared.held().begin(shared.new_lanes());
+    let _stopped = OnDrop(|| shared.held().end());
     let mut shutdown = pin!(shutdown.map(drop));
-    let tenure = tokio::select! {
+    let open = tokio::select! {
         biased;
         () = &mut shutdown => return Ok(()),
-        tenure = lease::open(&crew, Error::is_fatal_at_start) => tenure?,
+        open = lease::open_lease(&shared, Error::is_fatal_at_start) => open?,
     };
-    tracing::info!(kinds = ?Vec::from_iter(crew.kinds()), concurrency = crew.settings.concurrency, "consumer started");
+    tracing::info!(kinds = ?Vec::from_iter(shared.kinds()), concurrency = shared.settings.concurrency, "consumer started");
 
     // Dropping a set aborts its tasks, so nothing outlives this future. The lease has a task of
     // its own, which a handler that blocks this future's thread does not hold up.
-    let (mut workers, mut keeper) = (JoinSet::new(), JoinSet::new());
-    keeper.spawn(lease::keep(Arc::clone(&crew), tenure));
-    let _rouser = rouser::start((crew.settings.lease / 10).min(Duration::from_secs(1)));
+    let (mut workers, mut lease_loop) = (JoinSet::new(), JoinSet::new());
+    lease_loop.spawn(lease::keep_lease(Arc::clone(&shared), open));
+    let _waker = runtime_waker::start((shared.settings.lease / 10).min(Duration::from_secs(1)));
     tokio::select! {
         biased;
-        never = background(&crew, crew.store.wakeups()) => match never {},
-        () = foreground(&crew, &mut workers, until, shutdown) => {}
+        never = background(&shared, shared.store.wakeups()) => match never {},
+        () = foreground(&shared, &mut workers, until, shutdown) => {}
     }
-    keeper.abort_all();
-    close_lease(&crew).await;
+    lease_loop.abort_all();
+    close_lease(&shared).await;
     tracing::info!("consumer stopped");
     Ok(())
 }
 
-async fn background(crew: &Crew, wakeups: BoxStream<'static, Wakeup>) -> Infallible {
+async fn background(shared: &Shared, wakeups: BoxStream<'static, Wakeup>) -> Infallible {
     futures::join!(
-        claiming::hear_wakeups(crew, wakeups),
-        settling::settle_tasks(crew),
-        upkeep::recover_tasks(crew),
-        upkeep::prune_tasks(crew),
-        upkeep::log_heartbeats(crew),
+        claiming::forward_wakeups(shared, wakeups),
+        settling::settle_tasks(shared),
+        upkeep::recover_tasks(shared),
+        upkeep::prune_tasks(shared),
+        upkeep::log_heartbeats(shared),
     );
     pending().await
 }
 
 async fn foreground(
-    crew: &Arc<Crew>,
+    shared: &Arc<Shared>,
     workers: &mut JoinSet<()>,
     until: Until,
     shutdown: impl Future,
 ) {
-    let grace = crew.settings.grace;
+    let grace = shared.settings.grace;
     let stopped_at = {
         let mut claiming = pin!(async {
             // What a crashed process left is due now. A failure is retried in the background.
-            let _ = upkeep::recover(crew).await;
-            claiming::claim_tasks(crew, workers, until).await;
+            let _ = upkeep::recover(shared).await;
+            claiming::claim_tasks(shared, workers, until).await;
         });
         tokio::select! {
             biased;
@@ -90,37 +85,34 @@ async fn foreground(
             () = &mut claiming => return,
         }
         let stopped_at = Instant::now();
-        crew.change(|board| {
-            board.stopping = true;
-            board.interrupt(CancelReason::Shutdown, grace, |_| true);
-        });
-        let _ = timeout(LAST_CLAIM, claiming).await;
+        shared.change(|held| held.begin_stopping(grace));
+        let _ = timeout(LAST_CLAIM_TIMEOUT, claiming).await;
         stopped_at
     };
 
-    // Each worker drops its own handler when the grace period ends. Results get all of it too.
-    let dropped_by = after(stopped_at, grace) + LAST_DROP;
-    let has_ended = |board: &Board| board.running() + board.results == 0;
-    let _ = timeout_at(dropped_by, wait_for(crew, has_ended)).await;
+    // Each worker drops its own handler when the grace period ends. Results may take as long.
+    let dropped_by = after(stopped_at, grace) + LAST_DROP_TIMEOUT;
+    let has_ended = |held: &HeldTasks| held.running() + held.unwritten_results() == 0;
+    let _ = timeout_at(dropped_by, wait_for(shared, has_ended)).await;
     let _ = timeout(
-        LAST_SETTLE,
-        wait_for(crew, |board| board.unsettled == board.running()),
+        LAST_SETTLE_TIMEOUT,
+        wait_for(shared, |held| held.unsettled() == held.running()),
     )
     .await;
 }
 
-async fn wait_for(crew: &Crew, condition: impl Fn(&Board) -> bool) {
-    while !condition(&crew.board()) {
-        crew.board_changed.notified().await;
+async fn wait_for(shared: &Shared, condition: impl Fn(&HeldTasks) -> bool) {
+    while !condition(&shared.held()) {
+        shared.held_changed.notified().await;
     }
 }
 
 /// Closing lets others recover at once whatever is left, so a handler that still blocks its
 /// thread keeps the lease until it expires.
-async fn close_lease(crew: &Crew) {
+async fn close_lease(shared: &Shared) {
     let (lease, blocked, left) = {
-        let mut board = crew.board();
-        (board.lease.take(), board.running(), board.unsettled)
+        let mut held = shared.held();
+        (held.take_lease(), held.running(), held.unsettled())
     };
     if left > 0 {
         tracing::warn!(
@@ -130,11 +122,11 @@ async fn close_lease(crew: &Crew) {
         );
     }
     if let Some(lease) = lease.filter(|_| blocked == 0) {
-        let closing = crew.store.close_lease(&lease);
-        let _ = crew
+        let closing = shared.store.close_lease(&lease);
+        let _ = shared
             .loops()
             .lease
-            .watch("close the lease", CLOSING, closing)
+            .watch("close the lease", CLOSE_TIMEOUT, closing)
             .await;
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
-use super::crew::Crew;
+use super::{held_tasks::HeldTasks, shared::Shared};
 use crate::{
     Error,
     health::CALL_TIMEOUT,
@@ -12,33 +12,34 @@ use crate::{
     store::{PruneRequest, RecoverRequest, Recovered},
 };
 
-/// Small enough that no upkeep transaction keeps other writers waiting for long.
+/// The batches are small enough that no upkeep transaction keeps other writers waiting for long.
 const RECOVER_BATCH: usize = 500;
 const PRUNE_BATCH: usize = 2000;
-/// How long after a failed claim the database might still carry it out.
-const DOUBT: Duration = Duration::from_secs(60);
 
-pub(super) async fn recover_tasks(crew: &Crew) {
-    let settings = &crew.settings;
+pub(super) async fn recover_tasks(shared: &Shared) {
+    let settings = &shared.settings;
     let interval = (settings.lease / 10).min(settings.poll_interval.saturating_mul(3));
     loop {
-        crew.loops().recover.sleep(interval).await;
+        shared.loops().recover.sleep(interval).await;
         // After an outage, results go first: recovery would make their tasks run again.
-        if !crew.loops().settle.is_failing() && recover(crew).await.is_ok() {
-            abandon_doubted(crew);
+        if !shared.loops().settle.is_failing()
+            && recover(shared).await.is_ok()
+            && shared.held().abandon_failed_claims()
+        {
+            shared.settle_wanted.notify_one();
         }
     }
 }
 
 /// Takes back every task that has no live lease.
-pub(super) async fn recover(crew: &Crew) -> Result<(), Error> {
+pub(super) async fn recover(shared: &Shared) -> Result<(), Error> {
     let request = RecoverRequest {
-        max_recoveries: crew.settings.max_recoveries,
+        max_recoveries: shared.settings.max_recoveries,
         ..RecoverRequest::new(RECOVER_BATCH)
     };
     loop {
-        let call = crew.store.recover(&request);
-        let Recovered { requeued, ended } = crew
+        let call = shared.store.recover(&request);
+        let Recovered { requeued, ended } = shared
             .loops()
             .recover
             .call("recover tasks", CALL_TIMEOUT, call)
@@ -46,7 +47,7 @@ pub(super) async fn recover(crew: &Crew) -> Result<(), Error> {
         metrics::recoveries().add(requeued + ended);
         if requeued + ended > 0 {
             tracing::warn!(requeued, ended, "recovered the tasks of an expired lease");
-            crew.change(|board| board.poll = true);
+            shared.change(HeldTasks::request_poll);
         }
         if requeued + ended < RECOVER_BATCH {
             return Ok(());
@@ -54,23 +55,8 @@ pub(super) async fn recover(crew: &Crew) -> Result<(), Error> {
     }
 }
 
-/// Tasks under a live lease are never recovered, so a claim that commits late is handed back here.
-fn abandon_doubted(crew: &Crew) {
-    let now = Instant::now();
-    let mut board = crew.board();
-    for (token, failed_at) in std::mem::take(&mut board.doubted) {
-        if !board.abandoned.contains(&token) {
-            board.abandon(token);
-            crew.settle_wanted.notify_one();
-        }
-        if now < failed_at + DOUBT {
-            board.doubted.push((token, failed_at));
-        }
-    }
-}
-
-pub(super) async fn prune_tasks(crew: &Crew) {
-    let (loop_health, retention) = (&crew.loops().prune, crew.settings.retention);
+pub(super) async fn prune_tasks(shared: &Shared) {
+    let (loop_health, retention) = (&shared.loops().prune, shared.settings.retention);
     let classes = [(false, false), (false, true), (true, false)];
     let periods = classes
         .into_iter()
@@ -80,11 +66,11 @@ pub(super) async fn prune_tasks(crew: &Crew) {
     };
     let interval = shortest
         .min(Duration::from_secs(60))
-        .max(crew.settings.poll_interval);
-    let request = PruneRequest::new(crew.kinds(), retention, PRUNE_BATCH);
+        .max(shared.settings.poll_interval);
+    let request = PruneRequest::new(shared.kinds(), retention, PRUNE_BATCH);
     loop {
         match loop_health
-            .call("prune tasks", CALL_TIMEOUT, crew.store.prune(&request))
+            .call("prune tasks", CALL_TIMEOUT, shared.store.prune(&request))
             .await
         {
             Ok(PRUNE_BATCH..) => {}
@@ -98,13 +84,13 @@ pub(super) async fn prune_tasks(crew: &Crew) {
     }
 }
 
-pub(super) async fn log_heartbeats(crew: &Crew) {
+pub(super) async fn log_heartbeats(shared: &Shared) {
     loop {
-        sleep(crew.settings.heartbeat_interval).await;
-        let health = crew.monitor.health();
+        sleep(shared.settings.heartbeat_interval).await;
+        let health = shared.monitor.health();
         let (running, queued, counts) = {
-            let board = crew.board();
-            (board.running(), board.queued(), board.counts)
+            let held = shared.held();
+            (held.running(), held.queued(), held.counts())
         };
         tracing::info!(
             target: "taskwheel::heartbeat",

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-/// Gives the runtime an empty task at each interval, until the answer is dropped.
+/// Gives the runtime an empty task at each interval, until the returned guard is dropped.
 ///
 /// Tokio polls for timers and I/O on one worker at a time. If that worker wakes a handler that
 /// then blocks, the others sleep on, and no lease is renewed. Any new task wakes one, which takes
@@ -16,13 +16,13 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 pub(super) fn start(interval: Duration) -> impl Sized {
     let (runtime, (alive, dropped)) = (Handle::current(), mpsc::channel::<()>());
     if runtime.runtime_flavor() == RuntimeFlavor::MultiThread {
-        let rouse = move || {
+        let wake = move || {
             while dropped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                 runtime.spawn(async {});
             }
         };
         let thread = thread::Builder::new().name("taskwheel".to_owned());
-        if let Err(error) = thread.spawn(rouse) {
+        if let Err(error) = thread.spawn(wake) {
             tracing::warn!(%error, "cannot start a thread, so a handler that blocks may lose the lease");
         }
     }

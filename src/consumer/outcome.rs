@@ -19,8 +19,8 @@ pub(super) enum Ending {
     LeaseLost,
 }
 
-/// The outcome to settle, if the task is still ours, and the error behind it.
-pub(super) fn judge(
+/// Returns the outcome to settle, if the task is still this consumer's, and the error behind it.
+pub(super) fn decide(
     ending: Ending,
     task: &TaskContext,
     settings: &HandlerSettings,

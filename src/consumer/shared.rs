@@ -7,31 +7,31 @@ use tokio::sync::Notify;
 
 use super::{
     ConsumerHandle,
-    board::Board,
     deadline::Deadline,
     handle::{Loops, Monitor},
+    held_tasks::HeldTasks,
     lane::Lane,
-    report::Meters,
+    report::KindMetrics,
     settings::Settings,
 };
 use crate::{Middleware, TaskStore, handler::AnyHandler};
 
-pub(super) struct Crew {
+pub(super) struct Shared {
     pub(super) store: Arc<dyn TaskStore>,
-    /// In the order of the board's lanes.
+    /// A handler's index is also that of its lane and of its metrics.
     pub(super) handlers: Vec<AnyHandler>,
-    pub(super) meters: Vec<Meters>,
+    pub(super) metrics: Vec<KindMetrics>,
     pub(super) middleware: Vec<Box<dyn Middleware>>,
     pub(super) settings: Settings,
     pub(super) monitor: Arc<Monitor>,
     pub(super) deadline: Deadline,
-    /// Wakes the claim loop, and after it the wind-down.
-    pub(super) board_changed: Notify,
+    /// Wakes the claim loop or, once that has ended, the wait for the last results.
+    pub(super) held_changed: Notify,
     pub(super) settle_wanted: Notify,
     pub(super) renewal_wanted: Notify,
 }
 
-impl Crew {
+impl Shared {
     pub(super) fn new(
         store: Arc<dyn TaskStore>,
         handlers: Vec<AnyHandler>,
@@ -39,35 +39,42 @@ impl Crew {
         settings: Settings,
         handle: ConsumerHandle,
     ) -> Arc<Self> {
-        let lane = |handler: &AnyHandler| {
-            Lane::new(handler.settings.concurrency.min(settings.concurrency))
-        };
-        handle.0.board.lock().lanes = handlers.iter().map(lane).collect();
         Arc::new(Self {
             store,
-            meters: handlers
+            metrics: handlers
                 .iter()
-                .map(|handler| Meters::of(&handler.kind))
+                .map(|handler| KindMetrics::of(&handler.kind))
                 .collect(),
             handlers,
             middleware,
             settings,
             monitor: handle.0,
             deadline: Deadline::new(),
-            board_changed: Notify::new(),
+            held_changed: Notify::new(),
             settle_wanted: Notify::new(),
             renewal_wanted: Notify::new(),
         })
     }
 
-    pub(super) fn board(&self) -> MutexGuard<'_, Board> {
-        self.monitor.board.lock()
+    /// An empty lane for each handler.
+    pub(super) fn new_lanes(&self) -> Vec<Lane> {
+        let limits = self
+            .handlers
+            .iter()
+            .map(|handler| handler.settings.concurrency);
+        limits
+            .map(|limit| Lane::new(limit.min(self.settings.concurrency)))
+            .collect()
     }
 
-    /// Changes the board, and wakes the loops that may now have work.
-    pub(super) fn change<T>(&self, change: impl FnOnce(&mut Board) -> T) -> T {
-        let answer = change(&mut self.board());
-        self.board_changed.notify_one();
+    pub(super) fn held(&self) -> MutexGuard<'_, HeldTasks> {
+        self.monitor.held.lock()
+    }
+
+    /// Changes the held tasks, and wakes the loops that may now have work.
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut HeldTasks) -> T) -> T {
+        let answer = change(&mut self.held());
+        self.held_changed.notify_one();
         self.settle_wanted.notify_one();
         answer
     }

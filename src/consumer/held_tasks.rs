@@ -1,0 +1,363 @@
+//! Every task that a consumer holds: queued, running, or waiting to be settled.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{
+    Counts,
+    lane::{Backlog, Lane, Queued},
+    outbox::{EndedClaim, Outbox},
+    plan::{self, PREFETCH_BYTES, PREFETCH_TASKS, Plan},
+    report::RunResult,
+    slots::Slots,
+};
+use crate::{
+    CancelReason, Status, TaskId,
+    health::Phase,
+    store::{ClaimRequest, Lease, LeaseId, Outcome, SettleRequest, Token},
+    time::after,
+};
+
+/// A task that has waited this long for a slot is handed back, for an idler consumer to take.
+const MAX_QUEUE_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct HeldTasks {
+    phase: Phase,
+    stopping: bool,
+    /// Between two leases this is `None`, and nothing may be claimed.
+    lease: Option<Lease>,
+    lease_lost_at: Option<Instant>,
+
+    lanes: Vec<Lane>,
+    queued_bytes: usize,
+    last_claim_time: Duration,
+    /// How many tasks have been started.
+    starts: u64,
+    slots: Slots,
+    outbox: Outbox,
+
+    /// The number of tasks and abandoned tokens whose end the store has not confirmed.
+    unsettled: usize,
+    /// How many unsettled tasks have finished a run, which a dropped result would repeat.
+    unwritten_results: usize,
+    holds_suspect: bool,
+    /// Any kind may have become due, so the next free slot calls for a claim.
+    poll: bool,
+    /// The last claim found nothing, and nothing has happened here since it was sent.
+    quiet: bool,
+    counts: Counts,
+}
+
+/// What the consumer reports about itself.
+impl HeldTasks {
+    pub(super) fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.stopping
+    }
+
+    pub(super) fn lease_lost_at(&self) -> Option<Instant> {
+        self.lease_lost_at
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub(super) fn slots(&self) -> &Slots {
+        &self.slots
+    }
+
+    pub(super) fn running(&self) -> usize {
+        self.lanes.iter().map(Lane::running).sum()
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.lanes.iter().map(Lane::queued).sum()
+    }
+
+    pub(super) fn unsettled(&self) -> usize {
+        self.unsettled
+    }
+
+    pub(super) fn unwritten_results(&self) -> usize {
+        self.unwritten_results
+    }
+}
+
+/// Starting, stopping and the lease.
+impl HeldTasks {
+    pub(super) fn begin(&mut self, lanes: Vec<Lane>) {
+        self.lanes = lanes;
+        self.phase = Phase::Running;
+    }
+
+    pub(super) fn begin_stopping(&mut self, grace: Duration) {
+        self.stopping = true;
+        self.interrupt(CancelReason::Shutdown, grace, |_| true);
+    }
+
+    pub(super) fn end(&mut self) {
+        self.phase = Phase::Stopped;
+        self.interrupt(CancelReason::LeaseLost, Duration::ZERO, |_| true);
+        // The tasks' contexts hold the store, which a handle must not keep open.
+        self.outbox = Outbox::default();
+        self.slots.finish_all();
+    }
+
+    pub(super) fn set_lease(&mut self, lease: Lease) {
+        self.lease = Some(lease);
+        self.poll = true;
+    }
+
+    pub(super) fn take_lease(&mut self) -> Option<Lease> {
+        self.lease.take()
+    }
+
+    /// Drops the handlers. Their tasks are left to recovery and not handed back, since one of them
+    /// may be what stalled the process, and that has to be counted. Results are still settled.
+    pub(super) fn lose_lease(&mut self) {
+        self.lease = None;
+        self.lease_lost_at = Some(Instant::now());
+        self.outbox.forget_failed_claims();
+        self.interrupt(CancelReason::LeaseLost, Duration::ZERO, |_| true);
+    }
+
+    /// Hands back the queued tasks that `chosen` picks, and asks the running ones to stop.
+    pub(super) fn interrupt(
+        &mut self,
+        reason: CancelReason,
+        grace: Duration,
+        chosen: impl Fn(TaskId) -> bool,
+    ) {
+        self.release(|task| chosen(task.context.id()));
+        self.slots.cancel(reason, grace, chosen);
+    }
+
+    /// Hands back the queued tasks that `chosen` picks, and tells whether there were any.
+    pub(super) fn release(&mut self, chosen: impl Fn(&Queued) -> bool) -> bool {
+        let mut has_released = false;
+        for task in self.lanes.iter_mut().flat_map(|lane| lane.remove(&chosen)) {
+            self.queued_bytes -= task.bytes;
+            let ended = EndedClaim {
+                lane: task.lane,
+                context: task.context,
+                run: None,
+            };
+            self.outbox.push(ended, Outcome::Released);
+            has_released = true;
+        }
+        has_released
+    }
+}
+
+/// Claiming.
+impl HeldTasks {
+    pub(super) fn mark_due(&mut self, lane: usize) {
+        self.lanes[lane].mark_due();
+    }
+
+    pub(super) fn request_poll(&mut self) {
+        self.poll = true;
+    }
+
+    /// Whether nothing is held and a claim has shown that nothing is due. If only that claim is
+    /// missing, this asks for it.
+    pub(super) fn confirm_idle(&mut self) -> bool {
+        let is_drained = self.unsettled == 0;
+        self.poll |= is_drained && !self.quiet;
+        let expects_work = self.poll || self.lanes.iter().any(Lane::expects_work);
+        is_drained && !expects_work && self.lease.is_some()
+    }
+
+    /// Does what is due by `now`, and tells whether that left tasks to hand back.
+    pub(super) fn advance_to(&mut self, now: Instant, next_poll: Instant) -> bool {
+        self.poll |= next_poll <= now;
+        self.lanes.iter_mut().for_each(|lane| lane.advance_to(now));
+        let has_released = self.next_release().is_some_and(|at| at <= now)
+            && self.release(|task| task.received + MAX_QUEUE_WAIT <= now);
+        plan::set_prefetch(&mut self.lanes, now, self.last_claim_time);
+        has_released
+    }
+
+    /// When [`advance_to`](Self::advance_to) will next have something to do.
+    pub(super) fn next_timer(&self, next_poll: Instant) -> Option<Instant> {
+        let due = self.lanes.iter().filter_map(Lane::due_at);
+        let poll = (!self.poll).then_some(next_poll);
+        due.chain(self.next_release()).chain(poll).min()
+    }
+
+    fn next_release(&self) -> Option<Instant> {
+        let oldest = self.lanes.iter().filter_map(Lane::oldest_received).min();
+        oldest.map(|received| received + MAX_QUEUE_WAIT)
+    }
+
+    /// Whether there is a lease, and settling keeps up. Results that pile up would run again
+    /// after a crash.
+    pub(super) fn may_claim(&self) -> bool {
+        self.lease.is_some() && self.unsettled - self.running() < 2 * PREFETCH_TASKS
+    }
+
+    /// Plans the next claim, if one is worth making, and counts it as sent.
+    pub(super) fn begin_claim<'a>(
+        &mut self,
+        concurrency: usize,
+        kind_of: impl Fn(usize) -> &'a str,
+    ) -> Option<(Plan, ClaimRequest)> {
+        let plan = plan::plan(&self.lanes, concurrency, self.queued_bytes, self.poll)?;
+        let kinds = plan
+            .counts
+            .iter()
+            .map(|&(lane, count)| (kind_of(lane), count));
+        let request = ClaimRequest {
+            total: plan.total,
+            bytes: PREFETCH_BYTES.saturating_sub(self.queued_bytes),
+            suspect: !self.holds_suspect,
+            ..ClaimRequest::new(self.lease.as_ref()?, kinds)
+        };
+        self.lanes.iter_mut().for_each(Lane::begin_claim);
+        self.poll = false;
+        self.quiet = self.unsettled == 0;
+        Some((plan, request))
+    }
+
+    /// Hands back whatever a claim took that failed or was dropped.
+    pub(super) fn fail_claim(&mut self, token: Token) {
+        self.abandon(token);
+        self.outbox.remember_failed_claim(token);
+        self.poll = true;
+    }
+
+    /// Hands failed claims back again, and tells whether there were any. Recovery never touches
+    /// the tasks of a live lease, so nothing else would free those of a claim that commits late.
+    pub(super) fn abandon_failed_claims(&mut self) -> bool {
+        let abandoned = self.outbox.abandon_failed_claims();
+        self.unsettled += abandoned;
+        abandoned > 0
+    }
+
+    pub(super) fn abandon(&mut self, token: Token) {
+        self.unsettled += 1;
+        self.outbox.abandon(token);
+    }
+
+    /// Whether tasks that were claimed under `lease` may still be run.
+    pub(super) fn accepts(&self, lease: LeaseId) -> bool {
+        !self.stopping && self.lease.as_ref().is_some_and(|held| held.id == lease)
+    }
+
+    pub(super) fn set_last_claim_time(&mut self, time: Duration) {
+        self.last_claim_time = time;
+    }
+
+    /// Records what a claim said of one lane's kind.
+    pub(super) fn end_claim(&mut self, lane: usize, backlog: Backlog, limited: bool, now: Instant) {
+        self.lanes[lane].end_claim(backlog, limited, now);
+    }
+
+    pub(super) fn receive(&mut self, task: Queued) {
+        self.unsettled += 1;
+        self.quiet = false;
+        self.queued_bytes += task.bytes;
+        self.holds_suspect |= task.context.claimed().is_suspect();
+        self.lanes[task.lane].push(task);
+    }
+}
+
+/// Running.
+impl HeldTasks {
+    /// Reserves a slot for each worker that must be spawned so that every task that could run has
+    /// one.
+    pub(super) fn reserve_slots(&mut self, concurrency: usize) -> Vec<usize> {
+        let startable: usize = self.lanes.iter().map(Lane::startable).sum();
+        let workers = (self.running() + startable).min(concurrency);
+        self.slots.reserve_up_to(workers)
+    }
+
+    /// Gives the worker in `slot` the next task of the lane with the fewest running. If there is
+    /// none, the slot is vacated and the worker must end.
+    pub(super) fn start(
+        &mut self,
+        slot: usize,
+        now: Instant,
+        timeout_of: impl Fn(usize) -> Option<Duration>,
+    ) -> Option<Queued> {
+        let lanes = self.lanes.iter_mut().filter(|lane| lane.startable() > 0);
+        let Some(lane) = lanes.min_by_key(|lane| (lane.running(), lane.last_start())) else {
+            self.slots.vacate(slot);
+            return None;
+        };
+        self.starts += 1;
+        let task = lane.start(self.starts)?;
+        self.queued_bytes -= task.bytes;
+        let dropped_by = timeout_of(task.lane).map(|timeout| after(now, timeout));
+        self.slots.start(slot, task.context.clone(), dropped_by);
+        Some(task)
+    }
+
+    /// Frees a slot. With no outcome, the lease was lost and the task is left to recovery.
+    pub(super) fn finish(&mut self, slot: usize, ended: EndedClaim, outcome: Option<Outcome>) {
+        self.slots.finish(slot);
+        if let Some(run) = &ended.run {
+            self.lanes[ended.lane].finish(run.duration);
+            self.unwritten_results += 1;
+        }
+        match outcome {
+            Some(outcome) => self.outbox.push(ended, outcome),
+            None => self.forget(&ended, None, Some(RunResult::Lost)),
+        }
+    }
+
+    pub(super) fn is_low(&self, lane: usize) -> bool {
+        self.lanes[lane].is_low()
+    }
+}
+
+/// Settling.
+impl HeldTasks {
+    pub(super) fn has_outcomes(&self) -> bool {
+        self.outbox.has_outcomes()
+    }
+
+    pub(super) fn take_batch(&mut self) -> (Vec<EndedClaim>, SettleRequest) {
+        self.outbox.take_batch()
+    }
+
+    /// Queues once more an outcome that the store could not write yet.
+    pub(super) fn settle_again(&mut self, ended: EndedClaim, outcome: Outcome) {
+        self.outbox.push(ended, outcome);
+    }
+
+    /// Lets go of a task, counts its run, and notes what its end may have made claimable. The
+    /// `status` is the task's new one, unless the task was no longer this consumer's.
+    pub(super) fn forget(
+        &mut self,
+        ended: &EndedClaim,
+        status: Option<Status>,
+        result: Option<RunResult>,
+    ) {
+        let (task, lane) = (ended.context.claimed(), &mut self.lanes[ended.lane]);
+        lane.note_claim_ended();
+        if status == Some(Status::Pending) {
+            lane.mark_due();
+        }
+        if let Some(result) = result {
+            self.counts.add(result);
+            self.unwritten_results -= 1;
+        }
+        self.unsettled -= 1;
+        self.quiet = false;
+        self.holds_suspect &= !task.is_suspect();
+        self.poll |= task.is_suspect() || task.serial_key.is_some();
+    }
+
+    /// Lets go of so many abandoned tokens, whose tasks are pending again.
+    pub(super) fn forget_abandoned(&mut self, count: usize) {
+        self.unsettled -= count;
+        self.poll |= count > 0;
+    }
+}
