@@ -16,6 +16,9 @@ const TOKEN: &str = "0123456789abcdef";
 pub(crate) struct Served {
     child: Option<Child>,
     url: String,
+    /// The one that it made, if it was given none.
+    pub(crate) token: String,
+    link: String,
 }
 
 impl Served {
@@ -31,6 +34,8 @@ impl Served {
         Self {
             child: Some(child),
             url: answer["url"].as_str().unwrap().to_owned(),
+            token: answer["token"].as_str().unwrap_or_default().to_owned(),
+            link: answer["link"].as_str().unwrap_or_default().to_owned(),
         }
     }
 
@@ -76,30 +81,62 @@ async fn it_serves_pages_the_api_and_metrics_until_it_is_signalled() {
     let (shell, _, _database) = sqlite().await;
     shell.ok("enqueue mail");
     let served = Served::start(&shell, "");
-    assert!(served.send("GET", "", "").1.contains("Nothing is consumed"));
+    assert!(
+        served
+            .send("GET", "overview", &served.token)
+            .1
+            .contains("Nothing is consumed")
+    );
 
     // The first count is made beside the serving, with no sign of its end.
     let deadline = Instant::now() + Duration::from_secs(30);
     while !served
-        .send("GET", "metrics", "")
+        .send("GET", "metrics", &served.token)
         .1
         .contains(r#"taskwheel_backlog_tasks{kind="mail"} 1"#)
     {
         assert!(Instant::now() < deadline, "the backlog never showed");
         std::thread::yield_now();
     }
-    assert_eq!(served.send("POST", "api/tasks/1/cancel", "").0, 204);
+    assert_eq!(
+        served.send("POST", "api/tasks/1/cancel", &served.token).0,
+        204
+    );
     served
         .terminate()
         .exits(0)
-        .remarks(r#"operator="loopback""#)
+        .remarks(r#"operator="token""#)
         .remarks("cancel_task");
+}
+
+#[tokio::test]
+async fn with_no_token_it_makes_one_and_its_link_signs_in() {
+    let (shell, _, _database) = sqlite().await;
+    shell.ok("enqueue mail");
+    let (served, other) = (Served::start(&shell, ""), Served::start(&shell, ""));
+    for token in ["", &other.token] {
+        assert_eq!(served.send("GET", "api/tasks/1", token).0, 401);
+        assert_eq!(
+            served.send("POST", "api/tasks/delete?all=true", token).0,
+            401
+        );
+    }
+    let agent: Agent = Agent::config_builder().proxy(None).build().into();
+    let mut signed_in = agent.get(format!("{}tasks/1", served.link)).call().unwrap();
+    assert!(
+        signed_in
+            .body_mut()
+            .read_to_string()
+            .unwrap()
+            .contains("mail")
+    );
 }
 
 #[tokio::test]
 async fn a_token_guards_all_but_health_and_read_only_changes_nothing() {
     let (shell, _, _database) = sqlite().await;
     let served = Served::start(&shell, &format!("--token {TOKEN} --read-only"));
+    assert_eq!((&*served.token, &*served.link), ("", ""));
     for path in ["overview", "api/tasks", "metrics"] {
         assert_eq!(served.send("GET", path, "wrong").0, 401, "{path}");
         assert_eq!(served.send("GET", path, TOKEN).0, 200, "{path}");
@@ -109,15 +146,9 @@ async fn a_token_guards_all_but_health_and_read_only_changes_nothing() {
 }
 
 #[test]
-fn an_address_that_is_open_wrong_or_taken_is_refused() {
+fn an_address_that_is_wrong_or_taken_is_refused() {
     let shell = Shell::default();
     shell.ok("serve --help").prints("127.0.0.1:8080]");
-    for address in ["0.0.0.0:0", "[::]:0"] {
-        shell
-            .run(&format!("serve --listen {address}"))
-            .exits(2)
-            .remarks("needs a token");
-    }
     shell
         .run("serve --listen 8080")
         .exits(2)

@@ -61,7 +61,8 @@ async fn an_operators_day(database: &Database) {
         ("diagnosis", "doctor"),
     ] {
         let answer: Value =
-            serde_json::from_str(&served.send("GET", &format!("api/{path}"), "").1).unwrap();
+            serde_json::from_str(&served.send("GET", &format!("api/{path}"), &served.token).1)
+                .unwrap();
         assert_eq!(answer, shell.run(&format!("{line} --json")).json());
     }
     for (page, text) in [
@@ -71,7 +72,7 @@ async fn an_operators_day(database: &Database) {
         ("kinds", "bulk"),
         ("schedules", "Asia/Shanghai"),
     ] {
-        let (status, html) = served.send("GET", page, "");
+        let (status, html) = served.send("GET", page, &served.token);
         assert!(status == 200 && html.contains(text), "{page}: {html}");
     }
 

@@ -1,6 +1,10 @@
 //! `taskwheel serve`.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
 
 use axum::{Router, http::header::CONTENT_TYPE, routing::get};
 use clap::Args;
@@ -18,7 +22,7 @@ use tracing_subscriber::{EnvFilter, filter::filter_fn, fmt, prelude::*};
 use crate::{
     database::Database,
     failure::{Failure, Outcome},
-    output::Output,
+    output::{Output, note},
 };
 
 const COUNTING_INTERVAL: Duration = Duration::from_secs(15);
@@ -27,11 +31,11 @@ const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// The address and the port. Any but a loopback address needs a token
+    /// The address and the port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
     /// Admit only whoever has this token, of 16 characters or more. Other users can read a command
-    /// line, so prefer the variable
+    /// line, so prefer the variable. With none, it makes one and prints a link that signs in
     #[arg(long, env = "TASKWHEEL_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// Let nobody change anything
@@ -42,11 +46,16 @@ pub(crate) struct Serve {
 impl Serve {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
         let address = self.address().await?;
-        let auth = self.auth(address)?;
+        let token = self.token.clone().map_or_else(random_token, Ok)?;
+        let access = match self.read_only {
+            true => Access::ReadOnly,
+            false => Access::ReadWrite,
+        };
+        let auth = Auth::token(&token, access)?;
         let cannot_listen =
             |error| Failure::failed(format_args!("cannot listen on {address}: {error}"));
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
-        let url = format!("http://{}/", listener.local_addr().map_err(cannot_listen)?);
+        let address = listener.local_addr().map_err(cannot_listen)?;
         let store = match self.read_only {
             true => database.open().await?,
             false => database.open_or_create().await?,
@@ -59,10 +68,7 @@ impl Serve {
         let app = app.into_make_service_with_connect_info::<SocketAddr>();
         let stop = shutdown_signal();
         let serving = axum::serve(listener, app).with_graceful_shutdown(stop.clone());
-        out.say(
-            &json!({"url": url}),
-            format_args!("Serving the dashboard at {url}"),
-        )?;
+        announce(address, self.token.is_none().then_some(&token), out)?;
         tokio::select! {
             served = serving => served.map_err(Failure::failed),
             () = operations.record_backlog(COUNTING_INTERVAL) => Ok(()),
@@ -78,22 +84,38 @@ impl Serve {
             )
         })
     }
+}
 
-    fn auth(&self, address: SocketAddr) -> Outcome<Auth> {
-        let access = if self.read_only {
-            Access::ReadOnly
-        } else {
-            Access::ReadWrite
-        };
-        match &self.token {
-            Some(token) => Ok(Auth::token(token, access)?),
-            None if address.ip().to_canonical().is_loopback() => Ok(Auth::loopback(access)),
-            None => Err(Failure::misuse(format_args!(
-                "other machines can reach {address}, so it needs a token: set TASKWHEEL_TOKEN, to \
-                 the output of `openssl rand -hex 32`, say"
-            ))),
-        }
+fn random_token() -> Outcome<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(Failure::failed)?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+}
+
+/// Prints the address, and the token if it was made here. One that was given is never printed.
+fn announce(mut address: SocketAddr, made_token: Option<&str>, out: Output) -> Outcome {
+    let url = format!("http://{address}/");
+    let Some(token) = made_token else {
+        return out.say(
+            &json!({"url": url}),
+            format_args!("Serving the dashboard at {url}"),
+        );
+    };
+    if address.ip().is_unspecified() {
+        address.set_ip(match address {
+            SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        });
     }
+    // A browser keeps a link's password for this origin alone, where a cookie would go to every
+    // port of the host. Unlike a query, it is in no access log.
+    let link = format!("http://taskwheel:{token}@{address}/");
+    out.say(
+        &json!({"url": url, "token": token, "link": link}),
+        format_args!("Serving the dashboard. Sign in at {link}"),
+    )?;
+    note("the link's password is the token, until this process ends; TASKWHEEL_TOKEN sets one");
+    Ok(())
 }
 
 fn metrics_route() -> Outcome<Router> {
