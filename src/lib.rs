@@ -87,6 +87,7 @@ mod time;
 mod word;
 
 mod cron;
+mod redaction;
 mod task;
 
 mod schedule;
@@ -163,6 +164,7 @@ pub use self::{
         Cause, Diagnosis, Explanation, Finding, Operations, Reason, ScheduleReport, ScheduleRun,
         Trouble,
     },
+    redaction::Redaction,
     schedule::{Misfire, Overlap, Schedule, ScheduleSource},
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,

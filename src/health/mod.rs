@@ -82,7 +82,7 @@ impl fmt::Display for Health {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     place: String,
-    message: String,
+    pub(crate) message: String,
 }
 
 impl Problem {

@@ -9,7 +9,7 @@ use std::{
 use axum::{
     extract::ConnectInfo,
     http::{
-        HeaderValue, StatusCode,
+        HeaderValue, StatusCode, Version,
         header::{AUTHORIZATION, HOST, WWW_AUTHENTICATE},
         request::Parts,
         uri::Authority,
@@ -30,9 +30,9 @@ const SHORTEST_TOKEN: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Access {
-    /// See everything, payloads included, and change nothing.
+    /// See everything but what is [masked](crate::Redaction), and change nothing.
     ReadOnly,
-    /// See and change everything.
+    /// Also change things, and reveal what is masked.
     ReadWrite,
 }
 
@@ -138,8 +138,8 @@ impl Auth {
     ///
     /// The connection must come from a loopback address, so serve the application with
     /// `into_make_service_with_connect_info::<SocketAddr>()`. The request must be addressed to
-    /// `localhost` or a loopback address, which defeats DNS rebinding, and have no header that
-    /// marks it as forwarded. A proxy that adds no such header looks like any local program.
+    /// `localhost` or a loopback address, which defeats DNS rebinding, and bear no mark of a proxy.
+    /// A proxy or a tunnel that leaves no mark is a local program too: behind one, use a token.
     pub fn loopback(access: Access) -> Self {
         Self(Method::Loopback(access))
     }
@@ -244,9 +244,9 @@ fn check_loopback(request: &Parts) -> Result<(), Failure> {
     let host = || Authority::try_from(request.headers.get(HOST)?.as_bytes()).ok();
     let authority = request.uri.authority().cloned().or_else(host);
     let proxy_marks = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
-    let is_forwarded = proxy_marks
-        .iter()
-        .any(|&name| request.headers.contains_key(name));
+    let is_marked = |&name| request.headers.contains_key::<&str>(name);
+    // A plain `proxy_pass` of nginx adds no header, but may speak HTTP/1.0, which no browser does.
+    let is_forwarded = proxy_marks.iter().any(is_marked) || request.version < Version::HTTP_11;
     let refusal = if !is_local(peer.ip()) || is_forwarded {
         "this server answers only programs on its own machine"
     } else if !authority.is_some_and(names_this_machine) {

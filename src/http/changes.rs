@@ -1,4 +1,4 @@
-//! Every change that the API or the dashboard makes, and its line in the log.
+//! Every change that the API or the dashboard makes, every reveal, and their lines in the log.
 
 use std::{fmt::Display, net::SocketAddr};
 
@@ -9,9 +9,9 @@ use axum::{
 use chrono::Utc;
 use tracing::field::display;
 
-use super::{App, Operator, auth, failure::Failure};
+use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
-    Error, Schedule, ScheduleState, ScheduleStore, TaskFilter, TaskId,
+    Error, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter, TaskId, TaskRecord,
     frontend::{RunNow, change_all, change_one, next_fires, version},
     store::{Action, KindChange},
 };
@@ -68,6 +68,7 @@ impl Changes {
 
     pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
         let store = self.schedule_store()?;
+        let schedule = unmask(schedule, None, &self.app.redaction)?;
         next_fires(&self.app.operations, &schedule, Utc::now())?;
         let added = store.declare(schedule.clone()).await;
         if matches!(added, Ok(false)) {
@@ -94,7 +95,7 @@ impl Changes {
             let message = format!("someone else has changed the schedule {name:?}: read it again");
             return Err(Failure::new(StatusCode::CONFLICT, message).about("version"));
         }
-        let new = edit(&current);
+        let new = unmask(edit(&current), Some(&current), &self.app.redaction)?;
         next_fires(&self.app.operations, &new, Utc::now())?;
         let result = store.replace_schedule(&current, new.clone()).await;
         let fields = differing_fields(&current, &new).join(", ");
@@ -133,6 +134,20 @@ impl Changes {
             })
     }
 
+    /// The task with nothing masked.
+    pub(super) async fn reveal_task(&self, id: TaskId) -> Result<TaskRecord, Failure> {
+        let task = self.app.store().find_task(id).await?;
+        self.log_success("revealed", "reveal_task", &id.to_string());
+        Ok(task)
+    }
+
+    /// The schedule with nothing masked.
+    pub(super) async fn reveal_schedule(&self, name: &str) -> Result<ScheduleReport, Failure> {
+        let report = self.app.operations.find_schedule(name).await?;
+        self.log_success("revealed", "reveal_schedule", report.schedule.name());
+        Ok(report)
+    }
+
     pub(super) fn schedule_store(&self) -> Result<&dyn ScheduleStore, Failure> {
         self.app.schedule_store.as_deref().ok_or_else(|| {
             let message = "these schedules come from a read-only source: edit them there";
@@ -151,9 +166,7 @@ impl Changes {
         let (operator, subject) = (&self.operator, subject.to_string());
         let peer = self.peer.map(display);
         match &result {
-            Ok(_) => {
-                tracing::info!(target: "taskwheel::audit", operator, peer, change, subject, "changed");
-            }
+            Ok(_) => self.log_success("changed", change, &subject),
             Err(error @ (Error::Store(_) | Error::Timeout(_) | Error::Incomplete(_))) => {
                 let error = error.to_string();
                 tracing::warn!(target: "taskwheel::audit", operator, peer, change, subject, error, "may have changed");
@@ -161,6 +174,11 @@ impl Changes {
             Err(_) => {}
         }
         Ok(result?)
+    }
+
+    fn log_success(&self, message: &str, change: &str, subject: &str) {
+        let (operator, peer) = (&self.operator, self.peer.map(display));
+        tracing::info!(target: "taskwheel::audit", operator, peer, change, subject, "{message}");
     }
 }
 

@@ -9,6 +9,7 @@ mod dashboard;
 mod extract;
 mod failure;
 mod guard;
+mod masking;
 
 use std::{fmt, sync::Arc};
 
@@ -16,7 +17,8 @@ use axum::Router;
 use chrono::{DateTime, Utc};
 
 pub use self::auth::{Access, Auth, Operator};
-use crate::{Error, Operations, ScheduleStore, TaskAdmin};
+use self::masking::Mask;
+use crate::{Error, Operations, Redaction, ScheduleStore, TaskAdmin};
 
 /// Builds the router of the JSON API, the dashboard and `/health`.
 ///
@@ -45,6 +47,7 @@ pub struct AdminRouter {
 struct App {
     operations: Operations,
     auth: Auth,
+    redaction: Redaction,
     /// `None` if the schedules are read-only.
     schedule_store: Option<Arc<dyn ScheduleStore>>,
 }
@@ -52,6 +55,11 @@ struct App {
 impl App {
     fn store(&self) -> &dyn TaskAdmin {
         self.operations.store()
+    }
+
+    fn masked<T: Mask>(&self, mut answer: T) -> T {
+        answer.mask(&self.redaction);
+        answer
     }
 
     async fn now(&self) -> Result<DateTime<Utc>, Error> {
@@ -68,6 +76,7 @@ impl AdminRouter {
         let app = App {
             operations,
             auth,
+            redaction: Redaction::new(),
             schedule_store: None,
         };
         Self {
@@ -81,6 +90,21 @@ impl AdminRouter {
         let store = Arc::new(store);
         self.app.operations = self.app.operations.source(store.clone());
         self.app.schedule_store = Some(store);
+        self
+    }
+
+    /// Masks by `rule`, in place of [`Redaction::new`].
+    ///
+    /// ```
+    /// use taskwheel::http::{Access, AdminRouter, Auth};
+    /// use taskwheel::{Redaction, prelude::*};
+    ///
+    /// # let (store, auth) = (MemoryStore::new(), Auth::anyone(Access::ReadOnly));
+    /// let admin = AdminRouter::new(Operations::new(store), auth)
+    ///     .redact(Redaction::new().mask("iban").show("page_token"));
+    /// ```
+    pub fn redact(mut self, rule: Redaction) -> Self {
+        self.app.redaction = rule;
         self
     }
 

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use taskwheel::{
     axum::{
         Extension, Router,
-        extract::ConnectInfo,
+        extract::{ConnectInfo, Request},
+        http::Version,
+        middleware::map_request,
         response::Redirect,
         routing::{any, get},
     },
@@ -22,6 +24,8 @@ const GUEST: &str = "guest-0123456789abcdef";
 /// One request for each change that the router offers, in an order in which all succeed.
 const CHANGES: &[(&str, &str, &str)] = &[
     ("POST", "/api/tasks/1/cancel", ""),
+    ("POST", "/api/tasks/1/reveal", ""),
+    ("POST", "/tasks/1", ""),
     ("POST", "/api/tasks/1/retry", ""),
     ("DELETE", "/api/tasks/1", ""),
     ("POST", "/api/tasks/cancel?kind=sms", ""),
@@ -35,6 +39,8 @@ const CHANGES: &[(&str, &str, &str)] = &[
         "/api/schedules",
         r#"{"name": "a", "cron": "@daily"}"#,
     ),
+    ("POST", "/api/schedules/a/reveal", ""),
+    ("POST", "/schedules/show?name=a", ""),
     ("POST", "/api/schedules/a/pause", ""),
     ("POST", "/api/schedules/a/resume", ""),
     ("POST", "/api/schedules/a/run", ""),
@@ -232,6 +238,17 @@ async fn loopback_needs_a_local_peer_that_names_this_machine() {
         .is(403);
     let proxied = from("127.0.0.1:1", "localhost").with("x-forwarded-for", "192.0.2.1");
     proxied.get("/api/tasks").await.is(403);
+    let as_old_nginx = map_request(async |mut request: Request| {
+        *request.version_mut() = Version::HTTP_10;
+        request
+    });
+    let peer = ConnectInfo(SocketAddr::from(([127, 0, 0, 1], 1)));
+    let proxied = Client::new(router.clone().layer(as_old_nginx).layer(Extension(peer)));
+    proxied
+        .with("host", "127.0.0.1")
+        .get("/api/tasks")
+        .await
+        .is(403);
 
     let unknown_peer = Client::new(router.clone()).with("host", "localhost");
     unknown_peer
@@ -302,6 +319,9 @@ async fn each_change_is_logged_once_with_who_made_it() {
     let first =
         json!({"message": "changed", "operator": "审计", "change": "cancel_task", "subject": "1"});
     assert_eq!(lines[0]["fields"], first);
+    let second =
+        json!({"message": "revealed", "operator": "审计", "change": "reveal_task", "subject": "1"});
+    assert_eq!(lines[1]["fields"], second);
 
     store.save(Schedule::new("c", "@daily")).await.unwrap();
     let version = &client.get("/api/schedules/c").await.json(200)["version"];

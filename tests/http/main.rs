@@ -4,6 +4,7 @@ mod access;
 mod browser;
 mod client;
 mod errors;
+mod masking;
 mod pages;
 mod schedules;
 mod system;

@@ -8,7 +8,7 @@ use taskwheel::{
 
 use crate::client::{Client, Reply, admin, encoded, enqueue, open};
 
-fn field(page: &Reply, name: &str) -> String {
+pub(crate) fn field(page: &Reply, name: &str) -> String {
     let (_, rest) = page
         .text
         .split_once(&format!(r#"name="{name}" value=""#))

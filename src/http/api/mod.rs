@@ -33,6 +33,7 @@ pub(super) fn routes() -> Router<App> {
         )
         .route("/api/tasks/{id}/retry", post(task(Action::Retry)))
         .route("/api/tasks/{id}/cancel", post(task(Action::Cancel)))
+        .route("/api/tasks/{id}/reveal", post(tasks::reveal))
         .route("/api/tasks/{id}/explanation", get(tasks::explain))
         .route("/api/tasks/{id}/wait", get(tasks::wait))
         .route("/api/kinds", get(kinds::list))
@@ -49,6 +50,7 @@ pub(super) fn routes() -> Router<App> {
                 .delete(schedules::delete),
         )
         .route("/api/schedules/{name}/run", post(schedules::run_now))
+        .route("/api/schedules/{name}/reveal", post(schedules::reveal))
         .route("/api/schedules/{name}/history", get(schedules::history))
         // These two stand apart, because any word after `schedules/` may be a schedule's name.
         .route("/api/fires", get(schedules::fires))

@@ -1,16 +1,16 @@
 //! The routes about schedules.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Extension, Json, extract::State, http::StatusCode};
 use chrono::DateTime;
 use chrono_tz::Tz;
 use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Page, Schedule, ScheduleRun, ScheduleState, TaskId,
+    Page, Schedule, ScheduleReport, ScheduleRun, ScheduleState, TaskId,
     frontend::{List, RunNow, ScheduleEdit, Versioned, next_fires},
     http::{
-        App,
+        App, Operator,
         changes::Changes,
         extract::{JsonBody, Name, Query},
         failure::Failure,
@@ -23,17 +23,48 @@ pub(super) struct Group {
     group: Option<String>,
 }
 
+/// The version is a hash, against which a short secret could be guessed. So an operator who may
+/// not edit gets that of the masked schedule.
+fn masked(app: &App, may_write: bool, report: ScheduleReport) -> Versioned {
+    if !may_write {
+        return app.masked(report).into();
+    }
+    let mut versioned = Versioned::from(report);
+    versioned.report = app.masked(versioned.report);
+    versioned
+}
+
+/// The schedule as it is after a change.
+async fn saved(Changes { app, .. }: &Changes, name: &str) -> Answer<Versioned> {
+    Ok(Json(masked(
+        app,
+        true,
+        app.operations.find_schedule(name).await?,
+    )))
+}
+
 pub(super) async fn list(
     State(app): State<App>,
+    Extension(operator): Extension<Operator>,
     Query(Group { group }): Query<Group>,
 ) -> Answer<List<Versioned>> {
     let reports = app.operations.list_schedules(group.as_deref()).await?;
-    let items = reports.into_iter().map(Versioned::from).collect();
+    let shown = |report| masked(&app, operator.may_write(), report);
+    let items = reports.into_iter().map(shown).collect();
     Ok(Json(List { items }))
 }
 
-pub(super) async fn find(State(app): State<App>, Name(name): Name) -> Answer<Versioned> {
-    Ok(Json(app.operations.find_schedule(&name).await?.into()))
+pub(super) async fn find(
+    State(app): State<App>,
+    Extension(operator): Extension<Operator>,
+    Name(name): Name,
+) -> Answer<Versioned> {
+    let report = app.operations.find_schedule(&name).await?;
+    Ok(Json(masked(&app, operator.may_write(), report)))
+}
+
+pub(super) async fn reveal(changes: Changes, Name(name): Name) -> Answer<Versioned> {
+    Ok(Json(changes.reveal_schedule(&name).await?.into()))
 }
 
 pub(super) async fn create(
@@ -41,9 +72,9 @@ pub(super) async fn create(
     JsonBody(fields): JsonBody<ScheduleEdit>,
 ) -> Result<(StatusCode, Json<Versioned>), Failure> {
     let schedule = fields.over(&Schedule::new("", ""));
-    let name = Name(schedule.name().to_owned());
+    let name = schedule.name().to_owned();
     changes.create_schedule(schedule).await?;
-    Ok((StatusCode::CREATED, find(State(changes.app), name).await?))
+    Ok((StatusCode::CREATED, saved(&changes, &name).await?))
 }
 
 pub(super) async fn edit(
@@ -56,7 +87,7 @@ pub(super) async fn edit(
     changes
         .edit_schedule(&name, seen, |old| fields.over(old))
         .await?;
-    find(State(changes.app), Name(name)).await
+    saved(&changes, &name).await
 }
 
 pub(super) async fn pause(
@@ -89,11 +120,10 @@ pub(super) async fn history(
     Name(name): Name,
     Query(Paging { cursor, limit }): Query<Paging>,
 ) -> Answer<Page<ScheduleRun>> {
-    Ok(Json(
-        app.operations
-            .schedule_history(&name, cursor, limit.unwrap_or(50))
-            .await?,
-    ))
+    let runs = app
+        .operations
+        .schedule_history(&name, cursor, limit.unwrap_or(50));
+    Ok(Json(app.masked(runs.await?)))
 }
 
 pub(super) async fn refresh(changes: Changes) -> Answer<List<ScheduleState>> {

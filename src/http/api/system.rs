@@ -35,7 +35,7 @@ pub(super) async fn health(
     let healthy = health.is_healthy();
     // A custom check may need the very database that hangs, and a probe must still get its answer.
     let operator = timeout(Duration::from_millis(500), app.auth.identify(&request)).await;
-    let details = matches!(operator, Ok(Ok(_))).then_some(health);
+    let details = matches!(operator, Ok(Ok(_))).then(|| app.masked(health));
     let status = match healthy {
         true => StatusCode::OK,
         false => StatusCode::SERVICE_UNAVAILABLE,
@@ -44,7 +44,7 @@ pub(super) async fn health(
 }
 
 pub(super) async fn diagnosis(State(app): State<App>) -> Answer<Diagnosis> {
-    Ok(Json(app.operations.diagnose().await?))
+    Ok(Json(app.masked(app.operations.diagnose().await?)))
 }
 
 pub(super) async fn statistics(State(app): State<App>) -> Answer<Statistics> {

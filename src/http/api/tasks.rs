@@ -30,17 +30,20 @@ pub(super) async fn list(
     State(app): State<App>,
     Query(search): Query<Search>,
 ) -> Answer<Page<TaskSummary>> {
-    Ok(Json(
-        app.store().list_tasks(&search.list_request(None)?).await?,
-    ))
+    let page = app.store().list_tasks(&search.list_request(None)?).await?;
+    Ok(Json(app.masked(page)))
 }
 
 pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
-    Ok(Json(app.store().find_task(id).await?))
+    Ok(Json(app.masked(app.store().find_task(id).await?)))
+}
+
+pub(super) async fn reveal(changes: Changes, Id(id): Id) -> Answer<TaskRecord> {
+    Ok(Json(changes.reveal_task(id).await?))
 }
 
 pub(super) async fn explain(State(app): State<App>, Id(id): Id) -> Answer<Explanation> {
-    Ok(Json(app.operations.explain(id).await?))
+    Ok(Json(app.masked(app.operations.explain(id).await?)))
 }
 
 #[derive(Deserialize)]
@@ -70,7 +73,7 @@ pub(super) async fn wait(
         true => StatusCode::OK,
         false => StatusCode::ACCEPTED,
     };
-    Ok((status, Json(task)))
+    Ok((status, Json(app.masked(task))))
 }
 
 pub(super) async fn change(

@@ -45,7 +45,7 @@ impl Draft {
         let word = |word: Option<&str>| text::or_blank(word).to_lowercase();
         Self {
             name: schedule.name().to_owned(),
-            version: Some(version(schedule)),
+            version: None,
             enabled: schedule.is_enabled(),
             cron: schedule.get_cron().to_owned(),
             timezone: text::or_blank(schedule.get_timezone()),
@@ -136,7 +136,11 @@ pub(super) async fn blank(frame: Frame, changes: Changes) -> Answer {
 
 pub(super) async fn open(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
     let schedule = changes.schedule_store()?.schedule(&choice.name).await?;
-    render(&Editor::new(frame, &changes, Draft::of(&schedule))?)
+    let draft = Draft {
+        version: Some(version(&schedule)),
+        ..Draft::of(&changes.app.masked(schedule.clone()))
+    };
+    render(&Editor::new(frame, &changes, draft)?)
 }
 
 pub(super) async fn preview(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {

@@ -30,6 +30,8 @@ const NOTICES: [(&str, &str); 9] = [
 pub(super) struct Frame {
     /// The way from this page up to the router's root, such as `./../`.
     pub(super) root: String,
+    /// The address of this page, less its notice.
+    pub(super) here: String,
     /// The first segment of the path.
     section: String,
     pub(super) operator: Option<Operator>,
@@ -54,9 +56,15 @@ impl Frame {
     /// A frame that needs neither an operator nor the store.
     pub(super) fn anonymous(uri: &Uri) -> Self {
         let mut segments = uri.path().split('/').skip(1);
+        let pairs = uri.query().unwrap_or_default().split('&');
+        let pairs: Vec<_> = pairs
+            .filter(|pair| pair.split('=').next() != Some(NOTICE))
+            .collect();
+        let page = uri.path().rsplit('/').next().unwrap_or_default();
         Self {
             section: segments.next().unwrap_or_default().to_owned(),
             root: format!("./{}", "../".repeat(segments.count())),
+            here: format!("./{page}?{}", pairs.join("&")),
             operator: None,
             notice: None,
             now: Utc::now(),
@@ -90,6 +98,24 @@ impl Frame {
         let separator = if page.contains('?') { '&' } else { '?' };
         let address = format!("{}{page}{separator}{NOTICE}={word}", self.root);
         Ok(Redirect::to(&address).into_response())
+    }
+}
+
+/// What a page does with the secrets of its task or schedule.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Secrets {
+    Absent,
+    Masked,
+    /// Such a page does not refresh itself, which would mask them again.
+    Revealed,
+}
+
+impl Secrets {
+    pub(super) fn between<T: PartialEq>(stored: &T, shown: &T) -> Self {
+        match stored == shown {
+            true => Self::Absent,
+            false => Self::Masked,
+        }
     }
 }
 

@@ -34,7 +34,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/", get(to_overview))
         .route("/overview", get(overview::show))
         .route("/tasks", get(tasks::list))
-        .route("/tasks/{id}", get(tasks::show))
+        .route("/tasks/{id}", get(tasks::show).post(tasks::reveal))
         .route("/tasks/{id}/retry", post(task(Action::Retry)))
         .route("/tasks/{id}/cancel", post(task(Action::Cancel)))
         .route(
@@ -44,7 +44,10 @@ pub(super) fn routes() -> Router<App> {
         .route("/kinds", get(kinds::list))
         .route("/kinds/limits", get(kinds::edit).post(kinds::save))
         .route("/schedules", get(schedules::list))
-        .route("/schedules/show", get(schedules::show))
+        .route(
+            "/schedules/show",
+            get(schedules::show).post(schedules::reveal),
+        )
         .route("/schedules/new", get(editor::blank).post(editor::save))
         .route("/schedules/edit", get(editor::open).post(editor::save))
         .route("/schedules/preview", post(editor::preview))

@@ -76,7 +76,7 @@ pub(super) async fn show(
         tokio::try_join!(store.series(&request), app.operations.diagnose_and_count())?;
     let page = Overview {
         frame,
-        diagnosis,
+        diagnosis: app.masked(diagnosis),
         total: total(&statistics.kinds),
         statistics,
         kinds: store.kinds().await?,

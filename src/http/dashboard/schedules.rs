@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::State;
 use serde::Deserialize;
 
-use super::{Answer, Confirm, Frame, render, text};
+use super::{Answer, Confirm, Frame, frame::Secrets, render, text};
 use crate::{
     Page, ScheduleReport, ScheduleRun, TaskId,
     http::{App, changes::Changes, extract::Form},
@@ -68,7 +68,7 @@ pub(super) async fn list(
         editable: frame.may_write() && app.schedule_store.is_some(),
         refreshable: frame.may_write() && app.operations.has_scheduler(),
         frame,
-        reports,
+        reports: app.masked(reports),
         group: choice.group,
     })
 }
@@ -79,6 +79,7 @@ struct Detail {
     frame: Frame,
     report: ScheduleReport,
     history: Page<ScheduleRun>,
+    secrets: Secrets,
     is_first_page: bool,
     editable: bool,
 }
@@ -88,16 +89,34 @@ pub(super) async fn show(
     frame: Frame,
     Form(choice): Form<Choice>,
 ) -> Answer {
-    let report = app.operations.find_schedule(&choice.name).await?;
+    let stored = app.operations.find_schedule(&choice.name).await?;
+    let report = app.masked(stored.clone());
+    let secrets = Secrets::between(&stored.schedule, &report.schedule);
+    detail(&app, frame, &choice, report, secrets).await
+}
+
+pub(super) async fn reveal(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    let report = changes.reveal_schedule(&choice.name).await?;
+    detail(&changes.app, frame, &choice, report, Secrets::Revealed).await
+}
+
+async fn detail(
+    app: &App,
+    frame: Frame,
+    choice: &Choice,
+    report: ScheduleReport,
+    secrets: Secrets,
+) -> Answer {
     let history = app
         .operations
         .schedule_history(&choice.name, choice.cursor, RUNS_ON_A_PAGE);
-    let history = history.await?;
+    let history = app.masked(history.await?);
     render(&Detail {
         editable: frame.may_write() && app.schedule_store.is_some(),
         frame,
         report,
         history,
+        secrets,
         is_first_page: choice.cursor.is_none(),
     })
 }

@@ -4,7 +4,11 @@ use askama::Template;
 use axum::extract::State;
 use chrono_tz::Tz;
 
-use super::{Answer, Confirm, Frame, frame::render_refused, render, text};
+use super::{
+    Answer, Confirm, Frame,
+    frame::{Secrets, render_refused},
+    render, text,
+};
 use crate::{
     Cause, Explanation, Page, Status, TaskId, TaskRecord, TaskSummary,
     frontend::Search,
@@ -98,7 +102,7 @@ pub(super) async fn list(
 ) -> Answer {
     let found = async { app.store().list_tasks(&search.list_request(ZONE)?).await };
     let (tasks, next, failure) = match found.await {
-        Ok(Page { items, next }) => (items, next, None),
+        Ok(Page { items, next }) => (app.masked(items), next, None),
         Err(error) => (Vec::new(), None, Some(Failure::from(error))),
     };
     // Later pages may hold other statuses than this one does.
@@ -127,6 +131,7 @@ struct Detail {
     frame: Frame,
     task: TaskRecord,
     explanation: Explanation,
+    secrets: Secrets,
     actions: Vec<Wording>,
 }
 
@@ -148,14 +153,24 @@ impl Detail {
 }
 
 pub(super) async fn show(State(app): State<App>, frame: Frame, Id(id): Id) -> Answer {
-    let task = app.store().find_task(id).await?;
-    let explanation = app.operations.explain(id).await?;
-    let actions = offered([task.status].into_iter());
+    let stored = app.store().find_task(id).await?;
+    let task = app.masked(stored.clone());
+    let secrets = Secrets::between(&stored, &task);
+    detail(&app, frame, task, secrets).await
+}
+
+pub(super) async fn reveal(frame: Frame, changes: Changes, Id(id): Id) -> Answer {
+    let task = changes.reveal_task(id).await?;
+    detail(&changes.app, frame, task, Secrets::Revealed).await
+}
+
+async fn detail(app: &App, frame: Frame, task: TaskRecord, secrets: Secrets) -> Answer {
     render(&Detail {
         frame,
+        explanation: app.masked(app.operations.explain(task.id).await?),
+        actions: offered([task.status].into_iter()),
         task,
-        explanation,
-        actions,
+        secrets,
     })
 }
 

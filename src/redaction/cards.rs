@@ -1,0 +1,58 @@
+//! Finding card numbers in text.
+
+use std::ops::Range;
+
+const MOST_DIGITS: usize = 19;
+/// The first six digits name only the card's issuer.
+const HARMLESS_DIGITS: usize = 6;
+
+/// The spans of the card numbers in `text`, and of the start of one that `…` cuts short.
+pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let starts_number = move |&at: &usize| {
+        // The digits after a decimal point would pass the check one time in ten.
+        bytes[at].is_ascii_digit()
+            && !matches!(bytes[..at], [.., b'0'..=b'9'] | [.., b'0'..=b'9', b'.'])
+    };
+    let starts = (0..bytes.len()).filter(starts_number);
+    starts.filter_map(|start| Some(start..start + card_length(&text[start..])?))
+}
+
+/// The length of the longest card number that starts `text`, in groups or not.
+fn card_length(text: &str) -> Option<usize> {
+    let (mut digits, mut rest, mut length) = (Vec::new(), text, None);
+    while let [digit @ b'0'..=b'9', ..] = rest.as_bytes()
+        && digits.len() < MOST_DIGITS
+    {
+        digits.push(digit - b'0');
+        rest = &rest[1..];
+        if rest.starts_with(|c: char| c.is_ascii_digit()) {
+            continue;
+        }
+        let end = text.len() - rest.len();
+        rest = rest.strip_prefix([' ', '-', '\u{a0}']).unwrap_or(rest);
+        let is_cut = rest.starts_with('…') && digits.len() > HARMLESS_DIGITS;
+        if fewest_digits(&digits)
+            .is_some_and(|fewest| is_cut || (digits.len() >= fewest && passes_luhn_check(&digits)))
+        {
+            length = Some(end);
+        }
+    }
+    length
+}
+
+/// The shortest number of the issuers with this prefix. Timestamps and dates have no such prefix.
+fn fewest_digits(digits: &[u8]) -> Option<usize> {
+    match digits {
+        [2, 2..=7, ..] => Some(16),
+        [3..=6, ..] => Some(13),
+        _ => None,
+    }
+}
+
+fn passes_luhn_check(digits: &[u8]) -> bool {
+    let weighted = digits.iter().rev().zip([1, 2].into_iter().cycle());
+    let products = weighted.map(|(digit, weight)| u32::from(digit * weight));
+    let sum: u32 = products.map(|product| product / 10 + product % 10).sum();
+    sum.is_multiple_of(10)
+}

@@ -1,0 +1,84 @@
+//! Masking JSON text in place, since parsing it would round big numbers and reorder keys.
+
+use serde::de::IgnoredAny;
+
+use super::{Redaction, replace, text};
+
+/// `None` if `json` is neither JSON nor the start of some.
+pub(super) fn mask(json: &str, rule: &Redaction) -> Option<String> {
+    let uncut = json.strip_suffix('…');
+    match serde_json::from_str::<IgnoredAny>(uncut.unwrap_or(json)) {
+        Err(error) if !(error.is_eof() && uncut.is_some()) => return None,
+        _ => {}
+    }
+    let (mut changes, mut at) = (Vec::new(), 0);
+    // The name that the next value is under, and the last value that itself gave a name.
+    let (mut name, mut given_name) = (String::new(), String::new());
+    while let Some(skipped) = json[at..].find(|c: char| !c.is_whitespace() && !",:]}".contains(c)) {
+        let (start, rest) = (at + skipped, &json[at + skipped..]);
+        let under = std::mem::take(&mut name);
+        let is_secret = rule.names.is_secret(&under, rest) && !is_blank(rest);
+        at = start + length(rest, is_secret);
+        let token = &json[start..at];
+        let masked = if is_secret {
+            Redaction::MASK.to_owned()
+        } else {
+            let content = decode(token);
+            let masked = rule.text(&content);
+            let is_changed = masked != content;
+            // As in a list of headers: `{"name": "X-Api-Key", "value": "…"}`.
+            if json[at..].trim_start().starts_with(':') {
+                let is_value = content.eq_ignore_ascii_case("value") && !given_name.is_empty();
+                name = if is_value {
+                    std::mem::take(&mut given_name)
+                } else {
+                    content
+                };
+            } else if ["name", "key"].contains(&&*under.to_ascii_lowercase()) {
+                given_name = content;
+            } else if token == "{" {
+                given_name.clear();
+            }
+            if !is_changed {
+                continue;
+            }
+            masked
+        };
+        changes.push((start..at, serde_json::Value::from(masked).to_string()));
+    }
+    let masked = replace(json, changes);
+    let lost_cut_mark = uncut.is_some() && !masked.trim_end_matches('"').ends_with('…');
+    Some(masked + if lost_cut_mark { "…" } else { "" })
+}
+
+/// That a secret is missing is worth seeing, and gives nothing away.
+fn is_blank(value: &str) -> bool {
+    let blanks = ["null", "true", "false", "\"\""];
+    blanks.iter().any(|blank| value.starts_with(blank))
+}
+
+/// The length of the token that starts `json`, or of the `whole` array or object that it opens.
+fn length(json: &str, whole: bool) -> usize {
+    match json.as_bytes() {
+        [b'"', ..] => text::quoted(json).map_or(json.len(), |(_, length)| length),
+        [b'[' | b'{', ..] if whole => {
+            let mut values = serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>();
+            match values.next() {
+                Some(Ok(_)) => values.byte_offset(),
+                _ => json.len(),
+            }
+        }
+        [b'[' | b'{', ..] => 1,
+        _ => json
+            .find([',', ']', '}', ' ', '\t', '\r', '\n'])
+            .unwrap_or(json.len()),
+    }
+}
+
+/// What a token spells. A string that is cut short keeps its escapes.
+fn decode(token: &str) -> String {
+    let Some(content) = token.strip_prefix('"') else {
+        return token.to_owned();
+    };
+    serde_json::from_str(token).unwrap_or_else(|_| content.to_owned())
+}
