@@ -3,28 +3,28 @@
 
 -- Migrate an empty database
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
-SELECT COUNT(*) FROM information_schema.tables
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT COUNT(*) FROM information_schema.tables
+SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
-SELECT COUNT(*) FROM information_schema.tables
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Migrate a current database
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'));
-SELECT COUNT(*) FROM information_schema.tables
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Open a lease
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
@@ -50,7 +50,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata, batch)
     VALUES (?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE batch = batch;
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
@@ -109,7 +109,8 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Claim tasks with serial keys
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -135,7 +136,8 @@ SELECT id, kind FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = blocked - 1 WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -145,7 +147,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -155,10 +157,11 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Claim no kind
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 
 -- Claim when nothing is due
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -166,9 +169,10 @@ SELECT UTC_TIMESTAMP(6);
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
-    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS arm, claim_rank, run_at, NULL
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -179,11 +183,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
-    UNION ALL (SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    UNION ALL (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -193,7 +197,8 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Claim more than the first look shows
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -203,7 +208,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -211,9 +216,10 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
-    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS arm, claim_rank, run_at, NULL
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -222,7 +228,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -234,9 +241,10 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
     WHERE kind IN (?) ORDER BY kind FOR UPDATE;
-SELECT kind, COUNT(*), UTC_TIMESTAMP(6) FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'processing' AND kind IN (?) GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
-(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+SELECT kind, COUNT(*) AS running, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind IN (?)
+    GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
+(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -247,7 +255,8 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Claim a large task
-(SELECT ? AS arm, claim_rank, run_at, NULL FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -257,7 +266,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS arm, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -279,10 +288,10 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -297,8 +306,8 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, l
 
 -- Count the tasks
 ROLLBACK;
-SELECT UTC_TIMESTAMP(6);
-SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= ? THEN 1 END), MIN(run_at)
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 END) AS due, MIN(run_at) AS oldest
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked = 0
     GROUP BY kind UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at)
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
@@ -307,163 +316,202 @@ SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= ? THEN 1 END), MIN(run_at)
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
     ORDER BY kind LIMIT 1; -- 7 times
-(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+(SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
     ORDER BY finished_at DESC LIMIT 10000) latest);
-(SELECT ? AS arm, MAX(id) FROM (SELECT id, recoveries
+(SELECT ? AS lookup, MAX(id) AS id FROM (SELECT id, recoveries
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ?
     ORDER BY finished_at DESC LIMIT 142) latest WHERE recoveries > 0);
-(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+(SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'failed' AND keyed = ? AND finished_at >= ?
     ORDER BY finished_at DESC LIMIT 10000) latest);
-(SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+(SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
-    ORDER BY finished_at DESC LIMIT 10000) latest) UNION ALL (SELECT ? AS arm, COUNT(*), MAX(finished_at)
+    ORDER BY finished_at DESC LIMIT 10000) latest)
+    UNION ALL (SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind = ? AND final_status = 'cancelled' AND keyed = ? AND finished_at >= ?
     ORDER BY finished_at DESC LIMIT 10000) latest);
 
 -- Chart the tasks
 ROLLBACK;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
     ORDER BY kind LIMIT 1; -- 7 times
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked = 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
     GROUP BY 1, 2, 3;
@@ -471,17 +519,17 @@ SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR creat
 -- List tasks
 ROLLBACK;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List tasks by id
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by key
@@ -492,7 +540,7 @@ SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE AN
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
     WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Save a checkpoint
@@ -533,11 +581,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -562,9 +610,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'pending', lease = NULL WHERE id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
@@ -589,11 +637,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (?);
@@ -607,10 +655,10 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND token IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' AND token IN (…)
     ORDER BY id LIMIT ? FOR UPDATE;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
     WHERE id = ?; -- 2 times
@@ -657,11 +705,11 @@ SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…)
     ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
     WHERE id = ?; -- 2 times
@@ -720,7 +768,7 @@ SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, grou
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
-SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) FROM taskwheel_schedules;
+SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules;
 
 -- Delete a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
@@ -743,7 +791,7 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
     VALUES (?,?,?,?,?,?),(?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
     VALUES (?,?,?,?,?,?),(?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
@@ -762,10 +810,10 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
 COMMIT;
@@ -779,12 +827,12 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
@@ -801,12 +849,12 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
     WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
@@ -815,7 +863,7 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Read cursors
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 
 -- Read schedules' latest tasks
 ROLLBACK;
@@ -823,7 +871,7 @@ ROLLBACK;
     ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
     ORDER BY schedule_name DESC, id DESC LIMIT 1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
@@ -831,9 +879,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
     WHERE id = ?;
@@ -846,9 +894,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
     WHERE id = ?;
@@ -861,11 +909,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
@@ -874,29 +922,29 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Chart a crowded kind
 ROLLBACK;
-SELECT UTC_TIMESTAMP(6);
+SELECT UTC_TIMESTAMP(6) AS now;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? LIMIT 1 OFFSET ?;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 AND kind = ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 AND kind = ? GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind = ?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
     GROUP BY 1, 2, 3;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600, COUNT(*)
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = ? THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
@@ -904,8 +952,8 @@ SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR creat
 -- List a rare kind
 ROLLBACK;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN kind = ? THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
@@ -928,14 +976,14 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
 ROLLBACK;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN schedule_name = ? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
@@ -943,21 +991,21 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time
 ROLLBACK;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
 SELECT created_at FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? ORDER BY id LIMIT 1; -- 24 times
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;

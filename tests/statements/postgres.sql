@@ -2,22 +2,22 @@
 -- Only the line breaks differ from what is sent, and `…` stands for numbers that vary.
 
 -- Migrate an empty database
-SELECT current_setting('server_encoding') || ' ' || current_setting('server_version');
-SELECT COUNT(*) FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
+SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
+SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT pg_advisory_xact_lock(hashtext('taskwheel ' || current_schema()));
-SELECT COUNT(*) FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
+SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SELECT current_setting('server_encoding') || ' ' || current_setting('server_version');
-SELECT COUNT(*) FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
+SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Migrate a current database
-SELECT current_setting('server_encoding') || ' ' || current_setting('server_version');
-SELECT COUNT(*) FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
+SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
@@ -26,7 +26,7 @@ INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
 
 -- Enqueue a task
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
-    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 
 -- Enqueue with a key
 INSERT INTO taskwheel_tasks (kind, payload, task_key) VALUES ($1,$2,$3) ON CONFLICT (kind, task_key)
@@ -35,12 +35,12 @@ INSERT INTO taskwheel_tasks (kind, payload, task_key) VALUES ($1,$2,$3) ON CONFL
 -- Enqueue a duplicate
 INSERT INTO taskwheel_tasks (kind, payload, task_key) VALUES ($1,$2,$3) ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
-SELECT * FROM taskwheel_holders($1, $2);
+SELECT * FROM taskwheel_holders($1, $2) holder (id, status, task_key);
 
 -- Enqueue with every option
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9) ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
@@ -50,7 +50,7 @@ COMMIT;
 -- Enqueue a batch
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload) SELECT unnest($1), unnest($2) RETURNING id) SELECT string_agg(int8send(id), '')
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload) SELECT unnest($1), unnest($2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids
     FROM added;
 COMMIT;
 
@@ -62,7 +62,7 @@ INSERT INTO taskwheel_tasks (id, kind, payload, task_key) SELECT *
     FROM ( SELECT unnest($1), unnest($2), unnest($3) ) given (kind, payload, task_key) OFFSET 0) numbered
     ORDER BY kind COLLATE "C", task_key COLLATE "C" ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
-SELECT * FROM taskwheel_holders($1, $2);
+SELECT * FROM taskwheel_holders($1, $2) holder (id, status, task_key);
 COMMIT;
 
 -- Set a kind's limits
@@ -86,8 +86,9 @@ UPDATE taskwheel_kinds
 COMMIT;
 
 -- Claim tasks with serial keys
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
@@ -98,83 +99,89 @@ DELETE FROM taskwheel_nudges WHERE id = ANY($1);
 SELECT serial_key FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT id, serial_key
-    FROM taskwheel_tasks WHERE blocked > 0 AND status = 'pending' AND serial_key = arm.name
-    ORDER BY id LIMIT arm.most ) found;
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key
+    FROM taskwheel_tasks WHERE blocked > 0 AND status = 'pending' AND serial_key = lookup.name
+    ORDER BY id LIMIT lookup.most ) found;
 SELECT id, kind FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
 UPDATE taskwheel_tasks SET blocked = blocked - 1 WHERE id = ANY($1);
 COMMIT;
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND (0 - priority) = arm.number AND run_at <= $6 AND recoveries < $7
-    ORDER BY run_at, id LIMIT arm.most FOR UPDATE SKIP LOCKED ) found;
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
     WHERE id = ANY($4);
 COMMIT;
 
 -- Claim no kind
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 
 -- Claim when nothing is due
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND (0 - priority) = arm.number AND run_at <= $6 AND recoveries < $7
-    ORDER BY run_at, id LIMIT arm.most FOR UPDATE SKIP LOCKED ) found;
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
     WHERE id = ANY($4);
 COMMIT;
 
 -- Claim more than the first look shows
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND (0 - priority) = arm.number AND run_at <= $6 AND recoveries < $7
-    ORDER BY run_at, id LIMIT arm.most FOR UPDATE SKIP LOCKED ) found;
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
     WHERE id = ANY($4);
 COMMIT;
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
@@ -182,13 +189,13 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
     WHERE kind = ANY($1) ORDER BY kind FOR UPDATE;
-SELECT kind, COUNT(*), statement_timestamp() FROM taskwheel_tasks
+SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = ANY($1) GROUP BY kind UNION ALL SELECT NULL, 0, statement_timestamp();
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND (0 - priority) = arm.number AND run_at <= $6 AND recoveries < $7
-    ORDER BY run_at, id LIMIT arm.most FOR UPDATE SKIP LOCKED ) found;
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
     WHERE id = ANY($4);
@@ -196,18 +203,19 @@ UPDATE taskwheel_kinds SET paced_until = $1 WHERE kind = $2;
 COMMIT;
 
 -- Claim a large task
-SELECT *, NULL::text FROM taskwheel_heads($1, $2, $3, $4) UNION ALL SELECT -1, (SELECT COUNT(*)
-    FROM taskwheel_leases WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND (0 - priority) = arm.number AND run_at <= $6 AND recoveries < $7
-    ORDER BY run_at, id LIMIT arm.most FOR UPDATE SKIP LOCKED ) found;
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
     WHERE id = ANY($4);
@@ -231,9 +239,9 @@ COMMIT;
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -248,53 +256,54 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, l
 -- Count the tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT statement_timestamp();
-SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= $1 THEN 1 END), MIN(run_at) FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 GROUP BY kind UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at)
-    FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 GROUP BY kind
-    UNION ALL SELECT 2, kind, COUNT(*), 0, NULL FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind;
+SELECT statement_timestamp() AS now;
+SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= $1 THEN 1 END) AS due, MIN(run_at) AS oldest
+    FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 GROUP BY kind
+    UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
+    FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, COUNT(*), MAX(finished_at)
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks
-    WHERE kind = arm.name AND status = 'succeeded' AND num_nonnulls(task_key) = arm.number AND finished_at >= $4
+    WHERE kind = lookup.name AND status = 'succeeded' AND num_nonnulls(task_key) = lookup.number AND finished_at >= $4
     ORDER BY finished_at DESC LIMIT 50000) latest ) found;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, MAX(id)
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, MAX(id) AS id
     FROM (SELECT id, recoveries FROM taskwheel_tasks
-    WHERE kind = arm.name AND status = 'succeeded' AND num_nonnulls(task_key) = arm.number AND finished_at >= $4
+    WHERE kind = lookup.name AND status = 'succeeded' AND num_nonnulls(task_key) = lookup.number AND finished_at >= $4
     ORDER BY finished_at DESC LIMIT 1000) latest WHERE recoveries > 0 ) found;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, COUNT(*), MAX(finished_at)
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks
-    WHERE kind = arm.name AND status = 'failed' AND num_nonnulls(task_key) = arm.number AND finished_at >= $4
+    WHERE kind = lookup.name AND status = 'failed' AND num_nonnulls(task_key) = lookup.number AND finished_at >= $4
     ORDER BY finished_at DESC LIMIT 50000) latest ) found;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT arm.place - 1 AS arm, COUNT(*), MAX(finished_at)
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
     FROM (SELECT finished_at FROM taskwheel_tasks
-    WHERE kind = arm.name AND status = 'cancelled' AND num_nonnulls(task_key) = arm.number AND finished_at >= $4
+    WHERE kind = lookup.name AND status = 'cancelled' AND num_nonnulls(task_key) = lookup.number AND finished_at >= $4
     ORDER BY finished_at DESC LIMIT 50000) latest ) found;
 COMMIT;
 
 -- Chart the tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'processing' LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at <= $4 LIMIT 1 OFFSET $5;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE kind = ANY($6) AND status = ANY($7) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $8 AND finished_at <= $9
     GROUP BY 1, 2, 3;
@@ -303,10 +312,10 @@ COMMIT;
 -- List tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -315,7 +324,7 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -327,7 +336,7 @@ SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL AND kind > $1 ORDER 
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND task_key = $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = $5 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $6;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -358,11 +367,11 @@ UPDATE taskwheel_tasks
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 COMMIT;
 
 -- Settle a success with a serial key
@@ -381,9 +390,9 @@ COMMIT;
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = 'pending', lease = NULL WHERE id = ANY($1);
 UPDATE taskwheel_tasks
     SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
@@ -402,11 +411,11 @@ UPDATE taskwheel_tasks
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ANY($2);
@@ -416,10 +425,10 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' AND token = ANY($2)
     ORDER BY id LIMIT $3 FOR UPDATE;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
     WHERE id = $13; -- 2 times
@@ -427,7 +436,7 @@ COMMIT;
 
 -- Enqueue in the caller's transaction
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
-    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks
@@ -457,10 +466,10 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 DELETE FROM taskwheel_leases WHERE expires_at <= statement_timestamp();
 SELECT lease FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
 SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND COALESCE(lease, 0) = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
     WHERE id = $13; -- 2 times
@@ -508,7 +517,7 @@ SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, grou
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
-SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) FROM taskwheel_schedules;
+SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) AS revision FROM taskwheel_schedules;
 
 -- Delete a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
@@ -526,11 +535,11 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
-WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for) SELECT unnest($1), unnest($2), unnest($3), unnest($4) RETURNING id) SELECT string_agg(int8send(id), '')
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for) SELECT unnest($1), unnest($2), unnest($3), unnest($4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids
     FROM added;
 COMMIT;
 
@@ -540,9 +549,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
@@ -554,17 +563,17 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
 UPDATE taskwheel_tasks SET status = 'cancelled', finished_at = $1, blocked = 0 WHERE id = ANY($2);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for)
-    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 COMMIT;
 
 -- Run now, and replace an earlier run
@@ -573,36 +582,36 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = 'cancelled', finished_at = $1, blocked = 0 WHERE id = ANY($2);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for)
-    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 COMMIT;
 
 -- Read cursors
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 
 -- Read schedules' latest tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT found.* FROM unnest($1, $2, $3) WITH ORDINALITY arm (name, number, most, place), LATERAL ( SELECT id
-    FROM taskwheel_tasks WHERE schedule_name BETWEEN arm.name AND arm.name
+SELECT found.* FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id
+    FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 1 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
     WHERE id = $13;
@@ -612,9 +621,9 @@ COMMIT;
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
     WHERE id = $13;
@@ -624,11 +633,11 @@ COMMIT;
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
@@ -636,23 +645,23 @@ COMMIT;
 -- Chart a crowded kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT statement_timestamp();
+SELECT statement_timestamp() AS now;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 AND kind = $1 LIMIT 1 OFFSET $2;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND kind = $1 LIMIT 1 OFFSET $2;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND kind = $6 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'processing' AND kind = $1 LIMIT 1 OFFSET $2;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'processing' AND kind = $6 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at <= $4 LIMIT 1 OFFSET $5;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE kind = ANY($6) AND status = ANY($7) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $8 AND finished_at <= $9
     GROUP BY 1, 2, 3;
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600, COUNT(*)
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE id = ANY($6) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = $7 THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
@@ -661,8 +670,8 @@ COMMIT;
 -- List a rare kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 AND CASE WHEN kind = $3 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $4;
 SELECT 1 FROM taskwheel_tasks
@@ -682,15 +691,15 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List a schedule's pending tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN schedule_name = $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
@@ -698,21 +707,21 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List tasks by time
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN created_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
 SELECT created_at FROM taskwheel_tasks WHERE id >= $1 ORDER BY id LIMIT 1; -- 24 times
-SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) , (SELECT id
-    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN created_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
@@ -734,10 +743,10 @@ LISTEN "taskwheel_…";
 
 -- Enqueue in the caller's transaction, and wake other processes
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
-    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 SELECT pg_notify('taskwheel_' || 'taskwheel_tasks'::regclass::oid, message) FROM unnest($1) message;
 
 -- Enqueue, and wake other processes
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
-    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') FROM added;
+    VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 SELECT pg_notify('taskwheel_' || 'taskwheel_tasks'::regclass::oid, message) FROM unnest($1) message;

@@ -8,22 +8,22 @@ PRAGMA cache_size = -4096;
 PRAGMA foreign_keys = ON;
 PRAGMA temp_store = MEMORY;
 PRAGMA cache_size = -4096;
-SELECT sqlite_version();
-SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT sqlite_version() AS server;
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 BEGIN IMMEDIATE;
-SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
-SELECT sqlite_version();
-SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT sqlite_version() AS server;
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Migrate a current database
-SELECT sqlite_version();
-SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations';
-SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations;
+SELECT sqlite_version() AS server;
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
@@ -48,7 +48,7 @@ SELECT id, status, task_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key
 
 -- Enqueue with every option
 BEGIN IMMEDIATE;
-SELECT +?;
+SELECT +? AS now;
 INSERT INTO taskwheel_tasks (created_at, kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata) SELECT +?, *
     FROM ( VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
@@ -89,7 +89,7 @@ UPDATE taskwheel_kinds
 COMMIT;
 
 -- Claim tasks with serial keys
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -103,13 +103,13 @@ SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE ser
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 WITH lines (name) AS (SELECT value FROM json_each(?)), oldest AS MATERIALIZED ( SELECT (SELECT id
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
-    WHERE blocked > 0 AND status = 'pending' AND serial_key = name ORDER BY id LIMIT 1) AS id, name
+    WHERE blocked > 0 AND status = 'pending' AND serial_key = name ORDER BY id LIMIT 1) AS id, name AS serial_key
     FROM lines) SELECT * FROM oldest WHERE id IS NOT NULL;
 SELECT id, kind FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND blocked + 0 > 0;
 UPDATE taskwheel_tasks NOT INDEXED SET blocked = blocked - 1 WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -118,7 +118,7 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? );
@@ -128,10 +128,10 @@ UPDATE taskwheel_tasks NOT INDEXED
 COMMIT;
 
 -- Claim no kind
-SELECT +?;
+SELECT +? AS now;
 
 -- Claim when nothing is due
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -140,11 +140,12 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, (0 - priority), run_at, NULL FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -152,11 +153,11 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? );
@@ -166,7 +167,7 @@ UPDATE taskwheel_tasks NOT INDEXED
 COMMIT;
 
 -- Claim more than the first look shows
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -175,7 +176,7 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? );
@@ -183,11 +184,12 @@ UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
     FROM json_each(?));
 COMMIT;
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, (0 - priority), run_at, NULL FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
@@ -195,7 +197,7 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -205,11 +207,11 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
 BEGIN IMMEDIATE;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
     WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
-SELECT kind, COUNT(*), +? FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+SELECT kind, COUNT(*) AS running, +? AS now FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
     UNION ALL SELECT NULL, 0, +?;
 SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? );
@@ -220,7 +222,7 @@ UPDATE taskwheel_kinds SET paced_until = +? WHERE kind = +?;
 COMMIT;
 
 -- Claim a large task
-SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -229,7 +231,7 @@ SELECT * FROM (SELECT +? AS arm, (0 - priority), run_at, NULL
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS arm, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
     ORDER BY run_at, id LIMIT +? );
@@ -248,10 +250,10 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Find a line's head
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
     WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -262,8 +264,8 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, l
     ORDER BY kind;
 
 -- Count the tasks
-SELECT +?;
-SELECT 0, kind, COUNT(*), COUNT(CASE WHEN run_at <= +? THEN 1 END), MIN(run_at)
+SELECT +? AS now;
+SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= +? THEN 1 END) AS due, MIN(run_at) AS oldest
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0 GROUP BY kind
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
@@ -272,57 +274,57 @@ SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finis
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1;
-SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
+    FROM (SELECT finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest);
-SELECT * FROM (SELECT +? AS arm, MAX(id) FROM (SELECT id, recoveries
+SELECT * FROM (SELECT +? AS lookup, MAX(id) AS id FROM (SELECT id, recoveries
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 1000) latest WHERE recoveries > 0);
-SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
+    FROM (SELECT finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'failed' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'failed' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest);
-SELECT * FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at
+    FROM (SELECT finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'cancelled' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest) UNION ALL SELECT *
-    FROM (SELECT +? AS arm, COUNT(*), MAX(finished_at) FROM (SELECT finished_at
+    FROM (SELECT +? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM (SELECT finished_at
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE kind = +? AND status = 'cancelled' AND (task_key IS NOT NULL) = +? AND finished_at >= +?
     ORDER BY finished_at DESC LIMIT 50000) latest);
 
 -- Chart the tasks
-SELECT +?;
+SELECT +? AS now;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
@@ -330,16 +332,16 @@ SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at 
 
 -- List tasks
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by id
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by key
@@ -350,7 +352,7 @@ SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key I
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SELECT value
     FROM json_each(?)) AND task_key = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Save a checkpoint
@@ -376,11 +378,11 @@ UPDATE taskwheel_tasks NOT INDEXED
     FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 COMMIT;
 
 -- Settle a success with a serial key
@@ -398,9 +400,9 @@ COMMIT;
 
 -- Settle one of each other outcome
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = 'pending', lease = NULL WHERE id IN (SELECT value
     FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED
@@ -419,11 +421,11 @@ UPDATE taskwheel_tasks NOT INDEXED
     FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (SELECT value FROM json_each(?));
@@ -433,11 +435,11 @@ COMMIT;
 BEGIN IMMEDIATE;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND token IN (SELECT value FROM json_each(?))
     ORDER BY id LIMIT +?;
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
     WHERE id = +?; -- 2 times
@@ -480,11 +482,11 @@ SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?))
     ORDER BY id LIMIT +?;
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
     WHERE id = +?; -- 2 times
@@ -529,7 +531,7 @@ SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, grou
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
-SELECT MAX(edits) FROM taskwheel_schedule_edits;
+SELECT MAX(edits) AS revision FROM taskwheel_schedule_edits;
 
 -- Delete a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
@@ -546,7 +548,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
     VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
@@ -560,10 +562,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT +?;
+SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
@@ -575,12 +577,12 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
@@ -596,12 +598,12 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = 'cancelled', finished_at = +?, blocked = 0
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
@@ -611,21 +613,21 @@ COMMIT;
 -- Read cursors
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 
 -- Read schedules' latest tasks
 SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL SELECT *
     FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
     ORDER BY schedule_name DESC, id DESC LIMIT 1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Cancel a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
     WHERE id = +?;
@@ -634,9 +636,9 @@ COMMIT;
 
 -- Retry a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +?;
+SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
     WHERE id = +?;
@@ -645,47 +647,47 @@ COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL, NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
-SELECT +?;
+SELECT +? AS now;
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 COMMIT;
 
 -- Chart a crowded kind
-SELECT +?;
+SELECT +? AS now;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? LIMIT 1 OFFSET +?;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 AND kind = +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 AND kind = +?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' AND kind = +?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
     GROUP BY 1, 2, 3;
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600, ( finished_at ) / 1000000 / 3600, COUNT(*)
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = +? THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
 
 -- List a rare kind
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN kind = +? THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT +?;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
@@ -710,13 +712,13 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List a schedule's pending tasks
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN schedule_name = +? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
@@ -724,20 +726,20 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201), NULL, NULL
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by time
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
 SELECT created_at FROM taskwheel_tasks NOT INDEXED WHERE id >= +? ORDER BY id LIMIT 1; -- 24 times
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id ASC LIMIT 1) , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
-    ORDER BY id DESC LIMIT 1);
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;

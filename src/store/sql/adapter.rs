@@ -183,7 +183,7 @@ pub(super) trait Adapter: Send + Sync {
     /// arm's index, the rank, `run_at` and a NULL.
     fn heads<'a>(&self, arms: &[Arm<'a>], below_recoveries: u32) -> Sql<'a> {
         let query = sql!(
-            "SELECT ? AS arm, {rank}, run_at, NULL FROM taskwheel_tasks {by_ready}
+            "SELECT ? AS lookup, {rank} AS number, run_at, NULL AS kind FROM taskwheel_tasks {by_ready}
              WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {rank} >= ? AND recoveries < ?
              ORDER BY {rank}, run_at LIMIT ?",
             ArmField::Index,

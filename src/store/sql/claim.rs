@@ -145,7 +145,7 @@ async fn take_round(
     // Only a payload within its share comes with the row, so no answer can pass the byte limit.
     let share = budget.bytes / arms.iter().map(|arm| arm.limit).sum::<usize>();
     let query = sql!(
-        "SELECT ? AS arm, id, run_at, {bytes} AS bytes,
+        "SELECT ? AS lookup, id, run_at, {bytes} AS bytes,
              CASE WHEN {bytes} <= ? THEN payload END AS payload,
              CASE WHEN {bytes} <= ? THEN checkpoint END AS checkpoint,
              task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for

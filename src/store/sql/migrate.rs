@@ -96,8 +96,7 @@ impl Engine {
             return Ok(0);
         }
         // A later migration may say that earlier releases can go on, as a rolling deploy needs.
-        let versions =
-            "SELECT MAX(version), MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations";
+        let versions = "SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations";
         let row = session.fetch_one(sql!(versions)).await?;
         let (found, latest) = (row.size(0), self.latest_version());
         if row.size(1) > latest {

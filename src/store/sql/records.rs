@@ -23,7 +23,12 @@ pub(super) async fn load(
     session: &mut Session<'_>,
     rest: Sql<'_>,
 ) -> Result<Vec<TaskRecord>, Error> {
-    load_with(session, "NULL, NULL, NULL", rest).await
+    load_with(
+        session,
+        "NULL AS payload, NULL AS checkpoint, NULL AS output",
+        rest,
+    )
+    .await
 }
 
 /// Locks the first processing tasks that meet `condition`. They are found first and locked by

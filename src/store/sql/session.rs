@@ -110,7 +110,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) async fn now(&mut self) -> Result<DateTime<Utc>, Error> {
-        Ok(self.fetch_one(sql!("SELECT {now}")).await?.time(0))
+        Ok(self.fetch_one(sql!("SELECT {now} AS now")).await?.time(0))
     }
 
     /// Notes that `kind` has a new pending task.

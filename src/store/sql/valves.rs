@@ -49,7 +49,7 @@ pub(super) async fn lock(tx: &mut Session<'_>, kinds: Vec<&str>) -> Result<Valve
     }
     // A statement of its own: the one above may have waited, and sees the tasks as they were before.
     let running = sql!(
-        "SELECT kind, COUNT(*), {now} FROM taskwheel_tasks {by_running}
+        "SELECT kind, COUNT(*) AS running, {now} AS now FROM taskwheel_tasks {by_running}
          WHERE status = 'processing' AND kind IN ? GROUP BY kind
          UNION ALL SELECT NULL, 0, {now}",
         kinds,

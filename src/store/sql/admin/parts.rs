@@ -123,14 +123,14 @@ pub(super) async fn ids_in_use(
     session: &mut Session<'_>,
     ids: RangeInclusive<i64>,
 ) -> Result<Option<RangeInclusive<i64>>, Error> {
-    let end = |order: &str| {
+    let end = |order: &str, name: &str| {
         let first = format!(
-            "(SELECT id FROM taskwheel_tasks {{by_id}} WHERE id BETWEEN ? AND ? ORDER BY id {order} LIMIT 1)"
+            "(SELECT id FROM taskwheel_tasks {{by_id}} WHERE id BETWEEN ? AND ? ORDER BY id {order} LIMIT 1) AS {name}"
         );
         sql!(first, *ids.start(), *ids.end())
     };
-    let ends = sql!("SELECT").then(end("ASC")).then(sql!(","));
-    let row = session.fetch_one(ends.then(end("DESC"))).await?;
+    let ends = sql!("SELECT").then(end("ASC", "low")).then(sql!(","));
+    let row = session.fetch_one(ends.then(end("DESC", "high"))).await?;
     let ends = row.maybe_int(0).zip(row.maybe_int(1));
     Ok(ends.map(|(low, high)| low..=high))
 }

@@ -40,7 +40,8 @@ pub(super) async fn summaries(
 async fn summarise(session: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<TaskSummary>, Error> {
     // One character more than fits, so that the summary can tell that it was cut.
     let preview = TaskSummary::PREVIEW_BYTES + 1;
-    let contents = format!("SUBSTR(payload, 1, {preview}), NULL, NULL");
+    let contents =
+        format!("SUBSTR(payload, 1, {preview}) AS payload, NULL AS checkpoint, NULL AS output");
     let tasks = records::load_with(session, &contents, rest).await?;
     Ok(tasks.iter().map(TaskSummary::from).collect())
 }

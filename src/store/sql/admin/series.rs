@@ -70,8 +70,8 @@ async fn count(
             "status,
              {{step_of}} CASE WHEN run_at > ? OR created_at > ? THEN NULL
                  WHEN run_at < ? AND created_at < ? THEN ?
-                 WHEN run_at > created_at THEN run_at ELSE created_at END {{in_steps_of}} {step},
-             {{step_of}} finished_at {{in_steps_of}} {step}, COUNT(*)"
+                 WHEN run_at > created_at THEN run_at ELSE created_at END {{in_steps_of}} {step} AS due_step,
+             {{step_of}} finished_at {{in_steps_of}} {step} AS finished_step, COUNT(*) AS tasks"
         ),
         now,
         now,

@@ -64,7 +64,7 @@ impl Tally {
     /// One statement, so that a task that is claimed meanwhile is counted once.
     async fn unfinished(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
         let ready = sql!(
-            "0, kind, COUNT(*), COUNT(CASE WHEN run_at <= ? THEN 1 END), MIN(run_at)",
+            "0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 END) AS due, MIN(run_at) AS oldest",
             self.now
         );
         let counts = (Part::ready().select(ready))
@@ -108,7 +108,7 @@ impl Tally {
         };
         let arms = Vec::from_iter(kinds.iter().flat_map(with_and_without_key));
         let count = sql!(
-            "SELECT ? AS arm, COUNT(*), MAX(finished_at) FROM",
+            "SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM",
             ArmField::Index
         );
         let count = count.then(latest("finished_at", status, DateTime::UNIX_EPOCH, limit));
@@ -143,7 +143,7 @@ impl Tally {
             return Ok(());
         }
         let since = self.now - KindStatistics::RAN_TWICE_WINDOW;
-        let newest = sql!("SELECT ? AS arm, MAX(id) FROM", ArmField::Index)
+        let newest = sql!("SELECT ? AS lookup, MAX(id) AS id FROM", ArmField::Index)
             .then(latest("id, recoveries", status, since, limit))
             .then(sql!("WHERE recoveries > 0"));
         for row in session.fetch(session.adapter().each(newest, &arms)).await? {

@@ -59,16 +59,16 @@ const PHRASES: Phrases = Phrases {
     migrations: &[include_str!("1.sql")],
     // Each `CREATE TABLE` is atomic, commits by itself and is safe to repeat.
     lock_migrations: None,
-    has_schema: "SELECT COUNT(*) FROM information_schema.tables
+    has_schema: "SELECT COUNT(*) AS found FROM information_schema.tables
         WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
-    server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit'))",
+    server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server",
     begin: "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
         SET wait_timeout = 10, innodb_lock_wait_timeout = 1; \
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
     commit: then_restore!("COMMIT"),
     rollback: then_restore!("ROLLBACK"),
     begin_for_user: "BEGIN",
-    schedule_revision: "SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) FROM taskwheel_schedules",
+    schedule_revision: "SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules",
     notify: None,
     words: &[
         ("now", "UTC_TIMESTAMP(6)"),

@@ -47,8 +47,8 @@ const PHRASES: Phrases = Phrases {
     lock_migrations: Some(
         "SELECT pg_advisory_xact_lock(hashtext('taskwheel ' || current_schema()))",
     ),
-    has_schema: "SELECT COUNT(*) FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid)",
-    server_version: "SELECT current_setting('server_encoding') || ' ' || current_setting('server_version')",
+    has_schema: "SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid)",
+    server_version: "SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server",
     // A queue's statistics are always out of date, so the planner is left nothing but the indexes.
     begin: "BEGIN ISOLATION LEVEL READ COMMITTED; \
         SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), \
@@ -58,7 +58,7 @@ const PHRASES: Phrases = Phrases {
     commit: "COMMIT",
     rollback: "ROLLBACK",
     begin_for_user: "BEGIN",
-    schedule_revision: "SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) FROM taskwheel_schedules",
+    schedule_revision: "SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) AS revision FROM taskwheel_schedules",
     notify: Some(concat!(
         "SELECT pg_notify(",
         channel!(),
@@ -152,7 +152,7 @@ impl Adapter for Postgres {
             return Added::unless_taken(session, insert).await;
         }
         // One row for all the ids, since a row each costs a tenth as much as the insert itself.
-        let packed = sql!("RETURNING id) SELECT string_agg(int8send(id), '') FROM added");
+        let packed = sql!("RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added");
         let row = session
             .fetch_one(sql!("WITH added AS (").then(insert).then(packed))
             .await?;
@@ -164,7 +164,7 @@ impl Adapter for Postgres {
 
     fn each<'a>(&self, query: Sql<'a>, arms: &[Arm<'a>]) -> Sql<'a> {
         let over_arms = sql!(
-            "SELECT found.* FROM unnest(?, ?, ?) WITH ORDINALITY arm (name, number, most, place), LATERAL (",
+            "SELECT found.* FROM unnest(?, ?, ?) WITH ORDINALITY lookup (name, number, most, place), LATERAL (",
             Arg::list(arms.iter().map(|arm| arm.name)),
             Arg::list(arms.iter().map(|arm| arm.number)),
             Arg::list(arms.iter().map(|arm| arm.limit)),
@@ -174,7 +174,7 @@ impl Adapter for Postgres {
 
     fn heads<'a>(&self, arms: &[Arm<'a>], below_recoveries: u32) -> Sql<'a> {
         sql!(
-            "SELECT *, NULL::text FROM taskwheel_heads(?, ?, ?, ?)",
+            "SELECT *, NULL::text AS kind FROM taskwheel_heads(?, ?, ?, ?) ready (lookup, number, run_at)",
             Arg::list(arms.iter().map(|arm| arm.name)),
             Arg::list(arms.iter().map(|arm| arm.number)),
             arms.iter().map(|arm| arm.limit).max(),
@@ -183,7 +183,11 @@ impl Adapter for Postgres {
     }
 
     fn holders<'a>(&self, kind: &'a str, keys: Arg<'a>) -> Sql<'a> {
-        sql!("SELECT * FROM taskwheel_holders(?, ?)", kind, keys)
+        sql!(
+            "SELECT * FROM taskwheel_holders(?, ?) holder (id, status, task_key)",
+            kind,
+            keys
+        )
     }
 
     fn leases_in_use(&self) -> &'static str {
@@ -210,9 +214,9 @@ impl Adapter for Postgres {
 
 fn column_of(field: ArmField) -> &'static str {
     match field {
-        ArmField::Index => "arm.place - 1",
-        ArmField::Name => "arm.name",
-        ArmField::Number => "arm.number",
-        ArmField::Limit => "arm.most",
+        ArmField::Index => "lookup.place - 1",
+        ArmField::Name => "lookup.name",
+        ArmField::Number => "lookup.number",
+        ArmField::Limit => "lookup.most",
     }
 }

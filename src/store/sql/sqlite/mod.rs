@@ -36,14 +36,14 @@ const PHRASES: Phrases = Phrases {
     name: "SQLite",
     migrations: &[include_str!("1.sql")],
     lock_migrations: None,
-    has_schema: "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'taskwheel_migrations'",
-    server_version: "SELECT sqlite_version()",
+    has_schema: "SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations'",
+    server_version: "SELECT sqlite_version() AS server",
     // A transaction that reads first fails at its first write, however long it would wait.
     begin: "BEGIN IMMEDIATE",
     commit: "COMMIT",
     rollback: "ROLLBACK",
     begin_for_user: "BEGIN IMMEDIATE",
-    schedule_revision: "SELECT MAX(edits) FROM taskwheel_schedule_edits",
+    schedule_revision: "SELECT MAX(edits) AS revision FROM taskwheel_schedule_edits",
     notify: None,
     words: &[
         ("is_cancelled", "cancel_requested = 1"),
@@ -99,7 +99,7 @@ impl Adapter for Sqlite {
     fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
         let query = format!(
             "WITH lines (name) AS ?, oldest AS MATERIALIZED (
-                 SELECT (SELECT id {IN_LINE} name ORDER BY id LIMIT 1) AS id, name FROM lines)
+                 SELECT (SELECT id {IN_LINE} name ORDER BY id LIMIT 1) AS id, name AS serial_key FROM lines)
              SELECT * FROM oldest WHERE id IS NOT NULL"
         );
         sql!(query, Arg::list(keys.iter().copied()))
