@@ -1,16 +1,15 @@
 //! A task store of your own, and its proof: `cargo run --example own_store --features testing`.
 //!
-//! It keeps rows in a map and scans them, so that only the rules are left to read. The mutex
+//! It keeps rows in a map and scans them, and leaves every decision to `store::rules`. The mutex
 //! stands for your database's transactions. docs/writing-a-store.md explains each method.
 
 use std::{
-    cmp::Reverse,
     collections::{BTreeMap, HashMap},
     sync::{Mutex, MutexGuard},
 };
 
 use taskwheel::{
-    Enqueued, Error, Status, TaskId, async_trait,
+    Enqueued, Error, Status, TaskId, TaskRecord, async_trait,
     chrono::{DateTime, SubsecRound, Utc},
     store::*,
     testing::conformance::{Suite, task_store_tests},
@@ -23,20 +22,9 @@ struct ScanStore(Mutex<Tables>);
 struct Tables {
     now: DateTime<Utc>,
     last_id: i64,
-    tasks: BTreeMap<TaskId, Row>,
+    tasks: BTreeMap<TaskId, TaskRecord>,
     expiries: HashMap<LeaseId, DateTime<Utc>>,
     cursors: HashMap<String, Cursor>,
-}
-
-struct Row {
-    /// The columns that a claim answers with.
-    task: ClaimedTask,
-    kind: String,
-    priority: i16,
-    status: Status,
-    changed_at: DateTime<Utc>,
-    token: Option<Token>,
-    lease: Option<LeaseId>,
 }
 
 impl ScanStore {
@@ -58,84 +46,59 @@ impl Tables {
     }
 
     fn insert(&mut self, new: ValidTask) -> Enqueued {
-        let has_its_key = |row: &&Row| row.task.key == new.key && row.kind == new.kind;
+        let has_its_key = |task: &&TaskRecord| task.key == new.key && task.kind == new.kind;
         if new.key.is_some()
             && let Some(first) = self.tasks.values().find(has_its_key)
         {
-            return Enqueued::duplicate(first.task.id, first.status);
+            return Enqueued::duplicate(first.id, first.status);
         }
         self.last_id += 1;
         let id = TaskId::new(self.last_id);
-        let mut task = ClaimedTask::new(id, new.payload, new.due.run_at(self.now));
-        (task.key, task.max_attempts, task.origin) = (new.key, new.max_attempts, new.origin);
-        let row = Row {
-            task,
-            kind: new.kind,
-            priority: new.priority,
-            status: Status::Pending,
-            changed_at: self.now,
-            token: None,
-            lease: None,
-        };
-        self.tasks.insert(id, row);
+        self.tasks.insert(id, TaskRecord::new(id, new, self.now));
         Enqueued::added(id)
     }
 
     fn claim(&mut self, want: &Want, request: &ClaimRequest, budget: &mut Budget) -> Batch {
-        let is_wanted = |row: &&mut Row| row.status == Status::Pending && row.kind == want.kind;
-        let rows = self.tasks.values_mut().filter(is_wanted);
-        let (mut due, later): (Vec<_>, Vec<_>) = rows.partition(|row| row.task.run_at <= self.now);
-        due.sort_by_key(|row| (Reverse(row.priority), row.task.run_at, row.task.id));
+        let is_wanted =
+            |task: &&TaskRecord| task.status == Status::Pending && task.kind == want.kind;
+        let wanted = self.tasks.values().filter(is_wanted);
+        let (mut due, later): (Vec<_>, Vec<_>) = wanted.partition(|task| task.run_at <= self.now);
+        due.sort_by_key(|task| rules::claim_order(task));
+        let next = later.iter().map(|task| task.run_at).min();
 
-        let mut tasks = Vec::new();
-        for row in due {
-            if budget.passes_over(row.task.is_suspect()) {
-                continue;
-            }
-            if tasks.len() == want.count || !budget.take(row.task.bytes(), row.task.is_suspect()) {
-                return Batch::new(tasks, Remaining::Due);
-            }
-            row.status = Status::Processing;
-            (row.token, row.lease) = (Some(request.token), Some(request.lease));
-            tasks.push(row.task.clone());
+        let batch = budget.fill(
+            due,
+            want.count,
+            next.map_or(Remaining::Nothing, Remaining::Later),
+        );
+        for claimed in &batch.tasks {
+            rules::claim(self.tasks.get_mut(&claimed.id).unwrap(), request, self.now);
         }
-        let next = later.iter().map(|row| row.task.run_at).min();
-        Batch::new(tasks, next.map_or(Remaining::Nothing, Remaining::Later))
+        batch
     }
 
     fn settle(&mut self, Settlement { claim, outcome, .. }: &Settlement) -> Settled {
-        let row = self.tasks.get_mut(&claim.id);
-        let Some(row) = row.filter(|row| row.token == Some(claim.token)) else {
-            return Settled::Stale;
-        };
-        if row.status != Status::Processing {
-            return Settled::AlreadySettled(row.status);
+        match self.tasks.get_mut(&claim.id) {
+            Some(task) => rules::settle(task, claim.token, outcome, self.now),
+            None => Settled::Stale,
         }
-        (row.status, row.changed_at) = (outcome.status(), self.now);
-        row.task.attempts += u32::from(outcome.uses_attempt());
-        if let Some(delay) = outcome.delay() {
-            row.task.run_at = self.now + delay;
-        }
-        Settled::Applied(row.status)
     }
 
     fn fire(&mut self, fire: Fire) -> Fired {
-        let is_its = |row: &&mut Row| {
-            let origin = row.task.origin.as_ref();
-            !row.status.is_finished() && origin.is_some_and(|it| it.schedule == fire.schedule)
+        let is_its = |task: &&mut TaskRecord| {
+            let origin = task.origin.as_ref();
+            !task.status.is_finished() && origin.is_some_and(|it| it.schedule == fire.schedule)
         };
         let unfinished: Vec<_> = self.tasks.values_mut().filter(is_its).collect();
         let cursor = self.cursors.entry(fire.schedule.clone());
         let cursor = cursor.or_insert_with(|| Cursor::new(&fire.schedule));
 
-        let states = unfinished.iter().map(|row| (row.status, row.task.attempts));
+        let states = unfinished.iter().map(|task| (task.status, task.attempts));
         if let Err(answer) = fire.apply(cursor, states, self.now) {
             return answer;
         }
-        if matches!(fire.guard, Guard::Skip | Guard::Supersede) {
-            for superseded in unfinished {
-                (superseded.status, superseded.changed_at) = (Status::Failed, self.now);
-            }
+        for task in unfinished {
+            rules::displace(task, fire.guard, self.now);
         }
         fire.task
             .map_or(Fired::Moved, |task| Fired::Enqueued(self.insert(task).id()))
@@ -174,56 +137,34 @@ impl TaskStore for ScanStore {
     }
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
-        let mut tables = self.begin();
-        for row in tables.tasks.values_mut() {
-            let is_abandoned = row
-                .token
-                .is_some_and(|token| request.abandoned.contains(&token));
-            if is_abandoned && row.status == Status::Processing {
-                (row.status, row.token) = (Status::Pending, None);
-            }
+        let tables = &mut *self.begin();
+        for task in tables.tasks.values_mut() {
+            rules::abandon(task, &request.abandoned, tables.now);
         }
-        Ok(request
-            .settlements
-            .iter()
-            .map(|it| tables.settle(it))
-            .collect())
+        let settlements = request.settlements.iter();
+        Ok(settlements.map(|it| tables.settle(it)).collect())
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
-        let Tables {
-            now,
-            tasks,
-            expiries,
-            ..
-        } = &mut *self.begin();
-        expiries.retain(|_, at| now < at);
-        let is_lost = |row: &&mut Row| {
-            let is_leased = row.lease.is_some_and(|lease| expiries.contains_key(&lease));
-            row.status == Status::Processing && !is_leased
+        let tables = &mut *self.begin();
+        tables.expiries.retain(|_, at| tables.now < *at);
+        let is_lost = |task: &&mut TaskRecord| {
+            let is_leased = task
+                .lease
+                .is_some_and(|id| tables.expiries.contains_key(&id));
+            task.status == Status::Processing && !is_leased
         };
         let mut recovered = Recovered::default();
-        for row in tasks.values_mut().filter(is_lost).take(request.limit) {
-            row.status = match row.task.recoveries < request.max_recoveries {
-                true => Status::Pending,
-                false => Status::Failed,
-            };
-            (row.token, row.changed_at) = (None, *now);
-            row.task.recoveries += 1;
-            recovered.count(row.status);
+        let lost = tables.tasks.values_mut().filter(is_lost);
+        for task in lost.take(request.limit) {
+            recovered.count(rules::recover(task, request.max_recoveries, tables.now));
         }
         Ok(recovered)
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
         let Tables { now, tasks, .. } = &mut *self.begin();
-        let past = tasks.extract_if(.., |_, row| {
-            let (keyed, failed) = (row.task.key.is_some(), row.status == Status::Failed);
-            let period = request.retention.period(keyed, failed);
-            row.status.is_finished()
-                && request.kinds.contains(&row.kind)
-                && period.is_some_and(|period| row.changed_at + period <= *now)
-        });
+        let past = tasks.extract_if(.., |_, task| rules::is_prunable(task, request, *now));
         Ok(past.take(request.limit).count())
     }
 

@@ -1,9 +1,9 @@
-//! A schedule's fire, and the rule by which a store decides it.
+//! Asking a store to fire a schedule.
 
 use chrono::{DateTime, Utc};
 
 use super::{Capabilities, Cursor, ValidTask};
-use crate::{Error, Origin, Overlap, Schedule, Status, TaskId, TaskRecord};
+use crate::{Error, Origin, Overlap, Schedule, TaskId};
 
 /// A cursor change and a task, to be stored together or not at all.
 ///
@@ -98,70 +98,4 @@ impl Fire {
         }
         self
     }
-
-    /// Whether [`apply`](Self::apply) needs the schedule's unfinished tasks.
-    pub(super) fn is_guarded(&self) -> bool {
-        self.task.is_some() && self.guard != Guard::Allow
-    }
-
-    /// Decides the fire for a store, and changes `stored`, its cursor or a [new](Cursor::new) one.
-    /// `unfinished` gives the status and the attempts used of each unfinished task of the schedule.
-    ///
-    /// After `Ok`, do to those tasks what the [`Guard`] says, and add the new one.
-    ///
-    /// # Errors
-    ///
-    /// With the fire's answer, when it adds no task. Store the cursor all the same.
-    pub fn apply(
-        &self,
-        stored: &mut Cursor,
-        unfinished: impl IntoIterator<Item = (Status, u32)>,
-        now: DateTime<Utc>,
-    ) -> Result<(), Fired> {
-        let mut unfinished = unfinished.into_iter();
-        let overlaps = match self.guard {
-            Guard::Skip | Guard::Wait | Guard::Supersede => !unfinished.all(awaits_retry),
-            Guard::Allow | Guard::Replace => false,
-        };
-        if let Some(new) = &self.cursor {
-            if new.version != stored.version {
-                return Err(Fired::Conflict);
-            }
-            if new.fired_through > stored.fired_through.max(Some(now)) {
-                return Err(Fired::Early);
-            }
-        }
-        if overlaps && self.guard != Guard::Skip {
-            return Err(Fired::Waiting);
-        }
-        if let Some(new) = &self.cursor {
-            *stored = Cursor {
-                version: stored.version + 1,
-                skips: stored.skips,
-                ..new.clone()
-            };
-        }
-        if self.task.is_none() {
-            return Err(Fired::Moved);
-        }
-        if overlaps {
-            stored.skips += 1;
-            return Err(Fired::Skipped);
-        }
-        Ok(())
-    }
-
-    /// What the new task does to an unfinished one.
-    pub(super) fn displace(&self, task: &mut TaskRecord, now: DateTime<Utc>) {
-        match self.guard {
-            Guard::Skip | Guard::Supersede => task.supersede(now),
-            Guard::Replace => drop(task.cancel(now)),
-            Guard::Allow | Guard::Wait => {}
-        }
-    }
-}
-
-/// Whether a task with this status and so many attempts used is only waiting to retry.
-pub(super) fn awaits_retry((status, attempts): (Status, u32)) -> bool {
-    status == Status::Pending && attempts > 0
 }

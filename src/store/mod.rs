@@ -13,13 +13,13 @@ mod lease;
 mod limits;
 #[cfg(feature = "memory")]
 mod memory;
+pub mod rules;
 mod schedule_store;
 mod settle;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 mod sql;
 mod task_store;
 mod upkeep;
-mod valve;
 mod wakeup;
 
 #[cfg(feature = "memory")]
@@ -33,12 +33,13 @@ pub use self::{
         TaskSummary,
     },
     capabilities::Capabilities,
-    claim::{Batch, Budget, ClaimRequest, Claimed, Remaining, Want},
+    claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
     cursor::{Cursor, Cursors},
     ext::TaskStoreExt,
     fire::{Fire, Fired, Guard},
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
+    rules::Budget,
     schedule_store::ScheduleStore,
     settle::{SettleRequest, Settled, Settlement},
     task_store::TaskStore,

@@ -1,7 +1,7 @@
 //! Telling a store how claims ended.
 
 use super::{Claim, Outcome, Token};
-use crate::{Status, TaskRecord};
+use crate::Status;
 
 /// Outcomes to record, and claims to undo.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,15 +50,4 @@ pub enum Settled {
     Stale,
     /// Another transaction has the task locked. Ask again.
     Busy,
-}
-
-impl Settled {
-    /// The answer when `token` does not own the task; `None` when it does.
-    pub(super) fn refusal(task: Option<&TaskRecord>, token: Token) -> Option<Self> {
-        match task {
-            Some(task) if task.is_owned_by(token) => None,
-            Some(task) if task.token == Some(token) => Some(Self::AlreadySettled(task.status)),
-            _ => Some(Self::Stale),
-        }
-    }
 }

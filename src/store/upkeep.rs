@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
-use crate::{task::MAX_RECOVERIES, time::CENTURY};
+use chrono::{DateTime, Utc};
+
+use crate::{
+    Status,
+    task::MAX_RECOVERIES,
+    time::{CENTURY, later},
+};
 
 /// How many lost tasks to take back.
 ///
@@ -38,7 +44,7 @@ pub struct Recovered {
 
 impl Recovered {
     /// Counts a task that its recovery left with `status`.
-    pub fn count(&mut self, status: crate::Status) {
+    pub fn count(&mut self, status: Status) {
         if status.is_finished() {
             self.ended += 1;
         } else {
@@ -134,5 +140,17 @@ impl Retention {
             (false, false) => self.finished,
         };
         period.filter(|&period| period <= CENTURY)
+    }
+
+    /// Whether a task that ended with `status` at `finished_at` has been kept long enough.
+    pub(super) fn has_passed(
+        &self,
+        keyed: bool,
+        status: Status,
+        finished_at: DateTime<Utc>,
+        now: DateTime<Utc>,
+    ) -> bool {
+        let period = self.period(keyed, status == Status::Failed);
+        period.is_some_and(|period| later(finished_at, period) <= now)
     }
 }

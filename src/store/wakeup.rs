@@ -17,14 +17,14 @@ pub enum Wakeup {
 
 /// Passes wake-ups to every listener in this process.
 #[derive(Clone, Debug)]
-pub(super) struct Bell<T>(broadcast::Sender<T>);
+pub(super) struct Broadcast<T>(broadcast::Sender<T>);
 
-impl<T: Clone + Send + 'static> Bell<T> {
+impl<T: Clone + Send + 'static> Broadcast<T> {
     pub(super) fn new() -> Self {
         Self(broadcast::Sender::new(256))
     }
 
-    pub(super) fn ring(&self, wakeup: T) {
+    pub(super) fn send(&self, wakeup: T) {
         // An error only means that nobody listens.
         let _ = self.0.send(wakeup);
     }

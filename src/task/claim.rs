@@ -4,7 +4,12 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 
-use super::{Metadata, Origin, SUSPECT_RECOVERIES, TaskId, Token};
+use super::{Metadata, Origin, TaskId, Token};
+
+/// From this many recoveries on, a task is a suspect: a consumer holds at most one.
+pub(crate) const SUSPECT_RECOVERIES: u32 = 2;
+/// A lease that expires under a task with this many recoveries fails it.
+pub(crate) const MAX_RECOVERIES: u32 = 5;
 
 /// The proof that a worker owns a task. It goes stale when the task is settled or recovered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,9 +9,8 @@ mod outcome;
 mod record;
 pub(crate) mod shape;
 mod status;
-mod transition;
 
-pub(crate) use self::transition::{MAX_RECOVERIES, SUSPECT_RECOVERIES};
+pub(crate) use self::claim::{MAX_RECOVERIES, SUSPECT_RECOVERIES};
 pub use self::{
     claim::{AsClaim, Claim, ClaimedTask},
     id::{LeaseId, TaskId, Token},

@@ -60,8 +60,8 @@ pub struct TaskRecord {
     pub output: Option<String>,
     /// The fire that made it.
     pub origin: Option<Origin>,
-    /// Outlasts the settle, so that a repeated one is recognised.
-    pub(crate) token: Option<Token>,
+    /// The token of its last claim. It outlasts the settle, so that a repeated one is recognised.
+    pub token: Option<Token>,
 }
 
 /// One run of a task.
@@ -211,7 +211,7 @@ impl TaskRecord {
         }
     }
 
-    pub(super) fn attempt(
+    pub(crate) fn attempt(
         &self,
         number: u32,
         end: DateTime<Utc>,

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::{ListRequest, TaskAdmin, TaskFilter, list::check_batch};
-use crate::{Error, Status, TaskId, TaskRecord};
+use crate::{Error, Status, TaskId, TaskRecord, store::rules};
 
 /// Few enough that a batch holds its locks only for a moment.
 const BATCH: usize = 500;
@@ -76,8 +76,8 @@ impl ChangeRequest {
     pub fn apply_to(&self, task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
         self.statuses.contains(&task.status)
             && match self.action {
-                Action::Retry => task.retry(now),
-                Action::Cancel => task.cancel(now),
+                Action::Retry => rules::retry(task, now),
+                Action::Cancel => rules::cancel(task, now),
                 Action::Delete => task.status != Status::Processing,
             }
     }

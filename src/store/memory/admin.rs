@@ -97,7 +97,7 @@ impl TaskAdmin for MemoryStore {
             let kind = kind.or_insert_with(|| KindState::new(name));
             let applied = change.apply_to(kind);
             let index = state.table.index.kind(name);
-            (index.paused, index.valve.limits) = (kind.paused, kind.limits);
+            (index.paused, index.limiter.limits) = (kind.paused, kind.limits);
             state.table.wakeups.push(Wakeup::Kind(name.to_owned()));
             Ok(applied)
         })

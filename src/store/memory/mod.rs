@@ -16,7 +16,7 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use self::{clock::Clock, table::Table};
-use super::{Capabilities, Cursor, KindState, Lease, LeaseId, Wakeup, wakeup::Bell};
+use super::{Capabilities, Cursor, KindState, Lease, LeaseId, Wakeup, wakeup::Broadcast};
 use crate::Schedule;
 
 /// A store in this process's memory, for tests and for work that may be lost in a restart.
@@ -29,8 +29,8 @@ use crate::Schedule;
 pub struct MemoryStore {
     state: Arc<Mutex<State>>,
     capabilities: Capabilities,
-    wakeups: Bell<Wakeup>,
-    schedule_changes: Bell<()>,
+    wakeups: Broadcast<Wakeup>,
+    schedule_changes: Broadcast<()>,
 }
 
 struct State {
@@ -69,8 +69,8 @@ impl MemoryStore {
         Self {
             state: Arc::new(Mutex::new(state)),
             capabilities: Capabilities::BUILT_IN,
-            wakeups: Bell::new(),
-            schedule_changes: Bell::new(),
+            wakeups: Broadcast::new(),
+            schedule_changes: Broadcast::new(),
         }
     }
 
@@ -104,7 +104,7 @@ impl MemoryStore {
         drop(state);
         wakeups
             .into_iter()
-            .for_each(|wakeup| self.wakeups.ring(wakeup));
+            .for_each(|wakeup| self.wakeups.send(wakeup));
         answer
     }
 }

@@ -48,7 +48,7 @@ impl ScheduleStore for MemoryStore {
             None => state.schedules.remove(name),
         };
         state.schedule_revision += 1;
-        self.schedule_changes.ring(());
+        self.schedule_changes.send(());
         Ok(true)
     }
 }

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     Enqueued, Status, TaskId, TaskRecord,
-    store::{ValidTask, Wakeup, valve::Valve},
+    store::{ValidTask, Wakeup, rules::KindLimiter},
 };
 
 pub(super) struct Table {
@@ -41,7 +41,7 @@ pub(super) struct Kind {
     /// What is left of keyed tasks that are no longer whole.
     pub(super) shrunk: HashMap<String, Shrunk>,
     pub(super) paused: bool,
-    pub(super) valve: Valve,
+    pub(super) limiter: KindLimiter,
 }
 
 pub(super) struct Shrunk {

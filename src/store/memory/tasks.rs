@@ -6,13 +6,13 @@ use futures::stream::BoxStream;
 
 use super::{LeaseRow, MemoryStore, State, table::Table};
 use crate::{
-    Enqueued, Error, Status, TaskId, TaskRecord,
+    Enqueued, Error, TaskId, TaskRecord,
     store::{
         Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired, Lease,
         LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal, SettleRequest,
-        Settled, Settlement, TaskStore, ValidTask, Wakeup, Want, claim::Budget,
+        Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
+        rules::{self, Budget},
     },
-    time::later,
 };
 
 #[async_trait]
@@ -71,19 +71,22 @@ impl TaskStore for MemoryStore {
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
         self.with(|state, now| {
-            for &token in &request.abandoned {
-                for id in state.processing(|task| task.is_owned_by(token)) {
-                    state.table.update(id, |task| task.abandon(now));
+            if !request.abandoned.is_empty() {
+                for id in state.processing(|task| {
+                    task.token
+                        .is_some_and(|token| request.abandoned.contains(&token))
+                }) {
+                    state
+                        .table
+                        .update(id, |task| rules::abandon(task, &request.abandoned, now));
                 }
             }
             let settle = |Settlement { claim, outcome }: &Settlement| {
-                Settled::refusal(state.table.get(claim.id), claim.token).unwrap_or_else(|| {
-                    let status = state.table.update(claim.id, |task| {
-                        task.settle(outcome, now);
-                        task.status
-                    });
-                    status.map_or(Settled::Stale, Settled::Applied)
-                })
+                let settle = |task: &mut _| rules::settle(task, claim.token, outcome, now);
+                state
+                    .table
+                    .update(claim.id, settle)
+                    .unwrap_or(Settled::Stale)
             };
             Ok(request.settlements.iter().map(settle).collect())
         })
@@ -96,8 +99,7 @@ impl TaskStore for MemoryStore {
             let lost = state.processing(|task| !state.is_live(task.lease, now));
             for id in lost.into_iter().take(request.limit) {
                 state.table.update(id, |task| {
-                    task.recover(request.max_recoveries, now);
-                    recovered.count(task.status);
+                    recovered.count(rules::recover(task, request.max_recoveries, now));
                 });
             }
             Ok(recovered)
@@ -135,7 +137,7 @@ impl TaskStore for MemoryStore {
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
         self.with(|state, _| {
             let task = state.table.rows.get_mut(&claim.id);
-            let task = task.filter(|task| task.is_owned_by(claim.token));
+            let task = task.filter(|task| rules::refusal(task, claim.token).is_none());
             task.ok_or(Error::Stale)?.checkpoint = Some(progress.to_owned());
             Ok(())
         })
@@ -168,7 +170,8 @@ impl State {
             return answer;
         }
         for id in unfinished {
-            self.table.update(id, |task| fire.displace(task, now));
+            self.table
+                .update(id, |task| rules::displace(task, fire.guard, now));
         }
         let enqueue = |task| Fired::Enqueued(self.table.insert(task, now).id());
         fire.task.map_or(Fired::Moved, enqueue)
@@ -186,7 +189,7 @@ fn claim_kind(
     let Some(kind) = kind.filter(|kind| !kind.paused) else {
         return Batch::default();
     };
-    let count = want.count.min(kind.valve.allowance(kind.running, now));
+    let count = want.count.min(kind.limiter.allowance(kind.running, now));
     let first_later = (now, TaskId::new(i64::MAX));
     let due = kind
         .ready
@@ -196,56 +199,29 @@ fn claim_kind(
         .ready
         .values()
         .filter_map(|level| level.range(first_later..).next());
-    let mut remaining = next
+    let later = next
         .min()
         .map_or(Remaining::Nothing, |&(at, _)| Remaining::Later(at));
 
-    let mut tasks = Vec::new();
-    for task in due
-        .filter_map(|&(_, id)| table.get(id))
-        .map(TaskRecord::to_claimed)
-    {
-        if budget.passes_over(task.is_suspect()) {
-            continue;
-        }
-        if tasks.len() == count || !budget.take(task.bytes(), task.is_suspect()) {
-            remaining = Remaining::Due;
-            break;
-        }
-        tasks.push(task);
-    }
-    for claimed in &tasks {
-        table.update(claimed.id, |task| {
-            task.status = Status::Processing;
-            task.token = Some(request.token);
-            task.lease = Some(request.lease);
-            task.consumer = Some(request.consumer.clone());
-            task.started_at = Some(now);
-        });
+    let mut batch = budget.fill(due.filter_map(|&(_, id)| table.get(id)), count, later);
+    for claimed in &batch.tasks {
+        table.update(claimed.id, |task| rules::claim(task, request, now));
     }
 
     let kind = table.index.kind(&want.kind);
-    kind.valve.spend(tasks.len(), now);
-    if remaining == Remaining::Due {
-        remaining = kind.valve.remaining(kind.running, now);
+    kind.limiter.spend(batch.tasks.len(), now);
+    if batch.remaining == Remaining::Due {
+        batch.remaining = kind.limiter.remaining(kind.running, now);
     }
-    Batch {
-        tasks,
-        remaining,
-        limited: kind.valve.limits.is_limited(),
-    }
+    batch.limited = kind.limiter.limits.is_limited();
+    batch
 }
 
 fn prune(table: &mut Table, request: &PruneRequest, now: DateTime<Utc>) -> usize {
-    let is_past = |keyed, status, finished_at| {
-        let period = request.retention.period(keyed, status == Status::Failed);
-        period.is_some_and(|period| later(finished_at, period) <= now)
-    };
-    let is_due = |&(finished_at, id): &(DateTime<Utc>, TaskId)| {
-        table.get(id).is_some_and(|task| {
-            is_past(task.key.is_some(), task.status, finished_at)
-                && request.kinds.contains(&task.kind)
-        })
+    let is_due = |&(_, id): &(DateTime<Utc>, TaskId)| {
+        table
+            .get(id)
+            .is_some_and(|task| rules::is_prunable(task, request, now))
     };
     let due = table.index.finished.iter().copied().filter(is_due);
     let due: Vec<_> = due.take(request.limit).collect();
@@ -258,7 +234,11 @@ fn prune(table: &mut Table, request: &PruneRequest, now: DateTime<Utc>) -> usize
     if request.retention.period(true, false).is_some() {
         for kind in &request.kinds {
             let shrunk = &mut table.index.kind(kind).shrunk;
-            let due = shrunk.extract_if(|_, task| is_past(true, task.status, task.finished_at));
+            let due = shrunk.extract_if(|_, task| {
+                request
+                    .retention
+                    .has_passed(true, task.status, task.finished_at, now)
+            });
             pruned += due.take(request.limit - pruned).count();
         }
     }

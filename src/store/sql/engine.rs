@@ -1,124 +1,83 @@
-//! What every operation shares: the store's state, a deadline, and a retry after contention.
+//! What every operation starts from: sessions on a database whose schema is known to be usable.
 
-use std::{
-    ops::Deref,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
-
-use tokio::time::{Instant, sleep};
+use std::sync::{Arc, OnceLock};
 
 use super::{
-    adapter::{Adapter, Fault},
-    announce::Announcer,
-    connections::Connections,
-    group::Group,
-    pool::DynPool,
-    probe::Bookmarks,
+    connection::{Connections, Notifier, Session},
+    schema,
+    text::{Row, Sql},
 };
-use crate::{
-    Error,
-    store::{Capabilities, wakeup::Bell},
-    time::{Backoff, after, readable},
-};
+use crate::Error;
 
-/// The store, apart from the type of its pool. Clones share everything but their settings.
+/// Clones share everything but their settings.
 #[derive(Clone)]
-pub(super) struct Engine {
-    shared: Arc<Shared>,
-    pub(super) capabilities: Capabilities,
-    pub(super) timeout: Duration,
-    pub(super) poll_only: bool,
-}
-
-pub(super) struct Shared {
-    pub(super) adapter: &'static dyn Adapter,
-    pub(super) pool: Box<dyn DynPool>,
-    pub(super) connections: Connections,
-    /// What the server says of itself, once it and the schema are known to be usable.
-    pub(super) checked_server: OnceLock<String>,
-    pub(super) announcer: Announcer,
-    pub(super) schedule_changes: Bell<()>,
-    pub(super) group: Group,
-    pub(super) bookmarks: Bookmarks,
-}
-
-impl Deref for Engine {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.shared
-    }
+pub(crate) struct Engine {
+    pub(crate) connections: Connections,
+    pub(crate) notifier: Notifier,
+    /// What the server says of itself, once it and the schema have passed their check.
+    server: Arc<OnceLock<String>>,
 }
 
 impl Engine {
-    pub(super) fn new(adapter: &'static dyn Adapter, pool: Box<dyn DynPool>) -> Self {
-        let shared = Shared {
-            adapter,
-            pool,
-            connections: Connections::default(),
-            checked_server: OnceLock::new(),
-            announcer: Announcer::new(),
-            schedule_changes: Bell::new(),
-            group: Group::new(adapter.phrases().single_writer),
-            bookmarks: Bookmarks::default(),
-        };
+    pub(crate) fn new(connections: Connections) -> Self {
         Self {
-            shared: Arc::new(shared),
-            capabilities: Capabilities::BUILT_IN,
-            timeout: Duration::from_secs(10),
-            poll_only: false,
+            connections,
+            notifier: Notifier::new(),
+            server: Arc::default(),
         }
+    }
+
+    /// Fails unless the server and the schema are usable, and answers with the server's version.
+    /// Once they were, it asks no more.
+    pub(crate) async fn check(&self) -> Result<&str, Error> {
+        if let Some(server) = self.server.get() {
+            return Ok(server);
+        }
+        // The box keeps this future from adding its size to that of every call.
+        let server = Box::pin(schema::check(&self.connections)).await?;
+        Ok(self.server.get_or_init(|| server))
+    }
+
+    pub(crate) async fn checked(&self) -> Result<&Connections, Error> {
+        self.check().await.map(|_| &self.connections)
     }
 
     /// Repeats `attempt` while other transactions are in its way, until the timeout.
-    pub(super) async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, Error>
+    pub(crate) fn retry<T, F>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> impl Future<Output = Result<T, Error>>
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let deadline = after(Instant::now(), self.timeout);
-        let mut backoff = Backoff::up_to(Duration::from_millis(100));
-        loop {
-            match attempt().await {
-                Err(error) if self.fault(&error) == Some(Fault::Contention) => {
-                    if Instant::now() >= deadline {
-                        let what = format!(
-                            "another transaction was in the way ({error}), and did not end"
-                        );
-                        return Err(self.timed_out(&what));
-                    }
-                    sleep(backoff.next_wait()).await;
-                }
-                result => return result,
-            }
+        self.connections.retry(attempt)
+    }
+
+    /// Runs one short read, outside any transaction.
+    pub(crate) async fn read(&self, query: Sql<'_>) -> Result<Vec<Row>, Error> {
+        let connections = self.checked().await?;
+        self.retry(|| async { connections.reader().await?.fetch(query.clone()).await })
+            .await
+    }
+
+    /// A session for an operator's reads of tasks, which must not hold up the loops. Where plans
+    /// are kept, only the settings of a transaction keep them good.
+    pub(crate) async fn long_reader(&self) -> Result<Session<'_>, Error> {
+        let session = self.checked().await?.pooled().await?;
+        match session.dialect.sql().keeps_plans {
+            true => session.begin().await,
+            false => Ok(session),
         }
     }
 
-    /// `None` unless the database itself refused, in which case the statement took no effect.
-    pub(super) fn fault(&self, error: &Error) -> Option<Fault> {
-        let Error::Store(error) = error else {
-            return None;
-        };
-        Some(
-            self.adapter
-                .fault(error.downcast_ref::<sqlx::Error>()?.as_database_error()?),
-        )
+    pub(crate) async fn begin(&self) -> Result<Session<'_>, Error> {
+        self.checked().await?.writer().await?.begin().await
     }
 
-    pub(super) fn explain(&self, error: sqlx::Error) -> Error {
-        match error.as_database_error() {
-            Some(refusal) if self.adapter.fault(refusal) == Fault::MissingSchema => {
-                super::migrate::missing_schema(refusal.message())
-            }
-            _ => Error::store(error),
-        }
+    /// Commits, if a transaction was begun, and passes the session's wake-ups on.
+    pub(crate) async fn commit(&self, session: Session<'_>) -> Result<(), Error> {
+        self.notifier
+            .announce(&self.connections, session.commit().await?);
+        Ok(())
     }
-
-    pub(super) fn timed_out(&self, what: &str) -> Error {
-        timed_out(what, self.timeout)
-    }
-}
-
-pub(super) fn timed_out(what: &str, limit: Duration) -> Error {
-    Error::Timeout(format!("{what} within {}", readable(limit)))
 }

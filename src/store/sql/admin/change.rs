@@ -10,70 +10,71 @@ use crate::{
         Action, ChangeRequest, Wakeup,
         sql::{
             engine::Engine,
-            records::{self, with_ids},
-            statement::{Arg, sql},
+            tasks::records::{self, with_ids},
+            text::{Arg, sql},
         },
     },
     time::Backoff,
 };
 
-/// Outlasts a claim or a settle. A handler's transaction may go on for as long as it likes.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long to wait for a locked task. It outlasts a claim or a settle.
+/// A handler's transaction may go on for as long as it likes.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
-impl Engine {
-    /// Never waits for a lock while it holds others, so one locked task delays no other.
-    pub(super) async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
-        let deadline = Instant::now() + PATIENCE.min(self.timeout);
-        let mut backoff = Backoff::up_to(Duration::from_millis(100));
-        let mut left = BTreeSet::from_iter(request.ids.iter().copied());
-        let mut changed = 0;
-        while !left.is_empty() {
-            let (count, locked) = self.retry(|| self.change_unlocked(request, &left)).await?;
-            (changed, left) = (changed + count, locked);
-            match left.first() {
-                Some(id) if Instant::now() >= deadline => {
-                    return Err(Error::Conflict(format!(
-                        "task {id} is locked by an open transaction, such as its handler's \
+/// Never waits for a lock while it holds others, so one locked task delays no other.
+pub(crate) async fn change_tasks(engine: &Engine, request: &ChangeRequest) -> Result<usize, Error> {
+    let deadline = Instant::now() + LOCK_TIMEOUT.min(engine.connections.timeout);
+    let mut backoff = Backoff::up_to(Duration::from_millis(100));
+    let mut left = BTreeSet::from_iter(request.ids.iter().copied());
+    let mut changed = 0;
+    while !left.is_empty() {
+        let (count, locked) = engine
+            .retry(|| change_unlocked(engine, request, &left))
+            .await?;
+        (changed, left) = (changed + count, locked);
+        match left.first() {
+            Some(id) if Instant::now() >= deadline => {
+                return Err(Error::Conflict(format!(
+                    "task {id} is locked by an open transaction, such as its handler's \
                          `complete_in`: try again when that has ended"
-                    )));
-                }
-                Some(_) => sleep(backoff.next_wait()).await,
-                None => {}
+                )));
             }
+            Some(_) => sleep(backoff.next_wait()).await,
+            None => {}
         }
-        Ok(changed)
     }
+    Ok(changed)
+}
 
-    /// Answers with how many tasks changed, and with those that would have but for a lock.
-    async fn change_unlocked(
-        &self,
-        request: &ChangeRequest,
-        ids: &BTreeSet<TaskId>,
-    ) -> Result<(usize, BTreeSet<TaskId>), Error> {
-        let mut tx = self.transaction().await?;
-        let lock = with_ids(ids.iter().copied(), "{lock_or_skip}");
-        let mut tasks = records::load(&mut tx, lock).await?;
-        let skipped = ids - &BTreeSet::from_iter(tasks.iter().map(|task| task.id));
-        let mut locked = match skipped.is_empty() {
-            true => Vec::new(),
-            false => records::load(&mut tx, with_ids(skipped, "")).await?,
-        };
-        let now = tx.now().await?;
-        locked.retain_mut(|task| request.apply_to(task, now));
-        tasks.retain_mut(|task| request.apply_to(task, now));
+/// Answers with how many tasks changed, and with those that would have but for a lock.
+async fn change_unlocked(
+    engine: &Engine,
+    request: &ChangeRequest,
+    ids: &BTreeSet<TaskId>,
+) -> Result<(usize, BTreeSet<TaskId>), Error> {
+    let mut tx = engine.begin().await?;
+    let lock = with_ids(ids.iter().copied()).then(sql!("{LockOrSkip}"));
+    let mut tasks = records::load(&mut tx, lock).await?;
+    let skipped = ids - &BTreeSet::from_iter(tasks.iter().map(|task| task.id));
+    let mut locked = match skipped.is_empty() {
+        true => Vec::new(),
+        false => records::load(&mut tx, with_ids(skipped)).await?,
+    };
+    let now = tx.now().await?;
+    locked.retain_mut(|task| request.apply_to(task, now));
+    tasks.retain_mut(|task| request.apply_to(task, now));
 
-        if request.action != Action::Delete {
-            records::save(&mut tx, &tasks).await?;
-        } else if !tasks.is_empty() {
-            let ids = Arg::list(tasks.iter().map(|task| task.id));
-            tx.execute(sql!("{delete_tasks_with} id IN ?", ids)).await?;
-            records::follow_up(&mut tx, &tasks).await?;
-        }
-        if tasks.iter().any(|task| task.serial_key.is_some()) {
-            // The next in line may be of any kind.
-            tx.wakeups.push(Wakeup::AnyKind);
-        }
-        tx.commit().await?;
-        Ok((tasks.len(), locked.iter().map(|task| task.id).collect()))
+    if request.action != Action::Delete {
+        records::save(&mut tx, &tasks).await?;
+    } else if !tasks.is_empty() {
+        let ids = Arg::list(tasks.iter().map(|task| task.id));
+        tx.execute(sql!("{DeleteTasksWhere} id IN ?", ids)).await?;
+        records::follow_up(&mut tx, &tasks).await?;
     }
+    if tasks.iter().any(|task| task.serial_key.is_some()) {
+        // The next in line may be of any kind.
+        tx.wakeups.push(Wakeup::AnyKind);
+    }
+    engine.commit(tx).await?;
+    Ok((tasks.len(), locked.iter().map(|task| task.id).collect()))
 }

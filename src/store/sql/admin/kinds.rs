@@ -6,41 +6,40 @@ use crate::{
         KindChange, KindState,
         sql::{
             engine::Engine,
-            row::Row,
-            statement::{Sql, sql},
-            valves,
+            tasks::limits,
+            text::{Row, Sql, sql},
         },
     },
     time::micros,
 };
 
 fn select() -> Sql<'static> {
-    let columns = valves::COLUMNS;
-    sql!(format!("SELECT {columns}, limits_set FROM taskwheel_kinds"))
+    let columns = limits::COLUMNS;
+    sql!("SELECT {columns}, limits_set FROM taskwheel_kinds")
 }
 
-fn state(row: &(dyn Row + 'static)) -> KindState {
+fn state(row: &Row) -> KindState {
     KindState {
-        kind: row.text(0),
-        paused: row.flag(1),
-        limits: valves::valve(row).limits,
-        limits_set: row.flag(6),
+        kind: row.text("kind"),
+        paused: row.flag("paused"),
+        limits: limits::limiter(row).limits,
+        limits_set: row.flag("limits_set"),
     }
 }
 
-pub(super) async fn all(engine: &Engine) -> Result<Vec<KindState>, Error> {
+pub(crate) async fn all(engine: &Engine) -> Result<Vec<KindState>, Error> {
     let all = select().then(sql!("ORDER BY kind"));
-    let rows = engine.slow_reader().await?.fetch(all).await?;
-    Ok(rows.iter().map(|row| state(&**row)).collect())
+    let rows = engine.checked().await?.pooled().await?.fetch(all).await?;
+    Ok(rows.iter().map(state).collect())
 }
 
-pub(super) async fn change(engine: &Engine, change: &KindChange) -> Result<bool, Error> {
-    let (mut tx, kind) = (engine.transaction().await?, change.kind());
+pub(crate) async fn change(engine: &Engine, change: &KindChange) -> Result<bool, Error> {
+    let (mut tx, kind) = (engine.begin().await?, change.kind());
     let insert = sql!("INSERT INTO taskwheel_kinds (kind) VALUES (?)", kind);
-    let or_lock = engine.adapter.or_update("kind", &["kind"]);
+    let or_lock = engine.connections.dialect.or_update("kind", &["kind"]);
     tx.execute(insert.then(or_lock)).await?;
     let this = select().then(sql!("WHERE kind = ?", kind));
-    let mut state = state(&*tx.fetch_one(this).await?);
+    let mut state = state(&tx.fetch_one(this).await?);
     let applied = change.apply_to(&mut state);
     if applied {
         let limits = state.limits;
@@ -58,5 +57,5 @@ pub(super) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
         tx.execute(update).await?;
         tx.wake_kind(kind);
     }
-    tx.commit().await.map(|()| applied)
+    engine.commit(tx).await.map(|()| applied)
 }

@@ -17,22 +17,22 @@ use crate::{
     store::{
         Page, TaskSummary,
         sql::{
-            session::Session,
-            statement::{Arg, Sql, sql},
+            connection::Session,
+            text::{Arg, Fragment, Sql, sql},
         },
     },
 };
 
 const FIRST_WALK: i64 = 2_000;
-/// Longer, since it starts [`DISORDER`] early, and sorting by time must read each task.
+/// This walk is longer than the first, since it starts [`DISORDER`] early, and sorting by time must read each task.
 const WALK_FROM_A_TIME: i64 = 30_000;
-/// The most tasks to sort, and failing that how many more ids to walk.
+/// Each round gives the most tasks to sort and, if there are more, how many further ids to walk.
 const ROUNDS: [(usize, i64); 3] = [(15_000, 20_000), (40_000, 100_000), (120_000, LONGEST_WALK)];
 const LONGEST_WALK: i64 = 200_000;
 /// How far `created_at` may be out of step with the order of ids.
 const DISORDER: TimeDelta = TimeDelta::minutes(10);
 
-pub(super) async fn page(
+pub(crate) async fn page(
     session: &mut Session<'_>,
     request: &ListRequest,
 ) -> Result<Page<TaskSummary>, Error> {
@@ -61,7 +61,7 @@ pub(super) async fn page(
     Ok(Page { items, next })
 }
 
-/// Rises along the list.
+/// A sort key that rises along the list.
 fn place(request: &ListRequest, id: TaskId) -> i64 {
     match request.oldest_first {
         true => id.get(),
@@ -123,7 +123,7 @@ impl Search<'_> {
             let from = high.saturating_sub(count).max(low);
             (from, high, (from > low).then(|| low..=from - 1))
         };
-        let stretch = Part::new("{by_id}", sql!("id BETWEEN ? AND ?", from, to));
+        let stretch = Part::new(Fragment::ById, sql!("id BETWEEN ? AND ?", from, to));
         let passing = stretch.select(sql!("id"));
         let passing = passing.then(conditions(&self.request.filter));
         let wanted = self.wanted();
@@ -153,7 +153,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// One more than fills the page, to tell whether there is another.
+    /// How many tasks to look for: one more than fills the page, to tell whether there is another.
     fn wanted(&self) -> usize {
         (self.request.limit + 1).saturating_sub(self.found.len())
     }
@@ -170,9 +170,9 @@ impl Search<'_> {
         } else {
             "DESC"
         };
-        let first = sql!(format!("ORDER BY {by} {direction} LIMIT ?"), limit);
+        let first = sql!("ORDER BY {by} {direction} LIMIT ?", limit);
         let rows = session.fetch(passing.then(first)).await?;
-        self.found.extend(rows.iter().map(|row| row.id(0)));
+        self.found.extend(rows.iter().map(|row| row.id()));
         Ok(())
     }
 
@@ -204,10 +204,12 @@ async fn id_at(
 ) -> Result<i64, Error> {
     while low < high {
         let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
-        let next =
-            "SELECT created_at FROM taskwheel_tasks {by_id} WHERE id >= ? ORDER BY id LIMIT 1";
-        match session.fetch(sql!(next, middle)).await?.pop() {
-            Some(row) if row.time(0) < time => low = middle + 1,
+        let next = sql!(
+            "SELECT created_at FROM taskwheel_tasks {ById} WHERE id >= ? ORDER BY id LIMIT 1",
+            middle
+        );
+        match session.fetch(next).await?.pop() {
+            Some(row) if row.time("created_at") < time => low = middle + 1,
             _ => high = middle,
         }
     }
@@ -221,11 +223,11 @@ async fn few<'a>(
 ) -> Result<Option<Vec<Part<'a>>>, Error> {
     let part = if let Some(ids) = &filter.ids {
         let named = sql!("id IN ?", Arg::list(ids.iter().copied()));
-        (!ids.is_empty()).then(|| Part::new("{by_id}", named))
+        (!ids.is_empty()).then(|| Part::new(Fragment::ById, named))
     } else if let Some(key) = &filter.key {
         let kinds = parts::keyed_kinds(session, filter.kind.as_deref()).await?;
         let named = |kinds| sql!("kind IN ? AND task_key = ?", Arg::list(kinds), key);
-        (!kinds.is_empty()).then(|| Part::new("{by_key}", named(kinds)))
+        (!kinds.is_empty()).then(|| Part::new(Fragment::ByKey, named(kinds)))
     } else {
         return Ok(None);
     };
@@ -239,7 +241,7 @@ async fn shortcuts<'a>(
 ) -> Result<Vec<(Vec<Part<'a>>, TaskFilter)>, Error> {
     let (mut shortcuts, kind) = (Vec::new(), filter.kind.as_deref());
     if let Some(name) = &filter.schedule {
-        let fired = Part::new("{by_schedule}", sql!("schedule_name = ?", name));
+        let fired = Part::new(Fragment::BySchedule, sql!("schedule_name = ?", name));
         let mut rest = filter.clone();
         rest.schedule = None;
         shortcuts.push((vec![fired], rest));

@@ -7,44 +7,50 @@ use chrono::{DateTime, Utc};
 use crate::{
     Error, Status,
     store::sql::{
-        session::Session,
-        statement::{Arg, Sql, sql},
+        connection::Session,
+        text::{Arg, Fragment, Sql, sql},
     },
 };
 
 /// The tasks that meet `condition`, which are a few stretches of `index`.
 #[derive(Clone)]
 pub(super) struct Part<'a> {
-    index: &'static str,
+    index: Fragment,
     pub(super) condition: Sql<'a>,
 }
 
 impl<'a> Part<'a> {
-    pub(super) fn new(index: &'static str, condition: Sql<'a>) -> Self {
+    pub(super) fn new(index: Fragment, condition: Sql<'a>) -> Self {
         Self { index, condition }
     }
 
     pub(super) fn ready() -> Self {
-        Self::new("{by_ready}", sql!("status = 'pending' AND blocked = 0"))
+        Self::new(
+            Fragment::ByReady,
+            sql!("status = 'pending' AND blocked = 0"),
+        )
     }
 
     pub(super) fn blocked() -> Self {
-        Self::new("{by_blocked}", sql!("status = 'pending' AND blocked > 0"))
+        Self::new(
+            Fragment::ByBlocked,
+            sql!("status = 'pending' AND blocked > 0"),
+        )
     }
 
     pub(super) fn running() -> Self {
-        Self::new("{by_running}", sql!("status = 'processing'"))
+        Self::new(Fragment::ByRunning, sql!("status = 'processing'"))
     }
 
-    /// Neither list may be empty.
+    /// The tasks that ended at or after `since`. Neither list may be empty.
     pub(super) fn finished(kinds: Vec<String>, statuses: &[Status], since: DateTime<Utc>) -> Self {
         let condition = sql!(
-            "kind IN ? AND {final_status} IN ? AND {keyed} IN (0, 1) AND finished_at >= ?",
+            "kind IN ? AND {FinalStatus} IN ? AND {Keyed} IN (0, 1) AND finished_at >= ?",
             Arg::list(kinds),
             Arg::list(statuses.iter().map(|status| status.as_str())),
             since,
         );
-        Self::new("{by_finished}", condition)
+        Self::new(Fragment::ByFinished, condition)
     }
 
     pub(super) fn of_kind(mut self, kind: Option<&'a str>) -> Self {
@@ -56,7 +62,8 @@ impl<'a> Part<'a> {
 
     /// `SELECT columns` from these tasks. It ends within its `WHERE`.
     pub(super) fn select(&self, columns: Sql<'a>) -> Sql<'a> {
-        let from = sql!(format!("FROM taskwheel_tasks {} WHERE", self.index));
+        let index = self.index;
+        let from = sql!("FROM taskwheel_tasks {index} WHERE");
         let select = sql!("SELECT").then(columns);
         select.then(from).then(self.condition.clone())
     }
@@ -78,21 +85,26 @@ pub(super) fn and_also(condition: Sql<'_>) -> Sql<'_> {
     case.then(sql!("THEN 1 ELSE 0 END = 1"))
 }
 
-/// The kinds that have a finished task, and perhaps others; or just `only`.
+/// Lists `only`, or else every kind that has a finished task, and perhaps others.
 pub(super) async fn finished_kinds(
     session: &mut Session<'_>,
     only: Option<&str>,
 ) -> Result<Vec<String>, Error> {
-    let index = Part::new("{by_finished}", sql!("{in_finished_index}"));
+    let index = Part::new(Fragment::ByFinished, sql!("{InFinishedIndex}"));
     kinds(session, index, only).await
 }
 
-/// The kinds that have a task with a key, and perhaps others; or just `only`.
+/// Lists `only`, or else every kind that has a task with a key, and perhaps others.
 pub(super) async fn keyed_kinds(
     session: &mut Session<'_>,
     only: Option<&str>,
 ) -> Result<Vec<String>, Error> {
-    kinds(session, Part::new("{by_key}", sql!("{in_key_index}")), only).await
+    kinds(
+        session,
+        Part::new(Fragment::ByKey, sql!("{InKeyIndex}")),
+        only,
+    )
+    .await
 }
 
 /// Hops from each kind to the next, where `DISTINCT` would read the whole index.
@@ -111,26 +123,27 @@ async fn kinds(
         let next = next.then(past_last.unwrap_or_default());
         let found = session.fetch(next.then(sql!("ORDER BY kind LIMIT 1")));
         // A name that is not UTF-8 does not read back as itself, and would be found for ever.
-        match found.await?.pop().map(|row| row.text(0)) {
+        match found.await?.pop().map(|row| row.text("kind")) {
             Some(kind) if !kinds.contains(&kind) => kinds.push(kind),
             _ => return Ok(kinds),
         }
     }
 }
 
-/// From the lowest id in use within `ids` to the highest.
+/// Narrows `ids` to the lowest and the highest that are in use.
 pub(super) async fn ids_in_use(
     session: &mut Session<'_>,
     ids: RangeInclusive<i64>,
 ) -> Result<Option<RangeInclusive<i64>>, Error> {
     let end = |order: &str, name: &str| {
-        let first = format!(
-            "(SELECT id FROM taskwheel_tasks {{by_id}} WHERE id BETWEEN ? AND ? ORDER BY id {order} LIMIT 1) AS {name}"
-        );
-        sql!(first, *ids.start(), *ids.end())
+        sql!(
+            "(SELECT id FROM taskwheel_tasks {ById} WHERE id BETWEEN ? AND ? ORDER BY id {order} LIMIT 1) AS {name}",
+            *ids.start(),
+            *ids.end(),
+        )
     };
     let ends = sql!("SELECT").then(end("ASC", "low")).then(sql!(","));
     let row = session.fetch_one(ends.then(end("DESC", "high"))).await?;
-    let ends = row.maybe_int(0).zip(row.maybe_int(1));
+    let ends = row.maybe_int("low").zip(row.maybe_int("high"));
     Ok(ends.map(|(low, high)| low..=high))
 }

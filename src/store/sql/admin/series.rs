@@ -10,9 +10,8 @@ use crate::{
     store::{
         Series, SeriesRequest,
         sql::{
-            records,
-            session::Session,
-            statement::{Arg, Sql, sql},
+            connection::Session,
+            text::{Arg, Fragment, Sql, sql},
         },
     },
 };
@@ -22,7 +21,7 @@ const EXACT: usize = 5_000;
 /// How many ids are tried at each stride.
 const SAMPLES: i64 = 1_000;
 
-pub(super) async fn chart(
+pub(crate) async fn chart(
     session: &mut Session<'_>,
     request: &SeriesRequest,
 ) -> Result<Series, Error> {
@@ -50,7 +49,13 @@ pub(super) async fn chart(
         let in_use = parts::ids_in_use(session, i64::MIN..=i64::MAX).await?;
         for (stride, ids) in in_use.map(samples).unwrap_or_default() {
             let sampled = sql!("id IN ?", Arg::list(ids)).then(and_also(is_crowded.clone()));
-            count(session, &mut series, Part::new("{by_id}", sampled), stride).await?;
+            count(
+                session,
+                &mut series,
+                Part::new(Fragment::ById, sampled),
+                stride,
+            )
+            .await?;
         }
     }
     Ok(series)
@@ -65,14 +70,11 @@ async fn count(
 ) -> Result<(), Error> {
     let (now, step) = (series.now, series.step_seconds as i64);
     let start = series.points[0].at;
-    let columns = sql!(
-        format!(
-            "status,
-             {{step_of}} CASE WHEN run_at > ? OR created_at > ? THEN NULL
+    let columns = sql!("status,
+             {StepOf} CASE WHEN run_at > ? OR created_at > ? THEN NULL
                  WHEN run_at < ? AND created_at < ? THEN ?
-                 WHEN run_at > created_at THEN run_at ELSE created_at END {{in_steps_of}} {step} AS due_step,
-             {{step_of}} finished_at {{in_steps_of}} {step} AS finished_step, COUNT(*) AS tasks"
-        ),
+                 WHEN run_at > created_at THEN run_at ELSE created_at END {InStepsOf} {step} AS due_step,
+             {StepOf} finished_at {InStepsOf} {step} AS finished_step, COUNT(*) AS tasks",
         now,
         now,
         start,
@@ -82,9 +84,9 @@ async fn count(
     let alike = part.select(columns).then(sql!("GROUP BY 1, 2, 3"));
     for row in session.fetch(alike).await? {
         let time = |column| DateTime::from_timestamp(row.maybe_int(column)? * step, 0);
-        let due_at = time(1).unwrap_or(DateTime::<chrono::Utc>::MAX_UTC);
-        let tasks = weight.saturating_mul(row.size(3) as u64);
-        series.count_alike(tasks, records::status(&*row, 0), due_at, time(2));
+        let due_at = time("due_step").unwrap_or(DateTime::<chrono::Utc>::MAX_UTC);
+        let tasks = weight.saturating_mul(row.size("tasks") as u64);
+        series.count_alike(tasks, row.status(), due_at, time("finished_step"));
     }
     Ok(())
 }

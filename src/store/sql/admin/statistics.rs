@@ -10,8 +10,8 @@ use crate::{
     store::{
         KindStatistics,
         sql::{
-            session::Session,
-            statement::{Arm, ArmField, MAX_ARMS, Sql, sql},
+            connection::Session,
+            text::{Lookup, LookupField, MAX_LOOKUPS, Sql, sql},
         },
     },
     time::between,
@@ -21,7 +21,7 @@ use crate::{
 /// has the recoveries, so each may cost a page from the disk.
 const RAN_TWICE_SEARCH: usize = 2_000;
 
-/// Falls as kinds multiply, so that the work stays about the same.
+/// The most finished tasks of a kind and status to count. It falls as kinds multiply, so that the work stays about the same.
 fn count_limit(kinds: usize) -> usize {
     match kinds {
         0..=1 => 50_000,
@@ -35,7 +35,7 @@ struct Tally {
     kinds: BTreeMap<String, KindStatistics>,
 }
 
-pub(super) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error> {
+pub(crate) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error> {
     let mut tally = Tally {
         now: session.now().await?,
         kinds: BTreeMap::new(),
@@ -44,7 +44,7 @@ pub(super) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error
     let kinds = parts::finished_kinds(session, None).await?;
     let limit = count_limit(kinds.len());
     let search = (RAN_TWICE_SEARCH / 2 / kinds.len().max(1)).max(20);
-    for kinds in kinds.chunks(MAX_ARMS / 2) {
+    for kinds in kinds.chunks(MAX_LOOKUPS / 2) {
         for &status in Status::ALL.iter().filter(|status| status.is_finished()) {
             let recent = tally.finished(session, kinds, status, limit).await?;
             tally.ran_twice(session, recent, status, search).await?;
@@ -61,7 +61,7 @@ impl Tally {
         counts.or_insert_with(|| KindStatistics::new(kind))
     }
 
-    /// One statement, so that a task that is claimed meanwhile is counted once.
+    /// Counts with one statement, so that a task that is claimed meanwhile is counted once.
     async fn unfinished(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
         let ready = sql!(
             "0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 END) AS due, MIN(run_at) AS oldest",
@@ -75,12 +75,12 @@ impl Tally {
             .then(sql!("GROUP BY kind"));
         let now = self.now;
         for row in session.fetch(counts).await? {
-            let (counts, tasks) = (self.of(&row.text(1)), row.size(2) as u64);
-            let oldest = row.maybe_time(4).filter(|&time| time <= now);
+            let (counts, tasks) = (self.of(&row.text("kind")), row.size("tasks") as u64);
+            let oldest = row.maybe_time("oldest").filter(|&time| time <= now);
             let age = oldest.map(|time| between(time, now));
-            match row.int(0) {
+            match row.int("part") {
                 0 => {
-                    counts.due = row.size(3) as u64;
+                    counts.due = row.size("due") as u64;
                     counts.delayed = tasks - counts.due;
                     counts.oldest_due_age = age;
                 }
@@ -91,43 +91,44 @@ impl Tally {
         Ok(())
     }
 
-    /// Counts the tasks with `status`, and answers with the arms in which one finished lately.
+    /// Counts the tasks with `status`, and answers with the lookups in which one finished lately.
     async fn finished<'k>(
         &mut self,
         session: &mut Session<'_>,
         kinds: &'k [String],
         status: Status,
         limit: usize,
-    ) -> Result<Vec<Arm<'k>>, Error> {
-        let with_and_without_key = |name: &'k String| {
-            [0, 1].map(|number| Arm {
-                name,
-                number,
-                limit,
-            })
-        };
-        let arms = Vec::from_iter(kinds.iter().flat_map(with_and_without_key));
+    ) -> Result<Vec<Lookup<'k>>, Error> {
+        let with_and_without_key =
+            |name: &'k String| [0, 1].map(|keyed| Lookup::new(name, keyed, limit));
+        let lookups = Vec::from_iter(kinds.iter().flat_map(with_and_without_key));
         let count = sql!(
             "SELECT ? AS lookup, COUNT(*) AS tasks, MAX(finished_at) AS last_finished_at FROM",
-            ArmField::Index
+            LookupField::Index
         );
         let count = count.then(latest("finished_at", status, DateTime::UNIX_EPOCH, limit));
         let mut recent = Vec::new();
-        for row in session.fetch(session.adapter().each(count, &arms)).await? {
-            let (Some(last), arm) = (row.maybe_time(2), arms[row.size(0)]) else {
+        for row in session
+            .fetch(session.dialect.for_each(count, &lookups))
+            .await?
+        {
+            let (Some(last), lookup) = (
+                row.maybe_time("last_finished_at"),
+                lookups[row.size("lookup")],
+            ) else {
                 continue;
             };
             if between(last, self.now) < KindStatistics::RAN_TWICE_WINDOW {
-                recent.push(arm);
+                recent.push(lookup);
             }
-            let counts = self.of(arm.name);
+            let counts = self.of(lookup.name);
             counts.last_finished_at = counts.last_finished_at.max(Some(last));
             let count = match status {
                 Status::Succeeded => &mut counts.succeeded,
                 Status::Failed => &mut counts.failed,
                 _ => &mut counts.cancelled,
             };
-            *count = (*count + row.size(1) as u64).min(limit as u64);
+            *count = (*count + row.size("tasks") as u64).min(limit as u64);
         }
         Ok(recent)
     }
@@ -135,20 +136,23 @@ impl Tally {
     async fn ran_twice(
         &mut self,
         session: &mut Session<'_>,
-        arms: Vec<Arm<'_>>,
+        lookups: Vec<Lookup<'_>>,
         status: Status,
         limit: usize,
     ) -> Result<(), Error> {
-        if arms.is_empty() {
+        if lookups.is_empty() {
             return Ok(());
         }
         let since = self.now - KindStatistics::RAN_TWICE_WINDOW;
-        let newest = sql!("SELECT ? AS lookup, MAX(id) AS id FROM", ArmField::Index)
+        let newest = sql!("SELECT ? AS lookup, MAX(id) AS id FROM", LookupField::Index)
             .then(latest("id, recoveries", status, since, limit))
             .then(sql!("WHERE recoveries > 0"));
-        for row in session.fetch(session.adapter().each(newest, &arms)).await? {
-            if let Some(id) = row.maybe_int(1) {
-                let counts = self.of(arms[row.size(0)].name);
+        for row in session
+            .fetch(session.dialect.for_each(newest, &lookups))
+            .await?
+        {
+            if let Some(id) = row.maybe_int("id") {
+                let counts = self.of(lookups[row.size("lookup")].name);
                 counts.ran_twice = counts.ran_twice.max(Some(TaskId::new(id)));
             }
         }
@@ -156,12 +160,14 @@ impl Tally {
     }
 }
 
-/// A table of an arm's last tasks to finish with `status`. Its number says whether they have keys.
+/// A table of a lookup's last tasks to finish with `status`. Its number says whether they have keys.
 fn latest(columns: &str, status: Status, since: DateTime<Utc>, limit: usize) -> Sql<'static> {
-    let table = format!(
-        "(SELECT {columns} FROM taskwheel_tasks {{by_finished}}
-          WHERE kind = ? AND {{final_status}} = '{status}' AND {{keyed}} = ? AND finished_at >= ?
-          ORDER BY finished_at DESC LIMIT {limit}) latest"
-    );
-    sql!(table, ArmField::Name, ArmField::Number, since)
+    sql!(
+        "(SELECT {columns} FROM taskwheel_tasks {ByFinished}
+          WHERE kind = ? AND {FinalStatus} = '{status}' AND {Keyed} = ? AND finished_at >= ?
+          ORDER BY finished_at DESC LIMIT {limit}) latest",
+        LookupField::Name,
+        LookupField::Number,
+        since
+    )
 }

@@ -1,0 +1,32 @@
+//! The rules that every store follows, as pure functions of a task's record and the time.
+//!
+//! A store adds only storage and atomicity: it locks a [`TaskRecord`](crate::TaskRecord), applies
+//! a rule, and writes the record back.
+//!
+//! ```
+//! use std::time::Duration;
+//! use taskwheel::{Status, TaskId, TaskRecord, chrono::Utc, store::*};
+//!
+//! let now = Utc::now();
+//! let mut task = TaskRecord::stored(TaskId::new(1), "greet", "null", now);
+//! let request = ClaimRequest::new(&Lease::new(["greet"], Duration::from_secs(30)), [("greet", 1)]);
+//! rules::claim(&mut task, &request, now);
+//!
+//! let success = Outcome::Succeeded { output: None };
+//! let first = rules::settle(&mut task, request.token, &success, now);
+//! let second = rules::settle(&mut task, request.token, &success, now);
+//! assert_eq!(first, Settled::Applied(Status::Succeeded));
+//! assert_eq!(second, Settled::AlreadySettled(Status::Succeeded));
+//! ```
+
+mod budget;
+mod limiter;
+mod overlap;
+mod transition;
+
+pub use self::{
+    budget::{Budget, claim_order},
+    limiter::KindLimiter,
+    overlap::{awaits_retry, displace},
+    transition::{abandon, cancel, claim, is_prunable, recover, refusal, retry, settle},
+};

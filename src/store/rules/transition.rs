@@ -1,0 +1,142 @@
+//! Every change of a task's status.
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    Status, TaskRecord,
+    store::{ClaimRequest, Outcome, PruneRequest, Settled, Token},
+    task::limits::{ERROR_BYTES, MAX_COUNT, cut},
+    time::later,
+};
+
+const FAILURES_KEPT: usize = 10;
+const FAILURE_BYTES: usize = 1 << 10;
+
+/// Gives a pending task to the consumer that made `request`.
+pub fn claim(task: &mut TaskRecord, request: &ClaimRequest, now: DateTime<Utc>) {
+    task.status = Status::Processing;
+    task.token = Some(request.token);
+    task.lease = Some(request.lease);
+    task.consumer = Some(request.consumer.clone());
+    task.started_at = Some(now);
+}
+
+/// Why a worker's write under `token` must change nothing, or `None` if the token owns the task.
+pub fn refusal(task: &TaskRecord, token: Token) -> Option<Settled> {
+    match task.status {
+        _ if task.token != Some(token) => Some(Settled::Stale),
+        Status::Processing => None,
+        status => Some(Settled::AlreadySettled(status)),
+    }
+}
+
+/// Records how a run ended, if `token` owns the task, and gives the store's answer.
+pub fn settle(
+    task: &mut TaskRecord,
+    token: Token,
+    outcome: &Outcome,
+    now: DateTime<Utc>,
+) -> Settled {
+    if let Some(refusal) = refusal(task, token) {
+        return refusal;
+    }
+    if let Some(error) = outcome.error() {
+        note_failure(task, error, now);
+    }
+    if outcome.uses_attempt() {
+        task.attempts = task.attempts.saturating_add(1).min(MAX_COUNT);
+    }
+    if let Some(delay) = outcome.delay() {
+        task.run_at = later(now, delay);
+    }
+    task.output = outcome.output().map(str::to_owned);
+    move_to(task, outcome.status(), now);
+    Settled::Applied(task.status)
+}
+
+/// Hands a task back if one of `tokens` owns it. Those claims never reached their consumer.
+pub fn abandon(task: &mut TaskRecord, tokens: &[Token], now: DateTime<Utc>) {
+    if tokens.iter().any(|&token| refusal(task, token).is_none()) {
+        task.token = None;
+        move_to(task, Status::Pending, now);
+    }
+}
+
+/// Takes back a processing task whose lease is gone, and answers with its new status.
+pub fn recover(task: &mut TaskRecord, max_recoveries: u32, now: DateTime<Utc>) -> Status {
+    task.token = None;
+    task.recoveries = task.recoveries.saturating_add(1).min(MAX_COUNT);
+    if task.recoveries <= max_recoveries {
+        note_failure(task, "the lease expired: its consumer died or stalled", now);
+        move_to(task, Status::Pending, now);
+    } else {
+        let times = task.recoveries;
+        let error = format!("the lease expired {times} times: this task may crash its process");
+        note_failure(task, &error, now);
+        move_to(task, Status::Failed, now);
+    }
+    task.status
+}
+
+/// Ends a pending task, or asks a running one to stop. The answer is `false` if it has finished.
+pub fn cancel(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
+    match task.status {
+        Status::Pending => move_to(task, Status::Cancelled, now),
+        Status::Processing => task.cancel_requested = true,
+        _ => return false,
+    }
+    true
+}
+
+/// Makes a task due now, with fresh counts. The answer is `false` unless it had failed or been
+/// cancelled.
+pub fn retry(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
+    if !matches!(task.status, Status::Failed | Status::Cancelled) {
+        return false;
+    }
+    task.attempts = 0;
+    task.recoveries = 0;
+    task.token = None;
+    task.run_at = now;
+    task.cancel_requested = false;
+    task.blocked = task.serial_key.is_some();
+    move_to(task, Status::Pending, now);
+    true
+}
+
+/// Whether `request` may delete the task.
+pub fn is_prunable(task: &TaskRecord, request: &PruneRequest, now: DateTime<Utc>) -> bool {
+    let is_past = |finished_at| {
+        (request.retention).has_passed(task.key.is_some(), task.status, finished_at, now)
+    };
+    task.finished_at.is_some_and(is_past) && request.kinds.contains(&task.kind)
+}
+
+/// Fails a task that waits to retry, since a later fire of its schedule takes its place.
+pub(super) fn supersede(task: &mut TaskRecord, now: DateTime<Utc>) {
+    let cause = task.last_error.as_deref().unwrap_or("an error");
+    let error = format_args!("superseded by a later fire while waiting to retry after: {cause}");
+    task.last_error = Some(cut(error, ERROR_BYTES));
+    move_to(task, Status::Failed, now);
+}
+
+fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
+    // A task that was asked to stop never waits for another run.
+    task.status = match status {
+        Status::Pending if task.cancel_requested => Status::Cancelled,
+        status => status,
+    };
+    task.finished_at = task.status.is_finished().then_some(now);
+    task.blocked &= !task.status.is_finished();
+    task.cancel_requested = false;
+    task.lease = None;
+}
+
+fn note_failure(task: &mut TaskRecord, error: &str, now: DateTime<Utc>) {
+    let number = task.attempts.saturating_add(1);
+    let failure = task.attempt(number, now, Some(cut(error, FAILURE_BYTES)));
+    let surplus = task.failures.len().saturating_sub(FAILURES_KEPT - 1);
+    task.failures.drain(..surplus);
+    task.failures.push(failure);
+    task.last_error = Some(cut(error, ERROR_BYTES));
+}

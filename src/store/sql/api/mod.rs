@@ -1,0 +1,14 @@
+//! The public types, and the traits that they implement by calling the layers above.
+
+mod any;
+mod connect;
+mod schedule_store;
+mod store;
+mod task_admin;
+mod task_store;
+mod transaction;
+
+pub use self::{
+    any::{AnyPool, AnyStore, connect},
+    store::*,
+};

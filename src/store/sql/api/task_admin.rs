@@ -1,0 +1,72 @@
+//! [`TaskAdmin`] for every SQL store.
+
+use async_trait::async_trait;
+
+use super::store::SqlStore;
+use crate::{
+    Error, TaskRecord,
+    store::{
+        ChangeRequest, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
+        SeriesRequest, Statistics, TaskAdmin, TaskRef, TaskSummary,
+        sql::admin::{change, kinds, list, read, series, statistics},
+    },
+};
+
+/// Answers with `$read(session, arguments…)`, on a session for long reads.
+macro_rules! long_read {
+    ($store:ident, $read:path $(, $argument:expr)*) => {
+        $store.engine.retry(|| async {
+            let mut session = $store.engine.long_reader().await?;
+            let answer = $read(&mut session $(, $argument)*).await?;
+            session.commit().await.map(|_| answer)
+        }).await
+    };
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
+    async fn read_task(&self, task: &TaskRef) -> Result<Option<TaskRecord>, Error> {
+        long_read!(self, read::task, task)
+    }
+
+    async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
+        request.validate()?;
+        long_read!(self, list::page, request)
+    }
+
+    async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
+        request.validate()?;
+        change::change_tasks(&self.engine, request).await
+    }
+
+    async fn statistics(&self) -> Result<Statistics, Error> {
+        long_read!(self, statistics::count)
+    }
+
+    async fn series(&self, request: &SeriesRequest) -> Result<Series, Error> {
+        request.validate()?;
+        long_read!(self, series::chart, request)
+    }
+
+    async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error> {
+        self.engine.retry(|| read::consumers(&self.engine)).await
+    }
+
+    async fn kinds(&self) -> Result<Vec<KindState>, Error> {
+        self.engine.retry(|| kinds::all(&self.engine)).await
+    }
+
+    async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
+        change.validate()?;
+        let engine = &self.engine;
+        engine.retry(|| kinds::change(engine, change)).await
+    }
+
+    async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
+        long_read!(self, read::serial_head, serial_key)
+    }
+
+    async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
+        long_read!(self, read::latest, schedules)
+    }
+}

@@ -1,0 +1,72 @@
+//! [`TaskStore`] for every SQL store.
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+
+use super::store::SqlStore;
+use crate::{
+    Enqueued, Error,
+    store::{
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
+        RecoverRequest, Recovered, Renewal, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
+        sql::{schedules, tasks},
+    },
+};
+
+#[async_trait]
+impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
+    async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
+        match <[_; 1]>::try_from(tasks) {
+            Ok([task]) => self.shared.group_commit.enqueue(&self.engine, task).await,
+            Err(tasks) => tasks::enqueue(&self.engine, &tasks).await,
+        }
+    }
+
+    async fn open_lease(&self, lease: &Lease) -> Result<(), Error> {
+        tasks::open_lease(&self.engine, lease).await
+    }
+
+    async fn renew(&self, lease: &Lease) -> Result<Renewal, Error> {
+        tasks::renew(&self.engine, lease).await
+    }
+
+    async fn close_lease(&self, lease: &Lease) -> Result<(), Error> {
+        tasks::close_lease(&self.engine, lease).await
+    }
+
+    async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
+        tasks::claim(&self.engine, &self.shared.page_starts, request).await
+    }
+
+    async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+        tasks::settle(&self.engine, request).await
+    }
+
+    async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
+        tasks::recover(&self.engine, request).await
+    }
+
+    async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
+        tasks::prune(&self.engine, request).await
+    }
+
+    async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
+        schedules::cursors(&self.engine, names).await
+    }
+
+    async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
+        schedules::fire(&self.engine, &fires).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    fn wakeups(&self) -> BoxStream<'static, Wakeup> {
+        self.engine.notifier.listen(&self.engine.connections)
+    }
+
+    async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
+        tasks::checkpoint(&self.engine, claim, progress).await
+    }
+}

@@ -1,0 +1,131 @@
+//! Enqueueing and completing inside the caller's own transaction.
+
+use sqlx::{Pool, Transaction};
+use tokio::time::timeout;
+
+use super::store::{SqlDatabase, SqlStore};
+use crate::{
+    Enqueued, Error, NewTask,
+    store::{
+        AsClaim, ValidTask,
+        sql::{
+            connection::{Session, timed_out},
+            tasks::{complete, insert},
+        },
+    },
+};
+
+impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
+    /// Begins a transaction on the pool for your own writes. On SQLite it takes the write lock at
+    /// once, where a plain `begin` fails if it reads first and another writer gets in between.
+    /// On MySQL it is safe to drop, where a plain `begin` leaves the connection in a transaction.
+    pub async fn begin(&self) -> Result<Transaction<'static, DB>, Error> {
+        let limit = self.engine.connections.timeout;
+        let begin = || async {
+            let (pool, begin) = (self.pool.clone(), DB::DIALECT.sql().begin_for_user);
+            // The call is spawned, since sqlx cannot roll back a MySQL `BEGIN` whose future was
+            // dropped. Its own, longer limit frees the pool's place if the connection went silent.
+            let beginning = tokio::spawn(async move {
+                let begun = timeout(limit.saturating_mul(2), pool.begin_with(begin)).await;
+                begun.map_err(std::io::Error::from)?
+            });
+            timeout(limit, beginning)
+                .await
+                .map_err(|_| timed_out("no transaction began", limit))?
+                .map_err(Error::store)?
+                .map_err(Error::store)
+        };
+        self.engine.retry(begin).await
+    }
+
+    /// Enqueues a task on your connection or transaction: it exists if, and once, you commit.
+    ///
+    /// A deadlock is returned and not retried, since it ends your transaction: run that again. On
+    /// MySQL, enqueues of one key can deadlock when the transaction that they wait for rolls back.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sqlite")]
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::BoxError> {
+    /// use taskwheel::prelude::*;
+    ///
+    /// let store = SqliteStore::connect("sqlite::memory:").await?;
+    /// let mut tx = store.begin().await?;
+    /// // Insert the order, then:
+    /// store.enqueue_in(&mut tx, NewTask::new("send-receipt", 42)).await?;
+    /// tx.commit().await?;
+    /// # Ok(()) }
+    /// # #[cfg(not(feature = "sqlite"))] fn main() {}
+    /// ```
+    pub async fn enqueue_in(
+        &self,
+        connection: &mut DB::Connection,
+        task: NewTask,
+    ) -> Result<Enqueued, Error> {
+        let task = self.capabilities.admit(task)?;
+        Ok(self.insert_in(connection, &[task]).await?[0])
+    }
+
+    /// Enqueues tasks on your connection or transaction, and answers for each. Tasks with serial
+    /// keys, and over 1,000 tasks, need a transaction.
+    pub fn enqueue_all_in<'a>(
+        &'a self,
+        connection: &'a mut DB::Connection,
+        tasks: impl IntoIterator<Item = NewTask>,
+    ) -> impl Future<Output = Result<Vec<Enqueued>, Error>> + Send {
+        let tasks = self.capabilities.admit_all(tasks);
+        async move { self.insert_in(connection, &tasks?).await }
+    }
+
+    /// Makes a running task's success part of your transaction, so that your writes happen exactly
+    /// once. After the commit the success stands, whatever the handler returns.
+    ///
+    /// On SQLite the transaction blocks every other writer, so keep it short.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sqlite")]
+    /// # mod example {
+    /// use taskwheel::{prelude::*, sqlx};
+    ///
+    /// async fn grant(store: &SqliteStore, task: Task<i64>) -> Result<(), TaskError> {
+    ///     let mut tx = store.begin().await?;
+    ///     sqlx::query("INSERT INTO ledger (user_id) VALUES (?)")
+    ///         .bind(task.payload())
+    ///         .execute(&mut *tx)
+    ///         .await?;
+    ///     store.complete_in(&mut tx, &task).await?;
+    ///     Ok(tx.commit().await?)
+    /// }
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if this run no longer owns the task. Do not commit after any error.
+    pub fn complete_in<'a>(
+        &'a self,
+        connection: &'a mut DB::Connection,
+        task: &impl AsClaim,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        let (claim, output) = (task.claim(), task.begin_completion());
+        async move {
+            let mut session = self.borrow(connection).await?;
+            complete(&mut session, claim, output.as_deref()).await
+        }
+    }
+
+    async fn borrow<'a>(&self, connection: &'a mut DB::Connection) -> Result<Session<'a>, Error> {
+        let server = self.engine.check().await?;
+        Ok(self.engine.connections.borrow(connection, server))
+    }
+
+    async fn insert_in(
+        &self,
+        connection: &mut DB::Connection,
+        tasks: &[ValidTask],
+    ) -> Result<Vec<Enqueued>, Error> {
+        let mut session = self.borrow(connection).await?;
+        let enqueued = insert(&mut session, tasks).await?;
+        self.engine.notifier.announce_in(&mut session).await?;
+        Ok(enqueued)
+    }
+}

@@ -1,0 +1,201 @@
+//! A connection in use: its timeouts, its transaction, and what becomes of it afterwards.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use tokio::time::timeout;
+
+use super::dedicated::DedicatedGuard;
+use crate::{
+    Error,
+    store::{
+        Wakeup,
+        sql::{
+            dialect::{Fault, SqlDialect, missing_schema},
+            driver::{DynConnection, Executed, PooledConnection},
+            text::{Row, Sql, sql},
+        },
+    },
+    time::readable,
+};
+
+pub(crate) struct Session<'a> {
+    pub(crate) dialect: &'static dyn SqlDialect,
+    /// What to tell consumers once the changes are committed.
+    pub(crate) wakeups: Vec<Wakeup>,
+    connection: HeldConnection<'a>,
+    timeout: Duration,
+    /// Whether the store began a transaction on it.
+    began: bool,
+    /// Whether a statement was cut off or failed oddly, so that the connection must be closed.
+    broken: bool,
+    plans_each_statement: bool,
+}
+
+/// The first two hold a connection until the session is dropped.
+pub(super) enum HeldConnection<'a> {
+    Pooled(Option<Box<dyn PooledConnection>>),
+    Dedicated(DedicatedGuard<'a>),
+    /// A caller's connection, whose transaction the store never begins, ends or retries. It comes
+    /// with the [`SqlDialect::borrowed_prefix`].
+    Borrowed(&'a mut dyn DynConnection, &'static str),
+}
+
+/// Awaits one call on the connection, and deals with its failure.
+macro_rules! call {
+    ($session:ident, $method:ident($argument:expr)) => {{
+        let argument = $argument;
+        $session.broken = true;
+        match timeout($session.timeout, $session.connection().$method(argument)).await {
+            Ok(Ok(answer)) => {
+                $session.broken = false;
+                Ok(answer)
+            }
+            Ok(Err(error)) => Err($session.failed(error).await),
+            Err(_) => Err(timed_out("the database did not answer", $session.timeout)),
+        }
+    }};
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(
+        dialect: &'static dyn SqlDialect,
+        connection: HeldConnection<'a>,
+        timeout: Duration,
+    ) -> Self {
+        Self {
+            dialect,
+            wakeups: Vec::new(),
+            connection,
+            timeout,
+            began: false,
+            broken: false,
+            plans_each_statement: false,
+        }
+    }
+
+    /// Refuses work of several statements on a caller's connection that commits each by itself.
+    pub(crate) fn require_atomic(&mut self, work: &str) -> Result<(), Error> {
+        if self.began || self.connection().in_transaction() {
+            return Ok(());
+        }
+        let reason = format!("{work} takes several statements: pass a transaction that sqlx began");
+        Err(Error::invalid("connection", reason))
+    }
+
+    /// Keeps later statements from using a plan made while the table was empty. The store's own
+    /// transactions rule such plans out by their settings, but it leaves a caller's settings alone.
+    pub(crate) fn avoid_stale_plans(&mut self) {
+        self.plans_each_statement =
+            self.dialect.sql().keeps_plans && self.connection().in_transaction();
+    }
+
+    pub(crate) async fn fetch(&mut self, sql: Sql<'_>) -> Result<Vec<Row>, Error> {
+        call!(self, fetch(self.render(sql)))
+    }
+
+    pub(crate) async fn fetch_one(&mut self, sql: Sql<'_>) -> Result<Row, Error> {
+        let row = self.fetch(sql).await?.pop();
+        row.ok_or_else(|| Error::store(sqlx::Error::RowNotFound))
+    }
+
+    pub(crate) async fn execute(&mut self, sql: Sql<'_>) -> Result<Executed, Error> {
+        call!(self, execute(self.render(sql)))
+    }
+
+    pub(crate) async fn script(&mut self, text: &'static str) -> Result<(), Error> {
+        call!(self, script(text))
+    }
+
+    pub(crate) async fn now(&mut self) -> Result<DateTime<Utc>, Error> {
+        Ok(self
+            .fetch_one(sql!("SELECT {Now} AS now"))
+            .await?
+            .time("now"))
+    }
+
+    /// Notes that `kind` has a new pending task.
+    pub(crate) fn wake_kind(&mut self, kind: &str) {
+        if !matches!(self.wakeups.last(), Some(Wakeup::Kind(last)) if last == kind) {
+            self.wakeups.push(Wakeup::Kind(kind.to_owned()));
+        }
+    }
+
+    pub(crate) async fn begin(mut self) -> Result<Self, Error> {
+        self.script(self.dialect.sql().begin).await?;
+        self.began = true;
+        Ok(self)
+    }
+
+    /// Commits, if a transaction was begun, and answers with the wake-ups that are now due.
+    pub(crate) async fn commit(mut self) -> Result<Vec<Wakeup>, Error> {
+        if self.began {
+            self.script(self.dialect.sql().commit).await?;
+            self.began = false;
+        }
+        Ok(std::mem::take(&mut self.wakeups))
+    }
+
+    pub(crate) async fn rollback(mut self) -> Result<(), Error> {
+        self.script(self.dialect.sql().rollback).await?;
+        self.began = false;
+        Ok(())
+    }
+
+    /// Only contention leaves the connection fit for use. After anything else a fresh one is the
+    /// best hope: it may reach the new primary after a failover.
+    async fn failed(&mut self, error: sqlx::Error) -> Error {
+        match error
+            .as_database_error()
+            .map(|refusal| (self.dialect.fault(refusal), refusal.message()))
+        {
+            Some((Fault::MissingSchema, message)) => return missing_schema(message),
+            Some((Fault::Contention, _)) => {}
+            _ => return Error::store(error),
+        }
+        let (limit, rollback) = (self.timeout, self.dialect.sql().rollback);
+        if !self.began
+            || matches!(
+                timeout(limit, self.connection().script(rollback)).await,
+                Ok(Ok(()))
+            )
+        {
+            (self.began, self.broken) = (false, false);
+        }
+        Error::store(error)
+    }
+
+    fn render<'s>(&self, sql: Sql<'s>) -> Sql<'s> {
+        let mut rendered = self.dialect.render(sql);
+        rendered.one_off |= self.plans_each_statement;
+        if let HeldConnection::Borrowed(_, prefix) = self.connection {
+            rendered.text.insert_str(0, prefix);
+        }
+        rendered
+    }
+
+    fn connection(&mut self) -> &mut dyn DynConnection {
+        const HELD: &str = "held until the drop";
+        match &mut self.connection {
+            HeldConnection::Pooled(pooled) => pooled.as_mut().expect(HELD).get(),
+            HeldConnection::Dedicated(guard) => &mut *guard.as_mut().expect(HELD).connection,
+            HeldConnection::Borrowed(connection, _) => *connection,
+        }
+    }
+}
+
+impl Drop for Session<'_> {
+    /// Closing the connection is the one way to end its transaction that needs no waiting.
+    fn drop(&mut self) {
+        match &mut self.connection {
+            _ if !self.began && !self.broken => {}
+            HeldConnection::Pooled(pooled) => pooled.take().map_or((), PooledConnection::discard),
+            HeldConnection::Dedicated(guard) => **guard = None,
+            HeldConnection::Borrowed(..) => {}
+        }
+    }
+}
+
+pub(crate) fn timed_out(what: &str, limit: Duration) -> Error {
+    Error::Timeout(format!("{what} within {}", readable(limit)))
+}

@@ -1,0 +1,204 @@
+//! Which connection a statement runs on, and the retry after contention.
+//!
+//! Handlers may hold all of the pool, and the pool pings each connection that comes back, which is
+//! as much work for the server as a small statement. So the store has dedicated connections, and
+//! turns to the pool for long reads and when its main one is busy.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    dedicated::{Dedicated, DedicatedConnections, DedicatedGuard},
+    session::{HeldConnection, Session, timed_out},
+};
+use crate::{
+    Error,
+    store::sql::{
+        dialect::{Fault, SqlDialect},
+        driver::{DynConnection, DynPool, TRUSTED_FOR, ping},
+    },
+    time::{Backoff, after},
+};
+
+/// A pool that gives no connection in this time is taken to be held by handlers.
+const POOL_WAIT: Duration = Duration::from_millis(50);
+
+/// The source of sessions. It knows nothing of the schema. Clones share all but the timeout.
+#[derive(Clone)]
+pub(crate) struct Connections {
+    pub(crate) dialect: &'static dyn SqlDialect,
+    pub(crate) timeout: Duration,
+    pub(super) pool: Arc<dyn DynPool>,
+    dedicated: Arc<DedicatedConnections>,
+}
+
+impl Connections {
+    pub(crate) fn new(dialect: &'static dyn SqlDialect, pool: Arc<dyn DynPool>) -> Self {
+        Self {
+            dialect,
+            timeout: Duration::from_secs(10),
+            pool,
+            dedicated: Arc::default(),
+        }
+    }
+
+    /// Repeats `attempt` while other transactions are in its way, until the timeout.
+    pub(crate) async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let deadline = after(Instant::now(), self.timeout);
+        let mut backoff = Backoff::up_to(Duration::from_millis(100));
+        loop {
+            match attempt().await {
+                Err(error) if self.fault(&error) == Some(Fault::Contention) => {
+                    if Instant::now() >= deadline {
+                        let what = format!(
+                            "another transaction was in the way ({error}), and did not end"
+                        );
+                        return Err(timed_out(&what, self.timeout));
+                    }
+                    sleep(backoff.next_wait()).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// The answer is `None` unless the database itself refused, so that the statement took no effect.
+    pub(crate) fn fault(&self, error: &Error) -> Option<Fault> {
+        let Error::Store(error) = error else {
+            return None;
+        };
+        let refusal = error.downcast_ref::<sqlx::Error>()?.as_database_error()?;
+        Some(self.dialect.fault(refusal))
+    }
+
+    /// A session for statements that only read, and soon end.
+    pub(crate) async fn reader(&self) -> Result<Session<'_>, Error> {
+        let main = &self.dedicated.main;
+        if let Ok(guard) = main.try_lock() {
+            return self.open(guard).await;
+        }
+        let main_after_all = async {
+            sleep(POOL_WAIT).await;
+            main.lock().await
+        };
+        tokio::select! {
+            biased;
+            // The box keeps this future from adding its size to that of every call.
+            session = Box::pin(self.pooled()) => session,
+            guard = main_after_all => self.open(guard).await,
+        }
+    }
+
+    /// A session for statements that write. Each commits by itself, unless a transaction is begun.
+    pub(crate) async fn writer(&self) -> Result<Session<'_>, Error> {
+        if !self.dialect.sql().single_writer {
+            return self.reader().await;
+        }
+        let in_order = async {
+            let _next = self.dedicated.write_queue.lock().await;
+            self.dedicated.main.lock().await
+        };
+        self.wait_for(in_order).await
+    }
+
+    /// A session for reads that would keep the loops from the main connection.
+    pub(crate) async fn pooled(&self) -> Result<Session<'_>, Error> {
+        let connection = self.connected(self.pool.acquire()).await?;
+        let mut session = self.session(HeldConnection::Pooled(Some(connection)));
+        if let Some(rollback) = self.dialect.sql().end_stray_transaction {
+            session.script(rollback).await?;
+        }
+        Ok(session)
+    }
+
+    pub(crate) async fn lease_reader(&self) -> Result<Session<'_>, Error> {
+        self.wait_for(self.dedicated.leases.lock()).await
+    }
+
+    pub(crate) async fn lease_writer(&self) -> Result<Session<'_>, Error> {
+        match self.dialect.sql().single_writer {
+            true => self.wait_for(self.dedicated.main.lock()).await,
+            false => self.lease_reader().await,
+        }
+    }
+
+    /// A session on a caller's connection to a server of this version.
+    pub(crate) fn borrow<'a>(
+        &self,
+        connection: &'a mut dyn DynConnection,
+        server: &str,
+    ) -> Session<'a> {
+        self.session(HeldConnection::Borrowed(
+            connection,
+            self.dialect.borrowed_prefix(server),
+        ))
+    }
+
+    /// Opens the connection that keeps a database in memory from vanishing.
+    pub(crate) async fn keep_alive(&self) -> Result<(), Error> {
+        self.wait_for(self.dedicated.keep_alive.lock())
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn close(&self) {
+        self.dedicated.close().await;
+        self.pool.close().await;
+    }
+
+    fn session<'a>(&self, connection: HeldConnection<'a>) -> Session<'a> {
+        Session::new(self.dialect, connection, self.timeout)
+    }
+
+    async fn wait_for<'a>(
+        &self,
+        guard: impl Future<Output = DedicatedGuard<'a>>,
+    ) -> Result<Session<'a>, Error> {
+        let late = |_| timed_out("no turn on the store's connection came", self.timeout);
+        self.open(timeout(self.timeout, guard).await.map_err(late)?)
+            .await
+    }
+
+    /// Starts a session on a dedicated connection, which is replaced if it no longer works.
+    async fn open<'a>(&self, mut guard: DedicatedGuard<'a>) -> Result<Session<'a>, Error> {
+        let last_taken = std::time::Instant::now();
+        if let Some(mut old) = guard.take()
+            && !self.pool.is_closed()
+            && (last_taken - old.last_taken <= TRUSTED_FOR
+                || ping(&mut *old.connection).await.is_ok())
+        {
+            *guard = Some(Dedicated { last_taken, ..old });
+            return Ok(self.session(HeldConnection::Dedicated(guard)));
+        }
+        let connection = self.connected(self.pool.connect()).await?;
+        *guard = Some(Dedicated {
+            connection,
+            last_taken,
+        });
+        let mut session = self.session(HeldConnection::Dedicated(guard));
+        if let Some(settings) = self.dialect.sql().dedicated_settings {
+            session.script(settings).await?;
+        }
+        Ok(session)
+    }
+
+    async fn connected<T>(
+        &self,
+        connecting: impl Future<Output = sqlx::Result<T>>,
+    ) -> Result<T, Error> {
+        if self.pool.is_closed() {
+            return Err(Error::store(sqlx::Error::PoolClosed));
+        }
+        match timeout(self.timeout, connecting).await {
+            Ok(Err(sqlx::Error::PoolTimedOut)) | Err(_) => Err(timed_out(
+                "the database is unreachable, or all of the pool is in use: no connection",
+                self.timeout,
+            )),
+            Ok(connection) => connection.map_err(Error::store),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! The dialect of MySQL and MariaDB.
+
+use sqlx::{error::DatabaseError, mysql::MySqlDatabaseError};
+
+use super::{
+    traits::{AddedIds, DatabaseKind, DialectSql, Fault, Insertion, SqlDialect},
+    version::{is_at_least, require},
+};
+use crate::{
+    Error,
+    store::{
+        Token,
+        sql::text::{Arg, Fragment, Sql, sql},
+    },
+};
+
+pub(crate) struct MySql;
+
+/// No setting lasts for just one transaction, so the session's own are put back after it.
+macro_rules! then_restore {
+    ($end:literal) => {
+        concat!(
+            $end,
+            "; SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock"
+        )
+    };
+}
+
+/// Starts a `DELETE` that waits for no row but its own. Whatever the hint, both servers scan a small
+/// table unless a column beside the id is read, and MariaDB may when it makes 1,000 ids a join.
+macro_rules! delete_by_id {
+    ($table:literal, $column:literal) => {
+        concat!(
+            "/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed FROM ",
+            $table,
+            " doomed FORCE INDEX (PRIMARY) WHERE LENGTH(",
+            $column,
+            ") >= 0 AND"
+        )
+    };
+}
+
+const SQL: DialectSql = DialectSql {
+    kind: DatabaseKind::MySql,
+    name: "MySQL",
+    // Each `CREATE TABLE` is atomic, commits by itself and is safe to repeat.
+    lock_migrations: None,
+    has_schema: "SELECT COUNT(*) AS found FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
+    server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server",
+    begin: "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
+        SET wait_timeout = 10, innodb_lock_wait_timeout = 1; \
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+    commit: then_restore!("COMMIT"),
+    rollback: then_restore!("ROLLBACK"),
+    begin_for_user: "BEGIN",
+    schedule_revision: "SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules",
+    notify: None,
+    open_subquery: "(",
+    max_rows: 1000,
+    // With keys and metadata, this is still within MariaDB's default packet of 16 MiB.
+    max_bytes: 4 << 20,
+    single_writer: false,
+    dedicated_settings: None,
+    // When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
+    end_stray_transaction: Some("ROLLBACK"),
+    keeps_plans: false,
+};
+
+impl SqlDialect for MySql {
+    fn sql(&self) -> &'static DialectSql {
+        &SQL
+    }
+
+    fn write_arg<'a>(&self, out: &mut Sql<'a>, arg: Arg<'a>) {
+        match arg {
+            Arg::Span(_) => out.bind("INTERVAL ? MICROSECOND", arg),
+            Arg::List(items) => {
+                out.one_off |= items.len() > 1;
+                for (at, item) in items.into_iter().enumerate() {
+                    out.text.push(if at == 0 { '(' } else { ',' });
+                    match item {
+                        // Numbers are safe as text, and a statement holds only so many placeholders.
+                        Arg::Int(Some(number)) if out.one_off => {
+                            out.text.push_str(&number.to_string())
+                        }
+                        item => out.bind("?", item),
+                    }
+                }
+                out.text.push(')');
+            }
+            _ => out.bind("?", arg),
+        }
+    }
+
+    fn write_fragment(&self, out: &mut Sql<'_>, fragment: Fragment) {
+        use Fragment::*;
+        out.text.push_str(match fragment {
+            Now => "UTC_TIMESTAMP(6)",
+            // A plain read in a caller's transaction might be of a snapshot from before the row.
+            ReadLatest => "LOCK IN SHARE MODE",
+            Bytes => "bytes",
+            Rank => "claim_rank",
+            Keyed => "keyed",
+            FinalStatus => "final_status",
+            LiveSchedule => "live_schedule",
+            LineKey => "line_key",
+            HeadKey => "head_key",
+            InKeyIndex => "TRUE",
+            InFinishedIndex => "TRUE",
+            StepOf => "TIMESTAMPDIFF(SECOND, '1970-01-01',",
+            InStepsOf => ") DIV",
+            // A read by any other index would sort, and so lock every row that it passed.
+            ById => "FORCE INDEX (PRIMARY)",
+            ByKey => "FORCE INDEX (taskwheel_tasks_key)",
+            ByReady => "FORCE INDEX (taskwheel_tasks_status)",
+            ByRunning => "FORCE INDEX (taskwheel_tasks_status)",
+            ByCancelled => "FORCE INDEX (taskwheel_tasks_cancelled)",
+            ByFinished => "FORCE INDEX (taskwheel_tasks_finished)",
+            ByBlocked => "FORCE INDEX (taskwheel_tasks_status)",
+            BySchedule => "FORCE INDEX (taskwheel_tasks_schedule)",
+            ByLive => "FORCE INDEX (taskwheel_tasks_live)",
+            ByLine => "FORCE INDEX (taskwheel_tasks_line)",
+            ByHead => "FORCE INDEX (taskwheel_tasks_head)",
+            DeleteTasksWhere => delete_by_id!("taskwheel_tasks", "kind"),
+            DeleteNudgesWhere => delete_by_id!("taskwheel_nudges", "serial_key"),
+            _ => fragment.standard(),
+        });
+    }
+
+    fn fault(&self, error: &dyn DatabaseError) -> Fault {
+        match error
+            .try_downcast_ref::<MySqlDatabaseError>()
+            .map(MySqlDatabaseError::number)
+        {
+            // These are a changed record, a race to a unique value, a lock timeout, or a deadlock.
+            Some(1020 | 1062 | 1205 | 1213) => Fault::Contention,
+            Some(1046 | 1146) => Fault::MissingSchema,
+            _ => Fault::Other,
+        }
+    }
+
+    fn check_server(&self, version: &str) -> Result<(), Error> {
+        if version.ends_with("without autocommit") {
+            return Err(Error::Setup(
+                "autocommit is off on the pool's connections, so leases would never be committed: \
+                 run `SET autocommit = 1` in the pool's `after_connect`"
+                    .to_owned(),
+            ));
+        }
+        if version.contains("MariaDB") {
+            return require("MariaDB", version, &[10, 6], "SKIP LOCKED");
+        }
+        require(
+            "MySQL",
+            version,
+            &[8, 0, 17],
+            "SKIP LOCKED and an exact collation",
+        )
+    }
+
+    /// With this setting, the default from 11.6 on, MariaDB ends the caller's transaction for a
+    /// duplicate key or a checkpoint that is newer than its snapshot.
+    fn borrowed_prefix(&self, version: &str) -> &'static str {
+        let since = |least| is_at_least(version, least);
+        let has_setting = since(&[11, 4, 2]) || (since(&[10, 11, 8]) && !since(&[11]));
+        if version.contains("MariaDB") && has_setting {
+            "SET STATEMENT innodb_snapshot_isolation = OFF FOR "
+        } else {
+            ""
+        }
+    }
+
+    fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds) {
+        let (columns, width, batch) = (
+            tasks.columns.join(", "),
+            tasks.columns.len(),
+            Token::random(),
+        );
+        let rows = tasks.cells.chunks(width);
+        let cells = rows.flat_map(|row| row.iter().cloned().chain([batch.into()]));
+        let insert = sql!("INSERT INTO taskwheel_tasks ({columns}, batch)");
+        let mut insert = insert.then(self.rows(width + 1, cells.collect()));
+        if tasks.keyed {
+            // `INSERT IGNORE` would also hide a truncated value.
+            insert = insert.then(sql!("ON DUPLICATE KEY UPDATE batch = batch"));
+        }
+        (insert, AddedIds::Marked(batch))
+    }
+
+    fn or_update(&self, _key: &str, columns: &[&str]) -> Sql<'static> {
+        let sets = columns
+            .iter()
+            .map(|name| format!("{name} = VALUES({name})"));
+        let sets = Vec::from_iter(sets).join(", ");
+        sql!("ON DUPLICATE KEY UPDATE {sets}")
+    }
+}

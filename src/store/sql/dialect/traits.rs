@@ -1,0 +1,245 @@
+//! What a dialect supplies. The defaults are what at least two databases share.
+
+use std::fmt::Display;
+
+use sqlx::error::DatabaseError;
+
+use crate::{
+    Error,
+    store::{
+        Token,
+        sql::text::{Arg, Fragment, Lookup, LookupField, Piece, Sql, sql},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DatabaseKind {
+    Postgres,
+    MySql,
+    Sqlite,
+}
+
+/// The fixed statements and facts of a dialect.
+pub(crate) struct DialectSql {
+    pub(crate) kind: DatabaseKind,
+    pub(crate) name: &'static str,
+    /// Runs first in a migration's transaction, to exclude other migrations.
+    pub(crate) lock_migrations: Option<&'static str>,
+    /// Counts, as `found`, the tables named `taskwheel_migrations` that a statement would find.
+    pub(crate) has_schema: &'static str,
+    /// Selects the text `server`, for [`SqlDialect::check_server`].
+    pub(crate) server_version: &'static str,
+    /// Starts a transaction in which each statement sees all that was committed before it, that
+    /// waits only briefly for a lock, and that the server ends if this process freezes.
+    pub(crate) begin: &'static str,
+    pub(crate) commit: &'static str,
+    pub(crate) rollback: &'static str,
+    /// Starts a transaction for a user's own writes.
+    pub(crate) begin_for_user: &'static str,
+    /// Selects the number `revision`, which changes whenever a schedule does.
+    pub(crate) schedule_revision: &'static str,
+    /// Sends a list of messages to other processes when its transaction commits.
+    pub(crate) notify: Option<&'static str>,
+    /// Opens one query of a `UNION ALL` that has a `LIMIT` of its own. A `)` closes it.
+    pub(crate) open_subquery: &'static str,
+    /// The most rows that one statement inserts or claims.
+    pub(crate) max_rows: usize,
+    /// The most bytes of users' text that one statement sends.
+    pub(crate) max_bytes: usize,
+    /// Whether only one transaction can write at a time.
+    pub(crate) single_writer: bool,
+    /// Runs once on each of the store's dedicated connections.
+    pub(crate) dedicated_settings: Option<&'static str>,
+    /// Runs on a connection from the pool, which may be in a transaction that nobody knows of.
+    pub(crate) end_stray_transaction: Option<&'static str>,
+    /// Whether a prepared statement keeps a plan that was chosen for the table's size at the time.
+    pub(crate) keeps_plans: bool,
+}
+
+impl DialectSql {
+    /// Splits `rows` into the runs that one statement can send, given the bytes of each row.
+    pub(crate) fn chunks<'a, T>(
+        &self,
+        mut rows: &'a [T],
+        bytes: impl Fn(&T) -> usize,
+    ) -> Vec<&'a [T]> {
+        let mut chunks = Vec::new();
+        while !rows.is_empty() {
+            let mut size = 0;
+            let fitting = rows.iter().take(self.max_rows).take_while(|row| {
+                size += bytes(row);
+                size <= self.max_bytes
+            });
+            let (chunk, rest) = rows.split_at(fitting.count().max(1));
+            chunks.push(chunk);
+            rows = rest;
+        }
+        chunks
+    }
+}
+
+/// What a database's refusal calls for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// Another transaction was in the way. Nothing took effect, so try again.
+    Contention,
+    MissingSchema,
+    Other,
+}
+
+pub(crate) fn missing_schema(cause: impl Display) -> Error {
+    Error::Schema(format!(
+        "taskwheel's tables are missing or out of date ({cause}): check the database and the \
+         search path, then call `migrate()` or run `taskwheel migrate`"
+    ))
+}
+
+/// Tasks to insert, with no two alike in kind and key.
+pub(crate) struct Insertion<'a> {
+    pub(crate) columns: Vec<&'static str>,
+    /// The values of `columns`, row after row.
+    pub(crate) cells: Vec<Arg<'a>>,
+    pub(crate) keyed: bool,
+}
+
+impl Insertion<'_> {
+    pub(crate) fn rows(&self) -> usize {
+        self.cells.len() / self.columns.len()
+    }
+}
+
+pub(crate) const ADDED_COLUMNS: &str = "id, kind, task_key";
+
+/// How to learn which tasks an `INSERT` added. Their ids rise in the insertion's order.
+pub(crate) enum AddedIds {
+    /// The statement answers with [`ADDED_COLUMNS`] for each, in any order.
+    Returned,
+    /// All were added, and the statement answers with their `ids`, as eight bytes each.
+    Packed,
+    /// All were added, with consecutive ids up to the one that the driver reports.
+    Consecutive,
+    /// Each has this value in the column `batch`, and the driver reports the first id.
+    Marked(Token),
+}
+
+/// Makes an `INSERT` pass over the keys that are taken.
+pub(super) fn unless_taken(insert: Sql<'_>) -> (Sql<'_>, AddedIds) {
+    let ending = sql!(
+        "ON CONFLICT (kind, task_key) WHERE task_key IS NOT NULL DO NOTHING RETURNING {ADDED_COLUMNS}"
+    );
+    (insert.then(ending), AddedIds::Returned)
+}
+
+/// Ends within the `WHERE` that picks the blocked tasks of the serial key that follows.
+pub(super) fn from_line() -> String {
+    sql!("FROM taskwheel_tasks {ByLine} WHERE blocked > 0 AND status = 'pending' AND {LineKey} =")
+        .text
+}
+
+pub(crate) trait SqlDialect: Send + Sync {
+    fn sql(&self) -> &'static DialectSql;
+
+    /// Appends the placeholder of `arg`, and binds it.
+    fn write_arg<'a>(&self, out: &mut Sql<'a>, arg: Arg<'a>);
+
+    fn write_fragment(&self, out: &mut Sql<'_>, fragment: Fragment);
+
+    fn fault(&self, error: &dyn DatabaseError) -> Fault;
+
+    /// Refuses a server that lacks something that the store needs.
+    fn check_server(&self, version: &str) -> Result<(), Error>;
+
+    /// The statement that inserts the tasks whose key is free.
+    fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds);
+
+    /// The statement as it is sent.
+    fn render<'a>(&self, statement: Sql<'a>) -> Sql<'a> {
+        statement.render(|out, piece| match piece {
+            Piece::Arg(arg) => self.write_arg(out, arg),
+            Piece::Fragment(fragment) => self.write_fragment(out, fragment),
+        })
+    }
+
+    /// What goes before each statement on a caller's connection, on a server of this version.
+    fn borrowed_prefix(&self, _version: &str) -> &'static str {
+        ""
+    }
+
+    /// Runs `query` once for each lookup, in one statement.
+    fn for_each<'a>(&self, query: Sql<'a>, lookups: &[Lookup<'a>]) -> Sql<'a> {
+        let mut union = Sql::default();
+        for (index, lookup) in lookups.iter().enumerate() {
+            let value = |arg: &Arg<'a>| match arg {
+                Arg::Lookup(LookupField::Index) => index.into(),
+                Arg::Lookup(LookupField::Name) => lookup.name.into(),
+                Arg::Lookup(LookupField::Number) => lookup.number.into(),
+                Arg::Lookup(LookupField::Limit) => lookup.limit.into(),
+                other => other.clone(),
+            };
+            let joint = if index == 0 { "" } else { "UNION ALL " };
+            let text = format!("{joint}{}{})", self.sql().open_subquery, query.text);
+            union = union.then(Sql::new(text, query.args.iter().map(value).collect()));
+        }
+        union
+    }
+
+    /// For each lookup, the first ready tasks of the kind `name` from the rank `number` on. A row
+    /// has the `lookup`'s index, the rank as `number`, `run_at`, and a NULL `kind`.
+    fn first_ready<'a>(&self, lookups: &[Lookup<'a>], below_recoveries: u32) -> Sql<'a> {
+        let query = sql!(
+            "SELECT ? AS lookup, {Rank} AS number, run_at, NULL AS kind FROM taskwheel_tasks {ByReady}
+             WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} >= ? AND recoveries < ?
+             ORDER BY {Rank}, run_at LIMIT ?",
+            LookupField::Index,
+            LookupField::Name,
+            LookupField::Number,
+            below_recoveries,
+            LookupField::Limit,
+        );
+        self.for_each(query, lookups)
+    }
+
+    /// The `id` and the `serial_key` of the oldest blocked task of each key that has one.
+    fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
+        let from_line = from_line();
+        let query = sql!(
+            "SELECT id, serial_key {from_line} ? ORDER BY id LIMIT ?",
+            LookupField::Name,
+            LookupField::Limit,
+        );
+        let lookups = keys.iter().map(|key| Lookup::new(key, 0, 1));
+        self.for_each(query, &Lookup::padded(lookups.collect()))
+    }
+
+    /// The `id`, `status` and `task_key` of each task of `kind` that has one of `keys`.
+    fn key_holders<'a>(&self, kind: &'a str, keys: Arg<'a>) -> Sql<'a> {
+        sql!(
+            "SELECT id, status, task_key FROM taskwheel_tasks {ByKey}
+             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL {ReadLatest}",
+            kind,
+            keys,
+        )
+    }
+
+    /// A table of the distinct leases of the processing tasks, in a column `lease`, with 0 for none.
+    fn leases_in_use(&self) -> Sql<'static> {
+        sql!(
+            "(SELECT DISTINCT COALESCE(lease, 0) AS lease FROM taskwheel_tasks {ByRunning}
+              WHERE status = 'processing')"
+        )
+    }
+
+    /// The source of an `INSERT` of `cells`, which are in rows of `width`.
+    fn rows<'a>(&self, width: usize, cells: Vec<Arg<'a>>) -> Sql<'a> {
+        Sql::values(width, cells)
+    }
+
+    /// Ends an `INSERT` so that, where `key` is taken, it locks that row and overwrites `columns`.
+    fn or_update(&self, key: &str, columns: &[&str]) -> Sql<'static> {
+        let sets = columns
+            .iter()
+            .map(|name| format!("{name} = excluded.{name}"));
+        let sets = Vec::from_iter(sets).join(", ");
+        sql!("ON CONFLICT ({key}) DO UPDATE SET {sets}")
+    }
+}

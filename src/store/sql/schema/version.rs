@@ -1,0 +1,60 @@
+//! Reading the versions of the server and of the schema.
+
+use super::migrations::VERSION;
+use crate::{
+    Error,
+    store::sql::{
+        connection::{Connections, Session},
+        dialect::missing_schema,
+        text::{Sql, sql},
+    },
+};
+
+/// Fails unless the server and the schema are usable, and answers with what the server says of itself.
+pub(crate) async fn check(connections: &Connections) -> Result<String, Error> {
+    match inspect(connections).await? {
+        (_, 0) => Err(missing_schema("there is no table taskwheel_migrations")),
+        (_, found) if found < VERSION => Err(missing_schema(format_args!(
+            "version {found}, where {VERSION} is needed"
+        ))),
+        (server, _) => Ok(server),
+    }
+}
+
+/// Checks the server, and answers with what it says of itself and with the schema's version.
+pub(super) async fn inspect(connections: &Connections) -> Result<(String, usize), Error> {
+    let dialect = connections.dialect;
+    let inspect = || async {
+        if dialect.sql().single_writer {
+            connections.keep_alive().await?;
+        }
+        let mut session = connections.reader().await?;
+        let server = Sql::new(dialect.sql().server_version, Vec::new());
+        let server = session.fetch_one(server).await?.text("server");
+        dialect.check_server(&server)?;
+        Ok((server, stored_version(&mut session).await?))
+    };
+    connections.retry(inspect).await
+}
+
+/// The schema's version, or 0 if there is none. It fails for a version that is too new.
+pub(super) async fn stored_version(session: &mut Session<'_>) -> Result<usize, Error> {
+    let has_schema = Sql::new(session.dialect.sql().has_schema, Vec::new());
+    if !session.fetch_one(has_schema).await?.flag("found") {
+        return Ok(0);
+    }
+    // A later migration may say that earlier releases can go on, as a rolling deploy needs.
+    let versions = sql!(
+        "SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from
+         FROM taskwheel_migrations"
+    );
+    let row = session.fetch_one(versions).await?;
+    let found = row.size("version");
+    if row.size("usable_from") > VERSION {
+        return Err(Error::Schema(format!(
+            "the database has version {found} of taskwheel's schema, and this release knows \
+             only up to version {VERSION}: upgrade taskwheel"
+        )));
+    }
+    Ok(found)
+}

@@ -1,0 +1,205 @@
+//! The look before a claim: which kinds have due tasks, and at which priorities.
+//!
+//! The ready index is ordered by kind, rank (the negated priority) and `run_at`. Walking it would
+//! pass every future task of a better rank, so the probe reads a short page, then jumps to the
+//! next rank. It remembers where it jumped to, and so is one statement on most days.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
+
+use crate::{
+    Error,
+    store::{
+        ClaimRequest, Remaining,
+        sql::{
+            engine::Engine,
+            text::{Lookup, MAX_LOOKUPS, sql},
+        },
+    },
+    task::{SUSPECT_RECOVERIES, limits::MAX_COUNT},
+};
+
+const PAGE: usize = 8;
+/// This many are enough for a worthwhile batch, even if each rank has one task.
+const MAX_LEVELS: usize = 64;
+const BEST_RANK: i64 = -(i16::MAX as i64);
+
+/// For each kind, the ranks at which its last probe began a page after the first.
+#[derive(Default)]
+pub(crate) struct PageStarts(Mutex<HashMap<String, Vec<i64>>>);
+
+impl PageStarts {
+    fn of(&self, kind: &str) -> Vec<i64> {
+        self.0.lock().get(kind).cloned().unwrap_or_default()
+    }
+
+    fn remember(&self, kind: &str, starts: Vec<i64>) {
+        match starts.is_empty() {
+            true => self.0.lock().remove(kind),
+            false => self.0.lock().insert(kind.to_owned(), starts),
+        };
+    }
+}
+
+type Page = Vec<(i64, DateTime<Utc>)>;
+
+#[derive(Default)]
+pub(super) struct Probe {
+    pub(super) now: DateTime<Utc>,
+    pub(super) lease_is_live: bool,
+    pub(super) has_nudges: bool,
+    /// What each kind of the request has due.
+    pub(super) kinds: Vec<DueTasks>,
+    paused: HashSet<String>,
+    pub(super) limited: HashSet<String>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct DueTasks {
+    /// The ranks with due tasks, best first.
+    pub(super) levels: Vec<Level>,
+    /// Whether there may be more such ranks.
+    pub(super) is_partial: bool,
+    next_due: Option<DateTime<Utc>>,
+}
+
+impl DueTasks {
+    pub(super) fn when_none_is_due(&self) -> Remaining {
+        self.next_due.map_or(Remaining::Nothing, Remaining::Later)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Level {
+    pub(super) rank: i64,
+    /// How many are due; `None` if they ran past the page.
+    pub(super) due: Option<usize>,
+}
+
+/// The bound on `recoveries` by which a claim passes over suspects.
+pub(super) fn recoveries_below(suspect: bool) -> u32 {
+    if suspect {
+        MAX_COUNT
+    } else {
+        SUSPECT_RECOVERIES
+    }
+}
+
+pub(super) async fn probe(
+    engine: &Engine,
+    page_starts: &PageStarts,
+    request: &ClaimRequest,
+) -> Result<Probe, Error> {
+    let kinds = || request.kinds.iter().map(|want| want.kind.as_str());
+    let mut wanted: Vec<_> = kinds().map(|kind| (kind, BEST_RANK)).collect();
+    for kind in kinds() {
+        wanted.extend(page_starts.of(kind).into_iter().map(|rank| (kind, rank)));
+    }
+    let (mut probe, mut pages) = (Probe::default(), HashMap::new());
+    loop {
+        for (at, starts) in wanted.chunks(MAX_LOOKUPS).enumerate() {
+            let is_first = at == 0 && probe.kinds.is_empty();
+            let read = read_pages(engine, request, starts, is_first.then_some(&mut probe)).await?;
+            pages.extend(starts.iter().copied().zip(read));
+        }
+        wanted.clear();
+        probe.kinds.clear();
+        for kind in kinds() {
+            let mut starts = Vec::new();
+            probe.kinds.push(match probe.paused.contains(kind) {
+                true => DueTasks::default(),
+                false => walk(probe.now, &mut starts, |rank| pages.get(&(kind, rank))),
+            });
+            let last_start = starts.last().map(|&rank| (kind, rank));
+            wanted.extend(last_start.filter(|start| !pages.contains_key(start)));
+            page_starts.remember(kind, starts);
+        }
+        if wanted.is_empty() {
+            return Ok(probe);
+        }
+    }
+}
+
+/// Reads a page at each start, and with the same statement fills in `facts`.
+async fn read_pages(
+    engine: &Engine,
+    request: &ClaimRequest,
+    starts: &[(&str, i64)],
+    mut facts: Option<&mut Probe>,
+) -> Result<Vec<Page>, Error> {
+    // A row that is no task has one of these in place of a lookup's index.
+    const LEASE: i64 = -1;
+    const NUDGES: i64 = -2;
+    const KIND: i64 = -3;
+
+    let lookups = Vec::from_iter(
+        starts
+            .iter()
+            .map(|&(kind, rank)| Lookup::new(kind, rank, PAGE)),
+    );
+    let tasks = engine
+        .connections
+        .dialect
+        .first_ready(&lookups, recoveries_below(request.suspect));
+    let other_facts = sql!(
+        "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
+         UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+         UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+             WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
+        request.lease,
+    );
+    let mut pages = vec![Page::new(); starts.len()];
+    for row in engine.read(tasks.then(other_facts)).await? {
+        let number = row.int("number");
+        match (row.int("lookup"), &mut facts) {
+            (page @ 0.., _) => pages[page as usize].push((number, row.time("run_at"))),
+            (LEASE, Some(facts)) => {
+                (facts.lease_is_live, facts.now) = (number != 0, row.time("run_at"))
+            }
+            (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
+            (KIND, Some(facts)) if number != 0 => drop(facts.paused.insert(row.text("kind"))),
+            (KIND, Some(facts)) => drop(facts.limited.insert(row.text("kind"))),
+            _ => {}
+        }
+    }
+    pages.iter_mut().for_each(|page| page.sort_unstable());
+    Ok(pages)
+}
+
+/// Reads a kind's pages in order, as far as they are at hand, and lists the jumps in `starts`.
+fn walk<'p>(
+    now: DateTime<Utc>,
+    starts: &mut Vec<i64>,
+    page_at: impl Fn(i64) -> Option<&'p Page>,
+) -> DueTasks {
+    let mut due_tasks = DueTasks::default();
+    let mut start = BEST_RANK;
+    while let Some(page) = page_at(start) {
+        let last_of_full = page.get(PAGE - 1);
+        for tasks in page.chunk_by(|a, b| a.0 == b.0) {
+            let (rank, due) = (
+                tasks[0].0,
+                tasks.partition_point(|&(_, run_at)| run_at <= now),
+            );
+            let next_due = tasks.get(due).map(|&(_, run_at)| run_at);
+            due_tasks.next_due = due_tasks.next_due.into_iter().chain(next_due).min();
+            let runs_on = next_due.is_none() && last_of_full.is_some_and(|last| last.0 == rank);
+            due_tasks.levels.extend((due > 0).then_some(Level {
+                rank,
+                due: (!runs_on).then_some(due),
+            }));
+        }
+        let Some(&(last_rank, _)) = last_of_full else {
+            break;
+        };
+        if due_tasks.levels.len() >= MAX_LEVELS {
+            due_tasks.is_partial = true;
+            break;
+        }
+        start = last_rank + 1;
+        starts.push(start);
+    }
+    due_tasks
+}
