@@ -5,6 +5,7 @@
 //!
 //! ```text
 //! cargo build --all-features --example service
+//! scripts/last-release build
 //! scripts/with-databases cargo test --all-features --test processes -- --include-ignored --test-threads 12
 //! ```
 
@@ -27,6 +28,7 @@ mod schedules;
 mod soak;
 mod starting;
 mod stopping;
+mod upgrading;
 
 use self::{
     rig::{Cluster, Job, ROLE},

@@ -72,7 +72,7 @@ impl Cluster {
         };
         // The ledger has no unique index, so that a doubled effect shows.
         cluster
-            .execute("CREATE TABLE ledger (entry BIGINT NOT NULL)")
+            .execute("CREATE TABLE IF NOT EXISTS ledger (entry BIGINT NOT NULL)")
             .await;
         cluster
     }

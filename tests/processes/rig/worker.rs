@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     io::{BufRead, BufReader, Write},
+    path::Path,
     process::{Child, Command, ExitStatus, Stdio},
     thread::{self, JoinHandle},
 };
@@ -29,7 +30,18 @@ pub(crate) struct Worker {
 impl Worker {
     /// Starts this binary again, as a worker that waits for [`begin`](Self::begin).
     pub(crate) fn spawn(journal: &Journal, variables: &[(&str, String)]) -> Self {
-        let mut child = Command::new(env::current_exe().unwrap())
+        Self::of(&env::current_exe().unwrap(), journal, variables)
+    }
+
+    /// Starts the last release's build of this binary in the same way.
+    pub(crate) fn of_last_release(journal: &Journal) -> Self {
+        let program = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("last-release/worker");
+        assert!(program.exists(), "run `scripts/last-release build` first");
+        Self::of(&program, journal, &[])
+    }
+
+    fn of(program: &Path, journal: &Journal, variables: &[(&str, String)]) -> Self {
+        let mut child = Command::new(program)
             .args(["--exact", crate::WORKER_ENTRY, "--nocapture"])
             .env(ROLE, "1")
             .envs(variables.iter().cloned())

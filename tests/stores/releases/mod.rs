@@ -1,7 +1,13 @@
 //! A database that a release wrote stays whole under every later one.
 //!
-//! Each release has a folder of dumps. While its schema may still change, write them again with
-//! the command in [`REWRITE`].
+//! Each release has a folder of dumps. To release a version, write its dumps with the command
+//! below, add it to [`RELEASES`], and add its files to `SHA256SUMS`, which CI checks. A dump
+//! begins with the release's migrations, so its checksum pins those too.
+//!
+//! ```text
+//! TASKWHEEL_WRITE_RELEASE=1 scripts/with-databases \
+//!     cargo test --all-features --test stores -- --include-ignored a_dump_made_now
+//! ```
 
 mod dump;
 mod sample;
@@ -14,8 +20,6 @@ use self::dump::{ROWS_HEADING, dump};
 use crate::support::{Database, Server};
 
 const RELEASES: [&str; 1] = ["0.1.0"];
-const REWRITE: &str = "TASKWHEEL_WRITE_RELEASE=0.1.0 scripts/with-databases \
-    cargo test --all-features --test stores -- --include-ignored a_dump_made_now";
 
 sql_tests! {
     what_a_release_wrote_is_whole: [sqlite, postgres, mysql, mariadb],
@@ -34,6 +38,10 @@ fn file_name(server: Server) -> &'static str {
     }
 }
 
+fn read(release: &str, server: Server) -> String {
+    fs::read_to_string(folder(release).join(file_name(server))).unwrap()
+}
+
 async fn assert_restores(server: Server, dump: &str) {
     let database = Database::fresh(server).await;
     database.run_script(dump).await;
@@ -42,8 +50,7 @@ async fn assert_restores(server: Server, dump: &str) {
 
 async fn what_a_release_wrote_is_whole(database: &Database) {
     for release in RELEASES {
-        let dump = fs::read_to_string(folder(release).join(file_name(database.server()))).unwrap();
-        assert_restores(database.server(), &dump).await;
+        assert_restores(database.server(), &read(release, database.server())).await;
     }
 }
 
@@ -52,9 +59,12 @@ async fn a_dump_made_now_is_whole(database: &Database) {
     sample::write(&store).await;
     let dump = dump(database, &store).await;
     assert_restores(database.server(), &dump).await;
-    if let Ok(release) = env::var("TASKWHEEL_WRITE_RELEASE") {
-        fs::create_dir_all(folder(&release)).unwrap();
-        fs::write(folder(&release).join(file_name(database.server())), dump).unwrap();
+    if env::var_os("TASKWHEEL_WRITE_RELEASE").is_some() {
+        let version = env!("CARGO_PKG_VERSION");
+        let is_released = RELEASES.contains(&version);
+        assert!(!is_released, "{version} is released, so its dumps stay");
+        fs::create_dir_all(folder(version)).unwrap();
+        fs::write(folder(version).join(file_name(database.server())), dump).unwrap();
     }
 }
 
@@ -66,14 +76,12 @@ fn no_migration_changes_once_it_is_released() {
         (Server::MySql, "mysql:"),
     ] {
         for release in RELEASES {
-            let dump = fs::read_to_string(folder(release).join(file_name(server))).unwrap();
+            let dump = read(release, server);
             let (released, _) = dump.split_once(ROWS_HEADING).unwrap();
+            let migrations = AnyStore::migration_sql(scheme).unwrap();
             assert!(
-                AnyStore::migration_sql(scheme)
-                    .unwrap()
-                    .starts_with(released),
-                "the {server:?} schema of {release} has changed. Add a migration or, if that \
-                 release is not out yet, run\n    {REWRITE}"
+                migrations.starts_with(released),
+                "the {server:?} schema of {release} has changed: add a migration instead"
             );
         }
     }
