@@ -10,8 +10,11 @@ use crate::{
         Action, ChangeRequest, Wakeup,
         sql::{
             engine::Engine,
-            tasks::records::{self, with_ids},
-            text::{Arg, sql},
+            tasks::{
+                records::{self, with_ids},
+                write,
+            },
+            text::sql,
         },
     },
     time::Backoff,
@@ -54,27 +57,22 @@ async fn change_unlocked(
 ) -> Result<(usize, BTreeSet<TaskId>), Error> {
     let mut tx = engine.begin().await?;
     let lock = with_ids(ids.iter().copied()).then(sql!("{LockOrSkip}"));
-    let mut tasks = records::load(&mut tx, lock).await?;
+    let mut tasks = write::lock(&mut tx, lock).await?;
     let skipped = ids - &BTreeSet::from_iter(tasks.iter().map(|task| task.id));
-    let mut locked = match skipped.is_empty() {
-        true => Vec::new(),
-        false => records::load(&mut tx, with_ids(skipped)).await?,
-    };
+    let mut locked = records::load_ids(&mut tx, skipped.into_iter().collect()).await?;
     let now = tx.now().await?;
     locked.retain_mut(|task| request.apply_to(task, now));
     tasks.retain_mut(|task| request.apply_to(task, now));
 
-    if request.action != Action::Delete {
-        records::save(&mut tx, &tasks).await?;
-    } else if !tasks.is_empty() {
-        let ids = Arg::list(tasks.iter().map(|task| task.id));
-        tx.execute(sql!("{DeleteTasksWhere} id IN ?", ids)).await?;
-        records::follow_up(&mut tx, &tasks).await?;
-    }
     if tasks.iter().any(|task| task.serial_key.is_some()) {
         // The next in line may be of any kind.
         tx.wakeups.push(Wakeup::AnyKind);
     }
+    let changed = tasks.len();
+    match request.action {
+        Action::Delete => write::delete(&mut tx, &tasks).await?,
+        _ => write::save(&mut tx, tasks).await?,
+    }
     engine.commit(tx).await?;
-    Ok((tasks.len(), locked.iter().map(|task| task.id).collect()))
+    Ok((changed, locked.iter().map(|task| task.id).collect()))
 }

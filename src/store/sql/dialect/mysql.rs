@@ -58,6 +58,7 @@ const SQL: DialectSql = DialectSql {
     notify: None,
     open_subquery: "(",
     max_rows: 1000,
+    max_updated_rows: 1000,
     // With keys and metadata, this is still within MariaDB's default packet of 16 MiB.
     max_bytes: 4 << 20,
     single_writer: false,

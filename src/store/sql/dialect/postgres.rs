@@ -16,7 +16,7 @@ use super::{
     version::require,
 };
 use crate::{
-    Error,
+    Error, TaskId,
     store::sql::text::{Arg, Fragment, Lookup, LookupField, Sql, sql},
 };
 
@@ -49,6 +49,7 @@ const SQL: DialectSql = DialectSql {
     )),
     open_subquery: "(",
     max_rows: 10_000,
+    max_updated_rows: 5000,
     max_bytes: 64 << 20,
     single_writer: false,
     dedicated_settings: None,
@@ -165,6 +166,17 @@ impl SqlDialect for Postgres {
 
     fn leases_in_use(&self) -> Sql<'static> {
         sql!("taskwheel_leases_in_use()")
+    }
+
+    /// `width_bucket` finds the id's place in a sorted array by bisection.
+    fn choose_by_id<'a>(&self, mut values: Vec<(TaskId, Arg<'a>)>) -> Sql<'a> {
+        values.sort_by_key(|&(id, _)| id);
+        let (ids, values): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        sql!(
+            "(?)[width_bucket(id, ?)]",
+            Arg::List(values),
+            Arg::list(ids)
+        )
     }
 
     /// Sends an array for each column, so that the statement is the same for any number of rows.

@@ -31,6 +31,8 @@ const SQL: DialectSql = DialectSql {
     notify: None,
     open_subquery: "SELECT * FROM (",
     max_rows: 1000,
+    // Each row tries the branches of a `CASE` in turn, and a statement costs no round trip.
+    max_updated_rows: 250,
     max_bytes: usize::MAX,
     single_writer: true,
     end_stray_transaction: None,

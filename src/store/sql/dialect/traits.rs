@@ -1,11 +1,11 @@
 //! What a dialect supplies. The defaults are what at least two databases share.
 
-use std::fmt::Display;
+use std::{collections::HashMap, fmt::Display};
 
 use sqlx::error::DatabaseError;
 
 use crate::{
-    Error,
+    Error, TaskId,
     store::{
         Token,
         sql::text::{Arg, Fragment, Lookup, LookupField, Piece, Sql, sql},
@@ -44,6 +44,8 @@ pub(crate) struct DialectSql {
     pub(crate) open_subquery: &'static str,
     /// The most rows that one statement inserts or claims.
     pub(crate) max_rows: usize,
+    /// The most rows to which one statement gives [values of their own](SqlDialect::per_task).
+    pub(crate) max_updated_rows: usize,
     /// The most bytes of users' text that one statement sends.
     pub(crate) max_bytes: usize,
     /// Whether only one transaction can write at a time.
@@ -61,12 +63,13 @@ impl DialectSql {
     pub(crate) fn chunks<'a, T>(
         &self,
         mut rows: &'a [T],
+        max_rows: usize,
         bytes: impl Fn(&T) -> usize,
     ) -> Vec<&'a [T]> {
         let mut chunks = Vec::new();
         while !rows.is_empty() {
             let mut size = 0;
-            let fitting = rows.iter().take(self.max_rows).take_while(|row| {
+            let fitting = rows.iter().take(max_rows).take_while(|row| {
                 size += bytes(row);
                 size <= self.max_bytes
             });
@@ -227,6 +230,38 @@ pub(crate) trait SqlDialect: Send + Sync {
             "(SELECT DISTINCT COALESCE(lease, 0) AS lease FROM taskwheel_tasks {ByRunning}
               WHERE status = 'processing')"
         )
+    }
+
+    /// An expression with its own value for each task, in a statement on the tasks' table. Unlike
+    /// a join, it leaves the planner no choice. `values` must not be empty.
+    fn per_task<'a>(&self, values: Vec<(TaskId, Arg<'a>)>) -> Sql<'a> {
+        match &values[..] {
+            [(_, first), rest @ ..] if rest.iter().all(|(_, value)| value == first) => {
+                sql!("?", first.clone())
+            }
+            _ => self.choose_by_id(values),
+        }
+    }
+
+    /// Writes [`per_task`](Self::per_task) for values that differ.
+    fn choose_by_id<'a>(&self, values: Vec<(TaskId, Arg<'a>)>) -> Sql<'a> {
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        for (id, value) in values {
+            groups.entry(value).or_default().push(id);
+        }
+        // The largest group comes last, where its ids need not be listed.
+        let mut groups = Vec::from_iter(groups);
+        groups.sort_unstable_by_key(|(_, ids)| (ids.len(), ids[0]));
+        let otherwise = groups.pop().map_or(Arg::Int(None), |(value, _)| value);
+        let mut case = Sql {
+            one_off: true,
+            ..sql!("CASE")
+        };
+        for (value, ids) in groups {
+            let ids = Vec::from_iter(ids.iter().map(TaskId::to_string)).join(",");
+            case = case.then(sql!("WHEN id IN ({ids}) THEN ?", value));
+        }
+        case.then(sql!("ELSE ? END", otherwise))
     }
 
     /// The source of an `INSERT` of `cells`, which are in rows of `width`.

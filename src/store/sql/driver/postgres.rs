@@ -102,6 +102,7 @@ fn query(sql: Sql<'_>) -> Query<'static, sqlx::Postgres, PgArguments> {
         Arg::Span(span) => query.bind(micros(*span)),
         Arg::List(items) => match items.first() {
             Some(Arg::Text(_)) => query.bind(Vec::from_iter(items.iter().map(Arg::text))),
+            Some(Arg::Bool(_)) => query.bind(Vec::from_iter(items.iter().map(Arg::flag))),
             Some(Arg::Time(_)) => query.bind(Vec::from_iter(items.iter().map(Arg::time))),
             _ => query.bind(Vec::from_iter(items.iter().map(Arg::int))),
         },
@@ -109,12 +110,8 @@ fn query(sql: Sql<'_>) -> Query<'static, sqlx::Postgres, PgArguments> {
 }
 
 impl Arg<'_> {
-    fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self {
-            text.as_deref()
-        } else {
-            None
-        }
+    fn flag(&self) -> bool {
+        matches!(self, Self::Bool(true))
     }
 
     fn time(&self) -> Option<chrono::DateTime<chrono::Utc>> {

@@ -2,11 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use chrono::{DateTime, Utc};
-
 use super::cursors;
 use crate::{
-    Error, Status, TaskRecord,
+    Error,
     store::{
         Cursor, Fire, Fired, Guard,
         rules::{awaits_retry, displace},
@@ -16,6 +14,7 @@ use crate::{
             tasks::{
                 insert,
                 records::{self, with_ids},
+                write::{self, Locked},
             },
             text::{Arg, MAX_NAMES, sql},
         },
@@ -62,7 +61,7 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
         answers.push(refusal);
     }
     cursors::save(&mut tx, moved).await?;
-    save_displaced(&mut tx, displaced, now).await?;
+    write::save(&mut tx, displaced).await?;
     let mut added = insert(&mut tx, &tasks).await?.into_iter();
     engine.commit(tx).await?;
     let mut enqueued = || {
@@ -76,29 +75,12 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
         .collect())
 }
 
-/// A replacing fire may cancel a whole backlog while the other schedules wait, so that takes one
-/// statement.
-async fn save_displaced(
-    tx: &mut Session<'_>,
-    tasks: Vec<TaskRecord>,
-    now: DateTime<Utc>,
-) -> Result<(), Error> {
-    let is_cancelled = |task: &TaskRecord| task.status == Status::Cancelled;
-    let (cancelled, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(is_cancelled);
-    let cancel = sql!(
-        "UPDATE taskwheel_tasks {ById} SET status = 'cancelled', finished_at = ?, blocked = 0 WHERE",
-        now,
-    );
-    records::save_alike(tx, &cancelled, cancel).await?;
-    records::save(tx, &others).await
-}
-
 /// Each guarded schedule's unfinished tasks, locked if its fire would change them; and the
 /// schedules for which another transaction has one of those locked.
 async fn unfinished(
     tx: &mut Session<'_>,
     fires: &[Fire],
-) -> Result<(HashMap<String, Vec<TaskRecord>>, HashSet<String>), Error> {
+) -> Result<(HashMap<String, Vec<Locked>>, HashSet<String>), Error> {
     let mut by_schedule = HashMap::<_, Vec<_>>::new();
     let guarded: Vec<_> = fires.iter().filter(|fire| fire.is_guarded()).collect();
     if !guarded.is_empty() {
@@ -113,7 +95,7 @@ async fn unfinished(
             by_schedule
                 .entry(schedule.unwrap_or_default())
                 .or_default()
-                .push(task);
+                .push(Locked::from(task));
         }
     }
     let (mut unfinished, mut locked) = (HashMap::new(), HashSet::new());
@@ -130,8 +112,7 @@ async fn unfinished(
             } else {
                 sql!("{Lock}")
             };
-            tasks =
-                records::load(tx, with_ids(tasks.iter().map(|task| task.id)).then(lock)).await?;
+            tasks = write::lock(tx, with_ids(tasks.iter().map(|task| task.id)).then(lock)).await?;
         }
         if tasks.len() < seen && fire.cursor.is_some() {
             locked.insert(name);

@@ -82,10 +82,8 @@ pub(crate) async fn insert(
         places.push((place, place == fresh));
     }
 
-    let chunks = session
-        .dialect
-        .sql()
-        .chunks(&distinct, |task| task.payload.len());
+    let dialect = session.dialect.sql();
+    let chunks = dialect.chunks(&distinct, dialect.max_rows, |task| task.payload.len());
     if chunks.len() > 1 {
         session.require_atomic("a batch this large")?;
     }

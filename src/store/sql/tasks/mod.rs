@@ -11,6 +11,7 @@ pub(crate) mod records;
 mod recover;
 mod serial;
 mod settle;
+pub(crate) mod write;
 
 pub(crate) use self::{
     claim::claim,

@@ -1,5 +1,6 @@
 //! Deleting the finished tasks that are past their retention.
 
+use super::write;
 use crate::{
     Error,
     store::{
@@ -41,12 +42,9 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
                 );
                 let limit = sql!("LIMIT ? {LockOrSkip}", request.limit - pruned);
                 let rows = tx.fetch(find.then(is_old.clone()).then(limit)).await?;
-                if !rows.is_empty() {
-                    let ids = Arg::list(rows.iter().map(|row| row.id()));
-                    pruned += tx.execute(sql!("{DeleteTasksWhere} id IN ?", ids)).await?.rows;
-                }
-            }
-            engine.commit(tx).await.map(|()| pruned)
+                pruned += write::delete_finished(&mut tx, rows.iter().map(|row| row.id()).collect()).await?;
+}
+engine.commit(tx).await.map(|()| pruned)
         })
         .await
 }

@@ -1,13 +1,12 @@
-//! Reading tasks whole, and writing back what a transition changed.
+//! Reading tasks whole.
 
-use super::serial;
 use crate::{
-    Error, Origin, Status, TaskId, TaskRecord,
+    Error, Origin, TaskId, TaskRecord,
     store::{
-        LeaseId, Token, Wakeup,
+        LeaseId, Token,
         sql::{
             connection::Session,
-            text::{Arg, Fragment, Row, Sql, json_unless_empty, sql},
+            text::{Arg, Row, Sql, sql},
         },
     },
 };
@@ -30,29 +29,28 @@ pub(crate) async fn load(
     .await
 }
 
-/// Locks the first processing tasks that meet `condition`. They are found first and locked by
-/// id, since MySQL would lock every running task that it looked at.
-pub(crate) async fn lock_processing(
-    tx: &mut Session<'_>,
-    condition: Sql<'_>,
-    limit: usize,
-    lock: Fragment,
+/// Loads those of `ids` that exist, as [`load`] does.
+pub(crate) async fn load_ids(
+    session: &mut Session<'_>,
+    ids: Vec<TaskId>,
 ) -> Result<Vec<TaskRecord>, Error> {
-    let find = sql!("SELECT id FROM taskwheel_tasks {ByRunning} WHERE status = 'processing' AND");
-    let mut ids: Vec<_> = tx
-        .fetch(find.then(condition.clone()))
-        .await?
-        .iter()
-        .map(|row| row.id())
-        .collect();
-    if ids.is_empty() {
-        return Ok(Vec::new());
+    match ids.is_empty() {
+        true => Ok(Vec::new()),
+        false => load(session, with_ids(ids)).await,
     }
+}
+
+/// The processing tasks that meet `condition`, in order. They are found first and locked by id,
+/// since MySQL would lock every running task that it looked at.
+pub(super) async fn find_processing(
+    session: &mut Session<'_>,
+    condition: Sql<'_>,
+) -> Result<Vec<TaskId>, Error> {
+    let find = sql!("SELECT id FROM taskwheel_tasks {ByRunning} WHERE status = 'processing' AND");
+    let rows = session.fetch(find.then(condition)).await?;
+    let mut ids = Vec::from_iter(rows.iter().map(|row| row.id()));
     ids.sort_unstable();
-    let still = with_ids(ids)
-        .then(sql!("AND {IsProcessing} AND"))
-        .then(condition);
-    load(tx, still.then(sql!("ORDER BY id LIMIT ? {lock}", limit))).await
+    Ok(ids)
 }
 
 /// Loads tasks as [`load`] does, with `contents` selecting the `payload`, the `checkpoint` and the `output`.
@@ -73,65 +71,6 @@ pub(crate) async fn load_with(
 /// The `rest` for tasks with these ids.
 pub(crate) fn with_ids(ids: impl IntoIterator<Item = TaskId>) -> Sql<'static> {
     sql!("{ById} WHERE id IN ?", Arg::list(ids))
-}
-
-/// Writes back locked tasks after a transition, with all that must follow from it.
-pub(crate) async fn save(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(), Error> {
-    for task in tasks {
-        let update = sql!(
-            "UPDATE taskwheel_tasks {ById} SET status = ?, run_at = ?, finished_at = ?, attempts = ?,
-                 recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?,
-                 cancel_requested = ?, blocked = ?, output = ?
-             WHERE id = ?",
-            task.status.as_str(),
-            task.run_at,
-            task.finished_at,
-            task.attempts,
-            task.recoveries,
-            task.last_error.as_ref(),
-            json_unless_empty(&task.failures),
-            task.lease,
-            task.token,
-            task.cancel_requested,
-            i64::from(task.blocked),
-            task.output.as_ref(),
-            task.id,
-        );
-        tx.execute(update).await?;
-    }
-    follow_up(tx, tasks).await
-}
-
-/// Writes back locked tasks that all changed as `update` says, with one statement.
-pub(crate) async fn save_alike(
-    tx: &mut Session<'_>,
-    tasks: &[TaskRecord],
-    update: Sql<'_>,
-) -> Result<(), Error> {
-    if !tasks.is_empty() {
-        tx.execute(update.then(sql!("id IN ?", Arg::list(tasks.iter().map(|task| task.id)))))
-            .await?;
-    }
-    follow_up(tx, tasks).await
-}
-
-/// What must follow when tasks have changed to this state, or have been deleted in it.
-pub(crate) async fn follow_up(tx: &mut Session<'_>, tasks: &[TaskRecord]) -> Result<(), Error> {
-    for task in tasks {
-        if task.cancel_requested {
-            tx.wakeups.push(Wakeup::Renew);
-        } else if task.status == Status::Pending {
-            tx.wake_kind(&task.kind);
-        }
-    }
-    serial::nudge(
-        tx,
-        tasks
-            .iter()
-            .filter_map(|task| task.serial_key.as_deref())
-            .collect(),
-    )
-    .await
 }
 
 fn record(row: &Row) -> TaskRecord {

@@ -1,13 +1,13 @@
 //! Taking back the tasks whose lease is gone.
 
-use super::records;
+use super::{records, write};
 use crate::{
     Error,
     store::{
         RecoverRequest, Recovered, rules,
         sql::{
             engine::Engine,
-            text::{Arg, Fragment, Sql, sql},
+            text::{Arg, Sql, sql},
         },
     },
 };
@@ -41,17 +41,21 @@ async fn take_back(engine: &Engine, request: &RecoverRequest) -> Result<Recovere
     let missing = tx.fetch(missing_leases(engine)).await?;
     let mut recovered = Recovered::default();
     if !missing.is_empty() {
-        let theirs = sql!(
-            "COALESCE(lease, 0) IN ?",
-            Arg::list(missing.iter().map(|row| row.int("lease")))
-        );
-        let mut tasks =
-            records::lock_processing(&mut tx, theirs, request.limit, Fragment::LockOrSkip).await?;
-        let now = tx.now().await?;
-        for task in &mut tasks {
-            recovered.count(rules::recover(task, request.max_recoveries, now));
+        let leases = Arg::list(missing.iter().map(|row| row.int("lease")));
+        let theirs = sql!("COALESCE(lease, 0) IN ?", leases);
+        let ids = records::find_processing(&mut tx, theirs.clone()).await?;
+        if !ids.is_empty() {
+            let still_theirs = records::with_ids(ids)
+                .then(sql!("AND {IsProcessing} AND"))
+                .then(theirs);
+            let first = sql!("ORDER BY id LIMIT ? {LockOrSkip}", request.limit);
+            let mut tasks = write::lock(&mut tx, still_theirs.then(first)).await?;
+            let now = tx.now().await?;
+            for task in &mut tasks {
+                recovered.count(rules::recover(task, request.max_recoveries, now));
+            }
+            write::save(&mut tx, tasks).await?;
         }
-        records::save(&mut tx, &tasks).await?;
     }
     engine.commit(tx).await.map(|()| recovered)
 }

@@ -35,16 +35,6 @@ pub(super) async fn nudge(session: &mut Session<'_>, mut keys: Vec<&str>) -> Res
     Ok(())
 }
 
-/// Nudges the lines of those of these tasks that have one.
-pub(super) async fn nudge_lines_of(tx: &mut Session<'_>, ids: Arg<'_>) -> Result<(), Error> {
-    let nudge = sql!(
-        "INSERT INTO taskwheel_nudges (serial_key)
-        SELECT serial_key FROM taskwheel_tasks {ById} WHERE id IN ? AND serial_key IS NOT NULL",
-        ids
-    );
-    tx.execute(nudge).await.map(drop)
-}
-
 /// Acts on the nudges that nobody else is acting on, until some line has moved. So one round's
 /// tasks run and settle while the next round's are promoted.
 pub(super) async fn promote(engine: &Engine) -> Result<(), Error> {

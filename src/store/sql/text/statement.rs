@@ -164,6 +164,13 @@ impl<'a> Arg<'a> {
         Self::List(items.into_iter().map(Into::into).collect())
     }
 
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => text.as_deref(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn int(&self) -> Option<i64> {
         match self {
             Self::Int(number) => *number,

@@ -1,0 +1,188 @@
+//! The one path by which a task changes after its claim, or is deleted.
+//!
+//! Each write takes one statement for all of its tasks, and ends in [`follow_up`].
+
+use std::ops::{Deref, DerefMut};
+
+use super::{
+    records::{self, with_ids},
+    serial,
+};
+use crate::{
+    Error, Status, TaskId, TaskRecord,
+    store::{
+        Claim, Wakeup,
+        sql::{
+            connection::Session,
+            text::{Arg, Sql, json_unless_empty, sql},
+        },
+    },
+    task::limits::MAX_COUNT,
+};
+
+/// A locked task that remembers how it is stored. Apply [rules](crate::store::rules) to it, and
+/// [`save`] it.
+pub(crate) struct Locked {
+    stored: TaskRecord,
+    task: TaskRecord,
+}
+
+impl From<TaskRecord> for Locked {
+    fn from(task: TaskRecord) -> Self {
+        Self {
+            stored: task.clone(),
+            task,
+        }
+    }
+}
+
+impl Deref for Locked {
+    type Target = TaskRecord;
+
+    fn deref(&self) -> &TaskRecord {
+        &self.task
+    }
+}
+
+impl DerefMut for Locked {
+    fn deref_mut(&mut self) -> &mut TaskRecord {
+        &mut self.task
+    }
+}
+
+/// Loads the tasks that `rest` picks and locks, as [`records::load`] does.
+pub(crate) async fn lock(tx: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<Locked>, Error> {
+    let tasks = records::load(tx, rest).await?;
+    Ok(tasks.into_iter().map(Locked::from).collect())
+}
+
+type Cell = for<'t> fn(&'t TaskRecord) -> Arg<'t>;
+
+/// The columns that a rule may change.
+const COLUMNS: &[(&str, Cell)] = &[
+    ("status", |task| task.status.as_str().into()),
+    ("run_at", |task| task.run_at.into()),
+    ("finished_at", |task| task.finished_at.into()),
+    ("attempts", |task| task.attempts.into()),
+    ("recoveries", |task| task.recoveries.into()),
+    ("last_error", |task| task.last_error.as_ref().into()),
+    ("failures", |task| json_unless_empty(&task.failures).into()),
+    ("lease", |task| task.lease.into()),
+    ("token", |task| task.token.into()),
+    ("cancel_requested", |task| task.cancel_requested.into()),
+    ("blocked", |task| i64::from(task.blocked).into()),
+    ("output", |task| task.output.as_ref().into()),
+];
+
+/// Writes back the columns that changed.
+pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result<(), Error> {
+    tasks.retain(|locked| locked.task != locked.stored);
+    let mut columns = COLUMNS.to_vec();
+    columns.retain(|(_, cell)| {
+        tasks
+            .iter()
+            .any(|locked| cell(&locked.task) != cell(&locked.stored))
+    });
+    let rows = tasks.iter().map(|task| {
+        let cells = columns.iter().map(|(_, cell)| cell(task));
+        (task.id, Vec::from_iter(cells))
+    });
+    let (rows, dialect) = (Vec::from_iter(rows), tx.dialect);
+    let bytes = |(_, cells): &(_, Vec<Arg>)| cells.iter().filter_map(Arg::text).map(str::len).sum();
+    for rows in dialect
+        .sql()
+        .chunks(&rows, dialect.sql().max_updated_rows, bytes)
+    {
+        let mut update = sql!("UPDATE taskwheel_tasks {ById}");
+        for (at, (name, _)) in columns.iter().enumerate() {
+            let values = rows.iter().map(|(id, cells)| (*id, cells[at].clone()));
+            update.text.push_str(if at == 0 { " SET" } else { "," });
+            update = update
+                .then(sql!("{name} ="))
+                .then(dialect.per_task(values.collect()));
+        }
+        let ids = Arg::list(rows.iter().map(|&(id, _)| id));
+        tx.execute(update.then(sql!("WHERE id IN ?", ids))).await?;
+    }
+    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+}
+
+/// Deletes locked tasks.
+pub(crate) async fn delete(tx: &mut Session<'_>, tasks: &[Locked]) -> Result<(), Error> {
+    delete_finished(tx, tasks.iter().map(|task| task.id).collect()).await?;
+    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+}
+
+/// Deletes locked tasks that nothing waits for, and answers with their number.
+pub(super) async fn delete_finished(
+    tx: &mut Session<'_>,
+    ids: Vec<TaskId>,
+) -> Result<usize, Error> {
+    if ids.is_empty() {
+        return Ok(0);
+    }
+    let delete = sql!("{DeleteTasksWhere} id IN ?", Arg::list(ids));
+    Ok(tx.execute(delete).await?.rows)
+}
+
+/// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
+/// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
+pub(super) async fn succeed(
+    session: &mut Session<'_>,
+    claims: &[Claim],
+    output: Option<&str>,
+) -> Result<bool, Error> {
+    let update = sql!(
+        "UPDATE taskwheel_tasks {ById}
+         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE, output = ?,
+             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END
+         WHERE",
+        output,
+    );
+    let update = update.then(owned(session, claims));
+    // Nothing follows from the success of a task that is in no line, so it needs only this.
+    let plain = update.clone().then(sql!("AND serial_key IS NULL"));
+    let left = claims.len() - session.execute(plain).await?.rows;
+    if left == 0 {
+        return Ok(true);
+    }
+    let in_lines =
+        with_ids(claims.iter().map(|claim| claim.id)).then(sql!("AND serial_key IS NOT NULL"));
+    if let Err(refusal) = session.require_atomic("completing a task with a serial key") {
+        let is_stale = records::load(session, in_lines).await?.is_empty();
+        return if is_stale { Ok(false) } else { Err(refusal) };
+    }
+    if session.execute(update).await?.rows < left {
+        return Ok(false);
+    }
+    let tasks = records::load(session, in_lines).await?;
+    follow_up(session, tasks.iter().collect())
+        .await
+        .map(|()| true)
+}
+
+/// The guard on every write by a worker that reads no task first.
+pub(super) fn owned(session: &Session<'_>, claims: &[Claim]) -> Sql<'static> {
+    let ids = match claims {
+        [claim] => sql!("id = ?", claim.id),
+        _ => sql!("id IN ?", Arg::list(claims.iter().map(|claim| claim.id))),
+    };
+    let tokens = claims.iter().map(|claim| (claim.id, claim.token.into()));
+    let tokens = session.dialect.per_task(tokens.collect());
+    ids.then(sql!("AND token ="))
+        .then(tokens)
+        .then(sql!("AND {IsProcessing}"))
+}
+
+/// Does what must follow when tasks have changed to this state, or have been deleted in it.
+async fn follow_up(tx: &mut Session<'_>, tasks: Vec<&TaskRecord>) -> Result<(), Error> {
+    for task in &tasks {
+        if task.cancel_requested {
+            tx.wakeups.push(Wakeup::Renew);
+        } else if task.status == Status::Pending {
+            tx.wake_kind(&task.kind);
+        }
+    }
+    let lines = tasks.iter().filter_map(|task| task.serial_key.as_deref());
+    serial::nudge(tx, lines.collect()).await
+}
