@@ -12,7 +12,11 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
-/* A part of what `taskwheel migrate --print` shows. */
+/* A part of what `taskwheel migrate --print` shows. */ -- 7 times
+SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version';
+ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
+INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
+    ON DUPLICATE KEY UPDATE version = version;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
@@ -28,8 +32,8 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 
 -- Open a lease
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
-INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
-    VALUES (?, ?, ?, ?, UTC_TIMESTAMP(6), UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND)
+INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)
+    VALUES (?, ?, ?, ?, 2, UTC_TIMESTAMP(6), UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND)
     ON DUPLICATE KEY UPDATE renewed_at = VALUES(renewed_at), expires_at = VALUES(expires_at);
 
 -- Enqueue a task
@@ -574,7 +578,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
+    WHERE id IN (…) AND token = ? AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
@@ -596,12 +600,13 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) SELECT serial_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id IN (?) AND serial_key IS NOT NULL;
+    WHERE id = ? AND token = ? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -613,10 +618,9 @@ START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'pending', lease = NULL WHERE id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
-    WHERE id = ?; -- 5 times
+    SET status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END
+    WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -627,10 +631,10 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (?) AND token = ? AND status = 'processing' AND serial_key IS NOT NULL;
+    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
@@ -642,8 +646,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
     WHERE id IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -656,12 +659,9 @@ START TRANSACTION;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND token IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' AND token IN (…)
-    ORDER BY id LIMIT ? FOR UPDATE;
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
-    WHERE id = ?; -- 2 times
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -677,11 +677,11 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
-SELECT serial_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id = ? AND token = ? AND status = 'processing' FOR UPDATE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ? AND token = ? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 
 -- Recover when every lease lives
@@ -711,8 +711,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
-    WHERE id = ?; -- 2 times
+    SET status = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ? WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -835,8 +834,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
-    WHERE id IN (?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -855,8 +853,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = 'cancelled', finished_at = ?, blocked = 0
-    WHERE id IN (?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -882,9 +879,7 @@ START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
-    WHERE id = ?;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, blocked = ? WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -897,9 +892,8 @@ START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, attempts = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ?, cancel_requested = ?, blocked = ?, output = ?
-    WHERE id = ?;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, run_at = ?, finished_at = ?, blocked = ?
+    WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;

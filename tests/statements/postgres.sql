@@ -9,6 +9,42 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT pg_advisory_xact_lock(hashtext('taskwheel ' || current_schema()));
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 /* A part of what `taskwheel migrate --print` shows. */
+CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_key ON taskwheel_tasks (kind, task_key)
+    WHERE task_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_ready ON taskwheel_tasks (kind, (0 - priority), run_at, id)
+    WHERE status = 'pending' AND blocked = 0;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_running ON taskwheel_tasks (kind) WHERE status = 'processing';
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_cancelled ON taskwheel_tasks (lease) WHERE cancel_requested;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_finished ON taskwheel_tasks (kind, status, num_nonnulls(task_key), finished_at)
+    WHERE finished_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_schedule ON taskwheel_tasks (schedule_name, id)
+    WHERE schedule_name IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_live ON taskwheel_tasks (schedule_name)
+    WHERE schedule_name IS NOT NULL AND finished_at IS NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_line ON taskwheel_tasks (serial_key, id) WHERE blocked > 0;
+CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_head ON taskwheel_tasks (serial_key)
+    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+/* A part of what `taskwheel migrate --print` shows. */ -- 5 times
+CREATE OR REPLACE FUNCTION taskwheel_heads(kinds TEXT[], ranks BIGINT[], page BIGINT, below_recoveries BIGINT) RETURNS TABLE (head_arm BIGINT, head_rank BIGINT, head_run_at TIMESTAMPTZ) LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$ BEGIN RETURN QUERY SELECT arm.place - 1, head.rank::BIGINT, head.run_at
+    FROM unnest(kinds, ranks) WITH ORDINALITY arm (name, number, place), LATERAL ( SELECT 0 - priority AS rank, run_at
+    FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND 0 - priority >= arm.number AND recoveries < below_recoveries
+    ORDER BY 0 - priority, run_at LIMIT page ) head;
+END $$;
+CREATE OR REPLACE FUNCTION taskwheel_holders(of_kind TEXT, keys TEXT[]) RETURNS TABLE (holder_id BIGINT, holder_status TEXT, holder_key TEXT) LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$ BEGIN RETURN QUERY SELECT holder.*
+    FROM unnest(keys) wanted, LATERAL ( SELECT id, status, task_key FROM taskwheel_tasks
+    WHERE kind = of_kind AND task_key = wanted LIMIT 1 ) holder;
+END $$;
+CREATE OR REPLACE FUNCTION taskwheel_leases_in_use() RETURNS TABLE (lease BIGINT) LANGUAGE sql STABLE ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$ SELECT DISTINCT COALESCE(lease, 0)
+    FROM taskwheel_tasks WHERE status = 'processing' $$;
+/* A part of what `taskwheel migrate --print` shows. */
+ALTER TABLE taskwheel_leases ADD COLUMN IF NOT EXISTS schema_version INTEGER DEFAULT 1;
+INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
@@ -20,8 +56,8 @@ SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AN
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Open a lease
-INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
-    VALUES ($1, $2, $3, $4, statement_timestamp(), statement_timestamp() + $5 * INTERVAL '1 microsecond')
+INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)
+    VALUES ($1, $2, $3, $4, 2, statement_timestamp(), statement_timestamp() + $5 * INTERVAL '1 microsecond')
     ON CONFLICT (id) DO UPDATE SET renewed_at = excluded.renewed_at, expires_at = excluded.expires_at;
 
 -- Enqueue a task
@@ -363,7 +399,7 @@ UPDATE taskwheel_tasks
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NOT NULL;
+    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
@@ -379,12 +415,13 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) SELECT serial_key FROM taskwheel_tasks
-    WHERE id = ANY($1) AND serial_key IS NOT NULL;
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
+INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
 
 -- Settle one of each other outcome
@@ -393,10 +430,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks SET status = 'pending', lease = NULL WHERE id = ANY($1);
 UPDATE taskwheel_tasks
-    SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
-    WHERE id = $13; -- 5 times
+    SET status = ($1)[width_bucket(id, $2)], run_at = ($3)[width_bucket(id, $4)], finished_at = ($5)[width_bucket(id, $6)], attempts = ($7)[width_bucket(id, $8)], last_error = ($9)[width_bucket(id, $10)], failures = ($11)[width_bucket(id, $12)], lease = $13, output = ($14)[width_bucket(id, $15)]
+    WHERE id = ANY($16);
 COMMIT;
 
 -- Settle successes, one stale
@@ -404,10 +440,11 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NOT NULL;
+    WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
@@ -416,9 +453,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = ANY($2);
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
 COMMIT;
 
 -- Abandon a claim
@@ -426,12 +461,9 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' AND token = ANY($2)
-    ORDER BY id LIMIT $3 FOR UPDATE;
+    FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks
-    SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
-    WHERE id = $13; -- 2 times
+UPDATE taskwheel_tasks SET status = $1, lease = $2, token = $3 WHERE id = ANY($4);
 COMMIT;
 
 -- Enqueue in the caller's transaction
@@ -447,11 +479,11 @@ UPDATE taskwheel_tasks
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
-SELECT serial_key FROM taskwheel_tasks WHERE id = $1 AND token = $2 AND status IS NOT DISTINCT
-    FROM 'processing' FOR UPDATE;
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 
 -- Recover when every lease lives
@@ -471,8 +503,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
-    SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
-    WHERE id = $13; -- 2 times
+    SET status = $1, recoveries = $2, last_error = $3, failures = $4, lease = $5, token = $6 WHERE id = ANY($7);
 COMMIT;
 
 -- Prune
@@ -571,7 +602,7 @@ SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
-UPDATE taskwheel_tasks SET status = 'cancelled', finished_at = $1, blocked = 0 WHERE id = ANY($2);
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for)
     VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 COMMIT;
@@ -587,7 +618,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks SET status = 'cancelled', finished_at = $1, blocked = 0 WHERE id = ANY($2);
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for)
     VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 COMMIT;
@@ -612,9 +643,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks
-    SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
-    WHERE id = $13;
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2, blocked = $3 WHERE id = ANY($4);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
 
@@ -624,9 +653,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks
-    SET status = $1, run_at = $2, finished_at = $3, attempts = $4, recoveries = $5, last_error = $6, failures = $7, lease = $8, token = $9, cancel_requested = $10, blocked = $11, output = $12
-    WHERE id = $13;
+UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, blocked = $4 WHERE id = ANY($5);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
 

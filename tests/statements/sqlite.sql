@@ -13,6 +13,26 @@ SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 BEGIN IMMEDIATE;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
+CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_key ON taskwheel_tasks (kind, task_key)
+    WHERE task_key IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_ready ON taskwheel_tasks (kind, (0 - priority), run_at)
+    WHERE status = 'pending' AND blocked = 0;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_running ON taskwheel_tasks (kind) WHERE status = 'processing';
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_cancelled ON taskwheel_tasks (cancel_requested)
+    WHERE cancel_requested = 1;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_finished ON taskwheel_tasks (kind, status, (task_key IS NOT NULL), finished_at)
+    WHERE finished_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_schedule ON taskwheel_tasks (schedule_name)
+    WHERE schedule_name IS NOT NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_live ON taskwheel_tasks (schedule_name)
+    WHERE schedule_name IS NOT NULL AND finished_at IS NULL;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_line ON taskwheel_tasks (serial_key) WHERE blocked > 0;
+CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_head ON taskwheel_tasks (serial_key)
+    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+/* A part of what `taskwheel migrate --print` shows. */ -- 7 times
+SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
+ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
+INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -26,8 +46,8 @@ SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 
 -- Open a lease
-INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
-    VALUES (+?, +?, +?, +?, +?, +? + +?) ON CONFLICT (id) DO UPDATE
+INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)
+    VALUES (+?, +?, +?, +?, 2, +?, +? + +?) ON CONFLICT (id) DO UPDATE
     SET renewed_at = excluded.renewed_at, expires_at = excluded.expires_at;
 
 -- Enqueue a task
@@ -374,8 +394,7 @@ UPDATE taskwheel_tasks NOT INDEXED
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -389,13 +408,13 @@ COMMIT;
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) SELECT serial_key FROM taskwheel_tasks NOT INDEXED
-    WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
+    WHERE id = +? AND token = +? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
+INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 COMMIT;
 
 -- Settle one of each other outcome
@@ -403,22 +422,21 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED SET status = 'pending', lease = NULL WHERE id IN (SELECT value
-    FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
-    WHERE id = +?; -- 5 times
+    SET status = CASE WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? ELSE +? END, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = CASE WHEN id IN (…) THEN +? ELSE +? END, attempts = CASE WHEN id IN (…) THEN +? ELSE +? END, last_error = CASE WHEN id IN (…) THEN +? ELSE +? END, failures = CASE WHEN id IN (…) THEN +? ELSE +? END, lease = +?, output = CASE WHEN id IN (…) THEN +? ELSE +? END
+    WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Settle successes, one stale
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NOT NULL;
+    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -426,8 +444,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts = +?, lease = +?
     WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 
@@ -436,13 +453,10 @@ BEGIN IMMEDIATE;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
-    FROM json_each(?)) AND status = 'processing' AND token IN (SELECT value FROM json_each(?))
-    ORDER BY id LIMIT +?;
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
-    WHERE id = +?; -- 2 times
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE id IN (SELECT value
+    FROM json_each(?));
 COMMIT;
 
 -- Enqueue in the caller's transaction
@@ -458,10 +472,11 @@ UPDATE taskwheel_tasks NOT INDEXED
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
-SELECT serial_key FROM taskwheel_tasks NOT INDEXED WHERE id = +? AND token = +? AND status = 'processing';
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = +? AND token = +? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 
 -- Recover when every lease lives
@@ -488,8 +503,8 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     ORDER BY id LIMIT +?;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
-    WHERE id = +?; -- 2 times
+    SET status = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?
+    WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Prune
@@ -586,8 +601,8 @@ SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
-UPDATE taskwheel_tasks NOT INDEXED SET status = 'cancelled', finished_at = +?, blocked = 0
-    WHERE id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
     FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
 COMMIT;
@@ -604,8 +619,8 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED SET status = 'cancelled', finished_at = +?, blocked = 0
-    WHERE id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
     FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
 COMMIT;
@@ -628,9 +643,8 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
-    WHERE id = +?;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, blocked = +? WHERE id IN (SELECT value
+    FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 COMMIT;
 
@@ -639,9 +653,8 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, attempts = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?, cancel_requested = +?, blocked = +?, output = +?
-    WHERE id = +?;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, finished_at = +?, blocked = +?
+    WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 COMMIT;
 

@@ -47,8 +47,12 @@ async fn ten_stores_may_migrate_at_once(database: &Database) {
         .unwrap();
     let store = database.store().await;
     assert_eq!(
-        sql(&store, "SELECT version FROM taskwheel_migrations").await,
-        ["1"]
+        sql(
+            &store,
+            "SELECT version FROM taskwheel_migrations ORDER BY 1"
+        )
+        .await,
+        ["1", "2"]
     );
     assert_works(&store).await;
 }
@@ -183,7 +187,7 @@ async fn a_schema_that_is_too_new_is_refused_with_both_versions(database: &Datab
     errors.push(taskwheel::connect(database.url()).await.unwrap_err());
     for error in errors {
         assert!(matches!(error, Error::Schema(_)), "{error}");
-        assert_says(error, &["version 99", "version 1", "upgrade"]);
+        assert_says(error, &["version 99", "version 2", "upgrade"]);
     }
 
     sql(

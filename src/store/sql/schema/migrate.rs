@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use super::{
-    migrations::{VERSION, migrations},
+    migrations::{VERSION, migrations, steps},
     version::{inspect, stored_version},
 };
-use crate::{Error, store::sql::connection::Connections};
+use crate::{
+    Error,
+    store::sql::{connection::Connections, text::Sql},
+};
 
 /// Ten processes may be queueing to migrate a database that is busy.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,8 +43,18 @@ async fn apply(connections: &Connections) -> Result<(), Error> {
         tx.script(lock).await?;
     }
     let applied = stored_version(&mut tx).await?;
-    for migration in migrations(dialect.kind).into_iter().skip(applied) {
-        tx.script(migration).await?;
+    for step in migrations(dialect.kind)
+        .into_iter()
+        .skip(applied)
+        .flat_map(steps)
+    {
+        let is_done = match step.done_if {
+            Some(query) => !tx.fetch(Sql::new(query, Vec::new())).await?.is_empty(),
+            None => false,
+        };
+        if !is_done {
+            tx.script(step.sql).await?;
+        }
     }
     tx.commit().await.map(drop)
 }

@@ -4,4 +4,8 @@ mod migrate;
 mod migrations;
 mod version;
 
-pub(crate) use self::{migrate::migrate, migrations::migration_sql, version::check};
+pub(crate) use self::{
+    migrate::migrate,
+    migrations::{VERSION, migration_sql},
+    version::check,
+};

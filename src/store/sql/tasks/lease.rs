@@ -11,6 +11,7 @@ use crate::{
         sql::{
             connection::timed_out,
             engine::Engine,
+            schema::VERSION,
             text::{Sql, json_unless_empty, sql},
         },
     },
@@ -21,8 +22,8 @@ const MIN_CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) async fn open_lease(engine: &Engine, lease: &Lease) -> Result<(), Error> {
     let insert = sql!(
-        "INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
-             VALUES (?, ?, ?, ?, {Now}, {Now} + ?)",
+        "INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)
+             VALUES (?, ?, ?, ?, {VERSION}, {Now}, {Now} + ?)",
         lease.id,
         &lease.host,
         &lease.consumer,
