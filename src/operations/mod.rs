@@ -5,6 +5,7 @@ mod backlog;
 mod checks;
 mod diagnosis;
 mod explanation;
+mod finding;
 mod history;
 mod schedules;
 mod snapshot;
@@ -14,8 +15,9 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use self::waiting::SharedPoller;
 pub use self::{
-    diagnosis::{Diagnosis, Finding, Trouble},
+    diagnosis::Diagnosis,
     explanation::{Cause, Explanation, Reason},
+    finding::{Finding, Trouble},
     history::ScheduleRun,
     schedules::ScheduleReport,
 };

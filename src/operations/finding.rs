@@ -1,0 +1,81 @@
+//! One thing that looks wrong, and the troubles that there are.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::TaskId;
+
+/// One thing that looks wrong. It prints as its message and its advice.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Which trouble it is.
+    pub trouble: Trouble,
+    /// What was seen.
+    pub message: String,
+    /// What to do.
+    pub advice: String,
+    /// The kind that it is about.
+    pub kind: Option<String>,
+    /// A task that shows it.
+    pub task: Option<TaskId>,
+    /// The schedule that it is about.
+    pub schedule: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn new(trouble: Trouble, message: String, advice: impl Into<String>) -> Self {
+        Self {
+            trouble,
+            message,
+            advice: advice.into(),
+            kind: None,
+            task: None,
+            schedule: None,
+        }
+    }
+
+    pub(super) fn task(mut self, id: TaskId) -> Self {
+        self.task = Some(id);
+        self
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}. {}", self.trouble, self.message, self.advice)
+    }
+}
+
+/// The troubles that a [`Diagnosis`](super::Diagnosis) detects. Each prints as a heading for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trouble {
+    /// Tasks are due, and their kind is paused or has no live consumer.
+    NotConsumed,
+    /// A process lives, but does no work.
+    Stuck,
+    /// A task is processing for too long, or with no consumer.
+    StaysProcessing,
+    /// Consumers are working and falling behind, or a serial key's line is held up.
+    Backlog,
+    /// A lease expired under a task, and it was started again.
+    RanTwice,
+    /// A schedule has a mistake, and does not fire.
+    InvalidSchedule,
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NotConsumed => "Nothing is consumed",
+            Self::Stuck => "A process is stuck",
+            Self::StaysProcessing => "A task stays in processing",
+            Self::Backlog => "The backlog grows",
+            Self::RanTwice => "A task may have run twice",
+            Self::InvalidSchedule => "A schedule is invalid",
+        })
+    }
+}
