@@ -158,7 +158,7 @@ fn report(kind: &KindMetrics, run: &Run, result: RunResult, delay: Option<Durati
     kind.duration.record(run.duration);
     kind.wait.record(run.waited);
 
-    let error = run.error.as_ref().map(TaskError::public_message);
+    let error = run.error.as_ref().map(TaskError::message);
     macro_rules! event {
         ($level:expr, $error:expr, $delay:expr) => {
             tracing::event!(

@@ -6,6 +6,7 @@ use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use super::{HandlerSettings, Task, TaskContext, TaskError, TaskHandler};
+use crate::task::json;
 
 pub(super) type Running<'a> = BoxFuture<'a, Result<(), TaskError>>;
 
@@ -53,18 +54,9 @@ pub(super) fn decode_and_handle<'a, P: DeserializeOwned>(
     payload: &str,
     handle: impl FnOnce(Task<P>) -> Running<'a>,
 ) -> Running<'a> {
-    // A row inserted by plain SQL may hold a file as Windows saved it.
-    let payload = payload.trim_start_matches('\u{feff}');
-    match serde_json::from_str(payload) {
+    match json::decode(payload) {
         Ok(payload) => handle(Task::new(context, payload)),
-        Err(error) => {
-            // Tracking the path slows every decode, so only a failed one is repeated with it.
-            let mut json = serde_json::Deserializer::from_str(payload);
-            let tracked = serde_path_to_error::deserialize::<_, P>(&mut json).err();
-            let path = tracked.map(|tracked| tracked.path().to_string());
-            let path = path.filter(|path| !matches!(path.as_str(), "." | "?"));
-            Box::pin(ready(Err(TaskError::undecodable(path, error))))
-        }
+        Err(error) => Box::pin(ready(Err(TaskError::undecodable(&error)))),
     }
 }
 

@@ -145,8 +145,8 @@ impl TaskContext {
     /// If it does not decode as a `T`.
     pub fn checkpoint<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         let saved = self.0.state.lock().checkpoint.clone();
-        let decoded = saved.as_deref().map(serde_json::from_str).transpose();
-        decoded.map_err(|error| Error::invalid("checkpoint", error.to_string()))
+        let decoded = saved.as_deref().map(json::decode).transpose();
+        decoded.map_err(|error| error.of("checkpoint"))
     }
 
     /// Saves progress, of at most 64 KiB as JSON, for a later run to resume from.
@@ -168,7 +168,8 @@ impl TaskContext {
     ///
     /// # Errors
     ///
-    /// [`Error::Stale`] if this run no longer owns the task.
+    /// [`Error::Stale`] if this run no longer owns the task. [`Error::Invalid`] if the progress is too
+    /// long, or holds infinity or NaN.
     pub fn save_checkpoint(
         &self,
         progress: impl Serialize,
@@ -188,7 +189,8 @@ impl TaskContext {
     ///
     /// # Errors
     ///
-    /// If it is over 64 KiB as JSON, if `complete_in` came first, or if the store keeps no outputs.
+    /// If it is over 64 KiB as JSON or holds infinity or NaN, if `complete_in` came first, or if the
+    /// store keeps no outputs.
     pub fn set_output(&self, output: impl Serialize) -> Result<(), Error> {
         let store = self.0.store.as_ref();
         if store.is_some_and(|store| !store.capabilities().outputs) {

@@ -5,7 +5,10 @@ use std::{any::Any, fmt, iter, time::Duration};
 use crate::{
     BoxError,
     error::panic_message,
-    task::limits::{ERROR_BYTES, cut},
+    task::{
+        json::DecodeError,
+        limits::{ERROR_BYTES, cut},
+    },
 };
 
 /// Why a run did not succeed, and what should happen next.
@@ -33,8 +36,6 @@ pub struct TaskError(Box<Details>);
 struct Details {
     disposition: Disposition,
     message: String,
-    /// What to log in place of a message that may quote the payload.
-    public_message: Option<&'static str>,
     source: Option<BoxError>,
 }
 
@@ -102,7 +103,6 @@ impl TaskError {
         Self(Box::new(Details {
             disposition,
             message: cut(message, ERROR_BYTES),
-            public_message: None,
             source: None,
         }))
     }
@@ -114,23 +114,24 @@ impl TaskError {
         )
     }
 
-    pub(super) fn undecodable(path: Option<String>, error: serde_json::Error) -> Self {
-        let place = path.map_or_else(String::new, |path| format!(" at `{}`", cut(path, 256)));
-        let message = format_args!("cannot decode the payload{place}: {error}");
-        let mut failure = Self::new(Disposition::Fail, message);
-        // Even the path is left out of the log: the keys of a map are data.
-        failure.0.public_message = Some("cannot decode the payload: its stored error says why");
-        failure.0.source = Some(error.into());
-        failure
+    pub(super) fn undecodable(error: &DecodeError) -> Self {
+        let disposition = match error {
+            DecodeError::Syntax(_) => Disposition::Fail,
+            // In a rolling deploy, a consumer with newer code may get the next attempt.
+            DecodeError::Mismatch(_) => Disposition::Retry,
+        };
+        Self::new(
+            disposition,
+            format_args!("cannot decode the payload: {error}"),
+        )
     }
 
     pub(crate) fn disposition(&self) -> Disposition {
         self.0.disposition
     }
 
-    /// The message without any part of the payload that the library put there.
-    pub(crate) fn public_message(&self) -> &str {
-        self.0.public_message.unwrap_or(&self.0.message)
+    pub(crate) fn message(&self) -> &str {
+        &self.0.message
     }
 
     fn caused_by(disposition: Disposition, error: BoxError) -> Self {

@@ -73,7 +73,8 @@ pub trait TaskHandler: Send + Sync + 'static {
     /// The name of the kind, in 1 to 128 bytes. Stored tasks carry it, so keep it stable.
     const KIND: &'static str;
 
-    /// What a task's JSON is decoded into. A task that does not fit fails for good.
+    /// What a task's JSON is decoded into. JSON that does not fit is a failed attempt, and is
+    /// retried, so that newer code can take the task during a rolling deploy.
     type Payload: DeserializeOwned + Send + 'static;
 
     /// Does one task. An error, a panic or a timeout uses an attempt; see [`TaskError`].

@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{ClaimedTask, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask};
+use super::{ClaimedTask, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask, json};
 use crate::Error;
 
 /// Everything that a store keeps about a task.
@@ -176,8 +176,7 @@ impl TaskRecord {
                 self.ending()
             )));
         }
-        serde_json::from_str(self.output.as_deref().unwrap_or("null"))
-            .map_err(|error| Error::invalid("output", error.to_string()))
+        json::decode(self.output.as_deref().unwrap_or("null")).map_err(|error| error.of("output"))
     }
 
     /// How it ended, for people.

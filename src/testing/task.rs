@@ -168,6 +168,6 @@ impl TaskProbe {
     #[track_caller]
     pub fn output<T: DeserializeOwned>(&self) -> Option<T> {
         let (output, _) = self.0.ending();
-        Some(serde_json::from_str(&output?).expect("the output has another type"))
+        Some(json::decode(&output?).expect("the output has another type"))
     }
 }

@@ -32,7 +32,7 @@ async fn scrape() -> String {
         .enqueue_all([task("mail").key("secret-key"), task("mail")])
         .await
         .unwrap();
-    enqueue(&store, NewTask::new("mail", "undecodable")).await;
+    enqueue(&store, NewTask::new("mail", "undecodable").max_attempts(1)).await;
     enqueue(&store, task("unhandled")).await;
     let line = vec![task("in-line").serial_key("ada"); 2];
     store.enqueue_all(line).await.unwrap();

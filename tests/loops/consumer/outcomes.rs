@@ -266,8 +266,8 @@ async fn a_payload_of_the_wrong_shape_fails_alone_and_names_the_field() {
         .run_until_idle()
         .await
         .unwrap();
-    assert_eq!((counts.succeeded, counts.failed), (3, 1));
-    assert_says(rig.error(bad).await, "at `cents`: invalid type");
+    assert_eq!((counts.succeeded, counts.retried), (3, 1));
+    assert_says(rig.error(bad).await, "at `cents`, expected u64");
 }
 
 #[tokio::test(start_paused = true)]
@@ -375,4 +375,65 @@ async fn a_kind_with_no_handler_waits_in_the_backlog_for_a_later_deploy() {
         .await
         .unwrap();
     assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn json_that_does_not_fit_waits_for_newer_code() {
+    #[derive(Deserialize)]
+    enum Old {
+        Card,
+    }
+    #[derive(Deserialize)]
+    enum New {
+        Card,
+        Transfer,
+    }
+
+    let rig = Rig::new();
+    let id = rig.add(NewTask::new("pay", "Transfer")).await;
+    let old = handler_fn("pay", |_: Task<Old>| async { Ok(()) });
+    rig.consumer().handler(old).run_until_idle().await.unwrap();
+    assert_eq!(rig.state(id).await, (Status::Pending, 1, 0));
+    assert_eq!(
+        rig.error(id).await,
+        r#"cannot decode the payload: unknown variant, expected one of ["Card"]"#
+    );
+
+    rig.until(secs(2)).await;
+    let new = handler_fn("pay", |_: Task<New>| async { Ok(()) });
+    rig.consumer().handler(new).run_until_idle().await.unwrap();
+    assert_eq!(rig.state(id).await, (Status::Succeeded, 2, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_checkpoint_or_an_output_that_does_not_fit_is_not_quoted() {
+    let rig = Rig::new();
+    let id = rig.add(task("job")).await;
+    let handler = handler_fn("job", |task: Task<()>| async move {
+        assert_says(
+            task.save_checkpoint([f64::NAN]).await.unwrap_err(),
+            "at `[0]`, NaN",
+        );
+        assert_says(
+            task.set_output(Some(f32::INFINITY)).unwrap_err(),
+            "JSON cannot hold",
+        );
+        task.save_checkpoint(["secret"]).await?;
+        let error = task.checkpoint::<[u8; 1]>().unwrap_err().to_string();
+        assert_eq!(
+            error,
+            "invalid checkpoint: at `[0]`, expected u8, but found a string"
+        );
+        Ok(task.set_output("secret")?)
+    });
+    rig.consumer()
+        .handler(handler)
+        .run_until_idle()
+        .await
+        .unwrap();
+    let error = rig.find(id).await.decode_output::<u8>().unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "invalid output: expected u8, but found a string"
+    );
 }

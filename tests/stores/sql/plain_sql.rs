@@ -130,7 +130,7 @@ async fn a_broken_payload_fails_alone_and_says_where(database: &Database) {
     for (end, (_, expected)) in ends.iter().zip(rows) {
         assert_says(end, &[expected]);
     }
-    assert_eq!((counts.succeeded, counts.failed), (3, 5));
+    assert_eq!((counts.succeeded, counts.retried, counts.failed), (3, 2, 3));
 }
 
 async fn a_row_with_odd_values_stops_no_other(database: &Database) {

@@ -1,17 +1,25 @@
-//! JSON text that a handler is sure to be able to read back.
+//! JSON text that a handler is sure to be able to read back, and errors that quote none of it.
 
-use std::io;
+mod finite;
+mod mismatch;
+mod path;
+#[cfg(test)]
+mod tests;
 
-use serde::Serialize;
+use std::{cell::RefCell, io};
+
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
+use self::finite::Finite;
 use super::limits::check_size;
 use crate::Error;
 
 /// The deepest nesting that `serde_json` reads.
 const MAX_DEPTH: usize = 127;
 
-/// Serialises `value`, and stops as soon as it is too long or too deep.
+/// Serialises `value`, and stops as soon as it is too long or too deep, or has a number that
+/// JSON cannot hold.
 pub(crate) fn encode(
     field: &'static str,
     value: &(impl Serialize + ?Sized),
@@ -24,9 +32,38 @@ pub(crate) fn encode(
         in_string: false,
         escaped: false,
     };
-    let invalid = |error: &dyn std::error::Error| Error::invalid(field, error.to_string());
-    serde_json::to_writer(&mut writer, value).map_err(|error| invalid(&error))?;
-    String::from_utf8(writer.bytes).map_err(|error| invalid(&error))
+    let path = RefCell::default();
+    let reason = match serde_json::to_writer(&mut writer, &Finite::new(value, &path)) {
+        Ok(()) => return String::from_utf8(writer.bytes).map_err(Error::store),
+        Err(error) if error.is_io() => error.to_string(),
+        Err(error) => path.borrow().locate(error),
+    };
+    Err(Error::invalid(field, reason))
+}
+
+/// Why stored text was not decoded. The message quotes nothing from the text.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DecodeError {
+    #[error("it is not JSON: {0}")]
+    Syntax(serde_json::Error),
+    /// The text is JSON, so another version of the type may accept it.
+    #[error("{0}")]
+    Mismatch(String),
+}
+
+impl DecodeError {
+    pub(crate) fn of(self, field: &'static str) -> Error {
+        Error::invalid(field, self.to_string())
+    }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, DecodeError> {
+    // A row inserted by plain SQL may hold a file as Windows saved it.
+    let text = text.trim_start_matches('\u{feff}');
+    serde_json::from_str(text).map_err(|_| match text.parse() {
+        Ok(value) => DecodeError::Mismatch(mismatch::explain::<T>(&value)),
+        Err(error) => DecodeError::Syntax(error),
+    })
 }
 
 /// Checks JSON text as a person saved it, and drops the space around it.
@@ -76,58 +113,5 @@ impl io::Write for LimitedJson {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn nested(depth: usize) -> String {
-        "[".repeat(depth) + &"]".repeat(depth)
-    }
-
-    fn refusal(result: Result<String, Error>) -> String {
-        result.unwrap_err().to_string()
-    }
-
-    #[test]
-    fn the_depth_that_is_accepted_is_the_depth_that_can_be_read() {
-        for depth in [MAX_DEPTH, MAX_DEPTH + 1] {
-            let is_readable = serde_json::from_str::<serde_json::Value>(&nested(depth)).is_ok();
-            assert_eq!(check("payload", &nested(depth), 1000).is_ok(), is_readable);
-        }
-        assert!(refusal(check("payload", &nested(100_000), 1 << 20)).contains("nests deeper"));
-    }
-
-    #[test]
-    fn brackets_in_strings_are_not_nesting() {
-        let brackets = "[{".repeat(200);
-        let value = ["\\", &brackets, "\"", &brackets];
-        assert_eq!(
-            encode("payload", &value, 1000).unwrap(),
-            serde_json::json!(value).to_string()
-        );
-    }
-
-    #[test]
-    fn the_limit_is_exact() {
-        assert_eq!(encode("output", "abc", 5).unwrap(), r#""abc""#);
-        assert_eq!(
-            refusal(encode("output", "abc", 4)),
-            "invalid output: it is over the limit of 4 bytes"
-        );
-    }
-
-    #[test]
-    fn saved_text_loses_only_its_byte_order_mark_and_the_space_around_it() {
-        let text = r#"{"b": 1.50, "a": 18446744073709551616}"#;
-        assert_eq!(
-            check("payload", &format!("\u{feff} {text}\r\n"), 100).unwrap(),
-            text
-        );
-        for broken in ["", "{", "1 2", "{'a': 1}"] {
-            assert!(refusal(check("payload", broken, 100)).contains("it is not JSON"));
-        }
     }
 }
