@@ -15,6 +15,7 @@ SELECT COUNT(*) AS found FROM information_schema.tables
 /* A part of what `taskwheel migrate --print` shows. */ -- 7 times
 SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version';
 ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
+/* A part of what `taskwheel migrate --print` shows. */
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
 COMMIT;
@@ -118,7 +119,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -145,7 +147,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -169,7 +172,8 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
@@ -181,7 +185,8 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -206,7 +211,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -228,7 +234,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
@@ -237,7 +244,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -264,7 +272,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
@@ -652,12 +661,12 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Abandon a claim
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND token IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'processing' AND token IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -685,30 +694,29 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 
 -- Recover when every lease lives
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
-    WHERE expires_at <= UTC_TIMESTAMP(6);
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 
 -- Recover two tasks
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
-    WHERE expires_at <= UTC_TIMESTAMP(6);
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND COALESCE(lease, 0) IN (?) AND COALESCE(lease, 0) NOT IN (SELECT id
+    FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-DELETE FROM taskwheel_leases WHERE expires_at <= UTC_TIMESTAMP(6);
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
-    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'processing' AND COALESCE(lease, 0) IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…)
-    ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+    WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…) AND COALESCE(lease, 0) NOT IN (SELECT id
+    FROM taskwheel_leases) ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ? WHERE id IN (…);
@@ -716,22 +724,28 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Prune
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT ?;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND CASE WHEN final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
-SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND LIMIT ? FOR UPDATE SKIP LOCKED;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
@@ -879,6 +893,7 @@ START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, blocked = ? WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
 COMMIT;
@@ -892,6 +907,7 @@ START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, run_at = ?, finished_at = ?, blocked = ?
     WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
@@ -908,6 +924,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
 INSERT INTO taskwheel_nudges (serial_key) VALUES (?);

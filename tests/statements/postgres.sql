@@ -44,6 +44,7 @@ CREATE OR REPLACE FUNCTION taskwheel_leases_in_use() RETURNS TABLE (lease BIGINT
     FROM taskwheel_tasks WHERE status = 'processing' $$;
 /* A part of what `taskwheel migrate --print` shows. */
 ALTER TABLE taskwheel_leases ADD COLUMN IF NOT EXISTS schema_version INTEGER DEFAULT 1;
+/* A part of what `taskwheel migrate --print` shows. */
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
@@ -126,6 +127,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -145,6 +147,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -167,6 +170,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
@@ -175,6 +179,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -194,6 +199,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -211,6 +217,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
@@ -219,6 +226,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -243,6 +251,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -460,6 +469,9 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
@@ -487,20 +499,28 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 
 -- Recover when every lease lives
-SELECT lease FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)
-    UNION ALL SELECT id FROM taskwheel_leases WHERE expires_at <= statement_timestamp();
+SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
+    FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 
 -- Recover two tasks
-SELECT lease FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)
-    UNION ALL SELECT id FROM taskwheel_leases WHERE expires_at <= statement_timestamp();
+SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
+    FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-DELETE FROM taskwheel_leases WHERE expires_at <= statement_timestamp();
-SELECT lease FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
-SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND COALESCE(lease, 0) = ANY($1);
+SELECT id FROM taskwheel_tasks
+    WHERE status = 'processing' AND COALESCE(lease, 0) = ANY($1) AND COALESCE(lease, 0) NOT IN (SELECT id
+    FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
-    FROM 'processing' AND COALESCE(lease, 0) = ANY($2) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
+    FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
+    FROM taskwheel_leases) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, recoveries = $2, last_error = $3, failures = $4, lease = $5, token = $6 WHERE id = ANY($7);
@@ -510,14 +530,32 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' LIMIT $4 FOR UPDATE SKIP LOCKED;
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT $4;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT id FROM taskwheel_tasks
+    WHERE id = ANY($1) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $2 * INTERVAL '1 microsecond' THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' LIMIT $4 FOR UPDATE SKIP LOCKED;
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT $4;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' LIMIT $4 FOR UPDATE SKIP LOCKED;
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT $4;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' LIMIT $4 FOR UPDATE SKIP LOCKED;
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 
 -- Declare a schedule
@@ -643,6 +681,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, blocked = $3 WHERE id = ANY($4);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
@@ -653,6 +692,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, blocked = $4 WHERE id = ANY($5);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;
@@ -665,6 +705,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
 COMMIT;

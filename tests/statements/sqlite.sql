@@ -32,6 +32,7 @@ CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_head ON taskwheel_tasks (seria
 /* A part of what `taskwheel migrate --print` shows. */ -- 7 times
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
 ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
+/* A part of what `taskwheel migrate --print` shows. */
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
@@ -114,7 +115,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT +?;
@@ -134,7 +136,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -156,7 +159,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
@@ -169,7 +173,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -192,7 +197,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
@@ -213,7 +219,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
@@ -222,7 +229,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
@@ -247,7 +255,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -449,9 +458,9 @@ UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts =
 COMMIT;
 
 -- Abandon a claim
-BEGIN IMMEDIATE;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
+BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
@@ -480,27 +489,25 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 
 -- Recover when every lease lives
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
-    WHERE expires_at <= +?;
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= +? UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 
 -- Recover two tasks
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT id FROM taskwheel_leases
-    WHERE expires_at <= +?;
-BEGIN IMMEDIATE;
-DELETE FROM taskwheel_leases WHERE expires_at <= +?;
-SELECT lease FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
-    WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= +? UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
-    WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?));
+    WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
+    FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id
+    FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
+BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
-    FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value FROM json_each(?))
-    ORDER BY id LIMIT +?;
+    FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
+    FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases) ORDER BY id LIMIT +?;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?
@@ -508,17 +515,23 @@ UPDATE taskwheel_tasks NOT INDEXED
 COMMIT;
 
 -- Prune
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT +?;
 BEGIN IMMEDIATE;
-SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? LIMIT +?;
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? THEN 1 ELSE 0 END = 1;
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
-SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? LIMIT +?;
-SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? LIMIT +?;
-SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? LIMIT +?;
 COMMIT;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
@@ -643,6 +656,7 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, blocked = +? WHERE id IN (SELECT value
     FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
@@ -653,6 +667,7 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, finished_at = +?, blocked = +?
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
@@ -663,6 +678,7 @@ BEGIN IMMEDIATE;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
 SELECT +? AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
 COMMIT;

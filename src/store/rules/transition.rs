@@ -78,6 +78,17 @@ pub fn recover(task: &mut TaskRecord, max_recoveries: u32, now: DateTime<Utc>) -
     task.status
 }
 
+/// Fails a task that cannot go on, with no attempt used. The answer is `false` if it has finished.
+pub fn fail(task: &mut TaskRecord, error: &str, now: DateTime<Utc>) -> bool {
+    if task.status.is_finished() {
+        return false;
+    }
+    task.token = None;
+    note_failure(task, error, now);
+    move_to(task, Status::Failed, now);
+    true
+}
+
 /// Ends a pending task, or asks a running one to stop. The answer is `false` if it has finished.
 pub fn cancel(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     match task.status {

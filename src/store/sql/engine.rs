@@ -60,6 +60,26 @@ impl Engine {
             .await
     }
 
+    /// Runs one short read of the tasks' table, which must not use a plan made while it was empty.
+    pub(crate) async fn read_by_index(&self, query: Sql<'_>) -> Result<Vec<Row>, Error> {
+        if !self.connections.dialect.sql().keeps_plans {
+            return self.read(query).await;
+        }
+        let read = || async {
+            let mut tx = self.begin().await?;
+            let rows = tx.fetch(query.clone()).await?;
+            self.commit(tx).await.map(|()| rows)
+        };
+        self.retry(read).await
+    }
+
+    /// Runs one write, which commits by itself.
+    pub(crate) async fn write(&self, statement: Sql<'_>) -> Result<(), Error> {
+        let connections = self.checked().await?;
+        let write = || async { connections.writer().await?.execute(statement.clone()).await };
+        self.retry(write).await.map(drop)
+    }
+
     /// A session for an operator's reads of tasks, which must not hold up the loops. Where plans
     /// are kept, only the settings of a transaction keep them good.
     pub(crate) async fn long_reader(&self) -> Result<Session<'_>, Error> {

@@ -8,6 +8,7 @@ mod dialects;
 mod enqueueing;
 mod extremes;
 mod plain_sql;
+mod refusals;
 mod schema;
 
 use std::time::Duration;

@@ -12,7 +12,7 @@ use crate::{
             engine::Engine,
             tasks::{
                 records::{self, with_ids},
-                write,
+                refused, write,
             },
             text::sql,
         },
@@ -69,6 +69,7 @@ async fn change_unlocked(
         tx.wakeups.push(Wakeup::AnyKind);
     }
     let changed = tasks.len();
+    refused::forget(&mut tx, tasks.iter().map(|task| task.id).collect()).await?;
     match request.action {
         Action::Delete => write::delete(&mut tx, &tasks).await?,
         _ => write::save(&mut tx, tasks).await?,

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
-    parts::{self, Part, and_also},
+    parts::{self, Part},
     read,
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
         Page, TaskSummary,
         sql::{
             connection::Session,
-            text::{Arg, Fragment, Sql, sql},
+            text::{Arg, Fragment, Sql, and_also, sql},
         },
     },
 };

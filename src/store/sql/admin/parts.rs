@@ -79,12 +79,6 @@ impl<'a> Part<'a> {
     }
 }
 
-/// `AND condition`, in a form that cannot tempt the planner to another index.
-pub(super) fn and_also(condition: Sql<'_>) -> Sql<'_> {
-    let case = sql!("AND CASE WHEN").then(condition);
-    case.then(sql!("THEN 1 ELSE 0 END = 1"))
-}
-
 /// Lists `only`, or else every kind that has a finished task, and perhaps others.
 pub(super) async fn finished_kinds(
     session: &mut Session<'_>,

@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use chrono::DateTime;
 
-use super::parts::{self, Part, and_also};
+use super::parts::{self, Part};
 use crate::{
     Error, Status,
     store::{
         Series, SeriesRequest,
         sql::{
             connection::Session,
-            text::{Arg, Fragment, Sql, sql},
+            text::{Arg, Fragment, Sql, and_also, sql},
         },
     },
 };

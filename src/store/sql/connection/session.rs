@@ -142,15 +142,15 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Only contention leaves the connection fit for use. After anything else a fresh one is the
-    /// best hope: it may reach the new primary after a failover.
+    /// Only contention and a refused row leave the connection fit for use. After anything else a
+    /// fresh one is the best hope: it may reach the new primary after a failover.
     async fn failed(&mut self, error: sqlx::Error) -> Error {
         match error
             .as_database_error()
             .map(|refusal| (self.dialect.fault(refusal), refusal.message()))
         {
             Some((Fault::MissingSchema, message)) => return missing_schema(message),
-            Some((Fault::Contention, _)) => {}
+            Some((Fault::Contention | Fault::Refused, _)) => {}
             _ => return Error::store(error),
         }
         let (limit, rollback) = (self.timeout, self.dialect.sql().rollback);

@@ -66,6 +66,39 @@ impl Connections {
         }
     }
 
+    /// Runs `attempt` on all of `items`, with [retries](Self::retry). If the database refuses a row,
+    /// it halves them until that item is alone, and passes the item to `refused`. So one bad row
+    /// stops no other. The answers come in the order of `items`.
+    pub(crate) async fn around_refusals<'a, T, A, F, G>(
+        &self,
+        items: &'a [T],
+        attempt: impl Fn(&'a [T]) -> F,
+        refused: impl Fn(&'a T, Error) -> G,
+    ) -> Result<Vec<A>, Error>
+    where
+        F: Future<Output = Result<Vec<A>, Error>>,
+        G: Future<Output = Result<Vec<A>, Error>>,
+    {
+        let (mut left, mut answers) = (vec![items], Vec::new());
+        while let Some(items) = left.pop().filter(|items| !items.is_empty()) {
+            match (self.retry(|| attempt(items)).await, items) {
+                (Err(error), [item]) if self.is_refusal(&error) => {
+                    answers.extend(refused(item, error).await?)
+                }
+                (Err(error), _) if self.is_refusal(&error) => {
+                    let (first, second) = items.split_at(items.len() / 2);
+                    left.extend([second, first]);
+                }
+                (answer, _) => answers.extend(answer?),
+            }
+        }
+        Ok(answers)
+    }
+
+    pub(crate) fn is_refusal(&self, error: &Error) -> bool {
+        self.fault(error) == Some(Fault::Refused)
+    }
+
     /// The answer is `None` unless the database itself refused, so that the statement took no effect.
     pub(crate) fn fault(&self, error: &Error) -> Option<Fault> {
         let Error::Store(error) = error else {

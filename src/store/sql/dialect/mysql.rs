@@ -137,6 +137,14 @@ impl SqlDialect for MySql {
             // These are a changed record, a race to a unique value, a lock timeout, or a deadlock.
             Some(1020 | 1062 | 1205 | 1213) => Fault::Contention,
             Some(1046 | 1146) => Fault::MissingSchema,
+            // These are a value that does not fit, a trigger's `SIGNAL`, and MySQL's `CHECK`.
+            Some(1265 | 1366 | 1644 | 3819) => Fault::Refused,
+            _ if error
+                .code()
+                .is_some_and(|code| matches!(code.get(..2), Some("22" | "23"))) =>
+            {
+                Fault::Refused
+            }
             _ => Fault::Other,
         }
     }

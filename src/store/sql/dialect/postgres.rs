@@ -90,6 +90,8 @@ impl SqlDialect for Postgres {
             // These are a serialisation failure, a deadlock, a lock timeout, or a race to a unique value.
             Some("40001" | "40P01" | "55P03" | "23505") => Fault::Contention,
             Some("42P01" | "42883" | "3F000") => Fault::MissingSchema,
+            Some("42501") if error.message().contains("row-level security") => Fault::Refused,
+            Some(code) if is_about_a_row(code) => Fault::Refused,
             _ => Fault::Other,
         }
     }
@@ -194,6 +196,16 @@ impl SqlDialect for Postgres {
         // In the select list the arrays advance together, with no copy into a temporary store.
         let text = format!("SELECT {}", vec!["unnest(?)"; width].join(", "));
         Sql::new(text, columns.into_iter().map(Arg::List).collect())
+    }
+}
+
+/// Whether an SQLSTATE is in a class for bad data, constraints or triggers, or in one that a
+/// trigger's author made up.
+fn is_about_a_row(code: &str) -> bool {
+    match code.get(..2).unwrap_or_default() {
+        "09" | "22" | "23" | "27" | "44" | "45" => true,
+        "F0" | "HV" | "XX" => false,
+        class => class >= "80",
     }
 }
 

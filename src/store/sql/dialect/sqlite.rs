@@ -95,9 +95,11 @@ impl SqlDialect for Sqlite {
     fn fault(&self, error: &dyn DatabaseError) -> Fault {
         const BUSY: i32 = 5;
         const LOCKED: i32 = 6;
+        const CONSTRAINT: i32 = 19;
         let code = error.code().and_then(|code| code.parse::<i32>().ok());
         match code.map(|extended| extended & 0xff) {
             Some(BUSY | LOCKED) => Fault::Contention,
+            Some(CONSTRAINT) => Fault::Refused,
             _ if error.message().starts_with("no such table") => Fault::MissingSchema,
             _ => Fault::Other,
         }

@@ -86,6 +86,8 @@ impl DialectSql {
 pub(crate) enum Fault {
     /// Another transaction was in the way. Nothing took effect, so try again.
     Contention,
+    /// A constraint or a trigger refused a row. The same write may work without that row.
+    Refused,
     MissingSchema,
     Other,
 }

@@ -1,63 +1,21 @@
-//! Taking the tasks that the probe found.
+//! A claim: look for due tasks, move the lines that can move, and take what was found.
 
-use std::collections::{HashMap, VecDeque};
+use std::{borrow::Cow, collections::HashSet};
 
-use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
 
 use super::{
-    limits,
-    probe::{Level, PageStarts, Probe, probe, recoveries_below},
-    records, serial,
+    probe::{PageStarts, Probe, probe},
+    refused, serial,
+    take::{KindClaim, take},
 };
 use crate::{
-    Error, TaskId,
+    Error,
     store::{
-        Batch, Budget, ClaimRequest, Claimed, ClaimedTask, Remaining,
-        sql::{
-            connection::Session,
-            engine::Engine,
-            text::{Arg, Lookup, LookupField, MAX_LOOKUPS, Row, sql},
-        },
+        ClaimRequest, Claimed, ClaimedTask, Remaining,
+        sql::{engine::Engine, text::sql},
     },
 };
-
-/// One kind's part of a claim in progress.
-struct KindClaim<'a> {
-    kind: &'a str,
-    /// How many more it may take.
-    count: usize,
-    levels: VecDeque<Level>,
-    /// Whether due tasks may be left at a level that is no longer in `levels`.
-    left_some: bool,
-    batch: Batch,
-}
-
-impl KindClaim<'_> {
-    /// Says that `if_due` remains, if due tasks may be left.
-    fn finish(&mut self, if_due: Remaining) {
-        if self.left_some || !self.levels.is_empty() {
-            self.batch.remaining = if_due;
-        }
-    }
-
-    /// Drops the level that `lookup` read, if the `found` tasks were the last to be had there.
-    fn close_level(&mut self, lookup: Lookup<'_>, found: usize, passed_over: bool) {
-        let Some(at) = self
-            .levels
-            .iter()
-            .position(|level| level.rank == lookup.number)
-        else {
-            return;
-        };
-        let level = &mut self.levels[at];
-        level.due = level.due.map(|due| due - found);
-        if level.due == Some(0) || found < lookup.limit {
-            // Tasks that were locked may come back, and beyond a page the next due time is unknown.
-            self.left_some |= level.due != Some(0) && !passed_over;
-            self.levels.remove(at);
-        }
-    }
-}
 
 pub(crate) async fn claim(
     engine: &Engine,
@@ -76,10 +34,44 @@ pub(crate) async fn claim(
         serial::promote(engine).await?;
         found = probe(engine, page_starts, request).await?;
     }
-    let mut claims = engine.retry(|| take(engine, request, &found)).await?;
+    let mut claims = take_around_refusals(engine, request, &mut found).await?;
     look_beyond(engine, page_starts, request, &mut claims).await;
     let batches = claims.into_iter().map(|claim| claim.batch);
     Ok(Claimed::new(found.now, batches.collect()))
+}
+
+/// Takes the tasks. If the database refuses one, this asks for half as many, until it gets those
+/// ahead of the refused task or finds that task alone.
+async fn take_around_refusals(
+    engine: &Engine,
+    request: &ClaimRequest,
+    probe: &mut Probe,
+) -> Result<Vec<KindClaim>, Error> {
+    let (mut smaller, mut refused_kinds) = (Cow::Borrowed(request), HashSet::new());
+    loop {
+        let marked = Mutex::default();
+        let cause = match engine
+            .retry(|| take(engine, &smaller, probe, &marked))
+            .await
+        {
+            Err(error) if engine.connections.is_refusal(&error) => error,
+            answer => return answer,
+        };
+        let smaller = smaller.to_mut();
+        match marked.into_inner()[..] {
+            [] => return Err(cause),
+            [(kind, id)] => {
+                let reason = refused::reason("start", &cause);
+                refused::give_up(engine, id, sql!("status = 'pending'"), &reason).await?;
+                (probe.has_set_aside, smaller.total) = (true, request.total);
+                // A kind whose every task is refused must leave the others their turn.
+                if !refused_kinds.insert(kind) {
+                    smaller.kinds[kind].count = 0;
+                }
+            }
+            ref several => smaller.total = several.len() / 2,
+        }
+    }
 }
 
 /// Finds what remains of the kinds that ran dry past the probe's page. The tasks are already
@@ -88,7 +80,7 @@ async fn look_beyond(
     engine: &Engine,
     page_starts: &PageStarts,
     request: &ClaimRequest,
-    claims: &mut [KindClaim<'_>],
+    claims: &mut [KindClaim],
 ) {
     let mut tasks = claims.iter().flat_map(|claim| &claim.batch.tasks);
     let suspect = request.suspect && !tasks.any(ClaimedTask::is_suspect);
@@ -113,189 +105,4 @@ async fn look_beyond(
             claim.batch.remaining = due.when_none_is_due();
         }
     }
-}
-
-async fn take<'a>(
-    engine: &Engine,
-    request: &'a ClaimRequest,
-    probe: &Probe,
-) -> Result<Vec<KindClaim<'a>>, Error> {
-    let kinds = request.kinds.iter().zip(&probe.kinds);
-    let claims = kinds.map(|(want, due)| KindClaim {
-        kind: &want.kind,
-        count: want.count,
-        levels: due.levels.iter().copied().collect(),
-        left_some: due.is_partial,
-        batch: Batch {
-            tasks: Vec::new(),
-            remaining: due.when_none_is_due(),
-            limited: probe.limited.contains(&want.kind),
-        },
-    });
-    let mut claims: Vec<_> = claims.collect();
-    let is_wanted =
-        |claim: &KindClaim| claim.count.min(request.total) > 0 && !claim.levels.is_empty();
-    if !claims.iter().any(is_wanted) {
-        claims
-            .iter_mut()
-            .for_each(|claim| claim.finish(Remaining::Due));
-        return Ok(claims);
-    }
-
-    let mut tx = engine.begin().await?;
-    let limited = claims
-        .iter()
-        .filter(|claim| claim.batch.limited && is_wanted(claim));
-    let mut limits = limits::lock(&mut tx, limited.map(|claim| claim.kind).collect()).await?;
-    for claim in &mut claims {
-        claim.count = claim.count.min(limits.allowance(claim.kind));
-    }
-    let mut budget = Budget::of(request);
-    while take_round(&mut tx, request, &mut claims, &mut budget, probe.now).await? {}
-    for claim in &mut claims {
-        let if_due = limits
-            .spend(&mut tx, claim.kind, claim.batch.tasks.len())
-            .await?;
-        claim.finish(if_due);
-    }
-    engine.commit(tx).await.map(|()| claims)
-}
-
-/// Takes from each kind's best levels, and answers whether another round could take more.
-async fn take_round(
-    tx: &mut Session<'_>,
-    request: &ClaimRequest,
-    claims: &mut [KindClaim<'_>],
-    budget: &mut Budget,
-    now: DateTime<Utc>,
-) -> Result<bool, Error> {
-    // A driver's rows are several times the size of the tasks, so a round reads only so many.
-    let max_rows = tx.dialect.sql().max_rows;
-    let (owners, lookups) = lookups(claims, budget.total.min(max_rows));
-    if lookups.is_empty() {
-        return Ok(false);
-    }
-    // Only a payload within its share comes with the row, so no answer can pass the byte limit.
-    let share = budget.bytes / lookups.iter().map(|lookup| lookup.limit).sum::<usize>();
-    let query = sql!(
-        "SELECT ? AS lookup, id, run_at, {Bytes} AS bytes,
-             CASE WHEN {Bytes} <= ? THEN payload END AS payload,
-             CASE WHEN {Bytes} <= ? THEN checkpoint END AS checkpoint,
-             task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
-         FROM taskwheel_tasks {ByReady}
-         WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ? AND recoveries < ?
-         ORDER BY run_at, id LIMIT ? {LockOrSkip}",
-        LookupField::Index,
-        share,
-        share,
-        LookupField::Name,
-        LookupField::Number,
-        now,
-        recoveries_below(budget.suspect),
-        LookupField::Limit,
-    );
-    let mut found: Vec<Vec<_>> = lookups.iter().map(|_| Vec::new()).collect();
-    let query = tx.dialect.for_each(query, &Lookup::padded(lookups.clone()));
-    for row in tx.fetch(query).await? {
-        found[row.size("lookup")].push((claimed_task(&row), row.size("bytes")));
-    }
-
-    let (mut ids, mut large, mut has_room) = (Vec::new(), Vec::new(), true);
-    for ((owner, lookup), mut tasks) in owners.into_iter().zip(lookups).zip(found) {
-        let claim = &mut claims[owner];
-        let (count, mut passed_over) = (tasks.len(), false);
-        tasks.sort_by_key(|(task, _)| (task.run_at, task.id));
-        for (task, bytes) in tasks {
-            if budget.passes_over(task.is_suspect()) {
-                passed_over = true;
-                continue;
-            }
-            has_room = has_room && budget.take(bytes, task.is_suspect());
-            if has_room {
-                ids.push(task.id);
-                large.extend((bytes > share).then_some(task.id));
-                claim.count -= 1;
-                claim.batch.tasks.push(task);
-            }
-        }
-        if has_room {
-            claim.close_level(lookup, count, passed_over);
-        }
-    }
-    if !ids.is_empty() {
-        let mark = sql!(
-            "UPDATE taskwheel_tasks {ById}
-             SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = {Now}
-             WHERE id IN ?",
-            request.token,
-            request.lease,
-            &request.consumer,
-            Arg::list(ids),
-        );
-        tx.execute(mark).await?;
-    }
-    fetch_large(tx, claims, large).await?;
-    Ok(has_room)
-}
-
-/// Makes a lookup for each level of each kind, up to the first level whose size is unknown. The
-/// first list says to which of `claims` each lookup belongs.
-fn lookups<'a>(claims: &[KindClaim<'a>], mut total: usize) -> (Vec<usize>, Vec<Lookup<'a>>) {
-    let mut lookups = Vec::new();
-    for (owner, claim) in claims.iter().enumerate() {
-        let mut count = claim.count;
-        for level in &claim.levels {
-            let limit = level.due.unwrap_or(usize::MAX).min(count).min(total);
-            if limit == 0 || lookups.len() == MAX_LOOKUPS {
-                break;
-            }
-            lookups.push((owner, Lookup::new(claim.kind, level.rank, limit)));
-            (count, total) = (count - limit, total - limit);
-        }
-    }
-    lookups.into_iter().unzip()
-}
-
-fn claimed_task(row: &Row) -> ClaimedTask {
-    ClaimedTask {
-        id: row.id(),
-        run_at: row.time("run_at"),
-        payload: row.maybe_json("payload").unwrap_or_default(),
-        checkpoint: row.maybe_json("checkpoint"),
-        key: row.maybe_text("task_key"),
-        attempts: row.count("attempts"),
-        max_attempts: row.maybe_count("max_attempts"),
-        recoveries: row.count("recoveries"),
-        serial_key: row.maybe_text("serial_key"),
-        metadata: row.collection("metadata"),
-        origin: records::origin(row),
-    }
-}
-
-/// Reads the payloads and checkpoints that were too large to come with their rows.
-async fn fetch_large(
-    tx: &mut Session<'_>,
-    claims: &mut [KindClaim<'_>],
-    ids: Vec<TaskId>,
-) -> Result<(), Error> {
-    if ids.is_empty() {
-        return Ok(());
-    }
-    let contents =
-        sql!("SELECT id, payload, checkpoint FROM taskwheel_tasks").then(records::with_ids(ids));
-    let mut rows: HashMap<_, _> = tx
-        .fetch(contents)
-        .await?
-        .into_iter()
-        .map(|row| (row.id(), row))
-        .collect();
-    for task in claims.iter_mut().flat_map(|claim| &mut claim.batch.tasks) {
-        if let Some(row) = rows.remove(&task.id) {
-            (task.payload, task.checkpoint) = (
-                row.maybe_json("payload").unwrap_or_default(),
-                row.maybe_json("checkpoint"),
-            );
-        }
-    }
-    Ok(())
 }

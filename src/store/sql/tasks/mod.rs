@@ -9,8 +9,10 @@ mod probe;
 mod prune;
 pub(crate) mod records;
 mod recover;
+pub(crate) mod refused;
 mod serial;
 mod settle;
+mod take;
 pub(crate) mod write;
 
 pub(crate) use self::{

@@ -50,6 +50,7 @@ pub(super) struct Probe {
     pub(super) now: DateTime<Utc>,
     pub(super) lease_is_live: bool,
     pub(super) has_nudges: bool,
+    pub(super) has_set_aside: bool,
     /// What each kind of the request has due.
     pub(super) kinds: Vec<DueTasks>,
     paused: HashSet<String>,
@@ -133,6 +134,7 @@ async fn read_pages(
     const LEASE: i64 = -1;
     const NUDGES: i64 = -2;
     const KIND: i64 = -3;
+    const SET_ASIDE: i64 = -4;
 
     let lookups = Vec::from_iter(
         starts
@@ -146,6 +148,7 @@ async fn read_pages(
     let other_facts = sql!(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+         UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
          UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
              WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
         request.lease,
@@ -159,6 +162,7 @@ async fn read_pages(
                 (facts.lease_is_live, facts.now) = (number != 0, row.time("run_at"))
             }
             (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
+            (SET_ASIDE, Some(facts)) => facts.has_set_aside = number != 0,
             (KIND, Some(facts)) if number != 0 => drop(facts.paused.insert(row.text("kind"))),
             (KIND, Some(facts)) => drop(facts.limited.insert(row.text("kind"))),
             _ => {}

@@ -1,21 +1,25 @@
 //! Deleting the finished tasks that are past their retention.
 
-use super::write;
+use super::{
+    refused::{self, NOT_SET_ASIDE},
+    write,
+};
 use crate::{
-    Error,
+    Error, TaskId,
     store::{
         PruneRequest,
         sql::{
             engine::Engine,
-            text::{Arg, sql},
+            text::{Arg, Sql, and_also, sql},
         },
     },
 };
 
 pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usize, Error> {
-    let mut old = Vec::new();
+    let mut pruned = 0;
     for (keyed, failed) in [(false, false), (false, true), (true, false), (true, true)] {
-        let Some(period) = request.retention.period(keyed, failed) else {
+        let period = request.retention.period(keyed, failed);
+        let Some(period) = period.filter(|_| !request.kinds.is_empty()) else {
             continue;
         };
         let statuses = if failed {
@@ -23,28 +27,49 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
         } else {
             "'succeeded', 'cancelled'"
         };
-        let is_old = sql!(
+        let is_old = &sql!(
             "{FinalStatus} IN ({statuses}) AND finished_at <= {Now} - ?",
             period
         );
-        old.push((keyed, is_old));
+        let find = sql!(
+            "SELECT id FROM taskwheel_tasks {ByFinished} WHERE kind IN ? AND {Keyed} = ? AND",
+            Arg::list(&request.kinds),
+            i64::from(keyed),
+        );
+        let first = sql!("AND {NOT_SET_ASIDE} LIMIT ?", request.limit - pruned);
+        let rows = engine
+            .read_by_index(find.then(is_old.clone()).then(first))
+            .await?;
+        let ids = Vec::from_iter(rows.iter().map(|row| row.id()));
+        let set_aside = |&id: &TaskId, cause| async move {
+            let reason = refused::reason("prune", &cause);
+            refused::set_aside(engine, id, &reason)
+                .await
+                .map(|()| Vec::new())
+        };
+        let deleted =
+            engine
+                .connections
+                .around_refusals(&ids, |ids| delete(engine, ids, is_old), set_aside);
+        pruned += deleted.await?.len();
     }
-    if old.is_empty() || request.kinds.is_empty() {
-        return Ok(0);
-    }
-    engine.retry(|| async {
-            let (mut tx, mut pruned) = (engine.begin().await?, 0);
-            for (keyed, is_old) in &old {
-                let find = sql!(
-                    "SELECT id FROM taskwheel_tasks {ByFinished} WHERE kind IN ? AND {Keyed} = ? AND",
-                    Arg::list(&request.kinds),
-                    i64::from(*keyed),
-                );
-                let limit = sql!("LIMIT ? {LockOrSkip}", request.limit - pruned);
-                let rows = tx.fetch(find.then(is_old.clone()).then(limit)).await?;
-                pruned += write::delete_finished(&mut tx, rows.iter().map(|row| row.id()).collect()).await?;
+    Ok(pruned)
 }
-engine.commit(tx).await.map(|()| pruned)
-        })
-        .await
+
+/// Deletes those of `ids` that are still old and that nobody has locked, and answers with them.
+async fn delete(engine: &Engine, ids: &[TaskId], is_old: &Sql<'_>) -> Result<Vec<TaskId>, Error> {
+    let mut tx = engine.begin().await?;
+    let lock = sql!(
+        "SELECT id FROM taskwheel_tasks {ById} WHERE id IN ?",
+        Arg::list(ids.iter().copied())
+    );
+    let rows = tx
+        .fetch(
+            lock.then(and_also(is_old.clone()))
+                .then(sql!("{LockOrSkip}")),
+        )
+        .await?;
+    let ids = Vec::from_iter(rows.iter().map(|row| row.id()));
+    write::delete_finished(&mut tx, ids.iter().copied()).await?;
+    engine.commit(tx).await.map(|()| ids)
 }

@@ -1,11 +1,16 @@
 //! Reading tasks whole.
 
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
 use crate::{
-    Error, Origin, TaskId, TaskRecord,
+    Attempt, Error, Metadata, Origin, TaskId, TaskRecord,
     store::{
         LeaseId, Token,
         sql::{
             connection::Session,
+            engine::Engine,
             text::{Arg, Row, Sql, sql},
         },
     },
@@ -43,11 +48,11 @@ pub(crate) async fn load_ids(
 /// The processing tasks that meet `condition`, in order. They are found first and locked by id,
 /// since MySQL would lock every running task that it looked at.
 pub(super) async fn find_processing(
-    session: &mut Session<'_>,
+    engine: &Engine,
     condition: Sql<'_>,
 ) -> Result<Vec<TaskId>, Error> {
     let find = sql!("SELECT id FROM taskwheel_tasks {ByRunning} WHERE status = 'processing' AND");
-    let rows = session.fetch(find.then(condition)).await?;
+    let rows = engine.read_by_index(find.then(condition)).await?;
     let mut ids = Vec::from_iter(rows.iter().map(|row| row.id()));
     ids.sort_unstable();
     Ok(ids)
@@ -88,18 +93,58 @@ fn record(row: &Row) -> TaskRecord {
         max_attempts: row.maybe_count("max_attempts"),
         recoveries: row.count("recoveries"),
         last_error: row.maybe_text("last_error"),
-        failures: row.collection("failures"),
+        failures: failures(row),
         consumer: row.maybe_text("consumer"),
         lease: row.maybe_int("lease").map(LeaseId::new),
         token: row.maybe_int("token").map(Token::new),
         cancel_requested: row.flag("cancel_requested"),
         serial_key: row.maybe_text("serial_key"),
         blocked: row.flag("blocked"),
-        metadata: row.collection("metadata"),
+        metadata: metadata(row),
         origin: origin(row),
         payload: row.maybe_json("payload").unwrap_or_default(),
         checkpoint: row.maybe_json("checkpoint"),
         output: row.maybe_json("output"),
+    }
+}
+
+/// Text that does not parse becomes the error of a run, so that it is shown and the next write
+/// keeps it.
+fn failures(row: &Row) -> Vec<Attempt> {
+    let Some(text) = row.maybe_text("failures") else {
+        return Vec::new();
+    };
+    let unreadable = |text: &str| {
+        let time = row.time("created_at");
+        Attempt {
+            error: Some(format!("unreadable history: {text}")),
+            ..Attempt::new(0, "", time, time)
+        }
+    };
+    let read = |entry: &RawValue| {
+        serde_json::from_str(entry.get()).unwrap_or_else(|_| unreadable(entry.get()))
+    };
+    match serde_json::from_str::<Vec<&RawValue>>(&text) {
+        Ok(entries) => entries.into_iter().map(read).collect(),
+        Err(_) => vec![unreadable(&text)],
+    }
+}
+
+/// A value that is no string is given as its JSON. Text that is no object is given whole, under
+/// the name `taskwheel:unreadable`.
+pub(super) fn metadata(row: &Row) -> Metadata {
+    let Some(text) = row.maybe_text("metadata") else {
+        return Metadata::new();
+    };
+    let read = |(name, value): (String, &RawValue)| {
+        (
+            name,
+            serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned()),
+        )
+    };
+    match serde_json::from_str::<BTreeMap<_, _>>(&text) {
+        Ok(entries) => entries.into_iter().map(read).collect(),
+        Err(_) => Metadata::from([("taskwheel:unreadable".to_owned(), text.clone())]),
     }
 }
 

@@ -1,8 +1,14 @@
 //! Taking back the tasks whose lease is gone.
 
-use super::{records, write};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::{
+    records::{self, with_ids},
+    refused::{self, NOT_SET_ASIDE},
+    write,
+};
 use crate::{
-    Error,
+    Error, Status, TaskId,
     store::{
         RecoverRequest, Recovered, rules,
         sql::{
@@ -13,49 +19,97 @@ use crate::{
 };
 
 pub(crate) async fn recover(engine: &Engine, request: &RecoverRequest) -> Result<Recovered, Error> {
+    const MISSING: i64 = 0;
+    const EXPIRED: i64 = 1;
+    const SET_ASIDE: i64 = 2;
+
     // Nearly always there is nothing to do, and one statement says so.
-    let look = missing_leases(engine).then(sql!(
-        "UNION ALL SELECT id FROM taskwheel_leases WHERE expires_at <= {Now}"
-    ));
-    if engine.read(look).await?.is_empty() {
-        return Ok(Recovered::default());
-    }
-    engine.retry(|| take_back(engine, request)).await
-}
+    let look = sql!("SELECT {MISSING} AS finding, lease AS id FROM")
+        .then(engine.connections.dialect.leases_in_use())
+        .then(sql!(
+            "in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)
+             UNION ALL SELECT {EXPIRED}, id FROM taskwheel_leases WHERE expires_at <= {Now}
+             UNION ALL SELECT {SET_ASIDE}, MIN(task_id)"
+        ))
+        .then(refused::from_due());
+    let rows = engine.read(look).await?;
+    let found = |finding| {
+        let rows = rows.iter().filter(|row| row.int("finding") == finding);
+        Vec::from_iter(rows.filter_map(|row| row.maybe_int("id")))
+    };
 
-/// The leases that tasks live under, and that are not in the table.
-fn missing_leases(engine: &Engine) -> Sql<'static> {
-    let in_use = sql!("SELECT lease FROM").then(engine.connections.dialect.leases_in_use());
-    in_use.then(sql!(
-        "in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)"
-    ))
-}
-
-async fn take_back(engine: &Engine, request: &RecoverRequest) -> Result<Recovered, Error> {
-    let mut tx = engine.begin().await?;
-    // Deleting comes first: it settles a race with a renewal, one way or the other.
-    tx.execute(sql!(
-        "DELETE FROM taskwheel_leases WHERE expires_at <= {Now}"
-    ))
-    .await?;
-    let missing = tx.fetch(missing_leases(engine)).await?;
     let mut recovered = Recovered::default();
-    if !missing.is_empty() {
-        let leases = Arg::list(missing.iter().map(|row| row.int("lease")));
-        let theirs = sql!("COALESCE(lease, 0) IN ?", leases);
-        let ids = records::find_processing(&mut tx, theirs.clone()).await?;
-        if !ids.is_empty() {
-            let still_theirs = records::with_ids(ids)
-                .then(sql!("AND {IsProcessing} AND"))
-                .then(theirs);
-            let first = sql!("ORDER BY id LIMIT ? {LockOrSkip}", request.limit);
-            let mut tasks = write::lock(&mut tx, still_theirs.then(first)).await?;
-            let now = tx.now().await?;
-            for task in &mut tasks {
-                recovered.count(rules::recover(task, request.max_recoveries, now));
-            }
-            write::save(&mut tx, tasks).await?;
+    let (mut dead, expired) = (found(MISSING), found(EXPIRED));
+    if !expired.is_empty() {
+        // Deleting comes first: it settles a race with a renewal, one way or the other.
+        let delete = sql!(
+            "DELETE FROM taskwheel_leases WHERE id IN ? AND expires_at <= {Now}",
+            Arg::list(expired.clone()),
+        );
+        engine.write(delete).await?;
+        dead.extend(expired);
+    }
+    if !dead.is_empty() {
+        for status in take_back(engine, request, dead).await? {
+            recovered.count(status);
         }
     }
-    engine.commit(tx).await.map(|()| recovered)
+    if !found(SET_ASIDE).is_empty() {
+        recovered.ended += refused::retry(engine).await?;
+    }
+    Ok(recovered)
+}
+
+/// Recovers the tasks of those of `leases` that are not in the table, and answers with the new
+/// status of each.
+async fn take_back(
+    engine: &Engine,
+    request: &RecoverRequest,
+    leases: Vec<i64>,
+) -> Result<Vec<Status>, Error> {
+    let is_lost = &sql!(
+        "COALESCE(lease, 0) IN ? AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases)",
+        Arg::list(leases),
+    );
+    let ids =
+        records::find_processing(engine, is_lost.clone().then(sql!("AND {NOT_SET_ASIDE}"))).await?;
+    let still_lost = &sql!("{IsProcessing} AND").then(is_lost.clone());
+    let room = &AtomicUsize::new(request.limit);
+    let recover = |ids| async move {
+        let statuses = recover_some(engine, ids, still_lost, room.load(Relaxed), request).await?;
+        room.fetch_sub(statuses.len(), Relaxed);
+        Ok(statuses)
+    };
+    let give_up = |&id: &TaskId, cause| async move {
+        let reason = refused::reason("recover", &cause);
+        let has_failed = refused::give_up(engine, id, still_lost.clone(), &reason).await?;
+        Ok(Vec::from_iter(has_failed.then_some(Status::Failed)))
+    };
+    engine
+        .connections
+        .around_refusals(&ids, recover, give_up)
+        .await
+}
+
+async fn recover_some(
+    engine: &Engine,
+    ids: &[TaskId],
+    condition: &Sql<'_>,
+    limit: usize,
+    request: &RecoverRequest,
+) -> Result<Vec<Status>, Error> {
+    let mut tx = engine.begin().await?;
+    let lost = with_ids(ids.iter().copied())
+        .then(sql!("AND"))
+        .then(condition.clone());
+    let mut tasks = write::lock(
+        &mut tx,
+        lost.then(sql!("ORDER BY id LIMIT ? {LockOrSkip}", limit)),
+    )
+    .await?;
+    let now = tx.now().await?;
+    let recover = |task: &mut write::Locked| rules::recover(task, request.max_recoveries, now);
+    let statuses = tasks.iter_mut().map(recover).collect();
+    write::save(&mut tx, tasks).await?;
+    engine.commit(tx).await.map(|()| statuses)
 }

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::{
     records::{self, with_ids},
-    write,
+    refused, write,
 };
 use crate::{
-    Error, Status,
+    Error, Status, TaskId,
     store::{
         Claim, Outcome, SettleRequest, Settled, Settlement, Token, rules,
         sql::{
@@ -23,9 +23,7 @@ pub(crate) async fn settle(
     engine: &Engine,
     request: &SettleRequest,
 ) -> Result<Vec<Settled>, Error> {
-    if !request.abandoned.is_empty() {
-        engine.retry(|| abandon(engine, &request.abandoned)).await?;
-    }
+    abandon(engine, &request.abandoned).await?;
     let mut answers = vec![Settled::Applied(Status::Succeeded); request.settlements.len()];
     let is_plain = |(_, one): &(_, &Settlement)| one.outcome == Outcome::Succeeded { output: None };
     let (successes, mut others): (Vec<_>, Vec<_>) =
@@ -33,19 +31,51 @@ pub(crate) async fn settle(
     let claims = Vec::from_iter(successes.iter().map(|(_, one)| one.claim));
     match succeed_all(engine, &claims).await {
         Ok(true) => {}
-        Err(error) if engine.connections.fault(&error) != Some(Fault::Contention) => {
+        Err(error)
+            if !matches!(
+                engine.connections.fault(&error),
+                Some(Fault::Contention | Fault::Refused)
+            ) =>
+        {
             return Err(error);
         }
         _ => others.extend(successes),
     }
-    if !others.is_empty() {
-        let (places, settlements): (Vec<_>, Vec<_>) = others.into_iter().unzip();
-        let settled = engine.retry(|| settle_each(engine, &settlements)).await?;
-        for (at, answer) in places.into_iter().zip(settled) {
-            answers[at] = answer;
-        }
+    let (places, settlements): (Vec<_>, Vec<_>) = others.into_iter().unzip();
+    let settled = engine.connections.around_refusals(
+        &settlements,
+        |settlements| settle_each(engine, settlements),
+        |one, cause| settle_refused(engine, one, cause),
+    );
+    for (at, answer) in places.into_iter().zip(settled.await?) {
+        answers[at] = answer;
     }
     Ok(answers)
+}
+
+/// Records a failure in place of the outcome that the database refused. If it refuses that too,
+/// the task is no longer the consumer's to settle.
+async fn settle_refused(
+    engine: &Engine,
+    refused: &Settlement,
+    cause: Error,
+) -> Result<Vec<Settled>, Error> {
+    let action = format!("record the status `{}` for", refused.outcome.status());
+    let reason = refused::reason(&action, &cause);
+    let (claim, outcome) = (
+        refused.claim,
+        Outcome::Failed {
+            error: reason.clone(),
+        },
+    );
+    let failure = [&Settlement { claim, outcome }];
+    match engine.retry(|| settle_each(engine, &failure)).await {
+        Err(error) if engine.connections.is_refusal(&error) => {
+            refused::set_aside(engine, claim.id, &reason).await?;
+            Ok(vec![Settled::Stale])
+        }
+        answer => answer,
+    }
 }
 
 /// The usual case needs no reading: all the tasks succeed, or nothing changes.
@@ -85,19 +115,35 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
 }
 
 async fn abandon(engine: &Engine, tokens: &[Token]) -> Result<(), Error> {
-    let mut tx = engine.begin().await?;
-    let theirs = sql!("token IN ?", Arg::list(tokens.iter().copied()));
-    let ids = records::find_processing(&mut tx, theirs).await?;
-    if !ids.is_empty() {
-        let mut tasks =
-            write::lock(&mut tx, with_ids(ids).then(sql!("ORDER BY id {Lock}"))).await?;
-        let now = tx.now().await?;
-        tasks
-            .iter_mut()
-            .for_each(|task| rules::abandon(task, tokens, now));
-        write::save(&mut tx, tasks).await?;
+    if tokens.is_empty() {
+        return Ok(());
     }
-    engine.commit(tx).await
+    let theirs = &sql!("token IN ?", Arg::list(tokens.iter().copied()));
+    let ids = records::find_processing(engine, theirs.clone()).await?;
+    let abandon = |ids: &[TaskId]| {
+        let lock = with_ids(ids.iter().copied()).then(sql!("ORDER BY id {Lock}"));
+        async move {
+            let mut tx = engine.begin().await?;
+            let mut tasks = write::lock(&mut tx, lock).await?;
+            let now = tx.now().await?;
+            tasks
+                .iter_mut()
+                .for_each(|task| rules::abandon(task, tokens, now));
+            write::save(&mut tx, tasks).await?;
+            engine.commit(tx).await.map(|()| Vec::new())
+        }
+    };
+    let give_up = |&id: &TaskId, cause| async move {
+        let reason = refused::reason("hand back", &cause);
+        refused::give_up(engine, id, theirs.clone(), &reason)
+            .await
+            .map(|failed| vec![failed])
+    };
+    engine
+        .connections
+        .around_refusals(&ids, abandon, give_up)
+        .await
+        .map(drop)
 }
 
 pub(crate) async fn checkpoint(engine: &Engine, claim: Claim, progress: &str) -> Result<(), Error> {

@@ -109,20 +109,20 @@ pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result
 
 /// Deletes locked tasks.
 pub(crate) async fn delete(tx: &mut Session<'_>, tasks: &[Locked]) -> Result<(), Error> {
-    delete_finished(tx, tasks.iter().map(|task| task.id).collect()).await?;
+    delete_finished(tx, tasks.iter().map(|task| task.id)).await?;
     follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
 }
 
-/// Deletes locked tasks that nothing waits for, and answers with their number.
+/// Deletes locked tasks that nothing waits for.
 pub(super) async fn delete_finished(
     tx: &mut Session<'_>,
-    ids: Vec<TaskId>,
-) -> Result<usize, Error> {
-    if ids.is_empty() {
-        return Ok(0);
+    ids: impl ExactSizeIterator<Item = TaskId>,
+) -> Result<(), Error> {
+    if ids.len() > 0 {
+        tx.execute(sql!("{DeleteTasksWhere} id IN ?", Arg::list(ids)))
+            .await?;
     }
-    let delete = sql!("{DeleteTasksWhere} id IN ?", Arg::list(ids));
-    Ok(tx.execute(delete).await?.rows)
+    Ok(())
 }
 
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading

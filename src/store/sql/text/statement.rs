@@ -159,6 +159,12 @@ impl<'a> Sql<'a> {
     }
 }
 
+/// `AND condition`, in a form that cannot tempt the planner to another index.
+pub(crate) fn and_also(condition: Sql<'_>) -> Sql<'_> {
+    let case = sql!("AND CASE WHEN").then(condition);
+    case.then(sql!("THEN 1 ELSE 0 END = 1"))
+}
+
 impl<'a> Arg<'a> {
     pub(crate) fn list(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())

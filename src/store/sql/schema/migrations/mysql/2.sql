@@ -4,4 +4,11 @@
 -- Done if: SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version'
 ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
 
+-- A task whose write the database refused, and that could not be failed either.
+CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
+    task_id  BIGINT NOT NULL PRIMARY KEY,
+    reason   TEXT NOT NULL,
+    tried_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB CHARACTER SET utf8mb4;
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON DUPLICATE KEY UPDATE version = version;
