@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Error, NewTask, TaskAdmin, TaskFilter, TaskId,
+    Error, ListRequest, NewTask, Status, TaskAdmin, TaskFilter, TaskId,
     store::{Action, Capabilities},
 };
 
@@ -36,4 +36,18 @@ pub async fn change_all(
         Action::Cancel => store.cancel_tasks(filter).await,
         Action::Delete => store.delete_tasks(filter).await,
     }
+}
+
+/// Whether `action` may have left a task of `filter` processing, so that "cancelled" would be untrue.
+pub async fn is_any_stopping(store: &dyn TaskAdmin, action: Action, filter: &TaskFilter) -> bool {
+    if action != Action::Cancel || !filter.allows(Status::Processing) {
+        return false;
+    }
+    let mut request = ListRequest::new(filter.clone()).limit(1);
+    request.filter.statuses = vec![Status::Processing];
+    // The change has been made, so a failure to look must not be reported as its own.
+    !store
+        .list_tasks(&request)
+        .await
+        .is_ok_and(|page| page.items.is_empty())
 }

@@ -10,16 +10,18 @@ mod edit;
 mod kinds;
 mod moment;
 mod search;
+mod selection;
 pub mod text;
 
 pub(crate) use self::{answers::version, edit::present};
 pub use self::{
     answers::{Changed, List, RunNow, Versioned},
-    calls::{change_all, change_one, check_task, now},
+    calls::{change_all, change_one, check_task, is_any_stopping, now},
     count::{parse_count, parse_optional_count},
     edit::{ScheduleEdit, next_fires},
     kinds::{KindRow, every_kind},
     moment::parse_time,
-    search::Search,
+    search::{Found, Search, parse_ids},
+    selection::{Selection, change_selected},
 };
 pub use crate::duration::parse_duration;

@@ -12,7 +12,7 @@ use tracing::field::display;
 use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
     Error, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter, TaskId, TaskRecord,
-    frontend::{RunNow, change_all, change_one, next_fires, version},
+    frontend::{RunNow, change_all, change_one, change_selected, next_fires, version},
     store::{Action, KindChange},
 };
 
@@ -54,8 +54,17 @@ impl Changes {
         self.log(&format!("{}_task", word(action)), id, result)
     }
 
-    pub(super) async fn tasks(&self, action: Action, filter: &TaskFilter) -> Result<u64, Failure> {
-        let result = change_all(self.app.store(), action, filter).await;
+    /// Changes the tasks that pass `filter`, or only those that were `confirmed` as passing it.
+    pub(super) async fn tasks(
+        &self,
+        action: Action,
+        filter: &TaskFilter,
+        confirmed: Option<Vec<TaskId>>,
+    ) -> Result<u64, Failure> {
+        let result = match confirmed {
+            Some(ids) => change_selected(self.app.store(), action, filter, ids).await,
+            None => change_all(self.app.store(), action, filter).await,
+        };
         let change = format!("{}_tasks", word(action));
         let count = result.as_ref().map_or("some".to_owned(), u64::to_string);
         self.log(&change, format_args!("{count} of {filter:?}"), result)

@@ -14,6 +14,8 @@ use crate::{TaskId, task::limits::PAYLOAD_BYTES};
 
 /// The parameter with which a redirect tells a page what was done. It is no field of a form.
 pub(super) const NOTICE: &str = "done";
+/// The parameter that tells one showing of a form from another. It is no field of the form either.
+pub(super) const FORM_ID: &str = "form";
 const OTHER_FIELDS_BYTES: usize = 64 << 10;
 
 /// The API's query string. A blank value counts, so that `kind=$UNSET` cannot widen a deletion.
@@ -50,12 +52,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Form<T> {
         } else {
             &body
         };
-        let filled = form_urlencoded::parse(encoded)
-            .filter(|(name, value)| !value.trim().is_empty() && name != NOTICE);
-        let filled = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(filled)
-            .finish();
-        decode_pairs(&filled).map(Self)
+        filled_fields(encoded).map(Self)
     }
 }
 
@@ -122,6 +119,13 @@ pub(super) async fn body(mut request: Request, app: &App) -> Result<Bytes, Failu
         ),
         status => Failure::new(status, error.body_text()),
     })
+}
+
+pub(super) fn filled_fields<T: DeserializeOwned>(encoded: &[u8]) -> Result<T, Failure> {
+    let filled = form_urlencoded::parse(encoded)
+        .filter(|(name, value)| !value.trim().is_empty() && name != NOTICE && name != FORM_ID);
+    let mut pairs = form_urlencoded::Serializer::new(String::new());
+    decode_pairs(&pairs.extend_pairs(filled).finish())
 }
 
 fn decode_pairs<T: DeserializeOwned>(encoded: &str) -> Result<T, Failure> {

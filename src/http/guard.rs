@@ -37,13 +37,15 @@ pub(super) fn admit_operators(routes: Router, auth: Auth) -> Router {
 }
 
 pub(super) fn add_headers(routes: Router) -> Router {
-    routes.route_layer(map_response(async |mut response: Response| {
-        for (name, value) in HEADERS {
-            let entry = response.headers_mut().entry(name);
-            entry.or_insert(HeaderValue::from_static(value));
-        }
-        response
-    }))
+    routes.route_layer(map_response(async |response| with_headers(response)))
+}
+
+pub(super) fn with_headers(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        let entry = response.headers_mut().entry(name);
+        entry.or_insert(HeaderValue::from_static(value));
+    }
+    response
 }
 
 async fn authorise(State(auth): State<Auth>, request: Request, next: Next) -> Response {

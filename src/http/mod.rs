@@ -131,9 +131,9 @@ impl AdminRouter {
             routes.with_state(app.clone())
         };
         let api = guarded(finished(api::routes()).merge(merged));
-        let pages = dashboard::with_error_pages(guarded(finished(dashboard::routes())));
+        let pages = dashboard::with_error_pages(guarded(finished(dashboard::routes(&app))));
         let open = finished(api::health_route().merge(dashboard::asset_routes()));
-        guard::add_headers(api.merge(pages).merge(open))
+        guard::add_headers(api.merge(pages).merge(open)).merge(dashboard::not_found_page())
     }
 }
 

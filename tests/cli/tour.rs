@@ -82,7 +82,7 @@ async fn an_operators_day(database: &Database) {
     );
     assert_eq!(shell.json("tasks cancel --kind mail"), json!({"count": 1}));
     let run = shell.feed("tasks delete --kind bulk", "y\n").exits(0);
-    run.remarks("more than 1,000 tasks")
+    run.remarks("Delete 2,400 tasks?")
         .prints("Deleted 2,400 tasks.");
     shell.ok("schedules delete report");
     shell.ok("doctor");

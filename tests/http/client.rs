@@ -44,6 +44,28 @@ pub(crate) struct Reply {
     pub(crate) text: String,
 }
 
+/// A form, as a page showed it.
+pub(crate) struct Form {
+    address: String,
+    hidden: String,
+}
+
+fn from_root(link: &str) -> String {
+    format!("/{}", link.trim_start_matches(['.', '/']))
+}
+
+/// The value of the first attribute `name` in `html`.
+fn attribute(html: &str, name: &str) -> String {
+    let (_, rest) = html.split_once(&format!("{name}=\"")).expect(html);
+    let value = &rest[..rest.find('"').unwrap()];
+    let entities = [("&#34;", "\""), ("&#38;", "&"), ("&amp;", "&")];
+    entities
+        .iter()
+        .fold(value.to_owned(), |value, (entity, text)| {
+            value.replace(entity, text)
+        })
+}
+
 impl Client {
     pub(crate) fn new(router: Router) -> Self {
         Self {
@@ -64,6 +86,19 @@ impl Client {
 
     pub(crate) async fn post(&self, path: &str) -> Reply {
         self.send("POST", path, "").await
+    }
+
+    /// Submits `form` with its hidden fields, and with `typed` in the others.
+    pub(crate) async fn submit(&self, form: &Form, typed: &str) -> Reply {
+        self.send("POST", &form.address, format!("{}{typed}", form.hidden))
+            .await
+    }
+
+    /// The page that `reply` redirects to.
+    pub(crate) async fn follow(&self, reply: Reply) -> Reply {
+        let reply = reply.is(303);
+        self.get(&from_root(reply.headers["location"].to_str().unwrap()))
+            .await
     }
 
     pub(crate) async fn send(&self, method: &str, path: &str, body: impl ToString) -> Reply {
@@ -89,6 +124,25 @@ impl Client {
 }
 
 impl Reply {
+    /// The first form that holds `text`.
+    #[track_caller]
+    pub(crate) fn form(&self, text: &str) -> Form {
+        let forms = self.text.split("<form").skip(1);
+        let mut forms = forms.map(|rest| rest.split("</form>").next().unwrap());
+        let html = forms.find(|html| html.contains(text)).expect(&self.text);
+        let field = |input| {
+            format!(
+                "{}={}&",
+                attribute(input, "name"),
+                encoded(&attribute(input, "value"))
+            )
+        };
+        Form {
+            address: from_root(&attribute(html, "action")),
+            hidden: html.split(r#"type="hidden""#).skip(1).map(field).collect(),
+        }
+    }
+
     #[track_caller]
     pub(crate) fn is(self, status: u16) -> Self {
         assert_eq!(self.status, status, "{}", self.text);

@@ -93,10 +93,7 @@ async fn a_search_pages_and_its_conditions_reach_the_change() {
         .says(&format!("tasks/delete?all=true&amp;{conditions}"));
 
     let change = "/tasks/delete?all=true&kind=mail&since=2001-01-01T00%3A00";
-    client
-        .get(change)
-        .await
-        .says("Delete every task that matches?");
+    client.get(change).await.says("Delete 51 tasks?");
     let done = client.post(change).await.is(303);
     assert!(
         done.headers["location"]

@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Error, Explanation, Page, TaskRecord, TaskSummary,
+    Error, Explanation, TaskRecord,
     duration::parse_duration,
-    frontend::{Changed, Search},
+    frontend::{Changed, Found, Search},
     http::{
         App,
         changes::Changes,
@@ -26,12 +26,10 @@ use crate::{
 const USUAL_WAIT: Duration = Duration::from_secs(25);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
-pub(super) async fn list(
-    State(app): State<App>,
-    Query(search): Query<Search>,
-) -> Answer<Page<TaskSummary>> {
-    let page = app.store().list_tasks(&search.list_request(None)?).await?;
-    Ok(Json(app.masked(page)))
+pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -> Answer<Found> {
+    let mut found = Found::by(&search, None, app.store()).await?;
+    found.page = app.masked(found.page);
+    Ok(Json(found))
 }
 
 pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
@@ -96,6 +94,8 @@ pub(super) async fn change_all(
         let message = "this route takes no body: put the conditions in the query string";
         return Err(Failure::new(StatusCode::BAD_REQUEST, message));
     }
-    let count = changes.tasks(action, &search.change_filter(None)?).await?;
+    let count = changes
+        .tasks(action, &search.change_filter(None)?, None)
+        .await?;
     Ok(Json(Changed { count }))
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{
     Answer, Frame,
     frame::render_refused,
-    render,
+    options, render,
     schedules::{Choice, page_of},
     text,
 };
@@ -113,17 +113,6 @@ impl Editor {
         self.draft.version.is_some()
             && failure.is_some_and(|failure| failure.status == StatusCode::CONFLICT)
     }
-}
-
-/// Each word, and whether it is chosen. A stored mistake is one too, so that saving cannot turn it
-/// into the default unseen.
-fn options(chosen: &str, words: &[impl ToString]) -> Vec<(String, bool)> {
-    let words = words.iter().map(ToString::to_string);
-    let mut options: Vec<_> = words.map(|word| (word.clone(), word == chosen)).collect();
-    if !chosen.is_empty() && options.iter().all(|(_, is_chosen)| !is_chosen) {
-        options.push((chosen.to_owned(), true));
-    }
-    options
 }
 
 pub(super) async fn blank(frame: Frame, changes: Changes) -> Answer {

@@ -7,14 +7,20 @@ use axum::{
     response::{Html, IntoResponse, Redirect},
 };
 use chrono::{DateTime, TimeZone, Utc};
+use chrono_tz::Tz;
 
 use super::{Answer, assets::FINGERPRINT, text};
-use crate::http::{App, Operator, extract::NOTICE, failure::Failure};
+use crate::http::{
+    App, Operator,
+    extract::{FORM_ID, NOTICE},
+    failure::Failure,
+};
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
-const NOTICES: [(&str, &str); 9] = [
+const NOTICES: [(&str, &str); 10] = [
     ("retry", "Retried"),
     ("cancel", "Cancelled"),
+    ("stop", "Asked to stop"),
     ("delete", "Deleted"),
     ("save", "Saved"),
     ("pause", "Paused"),
@@ -35,7 +41,12 @@ pub(super) struct Frame {
     /// The first segment of the path.
     section: String,
     pub(super) operator: Option<Operator>,
-    pub(super) notice: Option<String>,
+    /// The word of one of the [`NOTICES`], and the number of tasks that it is about.
+    notice: Option<(&'static str, Option<u64>)>,
+    /// Tells the forms on this page from those on any other showing of it.
+    form_id: u64,
+    /// The zone of every time on the page.
+    pub(super) zone: Tz,
     pub(super) now: DateTime<Utc>,
 }
 
@@ -67,6 +78,8 @@ impl Frame {
             here: format!("./{page}?{}", pairs.join("&")),
             operator: None,
             notice: None,
+            form_id: fastrand::u64(..),
+            zone: Tz::UTC,
             now: Utc::now(),
         }
     }
@@ -93,11 +106,49 @@ impl Frame {
         text::relative(time.to_utc(), self.now)
     }
 
+    /// With the zone's full name, since an abbreviation such as CST stands for several.
+    pub(super) fn absolute<Z: TimeZone>(&self, time: &DateTime<Z>) -> String {
+        format!(
+            "{} {}",
+            time.with_timezone(&self.zone).format("%F %T"),
+            self.zone
+        )
+    }
+
+    /// Where a form posts to, such that a repeat of its submission is known for one.
+    pub(super) fn action(&self, page: impl AsRef<str>) -> String {
+        self.address(page.as_ref(), FORM_ID, &self.form_id.to_string())
+    }
+
     /// Leads to `page`, which announces one of the [`NOTICES`]; `word:3` adds a number of tasks.
     pub(super) fn done(&self, page: &str, word: &str) -> Answer {
+        Ok(Redirect::to(&self.address(page, NOTICE, word)).into_response())
+    }
+
+    fn address(&self, page: &str, name: &str, value: &str) -> String {
         let separator = if page.contains('?') { '&' } else { '?' };
-        let address = format!("{}{page}{separator}{NOTICE}={word}", self.root);
-        Ok(Redirect::to(&address).into_response())
+        format!("{}{page}{separator}{name}={value}", self.root)
+    }
+
+    /// Replaces or drops the notice, which what the page shows may have made untrue.
+    pub(super) fn revise_notice(&mut self, revise: impl Fn(&'static str) -> Option<&'static str>) {
+        self.notice = self
+            .notice
+            .and_then(|(word, count)| Some((revise(word)?, count)));
+    }
+
+    pub(super) fn notice(&self) -> Option<String> {
+        let (word, count) = self.notice?;
+        let (_, text) = NOTICES.into_iter().find(|&(known, _)| known == word)?;
+        let said = match count {
+            Some(1) => format!("{text} 1 task."),
+            Some(count) => format!("{text} {} tasks.", text::number(&count)),
+            None => format!("{text}."),
+        };
+        Some(match word {
+            "stop" => said + " A task that is processing ends when its handler does.",
+            _ => said,
+        })
     }
 }
 
@@ -119,16 +170,12 @@ impl Secrets {
     }
 }
 
-fn notice(uri: &Uri) -> Option<String> {
+fn notice(uri: &Uri) -> Option<(&'static str, Option<u64>)> {
     let mut pairs = form_urlencoded::parse(uri.query()?.as_bytes());
     let (_, value) = pairs.find(|(name, _)| name == NOTICE)?;
     let (word, count) = value.split_once(':').unwrap_or((&value, ""));
-    let (_, text) = NOTICES.into_iter().find(|&(known, _)| known == word)?;
-    Some(match count.parse() {
-        Ok(1) => format!("{text} 1 task."),
-        Ok(count) => format!("{text} {} tasks.", text::number(&count)),
-        Err(_) => format!("{text}."),
-    })
+    let (word, _) = NOTICES.into_iter().find(|&(known, _)| known == word)?;
+    Some((word, count.parse().ok()))
 }
 
 pub(super) fn render(page: &impl Template) -> Answer {

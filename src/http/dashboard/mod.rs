@@ -8,14 +8,19 @@ mod editor;
 mod frame;
 mod kinds;
 mod overview;
+mod repeats;
 mod schedules;
+mod task_changes;
 mod tasks;
 
 use askama::Template;
 use axum::{
     Router,
     extract::{OriginalUri, Request},
-    http::header::{CONTENT_LENGTH, CONTENT_TYPE},
+    http::{
+        StatusCode,
+        header::{CONTENT_LENGTH, CONTENT_TYPE},
+    },
     middleware::{Next, from_fn},
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
@@ -23,13 +28,13 @@ use axum::{
 
 pub(super) use self::assets::asset_routes;
 use self::frame::{Frame, render};
-use super::{App, changes::ACTIONS, failure::Failure};
+use super::{App, changes::ACTIONS, failure::Failure, guard};
 use crate::{frontend::text, store::Action};
 
 type Answer = Result<Response, Failure>;
 
-pub(super) fn routes() -> Router<App> {
-    let task = |action| move |frame, changes, id| tasks::change(action, frame, changes, id);
+pub(super) fn routes(app: &App) -> Router<App> {
+    let task = |action| move |frame, changes, id| task_changes::change(action, frame, changes, id);
     let mut routes = Router::new()
         .route("/", get(to_overview))
         .route("/overview", get(overview::show))
@@ -39,7 +44,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/tasks/{id}/cancel", post(task(Action::Cancel)))
         .route(
             "/tasks/{id}/delete",
-            get(tasks::confirm_delete).post(task(Action::Delete)),
+            get(task_changes::confirm_delete).post(task(Action::Delete)),
         )
         .route("/kinds", get(kinds::list))
         .route("/kinds/limits", get(kinds::edit).post(kinds::save))
@@ -59,9 +64,11 @@ pub(super) fn routes() -> Router<App> {
         .route("/schedules/refresh", post(schedules::refresh));
     for action in ACTIONS {
         let word = super::changes::word(action);
-        let confirm = move |frame, search| tasks::confirm_all(action, frame, search);
-        let change =
-            move |frame, changes, search| tasks::change_all(action, frame, changes, search);
+        let confirm =
+            move |frame, changes, search| task_changes::confirm_all(action, frame, changes, search);
+        let change = move |frame, changes, address, confirmed| {
+            task_changes::change_all(action, frame, changes, address, confirmed)
+        };
         routes = routes.route(&format!("/tasks/{word}"), get(confirm).post(change));
     }
     for (paused, word) in [(true, "pause"), (false, "resume")] {
@@ -71,7 +78,7 @@ pub(super) fn routes() -> Router<App> {
             .route(&format!("/kinds/{word}"), post(kind))
             .route(&format!("/schedules/{word}"), post(schedule));
     }
-    routes
+    repeats::answer_repeats(routes, app)
 }
 
 /// A page at the bare prefix would resolve its relative links outside the router.
@@ -82,7 +89,23 @@ async fn to_overview(OriginalUri(uri): OriginalUri) -> Redirect {
     }
 }
 
-/// Asks before a change that cannot be undone. Its form posts to the page's own address.
+/// As the value of a parameter.
+fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+/// Each word of a list, and whether it is chosen. Any other choice is listed too, so that
+/// submitting the form cannot turn it into the default unseen.
+fn options(chosen: &str, words: &[impl ToString]) -> Vec<(String, bool)> {
+    let words = words.iter().map(ToString::to_string);
+    let mut options: Vec<_> = words.map(|word| (word.clone(), word == chosen)).collect();
+    if !chosen.is_empty() && options.iter().all(|(_, is_chosen)| !is_chosen) {
+        options.push((chosen.to_owned(), true));
+    }
+    options
+}
+
+/// Asks before a change that cannot be undone.
 #[derive(Template)]
 #[template(path = "confirm.html")]
 struct Confirm {
@@ -90,7 +113,12 @@ struct Confirm {
     question: String,
     consequence: &'static str,
     conditions: Vec<(String, String)>,
-    verb: &'static str,
+    /// Where the form posts to.
+    address: String,
+    /// The tasks that were counted.
+    ids: Option<String>,
+    /// `None` if there is nothing to change.
+    button: Option<String>,
     back: String,
 }
 
@@ -112,5 +140,16 @@ pub(super) fn with_error_pages(routes: Router) -> Router {
         head.headers.remove(CONTENT_TYPE);
         head.headers.remove(CONTENT_LENGTH);
         (head, render(&ErrorPage { frame, failure })).into_response()
+    }))
+}
+
+/// A router whose default fallback is a page. A fallback of our own could not be merged into a
+/// service that has one.
+pub(super) fn not_found_page() -> Router {
+    Router::new().layer(from_fn(async |request: Request, _: Next| {
+        let frame = Frame::anonymous(request.uri());
+        let failure = Failure::new(StatusCode::NOT_FOUND, "there is no such page");
+        let page = (failure.status, render(&ErrorPage { frame, failure }));
+        guard::with_headers(page.into_response())
     }))
 }

@@ -4,10 +4,11 @@ use askama::Template;
 use axum::extract::State;
 use serde::Deserialize;
 
-use super::{Answer, Confirm, Frame, frame::Secrets, render, text};
+use super::{Answer, Confirm, Frame, encoded, frame::Secrets, render, text};
 use crate::{
     Page, ScheduleReport, ScheduleRun, TaskId,
     http::{App, changes::Changes, extract::Form},
+    parse_timezone,
 };
 
 const RUNS_ON_A_PAGE: usize = 25;
@@ -25,15 +26,22 @@ pub(super) struct Choice {
 impl Choice {
     fn back(&self) -> String {
         match self.listed {
-            true => "schedules".to_owned(),
+            true => self.list(),
             false => page_of(&self.name),
+        }
+    }
+
+    /// The list, with the filter that it had.
+    fn list(&self) -> String {
+        match &self.group {
+            Some(group) => format!("schedules?group={}", encoded(group)),
+            None => "schedules".to_owned(),
         }
     }
 }
 
 pub(super) fn page_of(name: &str) -> String {
-    let name: String = form_urlencoded::byte_serialize(name.as_bytes()).collect();
-    format!("schedules/show?name={name}")
+    format!("schedules/show?name={}", encoded(name))
 }
 
 #[derive(Template)]
@@ -47,6 +55,12 @@ struct List {
 }
 
 impl List {
+    /// The parameters that lead a button back to this list.
+    fn way_back(&self) -> String {
+        let group = self.group.as_deref().unwrap_or_default();
+        format!("listed=true&group={}", encoded(group))
+    }
+
     fn groups(&self) -> impl Iterator<Item = (Option<&str>, &[ScheduleReport])> {
         let groups = self
             .reports
@@ -102,11 +116,18 @@ pub(super) async fn reveal(frame: Frame, changes: Changes, Form(choice): Form<Ch
 
 async fn detail(
     app: &App,
-    frame: Frame,
+    mut frame: Frame,
     choice: &Choice,
     report: ScheduleReport,
     secrets: Secrets,
 ) -> Answer {
+    let named_zone = || parse_timezone(report.schedule.get_timezone()?).ok();
+    let zone = report.next_fire.map(|at| at.timezone()).or_else(named_zone);
+    frame.zone = zone.unwrap_or(frame.zone);
+    frame.revise_notice(|word| match (word, report.schedule.is_enabled()) {
+        ("pause", true) | ("resume", false) => None,
+        _ => Some(word),
+    });
     let history = app
         .operations
         .schedule_history(&choice.name, choice.cursor, RUNS_ON_A_PAGE);
@@ -136,9 +157,9 @@ pub(super) async fn run_now(frame: Frame, changes: Changes, Form(choice): Form<C
     frame.done(&choice.back(), run.task.map_or("skip", |_| "run:1"))
 }
 
-pub(super) async fn refresh(frame: Frame, changes: Changes) -> Answer {
+pub(super) async fn refresh(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
     changes.refresh().await?;
-    frame.done("schedules", "refresh")
+    frame.done(&choice.list(), "refresh")
 }
 
 pub(super) async fn confirm_delete(
@@ -153,7 +174,9 @@ pub(super) async fn confirm_delete(
         consequence: "This cannot be undone. Its tasks stay. If the service declares this \
                       schedule, its next start brings it back: pause it instead.",
         conditions: Vec::new(),
-        verb: "Delete",
+        address: format!("schedules/delete?name={}", encoded(schedule.name())),
+        ids: None,
+        button: Some("Delete the schedule".to_owned()),
         back: choice.back(),
     })
 }

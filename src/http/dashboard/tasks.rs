@@ -1,72 +1,32 @@
-//! The list of tasks, one task's page, and their buttons.
+//! The list of tasks, and one task's page.
 
 use askama::Template;
 use axum::extract::State;
 use chrono_tz::Tz;
 
 use super::{
-    Answer, Confirm, Frame,
+    Answer, Frame,
     frame::{Secrets, render_refused},
-    render, text,
+    render,
+    task_changes::{Wording, offered},
+    text,
 };
 use crate::{
-    Cause, Explanation, Page, Status, TaskId, TaskRecord, TaskSummary,
-    frontend::Search,
+    Cause, Explanation, Status, TaskId, TaskRecord, TaskSummary,
+    frontend::{Found, Search},
     http::{
         App,
-        changes::{ACTIONS, Changes, word},
+        changes::Changes,
         extract::{Form, Id},
         failure::Failure,
     },
-    store::Action,
 };
 
-/// The browser's date field has no zone, and the page labels it as UTC.
-const ZONE: Option<Tz> = Some(Tz::UTC);
-
-/// How the dashboard speaks of an action.
-struct Wording {
-    word: &'static str,
-    verb: &'static str,
-    consequence: &'static str,
-}
-
-fn wording(action: Action) -> Wording {
-    let (verb, consequence) = match action {
-        Action::Retry => (
-            "Retry",
-            "Those that failed or were cancelled become due now, with fresh attempts.",
-        ),
-        Action::Cancel => (
-            "Cancel",
-            "Pending tasks end, and running handlers are told to stop.",
-        ),
-        Action::Delete => (
-            "Delete",
-            "This cannot be undone. A deleted task's key is free again, so the same work could be \
-             enqueued and done a second time. Processing tasks are left alone.",
-        ),
-    };
-    Wording {
-        word: word(action),
-        verb,
-        consequence,
-    }
-}
-
-/// The actions that apply to any of `statuses`.
-fn offered(statuses: impl Iterator<Item = Status> + Clone) -> Vec<Wording> {
-    let actions = ACTIONS.into_iter();
-    let applies = |action: &Action| {
-        statuses
-            .clone()
-            .any(|status| action.statuses().contains(&status))
-    };
-    actions.filter(applies).map(wording).collect()
-}
+/// The form says that a time with no zone is in UTC.
+pub(super) const ZONE: Option<Tz> = Some(Tz::UTC);
 
 /// The conditions as a query string, at the page that starts past `cursor`.
-fn query(search: &Search, cursor: Option<TaskId>) -> String {
+pub(super) fn query(search: &Search, cursor: Option<TaskId>) -> String {
     let search = Search {
         cursor,
         limit: None,
@@ -83,15 +43,16 @@ struct List {
     search: Search,
     conditions: String,
     tasks: Vec<TaskSummary>,
+    hint: Option<String>,
     older: Option<String>,
     actions: Vec<Wording>,
     failure: Option<Failure>,
 }
 
 impl List {
-    fn is_chosen(&self, status: &Status) -> bool {
-        let chosen = self.search.status.as_deref().map(str::parse::<Status>);
-        matches!(chosen, Some(Ok(chosen)) if chosen == *status)
+    fn statuses(&self) -> Vec<(String, bool)> {
+        let chosen = text::or_blank(self.search.status.as_deref()).to_lowercase();
+        super::options(chosen.trim(), Status::ALL)
     }
 }
 
@@ -100,10 +61,9 @@ pub(super) async fn list(
     frame: Frame,
     Form(search): Form<Search>,
 ) -> Answer {
-    let found = async { app.store().list_tasks(&search.list_request(ZONE)?).await };
-    let (tasks, next, failure) = match found.await {
-        Ok(Page { items, next }) => (app.masked(items), next, None),
-        Err(error) => (Vec::new(), None, Some(Failure::from(error))),
+    let (tasks, next, hint, failure) = match Found::by(&search, ZONE, app.store()).await {
+        Ok(Found { page, hint }) => (app.masked(page.items), page.next, hint, None),
+        Err(error) => (Vec::new(), None, None, Some(Failure::from(error))),
     };
     // Later pages may hold other statuses than this one does.
     let is_whole = search.status.is_some() || (next.is_none() && search.cursor.is_none());
@@ -117,6 +77,7 @@ pub(super) async fn list(
         },
         search,
         tasks,
+        hint,
         failure,
     };
     match &page.failure {
@@ -164,7 +125,12 @@ pub(super) async fn reveal(frame: Frame, changes: Changes, Id(id): Id) -> Answer
     detail(&changes.app, frame, task, Secrets::Revealed).await
 }
 
-async fn detail(app: &App, frame: Frame, task: TaskRecord, secrets: Secrets) -> Answer {
+async fn detail(app: &App, mut frame: Frame, task: TaskRecord, secrets: Secrets) -> Answer {
+    frame.revise_notice(|word| match (word, task.status) {
+        ("cancel", Status::Processing) if task.cancel_requested => Some("stop"),
+        ("cancel", Status::Cancelled) | ("retry", _) => Some(word),
+        _ => None,
+    });
     render(&Detail {
         frame,
         explanation: app.masked(app.operations.explain(task.id).await?),
@@ -172,66 +138,4 @@ async fn detail(app: &App, frame: Frame, task: TaskRecord, secrets: Secrets) -> 
         task,
         secrets,
     })
-}
-
-pub(super) async fn confirm_delete(frame: Frame, Id(id): Id) -> Answer {
-    frame.check_may_write()?;
-    let Wording {
-        verb, consequence, ..
-    } = wording(Action::Delete);
-    render(&Confirm {
-        frame,
-        question: format!("Delete task {id}?"),
-        consequence,
-        conditions: Vec::new(),
-        verb,
-        back: format!("tasks/{id}"),
-    })
-}
-
-pub(super) async fn change(action: Action, frame: Frame, changes: Changes, Id(id): Id) -> Answer {
-    changes.task(action, id).await?;
-    match action {
-        Action::Delete => frame.done("tasks", "delete:1"),
-        _ => frame.done(&format!("tasks/{id}"), word(action)),
-    }
-}
-
-pub(super) async fn confirm_all(
-    action: Action,
-    frame: Frame,
-    Form(search): Form<Search>,
-) -> Answer {
-    frame.check_may_write()?;
-    search.change_filter(ZONE).map(drop)?;
-    let Wording {
-        verb, consequence, ..
-    } = wording(action);
-    let query = query(&search, None);
-    let which = if query.is_empty() {
-        "of every kind"
-    } else {
-        "that matches"
-    };
-    render(&Confirm {
-        frame,
-        question: format!("{verb} every task {which}?"),
-        consequence,
-        conditions: form_urlencoded::parse(query.as_bytes())
-            .into_owned()
-            .collect(),
-        verb,
-        back: format!("tasks?{query}"),
-    })
-}
-
-pub(super) async fn change_all(
-    action: Action,
-    frame: Frame,
-    changes: Changes,
-    Form(search): Form<Search>,
-) -> Answer {
-    let count = changes.tasks(action, &search.change_filter(ZONE)?).await?;
-    let page = format!("tasks?{}", query(&search, None));
-    frame.done(&page, &format!("{}:{count}", word(action)))
 }

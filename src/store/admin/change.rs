@@ -31,6 +31,17 @@ impl Action {
         }
     }
 
+    /// `filter`, less the statuses that it does not apply to.
+    pub(crate) fn narrow(self, filter: &TaskFilter) -> Result<TaskFilter, Error> {
+        let mut narrowed = filter.clone();
+        narrowed.statuses = self.statuses().to_vec();
+        narrowed.statuses.retain(|&status| filter.allows(status));
+        match narrowed.statuses.is_empty() {
+            true => Err(Error::invalid("status", self.rule())),
+            false => Ok(narrowed),
+        }
+    }
+
     fn rule(self) -> &'static str {
         match self {
             Self::Retry => "only a failed or cancelled task can be retried",
@@ -108,17 +119,13 @@ pub(super) async fn all(
     action: Action,
     filter: &TaskFilter,
 ) -> Result<u64, Error> {
+    let mut list = ListRequest::new(action.narrow(filter)?).limit(BATCH);
     let mut change = ChangeRequest::new(action, []);
-    change.statuses.retain(|&status| filter.allows(status));
-    if change.statuses.is_empty() {
-        return Err(Error::invalid("status", action.rule()));
-    }
+    change.statuses.clone_from(&list.filter.statuses);
     let everything = ListRequest::new(TaskFilter::new()).limit(1);
     let newest = store.list_tasks(&everything).await?.items.pop();
     let newest = newest.map(|task| task.id);
 
-    let mut list = ListRequest::new(filter.clone()).limit(BATCH);
-    list.filter.statuses.clone_from(&change.statuses);
     // A serial key's line is refilled from its front and emptied from its back, so that no task
     // gets its turn early.
     list.oldest_first = action == Action::Retry;

@@ -29,6 +29,10 @@ impl fmt::Display for TaskRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Id(id) => write!(f, "task {id}"),
+            Self::Key { kind, key } if key.trim() != key => write!(
+                f,
+                "the {kind:?} task with the key {key:?}, which starts or ends with a space,"
+            ),
             Self::Key { kind, key } => write!(f, "the {kind:?} task with the key {key:?}"),
         }
     }

@@ -84,11 +84,7 @@ async fn tasks_are_found_and_steered_by_keyboard() {
     browser.tab_to("[name=key]");
     browser.press("订单-7");
     follow(&browser, "search button", "Clear the search");
-    follow(
-        &browser,
-        "[data-key=cancel]",
-        "Cancel every task that matches?",
-    );
+    follow(&browser, "[data-key=cancel]", "Cancel 1 task?");
     follow(&browser, "button.primary", "Cancelled 1 task.");
     assert_eq!(
         store.find_task(other).await.unwrap().status,

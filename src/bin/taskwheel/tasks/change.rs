@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use clap::{ArgGroup, Args};
 use taskwheel::{
-    AnyStore, Error, ListRequest, TaskAdmin, TaskFilter, TaskId,
-    frontend::{self, Changed, Search},
+    AnyStore, Error, TaskAdmin, TaskFilter, TaskId,
+    frontend::{self, Changed, Search, is_any_stopping},
     store::Action,
 };
 
@@ -54,24 +54,48 @@ impl Selection {
             all: Some(self.all),
             ..self.conditions.into()
         };
-        let mut filter = search.change_filter(None).map_err(|error| match error {
+        let filter = search.change_filter(None).map_err(|error| match error {
             Error::Invalid { field: "all", .. } => {
                 Failure::misuse("say which tasks: give ids, a condition such as --kind, or --all")
             }
             _ => error.into(),
         })?;
         let store = database.open().await?;
-        if ask {
-            filter = agree_on_deletion(&store, filter).await?;
-        }
-        let count = frontend::change_all(&store, action, &filter)
-            .await
-            .map_err(|error| match error {
-                Error::Invalid { .. } => error.into(),
-                _ => Failure::failed(format_args!("{error}; some tasks may have been changed")),
-            })?;
-        report(action, count, out)
+        let changed = match ask {
+            true => delete_if_confirmed(&store, &search, &filter).await?,
+            false => frontend::change_all(&store, action, &filter).await,
+        };
+        let count = changed.map_err(|error| match error {
+            Error::Invalid { .. } => error.into(),
+            _ => Failure::failed(format_args!("{error}; some tasks may have been changed")),
+        })?;
+        report(
+            action,
+            count,
+            is_any_stopping(&store, action, &filter).await,
+            out,
+        )
     }
+}
+
+/// Asks, and spares the tasks that arrive while the question stands. The inner result is the change's.
+async fn delete_if_confirmed(
+    store: &AnyStore,
+    search: &Search,
+    filter: &TaskFilter,
+) -> Outcome<Result<u64, Error>> {
+    let selection = frontend::Selection::of(store, Action::Delete, filter).await?;
+    if !selection.is_empty() {
+        confirm_deletion(&selection.size())?;
+    }
+    Ok(match selection.cut_short_at {
+        Some(time) => {
+            store
+                .delete_tasks(&search.as_of(time, None)?.change_filter(None)?)
+                .await
+        }
+        None => frontend::change_selected(store, Action::Delete, filter, selection.ids).await,
+    })
 }
 
 /// A task that refuses the change is named, and does not hold up the others.
@@ -82,7 +106,7 @@ async fn change_each(
     out: Output,
 ) -> Outcome {
     let (mut count, mut outcome) = (0, Ok(()));
-    for id in ids {
+    for &id in &ids {
         match frontend::change_one(store, action, id).await {
             Ok(()) => count += 1,
             Err(refusal @ (Error::NotFound(_) | Error::Conflict(_))) => {
@@ -96,33 +120,15 @@ async fn change_each(
         }
     }
     if count > 0 {
-        report(action, count, out)?;
+        let filter = TaskFilter::new().ids(ids);
+        report(
+            action,
+            count,
+            is_any_stopping(store, action, &filter).await,
+            out,
+        )?;
     }
     outcome
-}
-
-/// Asks, and narrows `filter` so that it spares the tasks which arrive while the question stands.
-async fn agree_on_deletion(store: &AnyStore, filter: TaskFilter) -> Outcome<TaskFilter> {
-    let now = frontend::now(store).await?;
-    let mut request = ListRequest::new(filter.clone()).limit(ListRequest::MAX_LIMIT);
-    let mut deletable = Action::Delete.statuses().to_vec();
-    deletable.retain(|status| filter.statuses.is_empty() || filter.statuses.contains(status));
-    if deletable.is_empty() {
-        // The store refuses it, and says why.
-        return Ok(filter);
-    }
-    request.filter.statuses = deletable;
-    let page = store.list_tasks(&request).await?;
-    let tasks = counted(page.items.len() as u64, "task");
-    if page.next.is_some() {
-        confirm_deletion(&format!("more than {tasks}"))?;
-        let until = filter.until.map_or(now, |until| until.min(now));
-        return Ok(filter.until(until));
-    }
-    if !page.items.is_empty() {
-        confirm_deletion(&tasks)?;
-    }
-    Ok(filter.ids(page.items.iter().map(|task| task.id)))
 }
 
 fn confirm_deletion(tasks: &str) -> Outcome {
@@ -137,9 +143,10 @@ fn confirm_deletion(tasks: &str) -> Outcome {
     }
 }
 
-fn report(action: Action, count: u64, out: Output) -> Outcome {
+fn report(action: Action, count: u64, is_any_stopping: bool, out: Output) -> Outcome {
     let done = match action {
         Action::Retry => "Retried",
+        Action::Cancel if is_any_stopping => "Asked to stop",
         Action::Cancel => "Cancelled",
         _ => "Deleted",
     };

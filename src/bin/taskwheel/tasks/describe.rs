@@ -2,8 +2,11 @@
 
 use chrono::{DateTime, Utc};
 use taskwheel::{
-    Status, TaskRecord, TaskSummary,
-    frontend::text::{elapsed, indented, relative},
+    Status, TaskRecord,
+    frontend::{
+        Found,
+        text::{elapsed, indented, relative},
+    },
 };
 
 use crate::output::{Cell, Text};
@@ -12,9 +15,11 @@ use crate::output::{Cell, Text};
 const KEY_WIDTH: usize = 48;
 const DETAIL_WIDTH: usize = 120;
 
-pub(super) fn list(text: &mut Text, tasks: &[TaskSummary], now: DateTime<Utc>) {
+pub(super) fn list(text: &mut Text, found: &Found, now: DateTime<Utc>) {
+    let tasks = &found.page.items;
     if tasks.is_empty() {
-        return text.line("No task matches.");
+        let hint = found.hint.as_ref().map(|hint| format!(": {hint}"));
+        return text.line(format_args!("No task matches{}.", hint.unwrap_or_default()));
     }
     let rows = tasks.iter().map(|task| {
         let (event, time) = match (task.status, task.finished_at) {

@@ -6,9 +6,9 @@ mod select;
 
 use clap::Subcommand;
 use taskwheel::{
-    Status, TaskAdmin, TaskId,
+    Status, TaskId,
     frontend::parse_duration,
-    frontend::{self, Search, text::indented},
+    frontend::{self, Found, Search, text::indented},
     store::Action,
 };
 
@@ -97,14 +97,15 @@ impl Tasks {
 }
 
 async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
-    let request = search.list_request(None)?;
+    // A mistake is named without a database.
+    search.list_request(None).map(drop)?;
     let store = database.open().await?;
-    let (page, now) = (
-        store.list_tasks(&request).await?,
+    let (found, now) = (
+        Found::by(&search, None, &store).await?,
         frontend::now(&store).await?,
     );
-    out.answer(&page, |text| describe::list(text, &page.items, now))?;
-    out.more(page.next);
+    out.answer(&found, |text| describe::list(text, &found, now))?;
+    out.more(found.page.next);
     Ok(())
 }
 

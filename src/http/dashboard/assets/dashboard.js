@@ -1,8 +1,10 @@
-// Every page works without this script. It adds self-refresh and the editor's live preview.
+// Every page works without this script. It adds self-refresh and the editor's live preview, and
+// keeps notices and forms from going stale.
 
 const REFRESH_MS = 5_000;
 const TIMEOUT_MS = 20_000;
 const TYPING_MS = 200;
+const NOTICE_MS = 15_000;
 
 /**
  * What two elements share if they stand for the same thing.
@@ -103,7 +105,31 @@ function previewWhileTyping(button, form, preview) {
   });
 }
 
-const [live, toggle, warning, button, preview] = [
+/**
+ * A notice tells of a moment, so it neither stays nor comes back with a reload.
+ * @param {HTMLElement} notice
+ */
+function expire(notice) {
+  const query = new URLSearchParams(location.search);
+  query.delete("done");
+  history.replaceState(null, "", `${location.pathname}${query.size ? "?" : ""}${query}`);
+  setTimeout(() => notice.remove(), NOTICE_MS);
+}
+
+/** The server knows a repeat too, but the second click might reach another instance. */
+function submitOnce() {
+  let sentAt = Number.NEGATIVE_INFINITY;
+  document.addEventListener("submit", (event) => {
+    if (!(event.target instanceof HTMLFormElement) || event.target.method !== "post") return;
+    if (event.timeStamp - sentAt < TIMEOUT_MS) event.preventDefault();
+    else sentAt = event.timeStamp;
+  });
+  // A page that Back restores from memory would offer its old state, and a form already sent.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+}
+
+const [notice, live, toggle, warning, button, preview] = [
+  "done",
   "live",
   "auto-refresh",
   "stale",
@@ -111,6 +137,8 @@ const [live, toggle, warning, button, preview] = [
   "preview",
 ].map((id) => document.getElementById(id));
 
+submitOnce();
+if (notice) expire(notice);
 if (button instanceof HTMLButtonElement && button.form && preview) {
   previewWhileTyping(button, button.form, preview);
 }

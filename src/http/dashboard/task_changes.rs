@@ -1,0 +1,147 @@
+//! The buttons that retry, cancel and delete tasks, and their confirmations.
+
+use axum::http::Uri;
+use serde::Deserialize;
+
+use super::{
+    Answer, Confirm, Frame, render,
+    tasks::{ZONE, query},
+};
+use crate::{
+    Status,
+    frontend::{Search, Selection, is_any_stopping, parse_ids},
+    http::{
+        changes::{ACTIONS, Changes, word},
+        extract::{Form, Id, filled_fields},
+    },
+    store::Action,
+};
+
+/// How the dashboard speaks of an action.
+pub(super) struct Wording {
+    pub(super) word: &'static str,
+    pub(super) verb: &'static str,
+    consequence: &'static str,
+}
+
+fn wording(action: Action) -> Wording {
+    let (verb, consequence) = match action {
+        Action::Retry => (
+            "Retry",
+            "A retried task becomes due now, with fresh attempts.",
+        ),
+        Action::Cancel => (
+            "Cancel",
+            "Pending tasks end, and running handlers are told to stop.",
+        ),
+        Action::Delete => (
+            "Delete",
+            "This cannot be undone. A deleted task's key is free again, so the same work could be \
+             enqueued and done a second time. Processing tasks are left alone.",
+        ),
+    };
+    Wording {
+        word: word(action),
+        verb,
+        consequence,
+    }
+}
+
+/// The actions that apply to any of `statuses`.
+pub(super) fn offered(statuses: impl Iterator<Item = Status> + Clone) -> Vec<Wording> {
+    let actions = ACTIONS.into_iter();
+    let applies = |action: &Action| {
+        statuses
+            .clone()
+            .any(|status| action.statuses().contains(&status))
+    };
+    actions.filter(applies).map(wording).collect()
+}
+
+pub(super) async fn confirm_delete(frame: Frame, changes: Changes, Id(id): Id) -> Answer {
+    changes.app.store().find_task(id).await?;
+    render(&Confirm {
+        frame,
+        question: format!("Delete task {id}?"),
+        consequence: wording(Action::Delete).consequence,
+        conditions: Vec::new(),
+        address: format!("tasks/{id}/delete"),
+        ids: None,
+        button: Some("Delete the task".to_owned()),
+        back: format!("tasks/{id}"),
+    })
+}
+
+pub(super) async fn change(action: Action, frame: Frame, changes: Changes, Id(id): Id) -> Answer {
+    changes.task(action, id).await?;
+    match action {
+        Action::Delete => frame.done("tasks", "delete:1"),
+        _ => frame.done(&format!("tasks/{id}"), word(action)),
+    }
+}
+
+pub(super) async fn confirm_all(
+    action: Action,
+    frame: Frame,
+    changes: Changes,
+    Form(search): Form<Search>,
+) -> Answer {
+    let (store, conditions) = (changes.app.store(), query(&search, None));
+    let selection = Selection::of(store, action, &search.change_filter(ZONE)?).await?;
+    let (limited, ids) = match selection.cut_short_at {
+        Some(time) => (query(&search.as_of(time, ZONE)?, None), None),
+        None => {
+            let ids = Vec::from_iter(selection.ids.iter().map(ToString::to_string));
+            (conditions.clone(), Some(ids.join(",")))
+        }
+    };
+    let Wording {
+        word,
+        verb,
+        consequence,
+    } = wording(action);
+    let button = (!selection.is_empty()).then(|| format!("{verb} {}", selection.size()));
+    render(&Confirm {
+        frame,
+        question: match &button {
+            Some(button) if conditions.is_empty() => format!("{button}, of every kind?"),
+            Some(button) => format!("{button}?"),
+            None => format!("There is no task to {word}"),
+        },
+        consequence,
+        conditions: form_urlencoded::parse(conditions.as_bytes())
+            .into_owned()
+            .collect(),
+        address: format!("tasks/{word}?all=true&{limited}"),
+        ids,
+        button,
+        back: format!("tasks?{conditions}"),
+    })
+}
+
+/// The body of a confirmation. Its conditions are in the address.
+#[derive(Deserialize)]
+pub(super) struct Confirmed {
+    ids: Option<String>,
+}
+
+pub(super) async fn change_all(
+    action: Action,
+    frame: Frame,
+    changes: Changes,
+    address: Uri,
+    Form(confirmed): Form<Confirmed>,
+) -> Answer {
+    let search: Search = filled_fields(address.query().unwrap_or_default().as_bytes())?;
+    let filter = search.change_filter(ZONE)?;
+    let ids = confirmed.ids.as_deref().map(parse_ids).transpose()?;
+    let count = changes.tasks(action, &filter, ids).await?;
+    let done = match is_any_stopping(changes.app.store(), action, &filter).await {
+        true => "stop",
+        false => word(action),
+    };
+    frame.done(
+        &format!("tasks?{}", query(&search, None)),
+        &format!("{done}:{count}"),
+    )
+}
