@@ -6,30 +6,67 @@ SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION
 SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
+SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SELECT IF(DATABASE() IS NULL, 1, GET_LOCK(CONCAT('taskwheel ', COALESCE(CRC32(DATABASE()), 0)), 0)) AS locked;
+SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
-/* A part of what `taskwheel migrate --print` shows. */ -- 7 times
-SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version';
-ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
+SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 /* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
 COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SELECT DISTINCT table_name AS name FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND data_type = 'varchar' AND collation_name NOT IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') AND table_name LIKE 'taskwheel%';
+ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT DISTINCT table_name AS name FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND data_type = 'varchar' AND collation_name NOT IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') AND table_name LIKE 'taskwheel%';
 
 -- Migrate a current database
 SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT DISTINCT table_name AS name FROM information_schema.columns
+    WHERE table_schema = DATABASE() AND data_type = 'varchar' AND collation_name NOT IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') AND table_name LIKE 'taskwheel%';
 
 -- Open a lease
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';

@@ -6,55 +6,55 @@ SELECT current_setting('server_encoding') || ' ' || current_setting('server_vers
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT pg_advisory_xact_lock(hashtext('taskwheel ' || current_schema()));
+SELECT COALESCE(pg_try_advisory_xact_lock(hashtext('taskwheel ' || current_schema())), TRUE)::INT::BIGINT AS locked;
+SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 /* A part of what `taskwheel migrate --print` shows. */
-CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_key ON taskwheel_tasks (kind, task_key)
-    WHERE task_key IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_ready ON taskwheel_tasks (kind, (0 - priority), run_at, id)
-    WHERE status = 'pending' AND blocked = 0;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_running ON taskwheel_tasks (kind) WHERE status = 'processing';
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_cancelled ON taskwheel_tasks (lease) WHERE cancel_requested;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_finished ON taskwheel_tasks (kind, status, num_nonnulls(task_key), finished_at)
-    WHERE finished_at IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_schedule ON taskwheel_tasks (schedule_name, id)
-    WHERE schedule_name IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_live ON taskwheel_tasks (schedule_name)
-    WHERE schedule_name IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_line ON taskwheel_tasks (serial_key, id) WHERE blocked > 0;
-CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_head ON taskwheel_tasks (serial_key)
-    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-/* A part of what `taskwheel migrate --print` shows. */ -- 5 times
-CREATE OR REPLACE FUNCTION taskwheel_heads(kinds TEXT[], ranks BIGINT[], page BIGINT, below_recoveries BIGINT) RETURNS TABLE (head_arm BIGINT, head_rank BIGINT, head_run_at TIMESTAMPTZ) LANGUAGE plpgsql STABLE ROWS 10
-    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
-    SET plan_cache_mode = force_generic_plan AS $$ BEGIN RETURN QUERY SELECT arm.place - 1, head.rank::BIGINT, head.run_at
-    FROM unnest(kinds, ranks) WITH ORDINALITY arm (name, number, place), LATERAL ( SELECT 0 - priority AS rank, run_at
-    FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = arm.name AND 0 - priority >= arm.number AND recoveries < below_recoveries
-    ORDER BY 0 - priority, run_at LIMIT page ) head;
-END $$;
-CREATE OR REPLACE FUNCTION taskwheel_holders(of_kind TEXT, keys TEXT[]) RETURNS TABLE (holder_id BIGINT, holder_status TEXT, holder_key TEXT) LANGUAGE plpgsql STABLE ROWS 10
-    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-    SET plan_cache_mode = force_generic_plan AS $$ BEGIN RETURN QUERY SELECT holder.*
-    FROM unnest(keys) wanted, LATERAL ( SELECT id, status, task_key FROM taskwheel_tasks
-    WHERE kind = of_kind AND task_key = wanted LIMIT 1 ) holder;
-END $$;
-CREATE OR REPLACE FUNCTION taskwheel_leases_in_use() RETURNS TABLE (lease BIGINT) LANGUAGE sql STABLE ROWS 10
-    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$ SELECT DISTINCT COALESCE(lease, 0)
-    FROM taskwheel_tasks WHERE status = 'processing' $$;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
-ALTER TABLE taskwheel_leases ADD COLUMN IF NOT EXISTS schema_version INTEGER DEFAULT 1;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
+SELECT proname::TEXT AS name, (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
+    FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid) UNION ALL SELECT tgname::TEXT, 0
+    FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
+ROLLBACK;
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT proname::TEXT AS name, (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
+    FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid) UNION ALL SELECT tgname::TEXT, 0
+    FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
 
 -- Migrate a current database
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT proname::TEXT AS name, (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
+    FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid) UNION ALL SELECT tgname::TEXT, 0
+    FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)

@@ -56,7 +56,9 @@ impl Recorder {
     ) -> T {
         LOGGED.lock().clear();
         let answer = Box::pin(operation).await.expect(heading);
-        let sent = mem::take(&mut *LOGGED.lock());
+        let mut sent = mem::take(&mut *LOGGED.lock());
+        // How often a connection is kept alive depends on the machine's speed.
+        sent.retain(|statement| statement != "SELECT 1");
         assert!(!sent.is_empty(), "`{heading}` sent no statement");
         let sent = Vec::from_iter(sent.iter().map(|statement| self.display(statement)));
 
@@ -76,7 +78,9 @@ impl Recorder {
 
     fn display(&self, statement: &str) -> String {
         let statement = statement.trim();
-        if statement.contains("CREATE TABLE") && self.migration_sql.contains(statement) {
+        if (statement.starts_with("--") || statement.starts_with("CREATE"))
+            && self.migration_sql.contains(statement)
+        {
             return "/* A part of what `taskwheel migrate --print` shows. */".to_owned();
         }
         if let Some(channel) = statement.strip_prefix("LISTEN ") {

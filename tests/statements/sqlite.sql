@@ -10,29 +10,14 @@ PRAGMA temp_store = MEMORY;
 PRAGMA cache_size = -4096;
 SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+SELECT sqlite_version() AS server;
+SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
+PRAGMA foreign_keys = ON;
 BEGIN IMMEDIATE;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
-CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_key ON taskwheel_tasks (kind, task_key)
-    WHERE task_key IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_ready ON taskwheel_tasks (kind, (0 - priority), run_at)
-    WHERE status = 'pending' AND blocked = 0;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_running ON taskwheel_tasks (kind) WHERE status = 'processing';
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_cancelled ON taskwheel_tasks (cancel_requested)
-    WHERE cancel_requested = 1;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_finished ON taskwheel_tasks (kind, status, (task_key IS NOT NULL), finished_at)
-    WHERE finished_at IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_schedule ON taskwheel_tasks (schedule_name)
-    WHERE schedule_name IS NOT NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_live ON taskwheel_tasks (schedule_name)
-    WHERE schedule_name IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_line ON taskwheel_tasks (serial_key) WHERE blocked > 0;
-CREATE UNIQUE INDEX IF NOT EXISTS taskwheel_tasks_head ON taskwheel_tasks (serial_key)
-    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-/* A part of what `taskwheel migrate --print` shows. */ -- 7 times
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
-ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
-/* A part of what `taskwheel migrate --print` shows. */
+/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';

@@ -31,27 +31,24 @@ impl Database {
         Ok(self.opened.insert(store).clone())
     }
 
-    /// For a command that adds something. It says if it had to create the tables, which is how a
-    /// mistyped file name shows. With one schema version, that is all that a migration can do.
+    /// For a command that adds something. It creates the tables in a database that has none, and
+    /// says so, which is how a mistyped file name shows. It never upgrades them.
     pub(crate) async fn open_or_create(&mut self) -> Outcome<AnyStore> {
-        let (store, migrated) = self.migrate().await?;
-        if migrated {
-            output::note("taskwheel's tables were missing, and have been created");
-        }
-        Ok(store)
+        let store = match self.open_if_current().await? {
+            Some(store) => store,
+            None => self.create().await?,
+        };
+        Ok(self.opened.insert(store).clone())
     }
 
-    /// Also answers whether there was anything to do.
-    pub(crate) async fn migrate(&mut self) -> Outcome<(AnyStore, bool)> {
-        let url = self.url()?;
-        let is_file = url.to_ascii_lowercase().starts_with("sqlite:");
-        let (store, migrated) = match AnyStore::open(url).await {
-            Err(error) if is_file || matches!(error, Error::Schema(_)) => {
-                (AnyStore::connect(url).await?, true)
-            }
-            current => (current?, false),
-        };
-        Ok((self.opened.insert(store).clone(), migrated))
+    /// Creates, upgrades or mends the tables, and answers whether there was anything to do.
+    pub(crate) async fn migrate(&mut self) -> Outcome<bool> {
+        self.opened = self.open_if_current().await?;
+        let is_current = self.opened.is_some();
+        if !is_current {
+            self.opened = Some(AnyStore::connect(self.url()?).await?);
+        }
+        Ok(!is_current)
     }
 
     /// Sends the wake-ups that are left, so that consumers need not wait for their next poll.
@@ -59,6 +56,28 @@ impl Database {
         if let Some(store) = self.opened {
             store.close().await;
         }
+    }
+
+    /// The answer is `None` if the tables, or SQLite's file, may be missing or out of date.
+    async fn open_if_current(&self) -> Outcome<Option<AnyStore>> {
+        let url = self.url()?;
+        let is_file = url.to_ascii_lowercase().starts_with("sqlite:");
+        match AnyStore::open(url).await {
+            Err(error) if is_file || matches!(error, Error::Schema(_)) => Ok(None),
+            current => Ok(Some(current?)),
+        }
+    }
+
+    async fn create(&self) -> Outcome<AnyStore> {
+        let store = AnyStore::connect_unchecked(self.url()?).await?;
+        if store.schema_version().await? > 0 {
+            store.close().await;
+            // This says what is wrong with them, unless another process has just created them.
+            return Ok(AnyStore::open(self.url()?).await?);
+        }
+        store.migrate().await?;
+        output::note("taskwheel's tables were missing, and have been created");
+        Ok(store)
     }
 }
 

@@ -24,17 +24,20 @@ pub(crate) struct Migrate {
     /// or sqlite:
     #[arg(long)]
     print: bool,
+    /// Print only the upgrade from this version of the schema, such as 1 for release 0.1
+    #[arg(long, value_name = "N", requires = "print")]
+    from: Option<u32>,
 }
 
 impl Migrate {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
         if self.print {
-            let sql = AnyStore::migration_sql(database.url()?)?;
+            let sql = AnyStore::upgrade_sql(database.url()?, self.from.unwrap_or(0))?;
             return out.answer(&json!({"sql": sql}), |text| {
                 sql.lines().for_each(|line| text.line(line))
             });
         }
-        let (_, migrated) = database.migrate().await?;
+        let migrated = database.migrate().await?;
         let sentence = match migrated {
             true => "Migrated: taskwheel's tables are up to date.",
             false => "Nothing to do: taskwheel's tables are up to date.",

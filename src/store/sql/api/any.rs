@@ -32,6 +32,20 @@ pub async fn connect(url: &str) -> Result<AnyStore, Error> {
     AnyStore::connect(url).await
 }
 
+/// Answers with `$body`, in which `$store` is the type of store that the URL's scheme names.
+macro_rules! by_scheme {
+    ($url:ident, |$store:ident| $body:expr, $($feature:literal => $variant:ident),+) => {{
+        $(
+            #[cfg(feature = $feature)]
+            if is_for::<sqlx::$variant>($url) {
+                type $store = SqlStore<Pool<sqlx::$variant>>;
+                return $body;
+            }
+        )+
+        Err(unknown_scheme())
+    }};
+}
+
 macro_rules! databases {
     ($($feature:literal => $variant:ident),+) => {
         /// The pool of an [`AnyStore`].
@@ -60,35 +74,29 @@ macro_rules! databases {
         impl AnyStore {
             /// Opens a pool, and migrates. The same as [`connect`].
             pub async fn connect(url: &str) -> Result<Self, Error> {
-                $(
-                    #[cfg(feature = $feature)]
-                    if is_for::<sqlx::$variant>(url) {
-                        return Ok(SqlStore::<Pool<sqlx::$variant>>::connect(url).await?.into());
-                    }
-                )+
-                Err(unknown_scheme())
+                by_scheme!(url, |Store| Ok(Store::connect(url).await?.into()), $($feature => $variant),+)
             }
 
             /// Opens a pool on a database that is already migrated. It creates and changes nothing.
             pub async fn open(url: &str) -> Result<Self, Error> {
-                $(
-                    #[cfg(feature = $feature)]
-                    if is_for::<sqlx::$variant>(url) {
-                        return Ok(SqlStore::<Pool<sqlx::$variant>>::open(url).await?.into());
-                    }
-                )+
-                Err(unknown_scheme())
+                by_scheme!(url, |Store| Ok(Store::open(url).await?.into()), $($feature => $variant),+)
+            }
+
+            /// Opens a pool, and creates SQLite's file, but neither checks nor migrates the schema.
+            #[doc(hidden)]
+            pub async fn connect_unchecked(url: &str) -> Result<Self, Error> {
+                by_scheme!(url, |Store| Ok(Store::open_pool(url, true).await?.into()), $($feature => $variant),+)
             }
 
             /// The migrations for the database that the URL's scheme names. It does not connect.
             pub fn migration_sql(url: &str) -> Result<String, Error> {
-                $(
-                    #[cfg(feature = $feature)]
-                    if is_for::<sqlx::$variant>(url) {
-                        return Ok(SqlStore::<Pool<sqlx::$variant>>::migration_sql());
-                    }
-                )+
-                Err(unknown_scheme())
+                Self::upgrade_sql(url, 0)
+            }
+
+            /// The migrations after the version `from`, for the database that the URL's scheme
+            /// names. It does not connect.
+            pub fn upgrade_sql(url: &str, from: u32) -> Result<String, Error> {
+                by_scheme!(url, |Store| Store::upgrade_sql(from), $($feature => $variant),+)
             }
 
             /// This store by its own type, if its database is `DB`, such as `sqlx::Postgres`.

@@ -43,7 +43,25 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         schema::migration_sql(DB::DIALECT.sql().kind)
     }
 
-    async fn open_pool(url: &str, create: bool) -> Result<Self, Error> {
+    /// The SQL that [`migrate`](Self::migrate) runs on a database whose schema has the version
+    /// `from`. It is empty if that is the current version.
+    ///
+    /// ```
+    /// # #[cfg(feature = "postgres")] {
+    /// let sql = taskwheel::PostgresStore::upgrade_sql(1)?;
+    /// assert!(sql.contains("ALTER TABLE taskwheel_leases"));
+    /// # }
+    /// # Ok::<(), taskwheel::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a version that this release does not know.
+    pub fn upgrade_sql(from: u32) -> Result<String, Error> {
+        schema::upgrade_sql(DB::DIALECT.sql().kind, from)
+    }
+
+    pub(super) async fn open_pool(url: &str, create: bool) -> Result<Self, Error> {
         let (name, schemes) = (DB::DIALECT.sql().name, DB::SCHEMES);
         let url = with_scheme(url, schemes).ok_or_else(|| {
             Error::invalid("url", format!("a {name} URL starts with `{}:`", schemes[0]))

@@ -139,6 +139,17 @@ impl<P> SqlStore<P> {
         self.engine.check().await.map(drop)
     }
 
+    /// The version of the schema in the database, or 0 if it has no tables of Taskwheel's. It
+    /// waits for a migration that is under way.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Schema`] for a schema that is too new.
+    pub async fn schema_version(&self) -> Result<u32, Error> {
+        let version = schema::settled_version(&self.engine.connections).await?;
+        Ok(u32::try_from(version).unwrap_or(u32::MAX))
+    }
+
     /// Accepts payloads of up to this many bytes, in place of 1 MiB. The most is 64 MiB, and
     /// MySQL's `max_allowed_packet` must leave room for them.
     #[must_use]

@@ -159,6 +159,11 @@ impl Connections {
         }
     }
 
+    /// Opens a connection that belongs to neither the pool nor the store.
+    pub(crate) async fn connect(&self) -> Result<Box<dyn DynConnection>, Error> {
+        self.connected(self.pool.connect()).await
+    }
+
     /// A session on a caller's connection to a server of this version.
     pub(crate) fn borrow<'a>(
         &self,
@@ -207,7 +212,7 @@ impl Connections {
             *guard = Some(Dedicated { last_taken, ..old });
             return Ok(self.session(HeldConnection::Dedicated(guard)));
         }
-        let connection = self.connected(self.pool.connect()).await?;
+        let connection = self.connect().await?;
         *guard = Some(Dedicated {
             connection,
             last_taken,

@@ -43,8 +43,10 @@ macro_rules! delete_by_id {
 const SQL: DialectSql = DialectSql {
     kind: DatabaseKind::MySql,
     name: "MySQL",
-    // Each `CREATE TABLE` is atomic, commits by itself and is safe to repeat.
-    lock_migrations: None,
+    // The name of a lock is limited to 64 characters, and is shared by all the databases.
+    try_lock_migrations: Some(
+        "SELECT IF(DATABASE() IS NULL, 1, GET_LOCK(CONCAT('taskwheel ', COALESCE(CRC32(DATABASE()), 0)), 0)) AS locked",
+    ),
     has_schema: "SELECT COUNT(*) AS found FROM information_schema.tables
         WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
     server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server",

@@ -27,8 +27,8 @@ pub(crate) struct Postgres;
 const SQL: DialectSql = DialectSql {
     kind: DatabaseKind::Postgres,
     name: "PostgreSQL",
-    lock_migrations: Some(
-        "SELECT pg_advisory_xact_lock(hashtext('taskwheel ' || current_schema()))",
+    try_lock_migrations: Some(
+        "SELECT COALESCE(pg_try_advisory_xact_lock(hashtext('taskwheel ' || current_schema())), TRUE)::INT::BIGINT AS locked",
     ),
     has_schema: "SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid)",
     server_version: "SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server",

@@ -19,7 +19,7 @@ pub(crate) struct Sqlite;
 const SQL: DialectSql = DialectSql {
     kind: DatabaseKind::Sqlite,
     name: "SQLite",
-    lock_migrations: None,
+    try_lock_migrations: None,
     has_schema: "SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations'",
     server_version: "SELECT sqlite_version() AS server",
     // A transaction that reads first fails at its first write, however long it would wait.

@@ -23,8 +23,9 @@ pub(crate) enum DatabaseKind {
 pub(crate) struct DialectSql {
     pub(crate) kind: DatabaseKind,
     pub(crate) name: &'static str,
-    /// Runs first in a migration's transaction, to exclude other migrations.
-    pub(crate) lock_migrations: Option<&'static str>,
+    /// Selects `locked`: whether this transaction now excludes other migrations. It is true where
+    /// the connection has no schema to migrate, so that the first step can say so.
+    pub(crate) try_lock_migrations: Option<&'static str>,
     /// Counts, as `found`, the tables named `taskwheel_migrations` that a statement would find.
     pub(crate) has_schema: &'static str,
     /// Selects the text `server`, for [`SqlDialect::check_server`].

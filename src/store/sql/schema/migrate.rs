@@ -1,65 +1,181 @@
-//! Applying the migrations that a database lacks.
+//! Applying the migrations that a database lacks, a step at a time.
+//!
+//! On a server each step commits by itself, so that it holds its table's lock only briefly, and a
+//! run that is cut off loses only one step. On SQLite one transaction holds them all, and serves
+//! as the lock.
 
 use std::time::Duration;
 
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
+
 use super::{
-    migrations::{VERSION, migrations, steps},
+    damage, large_index, lock,
+    migrations::{Step, VERSION, steps_after},
     version::{inspect, stored_version},
 };
 use crate::{
     Error,
-    store::sql::{connection::Connections, text::Sql},
+    store::sql::{
+        connection::{Connections, Session},
+        dialect::{DatabaseKind, Fault},
+        driver::DynConnection,
+        text::Sql,
+    },
 };
 
-/// Ten processes may be queueing to migrate a database that is busy.
-const MIGRATION_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a step goes on trying while other transactions hold its table.
+const STEP_RETRY_TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) async fn migrate(connections: &Connections) -> Result<(), Error> {
     // Looking first means that a current schema needs no lock, and no right to change it.
-    if inspect(connections).await?.1 >= VERSION {
+    let (_, version) = inspect(connections).await?;
+    if version >= VERSION && damage::find(connections, version).await?.is_none() {
         return Ok(());
     }
-    let mut slow = connections.clone();
-    slow.timeout = slow.timeout.max(MIGRATION_TIMEOUT);
-    slow.retry(|| apply(&slow))
-        .await
-        .map_err(|error| match error {
-            Error::Store(cause) => Error::Schema(format!(
-                "cannot create or update taskwheel's tables ({cause}): use a role that may, or \
-             apply the SQL from `taskwheel migrate --print` with your own tool"
-            )),
-            other => other,
-        })?;
+    // The box keeps this future from adding its size to that of every `connect`.
+    let migration = Box::pin(lock::exclusively(connections, apply(connections)));
+    migration.await.map_err(|error| match error {
+        Error::Store(cause) => Error::Schema(format!(
+            "cannot create or update taskwheel's tables ({cause}): use a role that may, or apply \
+             the SQL from `taskwheel migrate --print` with your own tool"
+        )),
+        Error::Timeout(cause) => Error::Timeout(format!(
+            "the migration is unfinished, since {cause}: migrate again to go on from there"
+        )),
+        other => other,
+    })?;
     if connections.dialect.sql().single_writer {
         refuse_private_databases(connections).await?;
     }
     Ok(())
 }
 
-async fn apply(connections: &Connections) -> Result<(), Error> {
-    let dialect = connections.dialect.sql();
-    let mut tx = connections.writer().await?.begin().await?;
-    if let Some(lock) = dialect.lock_migrations {
-        tx.script(lock).await?;
+/// The schema's version. If a migration is under way, it is the version at which that ends.
+pub(crate) async fn settled_version(connections: &Connections) -> Result<usize, Error> {
+    let read = || async { Ok(inspect(connections).await?.1) };
+    match read().await? {
+        1..VERSION => Box::pin(lock::exclusively(connections, read())).await,
+        version => Ok(version),
     }
-    let applied = stored_version(&mut tx).await?;
-    for step in migrations(dialect.kind)
-        .into_iter()
-        .skip(applied)
-        .flat_map(steps)
-    {
-        let is_done = match step.done_if {
-            Some(query) => !tx.fetch(Sql::new(query, Vec::new())).await?.is_empty(),
-            None => false,
+}
+
+async fn apply(connections: &Connections) -> Result<(), Error> {
+    let (_, applied) = inspect(connections).await?;
+    let migrator = Migrator {
+        connections,
+        connection: Mutex::new(connections.connect().await?),
+    };
+    // A step may need what a repair brings back, and may itself leave something to repair.
+    migrator.repair(applied).await?;
+    tracing::info!(from = applied, to = VERSION, "migrating the schema");
+    migrator
+        .run(&steps_after(connections.dialect.sql().kind, applied))
+        .await?;
+    migrator.repair(VERSION).await?;
+    let _ = migrator.connection.into_inner().close().await;
+    Ok(())
+}
+
+/// Runs steps on a connection that nothing else uses, since they change its settings.
+struct Migrator<'a> {
+    connections: &'a Connections,
+    connection: Mutex<Box<dyn DynConnection>>,
+}
+
+impl Migrator<'_> {
+    async fn repair(&self, version: usize) -> Result<(), Error> {
+        if let Some(damage) = damage::find(self.connections, version).await? {
+            tracing::warn!(damage = damage.description, "repairing the schema");
+            self.run(&damage.repairs).await?;
+        }
+        Ok(())
+    }
+
+    async fn run(&self, steps: &[Step]) -> Result<(), Error> {
+        let (mut retrying, mut unlimited) = (self.connections.clone(), self.connections.clone());
+        retrying.timeout = retrying.timeout.max(STEP_RETRY_TIMEOUT);
+        // A step takes as long as its table needs. The lock's holder notices a silent server.
+        unlimited.timeout = Duration::MAX;
+        let unlimited = &unlimited;
+        let attempt = |steps| async move {
+            let (mut connection, began) = (self.connection.lock().await, Instant::now());
+            let result = attempt(unlimited.borrow(&mut **connection, ""), steps).await;
+            if let Err(error) = &result
+                && self.connections.fault(error) == Some(Fault::Contention)
+            {
+                // The writers that queued behind the step get their turn.
+                sleep((began.elapsed() * 3).min(LONGEST_RETRY_PAUSE)).await;
+            }
+            result
         };
-        if !is_done {
-            tx.script(step.sql).await?;
+        let per_transaction = match self.connections.dialect.sql().single_writer {
+            true => usize::MAX,
+            false => 1,
+        };
+        for steps in steps.chunks(per_transaction) {
+            retrying.retry(|| attempt(steps)).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs those of `steps` that are not done, in one transaction.
+async fn attempt(mut session: Session<'_>, steps: &[Step]) -> Result<(), Error> {
+    let database = session.dialect.sql().kind;
+    if let (DatabaseKind::Postgres, &[step]) = (database, steps)
+        && large_index::build(&mut session, step).await?
+    {
+        return Ok(());
+    }
+    let mut tx = session.begin().await?;
+    if database == DatabaseKind::Sqlite && stored_version(&mut tx).await? >= VERSION {
+        // Another run had the lock first.
+        return tx.rollback().await;
+    }
+    for &step in steps {
+        if is_done(&mut tx, step).await? {
+            continue;
+        }
+        if let Some(settings) = brief_lock_waits(database).filter(|_| !step.is_first) {
+            tx.script(settings).await?;
+        }
+        if let Err(error) = tx.script(step.sql).await {
+            // MySQL finishes the step of a run that was cut off, and may have done so just now.
+            let may_be_done = database == DatabaseKind::MySql;
+            if !may_be_done || !is_done(&mut tx, step).await.unwrap_or(false) {
+                return Err(error);
+            }
         }
     }
     tx.commit().await.map(drop)
 }
 
-/// Fails if the pool does not see the tables that were just made on a dedicated connection.
+async fn is_done(session: &mut Session<'_>, step: Step) -> Result<bool, Error> {
+    match step.done_if() {
+        Some(query) => Ok(!session.fetch(Sql::new(query, Vec::new())).await?.is_empty()),
+        None => Ok(false),
+    }
+}
+
+/// Every writer queues behind a step that waits for its table, so the step soon gives up.
+fn brief_lock_waits(database: DatabaseKind) -> Option<&'static str> {
+    match database {
+        // The first lock stops no writer, and is awaited long enough for autovacuum to yield to it.
+        DatabaseKind::Postgres => Some(
+            "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '3s'; \
+             LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE; SET LOCAL lock_timeout = '250ms'",
+        ),
+        // This is the least that MySQL allows.
+        DatabaseKind::MySql => Some("SET lock_wait_timeout = 1"),
+        DatabaseKind::Sqlite => None,
+    }
+}
+
+/// Fails if the pool does not see the tables that were just made on another connection.
 async fn refuse_private_databases(connections: &Connections) -> Result<(), Error> {
     let in_pool = || async { stored_version(&mut connections.pooled().await?).await };
     match connections.retry(in_pool).await? {

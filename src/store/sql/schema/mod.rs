@@ -1,11 +1,14 @@
-//! Creating the tables, and refusing those that this release cannot use.
+//! Creating and upgrading the tables, and refusing those that this release cannot use.
 
+mod damage;
+mod large_index;
+mod lock;
 mod migrate;
 mod migrations;
 mod version;
 
 pub(crate) use self::{
-    migrate::migrate,
-    migrations::{VERSION, migration_sql},
+    migrate::{migrate, settled_version},
+    migrations::{VERSION, migration_sql, upgrade_sql},
     version::check,
 };

@@ -1,6 +1,6 @@
 //! Reading the versions of the server and of the schema.
 
-use super::migrations::VERSION;
+use super::{damage, migrations::VERSION};
 use crate::{
     Error,
     store::sql::{
@@ -12,12 +12,22 @@ use crate::{
 
 /// Fails unless the server and the schema are usable, and answers with what the server says of itself.
 pub(crate) async fn check(connections: &Connections) -> Result<String, Error> {
-    match inspect(connections).await? {
-        (_, 0) => Err(missing_schema("there is no table taskwheel_migrations")),
-        (_, found) if found < VERSION => Err(missing_schema(format_args!(
-            "version {found}, where {VERSION} is needed"
+    let (server, found) = inspect(connections).await?;
+    if found == 0 {
+        return Err(missing_schema("there is no table taskwheel_migrations"));
+    } else if found < VERSION {
+        return Err(Error::Schema(format!(
+            "the database has version {found} of taskwheel's schema, and this release needs \
+             version {VERSION}: call `migrate()`, run `taskwheel migrate`, or apply the SQL from \
+             `taskwheel migrate --print --from {found}`"
+        )));
+    }
+    match damage::find(connections, found).await? {
+        Some(damage) => Err(Error::Schema(format!(
+            "{}; to mend that, call `migrate()` or run `taskwheel migrate`",
+            damage.description
         ))),
-        (server, _) => Ok(server),
+        None => Ok(server),
     }
 }
 

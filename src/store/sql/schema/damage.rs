@@ -1,0 +1,92 @@
+//! Finding what other tools leave out of a schema whose version is right, and how to mend it.
+
+use std::collections::BTreeSet;
+
+use super::migrations::{
+    FROM_INEXACT_COLUMNS, Step, mysql_tables, paragraphs_up_to, restore_collations,
+};
+use crate::{
+    Error,
+    store::sql::{
+        connection::Connections,
+        dialect::DatabaseKind,
+        text::{Row, Sql, sql},
+    },
+};
+
+pub(super) struct Damage {
+    pub(super) description: String,
+    pub(super) repairs: Vec<Step>,
+}
+
+/// Compares the schema with what the migrations up to `version` create.
+pub(super) async fn find(
+    connections: &Connections,
+    version: usize,
+) -> Result<Option<Damage>, Error> {
+    match connections.dialect.sql().kind {
+        _ if version == 0 => Ok(None),
+        DatabaseKind::Postgres => missing_functions(connections, version).await,
+        DatabaseKind::MySql => inexact_tables(connections).await,
+        DatabaseKind::Sqlite => Ok(None),
+    }
+}
+
+/// `pg_dump --table` leaves out functions, and so its restore fails to create their triggers.
+async fn missing_functions(
+    connections: &Connections,
+    version: usize,
+) -> Result<Option<Damage>, Error> {
+    let present = sql!(
+        "SELECT proname::TEXT AS name,
+            (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
+         FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
+         UNION ALL SELECT tgname::TEXT, 0
+         FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)"
+    );
+    let present = read(connections, present).await?;
+    if let Some(function) = present.iter().find(|row| row.flag("denied")) {
+        return Err(Error::Schema(format!(
+            "this role may not run the function {}: as its owner, run `GRANT EXECUTE ON ALL \
+             FUNCTIONS IN SCHEMA … TO …`",
+            function.text("name")
+        )));
+    }
+    let present = BTreeSet::from_iter(present.iter().map(|row| row.text("name")));
+    let (mut missing, mut repairs) = (BTreeSet::new(), Vec::new());
+    for step in paragraphs_up_to(DatabaseKind::Postgres, version) {
+        let mut absent = step.names_after("CREATE OR REPLACE FUNCTION");
+        absent.extend(step.names_after("CREATE TRIGGER"));
+        absent.retain(|name| !present.contains(name));
+        repairs.extend((!absent.is_empty()).then_some(step));
+        missing.extend(absent);
+    }
+    Ok((!missing.is_empty()).then(|| Damage {
+        description: format!(
+            "these functions or triggers are missing, as after `pg_dump --table`: {}",
+            Vec::from_iter(missing).join(", ")
+        ),
+        repairs,
+    }))
+}
+
+async fn inexact_tables(connections: &Connections) -> Result<Option<Damage>, Error> {
+    let inexact = sql!(
+        "SELECT DISTINCT table_name AS name {FROM_INEXACT_COLUMNS} AND table_name LIKE 'taskwheel%'"
+    );
+    let inexact = read(connections, inexact).await?;
+    let mut tables = mysql_tables();
+    tables.retain(|table| inexact.iter().any(|row| row.text("name") == *table));
+    Ok((!tables.is_empty()).then(|| Damage {
+        description: format!(
+            "these tables have a collation that takes different kinds or keys for the same: {}",
+            tables.join(", ")
+        ),
+        repairs: vec![restore_collations()],
+    }))
+}
+
+async fn read(connections: &Connections, query: Sql<'_>) -> Result<Vec<Row>, Error> {
+    let read = || async { connections.reader().await?.fetch(query.clone()).await };
+    connections.retry(read).await
+}
