@@ -15,7 +15,7 @@ use super::{
 use crate::{
     CancelReason, Status, TaskId,
     health::Phase,
-    store::{ClaimRequest, Lease, LeaseId, Outcome, SettleRequest, Token},
+    store::{ClaimRequest, Lease, LeaseId, Outcome, Token},
     time::after,
 };
 
@@ -180,7 +180,8 @@ impl HeldTasks {
         self.lanes.iter_mut().for_each(|lane| lane.advance_to(now));
         let has_released = self.next_release().is_some_and(|at| at <= now)
             && self.release(|task| task.received + MAX_QUEUE_WAIT <= now);
-        plan::set_prefetch(&mut self.lanes, now, self.last_claim_time);
+        let most = self.outbox.batch_size();
+        plan::set_prefetch(&mut self.lanes, now, self.last_claim_time, most);
         has_released
     }
 
@@ -196,10 +197,12 @@ impl HeldTasks {
         oldest.map(|received| received + MAX_QUEUE_WAIT)
     }
 
-    /// Whether there is a lease, and settling keeps up. Results that pile up would run again
-    /// after a crash.
+    /// Whether there is a lease, and settling keeps up. Results that pile up would outlast a stop
+    /// or be lost in a crash, and their tasks would run again.
     pub(super) fn may_claim(&self) -> bool {
-        self.lease.is_some() && self.unsettled - self.running() < 2 * PREFETCH_TASKS
+        // Outcomes whose rows are locked wait outside the outbox, and need a bound too.
+        let waiting = self.unsettled - self.running();
+        self.lease.is_some() && !self.outbox.is_full() && waiting < 2 * PREFETCH_TASKS
     }
 
     /// Plans the next claim, if one is worth making, and counts it as sent.
@@ -319,17 +322,8 @@ impl HeldTasks {
 
 /// Settling.
 impl HeldTasks {
-    pub(super) fn has_outcomes(&self) -> bool {
-        self.outbox.has_outcomes()
-    }
-
-    pub(super) fn take_batch(&mut self) -> (Vec<EndedClaim>, SettleRequest) {
-        self.outbox.take_batch()
-    }
-
-    /// Queues once more an outcome that the store could not write yet.
-    pub(super) fn settle_again(&mut self, ended: EndedClaim, outcome: Outcome) {
-        self.outbox.push(ended, outcome);
+    pub(super) fn outbox(&mut self) -> &mut Outbox {
+        &mut self.outbox
     }
 
     /// Lets go of a task, counts its run, and notes what its end may have made claimable. The

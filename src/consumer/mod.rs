@@ -4,6 +4,7 @@
 //! handler. `outcome` decides what the run means, and `settling` writes that to the store. `lease`
 //! and `upkeep` work beside them, and `serve` starts and stops them all.
 
+mod batch_size;
 mod claiming;
 mod deadline;
 mod handle;

@@ -18,18 +18,18 @@ pub(super) struct Plan {
 
 /// Sets how far ahead each lane fetches, from the rate of its runs.
 ///
-/// That is a [`PREFETCH_WINDOW`] of work or, from a slow store, enough to last four claims and at most
-/// four windows. Less would starve the handlers, and keep the batches too small to catch up.
-pub(super) fn set_prefetch(lanes: &mut [Lane], now: Instant, claim_time: Duration) {
+/// That is a [`PREFETCH_WINDOW`] of work or, from a slow store, enough to last four claims and
+/// at most four windows. Less would starve the handlers, and keep the batches too small to catch up.
+pub(super) fn set_prefetch(lanes: &mut [Lane], now: Instant, claim_time: Duration, most: usize) {
     let windows = (4.0 * claim_time.div_duration_f64(PREFETCH_WINDOW)).clamp(1.0, 4.0);
     for lane in lanes.iter_mut() {
         lane.prefetch_for(windows, now);
     }
-    // Lanes get equal shares of the bound, since shares by rate would let a lane that got more keep
+    // Lanes get equal shares of `most`, since shares by rate would let a lane that got more keep
     // getting more.
     let mut by_want = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.prefetch() > 0));
     by_want.sort_by_key(|lane| Reverse(lane.prefetch()));
-    let mut unshared = PREFETCH_TASKS;
+    let mut unshared = most;
     while let Some(lane) = by_want.pop() {
         lane.cap_prefetch(unshared / (by_want.len() + 1));
         unshared -= lane.prefetch();
@@ -223,10 +223,15 @@ mod tests {
         }
         let now = Instant::now();
         lanes[3].end_claim(Backlog::Due, true, now);
-        set_prefetch(&mut lanes, now, Duration::ZERO);
+        set_prefetch(&mut lanes, now, Duration::ZERO, PREFETCH_TASKS);
         let half = (PREFETCH_TASKS - 96) / 2;
         assert_eq!(lanes.each_ref().map(Lane::prefetch), [half, half, 0, 0, 96]);
-        set_prefetch(&mut lanes, now + Duration::from_secs(2), Duration::ZERO);
+        set_prefetch(
+            &mut lanes,
+            now + Duration::from_secs(2),
+            Duration::ZERO,
+            PREFETCH_TASKS,
+        );
         assert_eq!(lanes.map(|lane| lane.prefetch()), [0; 5]);
     }
 
@@ -239,6 +244,7 @@ mod tests {
                 &mut lanes,
                 Instant::now(),
                 Duration::from_millis(claim_millis),
+                PREFETCH_TASKS,
             );
             lanes[0].prefetch()
         });

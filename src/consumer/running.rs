@@ -49,7 +49,7 @@ fn finish_and_start_next(
 ) -> Option<Queued> {
     let mut held = shared.held();
     let finished_lane = finished.as_ref().map(|(ended, _)| ended.lane);
-    let had_outcomes = held.has_outcomes();
+    let had_outcomes = held.outbox().has_outcomes();
     if let Some((ended, outcome)) = finished {
         held.finish(slot, ended, outcome);
     }
@@ -57,7 +57,7 @@ fn finish_and_start_next(
     if shared.deadline.has_passed(now) {
         held.release(|_| true);
     }
-    let is_first_outcome = !had_outcomes && held.has_outcomes();
+    let is_first_outcome = !had_outcomes && held.outbox().has_outcomes();
     let task = held.start(slot, now, |lane| shared.handlers[lane].settings.timeout);
     let mut lanes = finished_lane
         .into_iter()

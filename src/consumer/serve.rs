@@ -75,8 +75,8 @@ async fn foreground(
     let grace = shared.settings.grace;
     let stopped_at = {
         let mut claiming = pin!(async {
-            // What a crashed process left is due now. A failure is retried in the background.
-            let _ = upkeep::recover(shared).await;
+            // What a crashed process left is due now.
+            upkeep::recover_at_start(shared).await;
             claiming::claim_tasks(shared, workers, until).await;
         });
         tokio::select! {

@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::{outbox::EndedClaim, report, shared::Shared};
 use crate::{
+    Error,
     health::CALL_TIMEOUT,
     store::{Outcome, SettleRequest, Settled, Settlement, one_each},
     time::Backoff,
@@ -16,16 +17,17 @@ use crate::{
 pub(super) async fn settle_tasks(shared: &Shared) {
     // Tasks that another transaction had locked wait apart, and hold up no others.
     let mut busy = Vec::new();
-    let mut backoff = Backoff::up_to(Duration::from_secs(1));
+    let mut while_busy = Backoff::up_to(Duration::from_secs(1));
     let mut retry_at = None;
+    let mut after_failure = Backoff::default();
     loop {
         if retry_at.take_if(|at| *at <= Instant::now()).is_some() {
             let mut held = shared.held();
             for (ended, outcome) in busy.drain(..) {
-                held.settle_again(ended, outcome);
+                held.outbox().push(ended, outcome);
             }
         }
-        let (tasks, request) = shared.held().take_batch();
+        let (tasks, request) = shared.held().outbox().take_batch();
         if tasks.is_empty() && request.abandoned.is_empty() {
             let wanted = shared.settle_wanted.notified();
             match retry_at {
@@ -34,32 +36,37 @@ pub(super) async fn settle_tasks(shared: &Shared) {
             }
             continue;
         }
-        let answers = settle(shared, &request).await;
-        busy.extend(apply_answers(shared, tasks, request, answers));
+        // The outbox has room again, which the claim loop may be waiting for.
+        shared.held_changed.notify_one();
+        match settle(shared, &request).await {
+            Ok(answers) => {
+                after_failure.reset();
+                busy.extend(apply_answers(shared, tasks, request, answers));
+            }
+            // The loop never gives up, since that would run the tasks again.
+            Err(error) => {
+                shared.held().outbox().put_back(tasks, request, &error);
+                shared.loops().settle.sleep(after_failure.next_wait()).await;
+            }
+        }
         if busy.is_empty() {
-            backoff.reset();
+            while_busy.reset();
         } else {
-            retry_at.get_or_insert_with(|| Instant::now() + backoff.next_wait());
+            retry_at.get_or_insert_with(|| Instant::now() + while_busy.next_wait());
         }
     }
 }
 
-/// Retries until the store answers, since giving up would run the tasks again.
-async fn settle(shared: &Shared, request: &SettleRequest) -> Vec<Settled> {
-    let loop_health = &shared.loops().settle;
-    let mut backoff = Backoff::default();
-    loop {
-        let call = async {
-            one_each(
-                shared.store.settle(request).await?,
-                request.settlements.len(),
-            )
-        };
-        match loop_health.call("settle tasks", CALL_TIMEOUT, call).await {
-            Ok(answers) => return answers,
-            Err(_) => loop_health.sleep(backoff.next_wait()).await,
-        }
-    }
+async fn settle(shared: &Shared, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
+    let (count, sent) = (request.settlements.len(), Instant::now());
+    let call = async { one_each(shared.store.settle(request).await?, count) };
+    let answers = shared
+        .loops()
+        .settle
+        .call("settle tasks", CALL_TIMEOUT, call)
+        .await?;
+    shared.held().outbox().batch_written(count, sent.elapsed());
+    Ok(answers)
 }
 
 /// Reports and forgets the tasks that are settled, and returns those that were busy.

@@ -2,28 +2,32 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
-use super::{held_tasks::HeldTasks, shared::Shared};
+use super::{batch_size::BatchSize, held_tasks::HeldTasks, plan::PREFETCH_TASKS, shared::Shared};
 use crate::{
     Error,
-    health::CALL_TIMEOUT,
+    health::{CALL_TIMEOUT, LoopHealth},
     metrics,
     store::{PruneRequest, RecoverRequest, Recovered},
 };
 
-/// The batches are small enough that no upkeep transaction keeps other writers waiting for long.
-const RECOVER_BATCH: usize = 500;
+/// One call recovers as many tasks as a consumer fetches ahead, since each call costs several round
+/// trips.
+const RECOVER_BATCH: usize = PREFETCH_TASKS;
 const PRUNE_BATCH: usize = 2000;
+/// A call that takes longer than this makes the next batch smaller.
+const BATCH_TIME: Duration = Duration::from_secs(5);
 
 pub(super) async fn recover_tasks(shared: &Shared) {
     let settings = &shared.settings;
     let interval = (settings.lease / 10).min(settings.poll_interval.saturating_mul(3));
+    let mut size = batch_size(RECOVER_BATCH);
     loop {
         shared.loops().recover.sleep(interval).await;
         // After an outage, results go first: recovery would make their tasks run again.
         if !shared.loops().settle.is_failing()
-            && recover(shared).await.is_ok()
+            && recover(shared, &mut size).await.is_ok()
             && shared.held().abandon_failed_claims()
         {
             shared.settle_wanted.notify_one();
@@ -31,28 +35,27 @@ pub(super) async fn recover_tasks(shared: &Shared) {
     }
 }
 
+/// Recovers once before the first claim. A failure is retried by [`recover_tasks`].
+pub(super) async fn recover_at_start(shared: &Shared) {
+    let _ = recover(shared, &mut batch_size(RECOVER_BATCH)).await;
+}
+
 /// Takes back every task that has no live lease.
-pub(super) async fn recover(shared: &Shared) -> Result<(), Error> {
-    let request = RecoverRequest {
-        max_recoveries: shared.settings.max_recoveries,
-        ..RecoverRequest::new(RECOVER_BATCH)
-    };
-    loop {
-        let call = shared.store.recover(&request);
-        let Recovered { requeued, ended } = shared
-            .loops()
-            .recover
-            .call("recover tasks", CALL_TIMEOUT, call)
-            .await?;
+async fn recover(shared: &Shared, size: &mut BatchSize) -> Result<(), Error> {
+    let batch = |limit| async move {
+        let request = RecoverRequest {
+            max_recoveries: shared.settings.max_recoveries,
+            ..RecoverRequest::new(limit)
+        };
+        let Recovered { requeued, ended } = shared.store.recover(&request).await?;
         metrics::recoveries().add(requeued + ended);
         if requeued + ended > 0 {
             tracing::warn!(requeued, ended, "recovered the tasks of an expired lease");
             shared.change(HeldTasks::request_poll);
         }
-        if requeued + ended < RECOVER_BATCH {
-            return Ok(());
-        }
-    }
+        Ok(requeued + ended)
+    };
+    in_batches(&shared.loops().recover, "recover tasks", size, batch).await
 }
 
 pub(super) async fn prune_tasks(shared: &Shared) {
@@ -67,19 +70,38 @@ pub(super) async fn prune_tasks(shared: &Shared) {
     let interval = shortest
         .min(Duration::from_secs(60))
         .max(shared.settings.poll_interval);
-    let request = PruneRequest::new(shared.kinds(), retention, PRUNE_BATCH);
+    let mut size = batch_size(PRUNE_BATCH);
+    let batch = |limit| async move {
+        let request = PruneRequest::new(shared.kinds(), retention, limit);
+        shared.store.prune(&request).await
+    };
     loop {
-        match loop_health
-            .call("prune tasks", CALL_TIMEOUT, shared.store.prune(&request))
-            .await
-        {
-            Ok(PRUNE_BATCH..) => {}
-            Ok(_) => loop_health.sleep(interval).await,
-            Err(_) => {
-                loop_health
-                    .sleep(interval.min(Duration::from_secs(2)))
-                    .await
-            }
+        let wait = match in_batches(loop_health, "prune tasks", &mut size, batch).await {
+            Ok(()) => interval,
+            Err(_) => interval.min(Duration::from_secs(2)),
+        };
+        loop_health.sleep(wait).await;
+    }
+}
+
+fn batch_size(most: usize) -> BatchSize {
+    BatchSize::new(most, most, BATCH_TIME)
+}
+
+/// Calls `batch` with a limit until it handles fewer tasks than that, or fails.
+async fn in_batches<F: Future<Output = Result<usize, Error>>>(
+    loop_health: &LoopHealth,
+    purpose: &'static str,
+    size: &mut BatchSize,
+    batch: impl Fn(usize) -> F,
+) -> Result<(), Error> {
+    loop {
+        let (limit, sent) = (size.get(), Instant::now());
+        let handled = loop_health.call(purpose, CALL_TIMEOUT, batch(limit)).await;
+        let count = handled.inspect_err(|error| size.failed(limit, error))?;
+        size.succeeded(count, sent.elapsed());
+        if count < limit {
+            return Ok(());
         }
     }
 }

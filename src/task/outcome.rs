@@ -77,9 +77,4 @@ impl Outcome {
             _ => None,
         }
     }
-
-    /// Whether it carries nothing of its own, so that one statement can write many like it.
-    pub(crate) fn is_plain(&self) -> bool {
-        matches!(self, Self::Succeeded { output: None } | Self::Released)
-    }
 }

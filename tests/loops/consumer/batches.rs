@@ -123,7 +123,7 @@ async fn a_consumer_holds_a_bounded_number_of_tasks_when_write_backs_hang() {
     flaky.always(Call::Settle, Fault::Hang);
     let _consumer = flaky.consumer().handler(rig.quick("job")).start();
     sleep(secs(20)).await;
-    assert_within(flaky.claim_sizes().iter().sum(), 1000, 13_000);
+    assert_within(flaky.claim_sizes().iter().sum(), 64, 300);
 }
 
 #[tokio::test(start_paused = true)]
@@ -145,4 +145,67 @@ async fn large_payloads_are_fetched_ahead_by_their_bytes() {
     sleep(ms(500)).await;
     assert_eq!(consumer.running(), 2);
     assert_within(consumer.queued(), 1, 9);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_store_holds_the_consumer_back_so_that_a_stop_reruns_nothing() {
+    for per_result in [ms(2), ms(20)] {
+        let rig = Rig::new();
+        let flaky = rig.flaky();
+        rig.add_many(20_000, task("job")).await;
+        flaky.time_per_task(Call::Settle, per_result);
+        let consumer = flaky.consumer().handler(rig.quick("job"));
+        let consumer = consumer.grace(Duration::ZERO).start();
+        sleep(secs(10)).await;
+        let written = consumer.counts().succeeded as u32;
+        assert_within(per_result * written, secs(9), secs(10));
+        assert_within(consumer.stop().await, ms(1), ms(2000));
+        assert_eq!(rig.count(Status::Processing).await, 0);
+        assert_eq!(rig.count(Status::Succeeded).await, rig.runs().len());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_round_trips_do_not_keep_the_batches_small() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.add_many(20_000, task("job")).await;
+    flaky.always(Call::Settle, Fault::Delay(ms(1200)));
+    let consumer = flaky.consumer().handler(rig.quick("job"));
+    assert_eq!(consumer.run_until_idle().await.unwrap().succeeded, 20_000);
+    assert_within(flaky.calls(Call::Settle), 5, 25);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_of_results_that_times_out_is_halved() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    rig.add_many(400, task("job")).await;
+    let consumer = flaky.consumer().handler(rig.slow("job", secs(1)));
+    let consumer = consumer.concurrency(200).start();
+    sleep(ms(1500)).await;
+    flaky.time_per_task(Call::Settle, secs(1));
+    sleep(6 * MINUTE).await;
+    assert_eq!((consumer.counts().succeeded, rig.runs().len()), (400, 400));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_of_recoveries_or_deletions_that_times_out_is_halved() {
+    let rig = Rig::new();
+    rig.add_many(600, task("job")).await;
+    let crashing = rig.consumer().handler(rig.stuck("job"));
+    let crashing = crashing.concurrency(600).start();
+    run_ready_work().await;
+    crashing.kill().await;
+
+    let flaky = rig.flaky();
+    flaky.time_per_task(Call::Recover, ms(70));
+    flaky.time_per_task(Call::Prune, ms(70));
+    let consumer = flaky.consumer().handler(rig.quick("job"));
+    let consumer = consumer
+        .retention(Retention::default().finished(secs(1)))
+        .start();
+    sleep(6 * MINUTE).await;
+    assert_eq!(consumer.counts().succeeded, 600);
+    assert_eq!(rig.list(TaskFilter::new()).await.len(), 0);
 }

@@ -37,6 +37,7 @@ struct State {
     /// The faults, each with the number of calls that it has yet to affect.
     faults: BTreeMap<Call, (Fault, usize)>,
     calls: BTreeMap<Call, usize>,
+    time_per_task: BTreeMap<Call, Duration>,
     claim_sizes: Vec<usize>,
     without_hints: bool,
     reports_locked_tasks: bool,
@@ -51,6 +52,11 @@ impl Flaky {
     /// Every claim says that tasks are due, as when another transaction has them locked.
     pub(crate) fn report_locked_tasks(&self) {
         self.wire.0.lock().reports_locked_tasks = true;
+    }
+
+    /// Makes the call take this long for each task that it writes or may write.
+    pub(crate) fn time_per_task(&self, call: Call, time: Duration) {
+        self.wire.0.lock().time_per_task.insert(call, time);
     }
 
     pub(crate) fn always(&self, call: Call, fault: Fault) {
@@ -129,6 +135,11 @@ impl Wire for Faults {
             })),
         }
         Err(Error::store("connection reset"))
+    }
+
+    fn work_time(&self, call: Call, tasks: usize) -> Duration {
+        let each = self.0.lock().time_per_task.get(&call).copied();
+        each.unwrap_or_default() * tasks as u32
     }
 
     fn passes_hints(&self) -> bool {

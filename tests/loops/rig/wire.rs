@@ -1,6 +1,6 @@
 //! The memory store at the far end of a wire, on which anything may happen to a call.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::stream::{self, BoxStream};
 use taskwheel::{
@@ -37,6 +37,11 @@ pub(crate) trait Wire: Send + Sync + 'static {
         call: Call,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> impl Future<Output = Result<T, Error>> + Send;
+
+    /// How long the store works on a call for this many tasks, before it carries the call out.
+    fn work_time(&self, _call: Call, _tasks: usize) -> Duration {
+        Duration::ZERO
+    }
 
     /// Whether wake-ups and announcements of edits get through.
     fn passes_hints(&self) -> bool;
@@ -84,7 +89,13 @@ impl<W: Wire> Wired<W> {
 
 /// Sends a call whose request is borrowed: the work owns a copy, as it may outlive its caller.
 macro_rules! send {
-    ($wired:ident, $call:ident, $method:ident($request:ident)) => {{
+    ($wired:ident, $call:ident, $method:ident($request:ident) $(for $tasks:expr)?) => {{
+        $(
+            let work_time = $wired.wire.work_time(Call::$call, $tasks);
+            if !work_time.is_zero() {
+                tokio::time::sleep(work_time).await;
+            }
+        )?
         let request = $request.to_owned();
         let work = |store: MemoryStore| async move { store.$method(&request).await };
         $wired.send(Call::$call, work).await
@@ -121,15 +132,15 @@ impl<W: Wire> TaskStore for Wired<W> {
     }
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
-        send!(self, Settle, settle(request))
+        send!(self, Settle, settle(request) for request.settlements.len())
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
-        send!(self, Recover, recover(request))
+        send!(self, Recover, recover(request) for request.limit)
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
-        send!(self, Prune, prune(request))
+        send!(self, Prune, prune(request) for request.limit)
     }
 
     async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
