@@ -242,6 +242,10 @@ impl AsClaim for TaskContext {
         Claim::new(self.id(), self.0.token)
     }
 
+    fn has_serial_key(&self) -> bool {
+        self.serial_key().is_some()
+    }
+
     fn begin_completion(&self) -> Option<String> {
         let mut state = self.0.state.lock();
         state.completing = true;

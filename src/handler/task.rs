@@ -55,6 +55,10 @@ impl<P> AsClaim for Task<P> {
         self.context.claim()
     }
 
+    fn has_serial_key(&self) -> bool {
+        self.context.has_serial_key()
+    }
+
     fn begin_completion(&self) -> Option<String> {
         self.context.begin_completion()
     }

@@ -28,9 +28,9 @@ pub use self::memory::MemoryStore;
 pub use self::sql::*;
 pub use self::{
     admin::{
-        Action, ChangeRequest, KindChange, KindState, KindStatistics, ListRequest, LiveConsumer,
-        Page, Point, Series, SeriesRequest, Statistics, TaskAdmin, TaskFilter, TaskRef,
-        TaskSummary,
+        Action, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics, ListRequest,
+        LiveConsumer, Page, Point, Series, SeriesRequest, SetAside, Statistics, TaskAdmin,
+        TaskFilter, TaskRef, TaskSummary,
     },
     capabilities::Capabilities,
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},

@@ -38,6 +38,12 @@ pub trait AsClaim {
     fn begin_completion(&self) -> Option<String> {
         None
     }
+
+    /// Whether the task is known to have a serial key, which spares `complete_in` a statement.
+    #[doc(hidden)]
+    fn has_serial_key(&self) -> bool {
+        false
+    }
 }
 
 impl AsClaim for Claim {

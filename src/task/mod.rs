@@ -10,7 +10,6 @@ mod record;
 pub(crate) mod shape;
 mod status;
 
-pub(crate) use self::claim::{MAX_RECOVERIES, SUSPECT_RECOVERIES};
 pub use self::{
     claim::{AsClaim, Claim, ClaimedTask},
     id::{LeaseId, TaskId, Token},
@@ -18,4 +17,8 @@ pub use self::{
     outcome::Outcome,
     record::{Attempt, TaskRecord},
     status::Status,
+};
+pub(crate) use self::{
+    claim::{MAX_RECOVERIES, SUSPECT_RECOVERIES},
+    new::SCHEDULE_LINE,
 };

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// How the serial keys of schedules begin.
-const SCHEDULE_LINE: &str = "taskwheel:schedule:";
+pub(crate) const SCHEDULE_LINE: &str = "taskwheel:schedule:";
 
 /// Short strings that travel from enqueue to the handler, such as a tenant or a trace context.
 pub type Metadata = BTreeMap<String, String>;
@@ -92,10 +92,18 @@ impl NewTask {
         self
     }
 
-    /// Tasks of any kind that share a serial key run one at a time, in the order enqueued. Keys
-    /// that begin with `taskwheel:schedule:` belong to schedules, and are refused.
+    /// Tasks of any kind that share a serial key run one at a time, in the order enqueued. One
+    /// that fails holds up those behind it, until an operator retries, cancels or deletes it.
+    ///
+    /// Keys that begin with `taskwheel:schedule:` belong to schedules, and are refused.
     pub fn serial_key(mut self, key: impl Into<String>) -> Self {
         self.task.serial_key = Some(key.into());
+        self
+    }
+
+    /// Lets the next task of its [serial key](Self::serial_key) run even if this one fails.
+    pub fn continue_on_failure(mut self) -> Self {
+        self.task.continue_on_failure = true;
         self
     }
 
@@ -164,6 +172,8 @@ pub struct ValidTask {
     pub max_attempts: Option<u32>,
     /// The line in which it waits for its turn.
     pub serial_key: Option<String>,
+    /// Whether its line goes on if it fails.
+    pub continue_on_failure: bool,
     /// For the handler and its middleware.
     pub metadata: Metadata,
     /// The fire that made it.
@@ -181,6 +191,7 @@ impl ValidTask {
             due: Due::After(Duration::ZERO),
             max_attempts: None,
             serial_key: None,
+            continue_on_failure: false,
             metadata: Metadata::new(),
             origin: None,
         }

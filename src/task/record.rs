@@ -36,7 +36,7 @@ pub struct TaskRecord {
     pub attempts: u32,
     /// Its own limit on attempts, in place of the handler's.
     pub max_attempts: Option<u32>,
-    /// How often a lease has expired under it.
+    /// How often a lease has expired under it, since its checkpoint last changed.
     pub recoveries: u32,
     /// The latest failure. A later success leaves it in place.
     pub last_error: Option<String>,
@@ -52,6 +52,10 @@ pub struct TaskRecord {
     pub serial_key: Option<String>,
     /// Whether it waits for another task, such as the one ahead of it under its serial key.
     pub blocked: bool,
+    /// Whether its line goes on if it fails.
+    pub continue_on_failure: bool,
+    /// Whether it has failed, and holds up the tasks behind it under its serial key.
+    pub holds_line: bool,
     /// What was attached at enqueue.
     pub metadata: Metadata,
     /// The progress that a handler saved, as JSON text.
@@ -121,6 +125,8 @@ impl TaskRecord {
             lease: None,
             cancel_requested: false,
             blocked: task.serial_key.is_some(),
+            continue_on_failure: task.continue_on_failure,
+            holds_line: false,
             serial_key: task.serial_key,
             metadata: task.metadata,
             checkpoint: None,

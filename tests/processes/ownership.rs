@@ -12,6 +12,7 @@ use crate::{
 
 sql_tests! {
     a_worker_that_wakes_after_its_lease_changes_nothing,
+    a_worker_that_freezes_before_its_commit_keeps_neither_task_nor_line: [postgres, pgbouncer, mysql, mariadb],
     a_restarted_process_recovers_running_and_prefetched_tasks_without_using_an_attempt,
     a_task_that_aborts_its_process_fails_alone: [sqlite, postgres, mysql, mariadb],
 }
@@ -54,6 +55,31 @@ async fn a_worker_that_wakes_after_its_lease_changes_nothing(database: &Database
         assert_eq!(cluster.succeeded(task).await.attempts, 1);
     }
     assert!(cluster.ledger().await.is_empty());
+}
+
+async fn a_worker_that_freezes_before_its_commit_keeps_neither_task_nor_line(database: &Database) {
+    let cluster = Cluster::on(database).await;
+    let lined = [Job::Held, Job::Nothing].map(|job| job.task().serial_key("line"));
+    for tasks in [vec![Job::Held.task()], lined.to_vec()] {
+        let enqueued = cluster.store.enqueue_all(tasks).await.unwrap();
+        let (head, last) = (enqueued[0].id(), enqueued.last().unwrap().id());
+        let sleeper = cluster.worker().await;
+        sleeper.end(head, Ending::StallBeforeCommit);
+        sleeper.recorded(Event::Stalled).await;
+        cluster.freeze(&sleeper).await;
+        let frozen_at = Utc::now();
+
+        let heir = cluster.worker().await;
+        heir.end(head, Ending::Ledger);
+        let started_at = cluster.succeeded(last).await.started_at.unwrap();
+        assert!(started_at < frozen_at + 2 * LEASE + SLACK);
+
+        sleeper.signal("CONT");
+        sleeper.end(head, Ending::Ledger);
+        sleeper.recorded(Event::Lost(1)).await;
+        let entries = format!("SELECT COUNT(*) FROM ledger WHERE entry = {head}");
+        assert_eq!(cluster.numbers(&entries).await, [1]);
+    }
 }
 
 async fn a_restarted_process_recovers_running_and_prefetched_tasks_without_using_an_attempt(

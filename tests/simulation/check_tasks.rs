@@ -126,8 +126,10 @@ fn check_turn(history: &History, task: &TaskRecord, runs: &[&Run]) -> Result<(),
     let earlier = history.tasks.iter().take_while(|other| other.id < task.id);
     for ahead in earlier.filter(|other| other.serial_key == task.serial_key) {
         let finished = ms_at(ahead.finished_at.unwrap());
+        // The operator cancels each failed task that holds its line, so none of those stays failed.
+        let may_fail = ahead.continue_on_failure || ahead.origin.is_some();
         ensure!(
-            finished <= first.started,
+            finished <= first.started && (may_fail || ahead.status != Status::Failed),
             "{first:?} is out of turn, before {ahead:?}"
         );
     }

@@ -22,6 +22,7 @@ enum Action {
     Enqueue,
     Poison,
     Cancel,
+    LetLinesGo,
     Edit,
     RunNow,
     DeleteSchedules,
@@ -77,6 +78,7 @@ impl Operator {
             (Action::Enqueue, 8),
             (Action::Poison, usize::from(fastrand::u8(..12) == 0)),
             (Action::Cancel, 2),
+            (Action::LetLinesGo, 2),
             (Action::Edit, fastrand::usize(..8)),
             (Action::RunNow, 1),
         ];
@@ -119,6 +121,7 @@ impl Operator {
                     self.world.history.lock().cancels.push(id);
                 }
             }
+            Action::LetLinesGo => self.cancel_failed_heads(),
             Action::Edit => match fastrand::u8(..4) {
                 0 => self.delete(number),
                 1 => self.save(number, None),
@@ -127,6 +130,7 @@ impl Operator {
             Action::RunNow => drop(at_once(store.fire_now(&self.schedule(number, None)))),
             Action::DeleteSchedules => (0..SCHEDULES).for_each(|number| self.delete(number)),
             Action::SeeIfDone => {
+                self.cancel_failed_heads();
                 let unfinished = TaskFilter::new()
                     .status(Status::Pending)
                     .status(Status::Processing);
@@ -135,6 +139,14 @@ impl Operator {
                     self.actions.push((now + 500, Action::SeeIfDone));
                 }
             }
+        }
+    }
+
+    fn cancel_failed_heads(&self) {
+        let store = &self.world.store;
+        for line in at_once(store.held_lines(&TaskFilter::new(), usize::MAX)) {
+            at_once(store.cancel_task(line.task));
+            self.world.history.lock().cancels.push(line.task);
         }
     }
 
@@ -201,7 +213,10 @@ fn any_task() -> NewTask {
     let task = NewTask::new(kind, 0).priority(fastrand::i16(0..2));
     match fastrand::u8(..8) {
         0 => task.delay(Duration::from_millis(fastrand::u64(..3000))),
-        1..4 => task.serial_key(format!("line-{}", fastrand::u8(..3))),
+        1 => task
+            .serial_key(format!("line-{}", fastrand::u8(..3)))
+            .continue_on_failure(),
+        2..4 => task.serial_key(format!("line-{}", fastrand::u8(..3))),
         _ => task,
     }
 }

@@ -44,6 +44,41 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_nudges LIKE 'kind';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW INDEX FROM taskwheel_nudges WHERE Key_name = 'taskwheel_nudges_kind';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
@@ -95,7 +130,7 @@ START TRANSACTION;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata, batch)
     VALUES (?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE batch = batch;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -158,25 +193,33 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_nudges doomed FORCE INDEX (PRIMARY) WHERE LENGTH(serial_key) >= 0 AND id IN (…);
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?,?,?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-(SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
-    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?)
-    UNION ALL (SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
-    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?)
-    UNION ALL (SELECT id, serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
-    WHERE blocked > 0 AND status = 'pending' AND line_key = ? ORDER BY id LIMIT ?);
-SELECT id, kind FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
+    ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
+    ORDER BY id LIMIT ?);
+SELECT id, kind, status FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = blocked - 1 WHERE id IN (…);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = 0 WHERE id IN (…);
+(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
+    ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
+    ORDER BY id LIMIT ?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -186,7 +229,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -211,7 +256,9 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of two kinds
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -224,7 +271,9 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ?,? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -250,7 +299,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL; -- 2 times
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -273,7 +324,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of a kind with limits
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -283,7 +336,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -311,7 +366,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -328,20 +385,20 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Find a task by key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
 
 -- Find a task by id
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -572,14 +629,14 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List tasks by id
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by key
@@ -590,7 +647,7 @@ SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE AN
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
     WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Save a checkpoint
@@ -598,7 +655,8 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET checkpoint = ?
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET recoveries = CASE WHEN checkpoint = ? THEN recoveries ELSE 0 END, checkpoint = ?
     WHERE id = ? AND token = ? AND status = 'processing';
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -631,9 +689,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
@@ -650,9 +708,9 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -661,7 +719,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
@@ -687,9 +745,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
@@ -704,7 +762,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
@@ -716,19 +774,19 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 
 -- Recover when every lease lives
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
@@ -736,6 +794,16 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
+    ORDER BY line_key LIMIT 500;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Recover two tasks
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
@@ -750,13 +818,23 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ? WHERE id IN (…);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
+    ORDER BY line_key LIMIT 500;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -775,13 +853,13 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
@@ -860,7 +938,7 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -877,10 +955,10 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
@@ -898,10 +976,10 @@ START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
@@ -919,7 +997,7 @@ ROLLBACK;
     ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
     ORDER BY schedule_name DESC, id DESC LIMIT 1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
@@ -927,12 +1005,12 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, blocked = ? WHERE id IN (?);
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -941,13 +1019,13 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, run_at = ?, finished_at = ?, blocked = ?
     WHERE id IN (?);
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -956,15 +1034,15 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
-INSERT INTO taskwheel_nudges (serial_key) VALUES (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -1024,7 +1102,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
@@ -1039,7 +1117,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time

@@ -35,6 +35,50 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+ALTER TABLE taskwheel_tasks ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_nudges LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+DROP TRIGGER IF EXISTS taskwheel_join_line ON taskwheel_tasks;
+CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW WHEN (NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending') EXECUTE FUNCTION taskwheel_join_line();
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name, (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
@@ -81,7 +125,7 @@ SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9) ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Enqueue a batch
@@ -132,16 +176,18 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_nudges WHERE id = ANY($1);
 SELECT serial_key FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key
-    FROM taskwheel_tasks WHERE blocked > 0 AND status = 'pending' AND serial_key = lookup.name
-    ORDER BY id LIMIT lookup.most ) found;
-SELECT id, kind FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
-UPDATE taskwheel_tasks SET blocked = blocked - 1 WHERE id = ANY($1);
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
+    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
+SELECT id, kind, status FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+UPDATE taskwheel_tasks SET blocked = 0 WHERE id = ANY($1);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
+    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
 COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
@@ -270,23 +316,23 @@ COMMIT;
 -- Find a task by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
 COMMIT;
 
 -- Find a task by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -360,7 +406,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -369,7 +415,7 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -381,15 +427,15 @@ SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL AND kind > $1 ORDER 
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND task_key = $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = $5 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $6;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Save a checkpoint
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-UPDATE taskwheel_tasks SET checkpoint = $1 WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing';
+UPDATE taskwheel_tasks SET recoveries = CASE WHEN checkpoint = $1 THEN recoveries ELSE 0 END, checkpoint = $2
+    WHERE id = $3 AND token = $4 AND status IS NOT DISTINCT FROM 'processing';
 COMMIT;
 
 -- Settle successes
@@ -412,9 +458,9 @@ UPDATE taskwheel_tasks
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 COMMIT;
@@ -428,15 +474,15 @@ UPDATE taskwheel_tasks
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
@@ -457,9 +503,9 @@ UPDATE taskwheel_tasks
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
@@ -472,7 +518,7 @@ SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, lease = $2, token = $3 WHERE id = ANY($4);
@@ -485,24 +531,33 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' RETURNING pg_advisory_xact_lock_shared(token);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 
 -- Recover when every lease lives
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT serial_key FROM taskwheel_tasks
+    WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
 
 -- Recover two tasks
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
@@ -517,13 +572,19 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, recoveries = $2, last_error = $3, failures = $4, lease = $5, token = $6 WHERE id = ANY($7);
+COMMIT;
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT serial_key FROM taskwheel_tasks
+    WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
 -- Prune
@@ -542,7 +603,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -554,7 +615,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 
@@ -618,7 +679,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
@@ -632,9 +693,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
@@ -651,9 +712,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES ($1,$2,$3,$4,$5,$6)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
@@ -671,43 +732,43 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT found.* FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id
     FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 1 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, blocked = $3 WHERE id = ANY($4);
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, blocked = $4 WHERE id = ANY($5);
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
-INSERT INTO taskwheel_nudges (serial_key) VALUES ($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Chart a crowded kind
@@ -759,7 +820,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -775,7 +836,7 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 

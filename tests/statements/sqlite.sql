@@ -18,6 +18,14 @@ SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'continue_on_failure';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'kind';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'due_at';
+/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
+/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
@@ -58,7 +66,7 @@ SELECT +? AS now;
 INSERT INTO taskwheel_tasks (created_at, kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata) SELECT +?, *
     FROM ( VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Enqueue a batch
@@ -104,17 +112,17 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
-SELECT id, serial_key FROM taskwheel_nudges ORDER BY id LIMIT +?;
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
 SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-WITH lines (name) AS (SELECT value FROM json_each(?)), oldest AS MATERIALIZED ( SELECT (SELECT id
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
-    WHERE blocked > 0 AND status = 'pending' AND serial_key = name ORDER BY id LIMIT 1) AS id, name AS serial_key
-    FROM lines) SELECT * FROM oldest WHERE id IS NOT NULL;
-SELECT id, kind FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, status
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
+    ORDER BY id LIMIT 1) FROM lines);
+SELECT id, kind, status FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND blocked + 0 > 0;
-UPDATE taskwheel_tasks NOT INDEXED SET blocked = blocked - 1 WHERE id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED SET blocked = 0 WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
@@ -256,18 +264,18 @@ SELECT id, payload, checkpoint FROM taskwheel_tasks NOT INDEXED WHERE id IN (SEL
 COMMIT;
 
 -- Find a task by key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
 
 -- Find a task by id
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Find a line's head
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
     WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -349,13 +357,13 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by id
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by key
@@ -366,12 +374,14 @@ SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key I
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SELECT value
     FROM json_each(?)) AND task_key = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Save a checkpoint
 BEGIN IMMEDIATE;
-UPDATE taskwheel_tasks NOT INDEXED SET checkpoint = +? WHERE id = +? AND token = +? AND status = 'processing';
+UPDATE taskwheel_tasks NOT INDEXED
+    SET recoveries = CASE WHEN checkpoint = +? THEN recoveries ELSE 0 END, checkpoint = +?
+    WHERE id = +? AND token = +? AND status = 'processing';
 COMMIT;
 
 -- Settle successes
@@ -391,9 +401,9 @@ UPDATE taskwheel_tasks NOT INDEXED
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 COMMIT;
@@ -406,14 +416,14 @@ UPDATE taskwheel_tasks NOT INDEXED
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
@@ -433,9 +443,9 @@ UPDATE taskwheel_tasks NOT INDEXED
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts = +?, lease = +?
@@ -446,7 +456,7 @@ COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE id IN (SELECT value
@@ -469,15 +479,21 @@ UPDATE taskwheel_tasks NOT INDEXED
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 
 -- Recover when every lease lives
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
+    ORDER BY serial_key LIMIT 500;
+BEGIN IMMEDIATE;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
 
 -- Recover two tasks
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
@@ -489,7 +505,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases) ORDER BY id LIMIT +?;
@@ -497,6 +513,12 @@ SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = +?, recoveries = +?, last_error = +?, failures = +?, lease = +?, token = +?
     WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
+    ORDER BY serial_key LIMIT 500;
+BEGIN IMMEDIATE;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
 -- Prune
@@ -509,13 +531,13 @@ SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
@@ -575,7 +597,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT +? AS now;
@@ -590,10 +612,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
@@ -611,10 +633,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
     FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -633,39 +655,39 @@ SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedul
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL SELECT *
     FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
     ORDER BY schedule_name DESC, id DESC LIMIT 1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Cancel a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, blocked = +? WHERE id IN (SELECT value
     FROM json_each(?));
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Retry a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, finished_at = +?, blocked = +?
     WHERE id IN (SELECT value FROM json_each(?));
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
-INSERT INTO taskwheel_nudges (serial_key) VALUES (+?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Chart a crowded kind
@@ -726,7 +748,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List a schedule's pending tasks
@@ -740,7 +762,7 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by time

@@ -14,7 +14,7 @@ const BATCH: usize = 500;
 pub enum Action {
     /// Makes it due now, with no attempts or recoveries used.
     Retry,
-    /// Ends it if it is pending, and asks its handler to stop if it is processing.
+    /// Ends it if it is pending or holds its line, and asks its handler to stop if it is processing.
     Cancel,
     /// Removes it, which frees its key.
     Delete,
@@ -45,7 +45,9 @@ impl Action {
     fn rule(self) -> &'static str {
         match self {
             Self::Retry => "only a failed or cancelled task can be retried",
-            Self::Cancel => "only a pending or processing task can be cancelled",
+            Self::Cancel => {
+                "only a pending or processing task can be cancelled, or a failed one that holds its line"
+            }
             Self::Delete => "a processing task cannot be deleted; cancel it first",
         }
     }
@@ -99,11 +101,11 @@ pub(super) async fn one(
     action: Action,
     id: TaskId,
 ) -> Result<(), Error> {
-    if store
-        .change_tasks(&ChangeRequest::new(action, [id]))
-        .await?
-        > 0
-    {
+    let mut request = ChangeRequest::new(action, [id]);
+    request
+        .statuses
+        .extend((action == Action::Cancel).then_some(Status::Failed));
+    if store.change_tasks(&request).await? > 0 {
         return Ok(());
     }
     let status = store.find_task(id).await?.status;

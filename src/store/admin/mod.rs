@@ -2,6 +2,7 @@
 
 mod change;
 mod filter;
+mod held;
 mod kinds;
 mod list;
 mod series;
@@ -12,6 +13,7 @@ mod task_admin;
 pub use self::{
     change::{Action, ChangeRequest},
     filter::{TaskFilter, TaskRef},
+    held::{HeldLine, SetAside},
     kinds::{KindChange, KindState},
     list::{ListRequest, Page},
     series::{Point, Series, SeriesRequest},

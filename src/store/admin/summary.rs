@@ -33,7 +33,7 @@ pub struct TaskSummary {
     pub attempts: u32,
     /// Its own limit on attempts.
     pub max_attempts: Option<u32>,
-    /// How often a lease has expired under it.
+    /// How often a lease has expired under it, since its checkpoint last changed.
     pub recoveries: u32,
     /// The first 1 KiB of the latest failure.
     pub last_error: Option<String>,
@@ -48,6 +48,8 @@ pub struct TaskSummary {
     pub serial_key: Option<String>,
     /// Whether it waits for another task, such as the one ahead of it under its serial key.
     pub blocked: bool,
+    /// Whether it has failed, and holds up the tasks behind it under its serial key.
+    pub holds_line: bool,
     /// The fire that made it.
     pub origin: Option<Origin>,
     /// The first 200 bytes of its payload's text, ending in `…` if there is more.
@@ -81,6 +83,7 @@ impl From<&TaskRecord> for TaskSummary {
             cancel_requested: task.cancel_requested,
             serial_key: task.serial_key.clone(),
             blocked: task.blocked,
+            holds_line: task.holds_line,
             origin: task.origin.clone(),
             payload_preview: cut(&task.payload, Self::PREVIEW_BYTES),
         }

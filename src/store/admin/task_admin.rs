@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 
 use super::{
-    Action, ChangeRequest, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
-    SeriesRequest, Statistics, TaskFilter, TaskRef, TaskSummary, change,
+    Action, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page,
+    Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary, change,
 };
 use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore, forward::forward_through_arc};
 
@@ -55,11 +55,24 @@ pub trait TaskAdmin: TaskStore {
     /// Edits a kind atomically, and answers as [`KindChange::apply_to`] does.
     async fn change_kind(&self, change: &KindChange) -> Result<bool, Error>;
 
-    /// The unfinished task that holds the turn of a serial key. The default, for a store without
-    /// serial keys, is none.
+    /// The task whose turn it is under a serial key, or the failed one that holds its line. The
+    /// default, for a store without serial keys, is none.
     async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
         let _ = serial_key;
         Ok(None)
+    }
+
+    /// Up to `limit` of the lines that are held by a failed task which passes `filter`, by that
+    /// task's id. The default, for a store without serial keys, is none.
+    async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
+        let _ = (filter, limit);
+        Ok(Vec::new())
+    }
+
+    /// Up to `limit` of the tasks that the database refuses to change, by id. The default is none.
+    async fn set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
+        let _ = limit;
+        Ok(Vec::new())
     }
 
     /// The newest task of each of these schedules that has one, in any order.
@@ -91,7 +104,8 @@ pub trait TaskAdmin: TaskStore {
     }
 
     /// Ends a pending task, or signals the handler of a processing one, on whichever instance it
-    /// runs. For a finished one the answer is [`Error::Conflict`].
+    /// runs. It also cancels a failed task that holds its line, which lets the next go. For any other
+    /// finished task the answer is [`Error::Conflict`].
     async fn cancel_task(&self, id: TaskId) -> Result<(), Error> {
         change::one(self, Action::Cancel, id).await
     }
@@ -169,6 +183,8 @@ forward_through_arc! {
     async fn kinds() -> Result<Vec<KindState>, Error>;
     async fn change_kind(change: &KindChange) -> Result<bool, Error>;
     async fn serial_head(serial_key: &str) -> Result<Option<TaskSummary>, Error>;
+    async fn held_lines(filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error>;
+    async fn set_aside(limit: usize) -> Result<Vec<SetAside>, Error>;
     async fn latest_tasks(schedules: &[String]) -> Result<Vec<TaskSummary>, Error>;
     async fn find_task(id: TaskId) -> Result<TaskRecord, Error>;
     async fn find_task_by_key(kind: &str, key: &str) -> Result<TaskRecord, Error>;

@@ -15,8 +15,9 @@ use super::{
 use crate::{
     Error, TaskId, TaskRecord,
     store::{
-        Action, ChangeRequest, KindChange, KindState, KindStatistics, ListRequest, LiveConsumer,
-        Page, Series, SeriesRequest, Statistics, TaskAdmin, TaskRef, TaskSummary, Wakeup,
+        Action, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics, ListRequest,
+        LiveConsumer, Page, Series, SeriesRequest, Statistics, TaskAdmin, TaskFilter, TaskRef,
+        TaskSummary, Wakeup,
     },
 };
 
@@ -107,6 +108,23 @@ impl TaskAdmin for MemoryStore {
         let table = &self.state.lock().table;
         let head = table.index.lines.get(serial_key).and_then(BTreeSet::first);
         Ok(head.and_then(|&(_, id)| table.get(id)).map(Into::into))
+    }
+
+    async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
+        ListRequest::new(filter.clone()).validate()?;
+        let (table, mut held) = (&self.state.lock().table, Vec::new());
+        for (key, line) in &table.index.lines {
+            let mut waiting = 0;
+            for task in line.iter().rev().filter_map(|&(_, id)| table.get(id)) {
+                waiting += u64::from(task.blocked);
+                if task.holds_line && filter.matches(task) {
+                    held.push(HeldLine::new(task.id, &task.kind, key, waiting));
+                }
+            }
+        }
+        held.sort_by_key(|line| line.task);
+        held.truncate(limit);
+        Ok(held)
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct Index {
     pub(super) finished: BTreeSet<(DateTime<Utc>, TaskId)>,
     /// The unfinished tasks of each schedule.
     pub(super) scheduled: HashMap<String, BTreeSet<TaskId>>,
-    /// The unfinished tasks of each serial key, the head (which is not blocked) first.
+    /// The line of each serial key, after whether each task is other than the head.
     pub(super) lines: HashMap<String, BTreeSet<(bool, TaskId)>>,
 }
 
@@ -118,10 +118,12 @@ impl Table {
         Some(row)
     }
 
-    /// Gives a line that has no head its oldest task as one.
+    /// Gives a line that has no head its oldest task as one, unless that task has failed.
     fn promote(&mut self, serial_key: Option<String>) {
         let line = serial_key.and_then(|key| self.index.lines.get(&key));
-        if let Some(&(true, oldest)) = line.and_then(BTreeSet::first) {
+        if let Some(&(true, oldest)) = line.and_then(BTreeSet::first)
+            && self.get(oldest).is_some_and(|task| task.blocked)
+        {
             self.update(oldest, |task| task.blocked = false);
         }
     }
@@ -165,6 +167,10 @@ impl Index {
 
     /// Lists or unlists `task` wherever its present state belongs.
     fn set(&mut self, task: &TaskRecord, listed: bool) {
+        // A task that holds its line is not listed as finished, which keeps it whole and unpruned.
+        if let Some(key) = task.serial_key.as_ref().filter(|_| task.holds_line) {
+            return toggle_under(&mut self.lines, key, (true, task.id), listed);
+        }
         if let Some(finished_at) = task.finished_at {
             toggle(&mut self.finished, (finished_at, task.id), listed);
             return;

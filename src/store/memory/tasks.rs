@@ -137,9 +137,7 @@ impl TaskStore for MemoryStore {
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
         self.with(|state, _| {
             let task = state.table.rows.get_mut(&claim.id);
-            let task = task.filter(|task| rules::refusal(task, claim.token).is_none());
-            task.ok_or(Error::Stale)?.checkpoint = Some(progress.to_owned());
-            Ok(())
+            rules::checkpoint(task.ok_or(Error::Stale)?, claim.token, progress)
         })
     }
 }

@@ -28,5 +28,7 @@ pub use self::{
     budget::{Budget, claim_order},
     limiter::KindLimiter,
     overlap::{awaits_retry, displace},
-    transition::{abandon, cancel, claim, fail, is_prunable, recover, refusal, retry, settle},
+    transition::{
+        abandon, cancel, checkpoint, claim, fail, is_prunable, recover, refusal, retry, settle,
+    },
 };

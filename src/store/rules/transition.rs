@@ -3,9 +3,12 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Status, TaskRecord,
+    Error, Status, TaskRecord,
     store::{ClaimRequest, Outcome, PruneRequest, Settled, Token},
-    task::limits::{ERROR_BYTES, MAX_COUNT, cut},
+    task::{
+        SCHEDULE_LINE,
+        limits::{ERROR_BYTES, MAX_COUNT, cut},
+    },
     time::later,
 };
 
@@ -54,6 +57,22 @@ pub fn settle(
     Settled::Applied(task.status)
 }
 
+/// Saves progress, if `token` owns the task. A checkpoint that differs from the last shows that the
+/// task gets further between crashes, so its count of recoveries starts again.
+///
+/// # Errors
+///
+/// [`Error::Stale`], if the token does not own the task.
+pub fn checkpoint(task: &mut TaskRecord, token: Token, progress: &str) -> Result<(), Error> {
+    if refusal(task, token).is_some() {
+        return Err(Error::Stale);
+    }
+    if task.checkpoint.as_deref() != Some(progress) {
+        (task.checkpoint, task.recoveries) = (Some(progress.to_owned()), 0);
+    }
+    Ok(())
+}
+
 /// Hands a task back if one of `tokens` owns it. Those claims never reached their consumer.
 pub fn abandon(task: &mut TaskRecord, tokens: &[Token], now: DateTime<Utc>) {
     if tokens.iter().any(|&token| refusal(task, token).is_none()) {
@@ -89,10 +108,12 @@ pub fn fail(task: &mut TaskRecord, error: &str, now: DateTime<Utc>) -> bool {
     true
 }
 
-/// Ends a pending task, or asks a running one to stop. The answer is `false` if it has finished.
+/// Cancels a pending task or a failed one that holds its line, or asks a running one to stop. For
+/// any other the answer is `false`.
 pub fn cancel(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     match task.status {
         Status::Pending => move_to(task, Status::Cancelled, now),
+        Status::Failed if task.holds_line => move_to(task, Status::Cancelled, now),
         Status::Processing => task.cancel_requested = true,
         _ => return false,
     }
@@ -120,7 +141,7 @@ pub fn is_prunable(task: &TaskRecord, request: &PruneRequest, now: DateTime<Utc>
     let is_past = |finished_at| {
         (request.retention).has_passed(task.key.is_some(), task.status, finished_at, now)
     };
-    task.finished_at.is_some_and(is_past) && request.kinds.contains(&task.kind)
+    task.finished_at.is_some_and(is_past) && !task.holds_line && request.kinds.contains(&task.kind)
 }
 
 /// Fails a task that waits to retry, since a later fire of its schedule takes its place.
@@ -139,6 +160,10 @@ fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
     };
     task.finished_at = task.status.is_finished().then_some(now);
     task.blocked &= !task.status.is_finished();
+    // A schedule's line goes on, since its runs do not depend on each other.
+    let is_held = |key: &String| !task.continue_on_failure && !key.starts_with(SCHEDULE_LINE);
+    task.holds_line =
+        task.status == Status::Failed && task.serial_key.as_ref().is_some_and(is_held);
     task.cancel_requested = false;
     task.lease = None;
 }

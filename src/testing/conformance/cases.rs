@@ -43,11 +43,13 @@ macro_rules! __conformance_cases {
             ]
             serial_keys: [
                 a_serial_key_runs_one_task_at_a_time_in_order
+                a_failed_head_holds_its_line_unless_it_is_a_schedules
                 busy_serial_keys_keep_their_order_and_strand_nothing
                 a_replacing_fire_cancels_the_earlier_tasks
             ]
             features: [
                 a_checkpoint_is_fenced_and_reaches_the_next_claim
+                a_changed_checkpoint_starts_the_count_of_crashes_again
                 metadata_reaches_the_claim
                 a_handler_may_set_an_output
             ]
@@ -84,6 +86,10 @@ macro_rules! __conformance_cases {
                 retries_racing_enqueues_of_the_key_leave_one_task
                 a_cancel_racing_a_claim_is_never_lost
                 a_line_goes_on_when_its_head_is_cancelled_or_deleted
+            ]
+            held_lines: [
+                a_held_line_is_listed_and_moves_when_an_operator_acts
+                a_head_that_crashes_too_often_holds_its_line_and_is_not_pruned
             ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed

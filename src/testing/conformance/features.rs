@@ -56,6 +56,23 @@ pub(super) async fn a_checkpoint_is_fenced_and_reaches_the_next_claim(rig: Rig) 
     rig.finish(&third[0], SUCCESS).await
 }
 
+pub(super) async fn a_changed_checkpoint_starts_the_count_of_crashes_again(rig: Rig) -> Checked {
+    if !rig.store.capabilities().checkpoints {
+        return a_checkpoint_is_fenced_and_reaches_the_next_claim(rig).await;
+    }
+    rig.add([task("a")]).await?;
+    let mut counts = Vec::new();
+    for page in [1, 2, 3, 4, 5, 6, 7, 7, 7, 8, 8] {
+        let dying = rig.lease().await?;
+        let held = rig.claim_one(&dying).await?;
+        counts.push(held.task.recoveries);
+        rig.store.checkpoint(held.claim, &page.to_string()).await?;
+        rig.crash(&dying).await?;
+    }
+    let rule = "a checkpoint that differs from the last sets `recoveries` to 0, and no other does";
+    same(counts, [0, 1, 1, 1, 1, 1, 1, 1, 2, 3, 1], rule)
+}
+
 pub(super) async fn metadata_reaches_the_claim(rig: Rig) -> Checked {
     if !rig.store.capabilities().metadata {
         return lacks(

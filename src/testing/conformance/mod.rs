@@ -31,6 +31,7 @@ mod consuming;
 mod enqueueing;
 mod features;
 mod firing;
+mod held_lines;
 mod leases;
 mod pruning;
 mod schedules;

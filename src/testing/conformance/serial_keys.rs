@@ -28,8 +28,13 @@ pub(super) async fn a_serial_key_runs_one_task_at_a_time_in_order(rig: Rig) -> C
     needs_serial_keys(&rig).await?;
     let (lease, dying) = (rig.lease().await?, rig.lease().await?);
     let lined = |key| task(key).serial_key("line");
-    rig.add([lined("1"), lined("2").priority(9), lined("3"), lined("4")])
-        .await?;
+    rig.add([
+        lined("1"),
+        lined("2").priority(9).continue_on_failure(),
+        lined("3"),
+        lined("4"),
+    ])
+    .await?;
     rig.add([NewTask::new("other", ()).serial_key("line"), lined("6")])
         .await?;
     rig.add([
@@ -55,7 +60,7 @@ pub(super) async fn a_serial_key_runs_one_task_at_a_time_in_order(rig: Rig) -> C
     }
     rig.crash(&dying).await?;
 
-    let rule = "a head that succeeds, fails or is cancelled lets exactly the next task go";
+    let rule = "a head that succeeds, is cancelled, or fails with `continue_on_failure` lets exactly the next task go";
     for (key, outcome) in [
         ("1", SUCCESS),
         ("2", failure()),
@@ -91,6 +96,27 @@ pub(super) async fn a_serial_key_runs_one_task_at_a_time_in_order(rig: Rig) -> C
         NONE,
         "a head that is not due holds its line",
     )
+}
+
+pub(super) async fn a_failed_head_holds_its_line_unless_it_is_a_schedules(rig: Rig) -> Checked {
+    needs_serial_keys(&rig).await?;
+    let lease = rig.lease().await?;
+    let queued = Schedule::new("a", "@daily")
+        .kind(KIND)
+        .overlap(Overlap::Queue);
+    rig.add(["export", "delete"].map(|key| task(key).serial_key("line")))
+        .await?;
+    rig.store.fire_now(&queued).await?;
+    let second = rig.store.fire_now(&queued).await?;
+    for head in rig.claim_soon(&lease, 2).await? {
+        rig.finish(&head, failure()).await?;
+    }
+    rig.add([task("farewell").serial_key("line")]).await?;
+
+    let rule = "a failed head holds its line, but the line of a schedule goes on";
+    let next = one(rig.claim_soon(&lease, 1).await?, rule)?;
+    same(Fired::Enqueued(next.task.id), second, rule)?;
+    same(keys(&rig.claim(&lease, 10).await?), NONE, rule)
 }
 
 pub(super) async fn busy_serial_keys_keep_their_order_and_strand_nothing(rig: Rig) -> Checked {

@@ -70,6 +70,8 @@ pub(crate) enum Ending {
     Failure,
     /// Writes the task's id in the ledger through `complete_in`.
     Ledger,
+    /// Writes as `Ledger` does, but commits only once the ending is changed to `Ledger`.
+    StallBeforeCommit,
 }
 
 /// A line of a worker's output.
@@ -93,6 +95,8 @@ pub(crate) enum Event {
         good: bool,
         text: String,
     },
+    /// It has called `complete_in`, and has not committed.
+    Stalled,
     /// It has heard from the store of its first success.
     FirstSuccess,
     /// The count of runs whose outcome the store refused, or that were dropped with their lease.

@@ -127,10 +127,10 @@ impl TaskHandler for Jobs {
         let _run = is_recorded.then(|| Run::start(task.id()));
         match job {
             Job::Nothing => {}
-            Job::Ledger(number) => self.write(&task, number).await?,
+            Job::Ledger(number) => self.write(&task, number, drop).await?,
             Job::Tick => {
                 let instant = task.scheduled_for().unwrap().timestamp();
-                self.write(&task, -instant).await?;
+                self.write(&task, -instant, drop).await?;
             }
             Job::Sleep { millis } => sleep(Duration::from_millis(millis)).await,
             Job::Held => self.follow_instruction(&task).await?,
@@ -158,19 +158,34 @@ impl Jobs {
         match ending {
             Ending::Success => Ok(()),
             Ending::Failure => Err(TaskError::permanent("it was told to fail")),
-            Ending::Ledger => self.write(task, id.get()).await,
+            Ending::Ledger => self.write(task, id.get(), drop).await,
+            Ending::StallBeforeCommit => self.write(task, id.get(), stall).await,
         }
     }
 
-    async fn write(&self, task: &Task<Job>, number: i64) -> Result<(), TaskError> {
+    async fn write(
+        &self,
+        task: &Task<Job>,
+        number: i64,
+        before_commit: fn(TaskId),
+    ) -> Result<(), TaskError> {
         let insert = AssertSqlSafe(format!("INSERT INTO ledger (entry) VALUES ({number})"));
         with_driver!(self.store, |store| {
             let mut tx = store.begin().await?;
             sqlx::raw_sql(insert).execute(&mut *tx).await?;
             store.complete_in(&mut tx, task).await?;
+            before_commit(task.id());
             Ok(tx.commit().await?)
         })
     }
+}
+
+/// Blocks the thread, so that the consumer cannot drop the transaction.
+fn stall(task: TaskId) {
+    record(Event::Stalled);
+    let mut instructions = INSTRUCTIONS.subscribe();
+    let told = instructions.wait_for(|instructions| matches!(instructions[&task], Ending::Ledger));
+    block_in_place(|| runtime::Handle::current().block_on(told).map(drop)).unwrap();
 }
 
 struct Run(TaskId);

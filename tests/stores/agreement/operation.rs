@@ -164,7 +164,7 @@ impl Operation {
 
 fn task(random: &mut Rng) -> NewTask {
     let mut task = NewTask::new(pick(random, KINDS), "é".repeat(pick(random, [0, 10, 60])));
-    let options: [fn(NewTask, &mut Rng) -> NewTask; 7] = [
+    let options: [fn(NewTask, &mut Rng) -> NewTask; _] = [
         |task, random| {
             task.key(format!(
                 "{}{}",
@@ -183,6 +183,7 @@ fn task(random: &mut Rng) -> NewTask {
         },
         |task, random| task.max_attempts(random.u32(1..4)),
         |task, random| task.serial_key(format!("line {}", random.u8(..6))),
+        |task, _| task.continue_on_failure(),
         |task, random| task.metadata("n", random.u8(..).to_string()),
     ];
     for option in options {

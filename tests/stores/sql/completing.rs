@@ -198,13 +198,17 @@ async fn an_open_completion_holds_up_no_other_task(database: &Database) {
         settle(&store, &running[..2], SUCCESS).await,
         [Settled::Busy, applied]
     );
-    expire(&store, &lease).await;
-    let recover = async || store.recover(&RecoverRequest::new(10)).await.unwrap();
-    assert_eq!(recover().await.requeued, 2);
-
-    // Nobody else could start the task, so its commit is still the only run.
     tx.commit().await;
-    assert_eq!(recover().await, Recovered::default());
     let repeated = settle(&store, &running[..1], Outcome::Released).await;
     assert_eq!(repeated, [Settled::AlreadySettled(Status::Succeeded)]);
+
+    // Once the lease is gone, recovery takes the other task at once, and ends the open session.
+    let mut tx = Session::begin(&store).await;
+    tx.complete(&running[2]).await.unwrap();
+    expire(&store, &lease).await;
+    let recover = async || store.recover(&RecoverRequest::new(10)).await.unwrap();
+    assert_eq!(recover().await.requeued, 1);
+    until(async || recover().await.requeued == 1).await;
+    assert!(tx.try_sql("COMMIT").await.is_err());
+    assert_eq!(recover().await, Recovered::default());
 }

@@ -7,6 +7,7 @@ mod contention;
 mod dialects;
 mod enqueueing;
 mod extremes;
+mod lines;
 mod plain_sql;
 mod refusals;
 mod schema;

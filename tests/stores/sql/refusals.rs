@@ -12,6 +12,9 @@ sql_tests! {
     a_task_that_cannot_be_written_is_set_aside_until_it_can,
     a_task_that_cannot_be_claimed_or_failed_is_passed_over,
     a_task_that_cannot_be_pruned_is_passed_over,
+    a_task_whose_turn_is_refused_fails_and_other_lines_move,
+    a_sequence_that_is_behind_is_named_at_once_with_the_remedy: [postgres],
+    a_users_unique_index_is_not_taken_for_contention,
     a_history_that_does_not_parse_is_shown_and_kept: [sqlite, postgres, mysql],
 }
 
@@ -64,8 +67,9 @@ async fn assert_failed(store: &AnyStore, id: TaskId, reason: &[&str]) {
     assert_says(task.last_error.unwrap(), reason);
 }
 
-async fn set_aside(store: &AnyStore) -> Vec<String> {
-    sql(store, "SELECT task_id FROM taskwheel_set_aside").await
+async fn set_aside(store: &AnyStore) -> Vec<TaskId> {
+    let tasks = store.set_aside(10).await.unwrap();
+    tasks.iter().map(|aside| aside.task).collect()
 }
 
 async fn a_task_whose_success_is_refused_fails_with_the_reason(database: &Database) {
@@ -131,13 +135,13 @@ async fn a_task_that_cannot_be_written_is_set_aside_until_it_can(database: &Data
     .await;
     let id = enqueue(&store).await;
     assert_eq!(drain(&store).await, TASKS as u64 - 1);
-    assert_eq!(set_aside(&store).await, [id.to_string()]);
+    assert_eq!(set_aside(&store).await, [id]);
 
     // Its handler has run, so it must not be recovered, though its consumer is gone.
     allow(database).await;
     assert_eq!(drain(&store).await, 0);
     assert_failed(&store, id, &["succeeded", "under audit"]).await;
-    assert_eq!(set_aside(&store).await, [""; 0]);
+    assert_eq!(set_aside(&store).await, []);
 }
 
 async fn a_task_that_cannot_be_claimed_or_failed_is_passed_over(database: &Database) {
@@ -145,13 +149,13 @@ async fn a_task_that_cannot_be_claimed_or_failed_is_passed_over(database: &Datab
     refuse(database, "UPDATE", "OLD.task_key = '7'").await;
     let id = enqueue(&store).await;
     assert_eq!(drain(&store).await, TASKS as u64 - 1);
-    assert_eq!(set_aside(&store).await, [id.to_string()]);
+    assert_eq!(set_aside(&store).await, [id]);
     let request = ClaimRequest::new(&lease(&store).await, [("job", 1)]);
     let remaining = store.claim(&request).await.unwrap().batches[0].remaining;
     assert_eq!(remaining, Remaining::Nothing);
 
     store.delete_task(id).await.unwrap();
-    assert_eq!(set_aside(&store).await, [""; 0]);
+    assert_eq!(set_aside(&store).await, []);
 }
 
 async fn a_task_that_cannot_be_pruned_is_passed_over(database: &Database) {
@@ -166,7 +170,48 @@ async fn a_task_that_cannot_be_pruned_is_passed_over(database: &Database) {
     let request = PruneRequest::new(["job"], Retention::default().keyed(Duration::ZERO), 100);
     assert_eq!(store.prune(&request).await.unwrap(), TASKS - 1);
     assert_eq!(store.prune(&request).await.unwrap(), 0);
-    assert_eq!(set_aside(&store).await, [id.to_string()]);
+    assert_eq!(set_aside(&store).await, [id]);
+}
+
+async fn a_task_whose_turn_is_refused_fails_and_other_lines_move(database: &Database) {
+    let store = database.store().await;
+    refuse(database, "UPDATE", "NEW.task_key = '7' AND NEW.blocked = 0").await;
+    let lined = (0..TASKS).map(|n| task(n).serial_key(n.to_string()));
+    let id = store.enqueue_all(lined).await.unwrap()[7].id();
+    assert_eq!(drain(&store).await, TASKS as u64 - 1);
+    assert_failed(&store, id, &["refused to start", "under audit"]).await;
+}
+
+async fn a_sequence_that_is_behind_is_named_at_once_with_the_remedy(database: &Database) {
+    let store = database.store().await;
+    enqueue(&store).await;
+    sql(&store, "SELECT setval('taskwheel_tasks_id_seq', 1)").await;
+    let error = store.enqueue(task("new")).await.unwrap_err().to_string();
+    assert_says(&error, &["sequence of taskwheel_tasks is behind"]);
+
+    sql(&store, &error[error.find("SELECT").unwrap()..]).await;
+    store.enqueue(task("new")).await.unwrap();
+}
+
+async fn a_users_unique_index_is_not_taken_for_contention(database: &Database) {
+    let store = database.store().await;
+    sql(
+        &store,
+        "CREATE UNIQUE INDEX one_each ON taskwheel_tasks (max_attempts)",
+    )
+    .await;
+    let task = NewTask::new("job", ()).max_attempts(3);
+    store.enqueue(task.clone()).await.unwrap();
+    let error = store.enqueue(task).await.unwrap_err();
+    assert!(matches!(error, taskwheel::Error::Store(_)), "{error}");
+    assert_says(
+        error,
+        &[if database.server() == Server::Sqlite {
+            "max_attempts"
+        } else {
+            "one_each"
+        }],
+    );
 }
 
 async fn a_history_that_does_not_parse_is_shown_and_kept(database: &Database) {

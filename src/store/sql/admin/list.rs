@@ -283,7 +283,7 @@ async fn all_within(
 }
 
 /// The filter as `AND …`, apart from its ids.
-fn conditions(filter: &TaskFilter) -> Sql<'_> {
+pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
     let statuses = Arg::list(filter.statuses.iter().map(|status| status.as_str()));
     let conditions = [
         filter.kind.as_ref().map(|kind| sql!("kind = ?", kind)),

@@ -11,7 +11,7 @@ use crate::{
             driver::Driver,
             engine::Engine,
             schema,
-            tasks::{GroupCommit, PageStarts},
+            tasks::{GroupCommit, LineSweep, PageStarts},
         },
         wakeup::Broadcast,
     },
@@ -34,6 +34,7 @@ pub struct SqlStore<P> {
 /// What the clones of a store share beside the engine.
 pub(super) struct Shared {
     pub(super) group_commit: GroupCommit,
+    pub(super) line_sweep: LineSweep,
     pub(super) page_starts: PageStarts,
     pub(super) schedule_changes: Broadcast<()>,
 }
@@ -99,6 +100,7 @@ impl<DB: SqlDatabase> SqlStore<sqlx::Pool<DB>> {
     pub fn from_pool(pool: sqlx::Pool<DB>) -> Self {
         let shared = Shared {
             group_commit: GroupCommit::new(DB::DIALECT.sql().single_writer),
+            line_sweep: LineSweep::default(),
             page_starts: PageStarts::default(),
             schedule_changes: Broadcast::new(),
         };

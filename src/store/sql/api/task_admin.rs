@@ -6,9 +6,9 @@ use super::store::SqlStore;
 use crate::{
     Error, TaskRecord,
     store::{
-        ChangeRequest, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
-        SeriesRequest, Statistics, TaskAdmin, TaskRef, TaskSummary,
-        sql::admin::{change, kinds, list, read, series, statistics},
+        ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
+        SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef, TaskSummary,
+        sql::admin::{change, held, kinds, list, read, series, statistics},
     },
 };
 
@@ -64,6 +64,15 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
 
     async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
         long_read!(self, read::serial_head, serial_key)
+    }
+
+    async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
+        ListRequest::new(filter.clone()).validate()?;
+        long_read!(self, held::lines, filter, limit)
+    }
+
+    async fn set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
+        long_read!(self, held::set_aside, limit)
     }
 
     async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {

@@ -43,7 +43,7 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
-        tasks::recover(&self.engine, request).await
+        tasks::recover(&self.engine, &self.shared.line_sweep, request).await
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {

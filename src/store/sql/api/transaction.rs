@@ -107,9 +107,10 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         task: &impl AsClaim,
     ) -> impl Future<Output = Result<(), Error>> + Send {
         let (claim, output) = (task.claim(), task.begin_completion());
+        let has_serial_key = task.has_serial_key();
         async move {
             let mut session = self.borrow(connection).await?;
-            complete(&mut session, claim, output.as_deref()).await
+            complete(&mut session, claim, output.as_deref(), has_serial_key).await
         }
     }
 

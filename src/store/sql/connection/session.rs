@@ -74,6 +74,10 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub(crate) fn is_borrowed(&self) -> bool {
+        matches!(self.connection, HeldConnection::Borrowed(..))
+    }
+
     /// Refuses work of several statements on a caller's connection that commits each by itself.
     pub(crate) fn require_atomic(&mut self, work: &str) -> Result<(), Error> {
         if self.began || self.connection().in_transaction() {
@@ -121,8 +125,13 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub(crate) async fn begin(mut self) -> Result<Self, Error> {
-        self.script(self.dialect.sql().begin).await?;
+    pub(crate) async fn begin(self) -> Result<Self, Error> {
+        let begin = self.dialect.sql().begin;
+        self.begin_with(begin).await
+    }
+
+    pub(crate) async fn begin_with(mut self, begin: &'static str) -> Result<Self, Error> {
+        self.script(begin).await?;
         self.began = true;
         Ok(self)
     }
@@ -145,12 +154,18 @@ impl<'a> Session<'a> {
     /// Only contention and a refused row leave the connection fit for use. After anything else a
     /// fresh one is the best hope: it may reach the new primary after a failover.
     async fn failed(&mut self, error: sqlx::Error) -> Error {
+        if let Some(remedy) = error
+            .as_database_error()
+            .and_then(|refusal| self.dialect.remedy(refusal))
+        {
+            return Error::store(format!("{error}: {remedy}"));
+        }
         match error
             .as_database_error()
             .map(|refusal| (self.dialect.fault(refusal), refusal.message()))
         {
             Some((Fault::MissingSchema, message)) => return missing_schema(message),
-            Some((Fault::Contention | Fault::Refused, _)) => {}
+            Some((Fault::Contention | Fault::Refused | Fault::Duplicate, _)) => {}
             _ => return Error::store(error),
         }
         let (limit, rollback) = (self.timeout, self.dialect.sql().rollback);

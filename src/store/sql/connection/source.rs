@@ -66,6 +66,21 @@ impl Connections {
         }
     }
 
+    /// Repeats `attempt` as [`retry`](Self::retry) does, and also a few times when it loses a race
+    /// to a unique value. Its next try finds the winner's row.
+    pub(crate) async fn retry_race<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        for _ in 0..5 {
+            match self.retry(&attempt).await {
+                Err(error) if self.fault(&error) == Some(Fault::Duplicate) => {}
+                result => return result,
+            }
+        }
+        self.retry(attempt).await
+    }
+
     /// Runs `attempt` on all of `items`, with [retries](Self::retry). If the database refuses a row,
     /// it halves them until that item is alone, and passes the item to `refused`. So one bad row
     /// stops no other. The answers come in the order of `items`.
@@ -96,7 +111,7 @@ impl Connections {
     }
 
     pub(crate) fn is_refusal(&self, error: &Error) -> bool {
-        self.fault(error) == Some(Fault::Refused)
+        matches!(self.fault(error), Some(Fault::Refused | Fault::Duplicate))
     }
 
     /// The answer is `None` unless the database itself refused, so that the statement took no effect.

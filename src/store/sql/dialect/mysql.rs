@@ -16,6 +16,17 @@ use crate::{
 
 pub(crate) struct MySql;
 
+macro_rules! begin {
+    ($isolation:literal) => {
+        concat!(
+            "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
+             SET wait_timeout = 10, innodb_lock_wait_timeout = 1; SET TRANSACTION ISOLATION LEVEL ",
+            $isolation,
+            "; START TRANSACTION"
+        )
+    };
+}
+
 /// No setting lasts for just one transaction, so the session's own are put back after it.
 macro_rules! then_restore {
     ($end:literal) => {
@@ -50,9 +61,7 @@ const SQL: DialectSql = DialectSql {
     has_schema: "SELECT COUNT(*) AS found FROM information_schema.tables
         WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
     server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server",
-    begin: "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
-        SET wait_timeout = 10, innodb_lock_wait_timeout = 1; \
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+    begin: begin!("READ COMMITTED"),
     commit: then_restore!("COMMIT"),
     rollback: then_restore!("ROLLBACK"),
     begin_for_user: "BEGIN",
@@ -67,6 +76,8 @@ const SQL: DialectSql = DialectSql {
     dedicated_settings: None,
     // When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
     end_stray_transaction: Some("ROLLBACK"),
+    // With the binary log on, only a superuser may create a trigger.
+    nudges_by_trigger: false,
     keeps_plans: false,
 };
 
@@ -102,6 +113,8 @@ impl SqlDialect for MySql {
             Now => "UTC_TIMESTAMP(6)",
             // A plain read in a caller's transaction might be of a snapshot from before the row.
             ReadLatest => "LOCK IN SHARE MODE",
+            MarkSessionInRow => ", completing_session = CONNECTION_ID()",
+            MarkSessionByLock => "",
             Bytes => "bytes",
             Rank => "claim_rank",
             Keyed => "keyed",
@@ -125,6 +138,7 @@ impl SqlDialect for MySql {
             ByLive => "FORCE INDEX (taskwheel_tasks_live)",
             ByLine => "FORCE INDEX (taskwheel_tasks_line)",
             ByHead => "FORCE INDEX (taskwheel_tasks_head)",
+            ByNudgeKind => "FORCE INDEX (taskwheel_nudges_kind)",
             DeleteTasksWhere => delete_by_id!("taskwheel_tasks", "kind"),
             DeleteNudgesWhere => delete_by_id!("taskwheel_nudges", "serial_key"),
             _ => fragment.standard(),
@@ -136,8 +150,9 @@ impl SqlDialect for MySql {
             .try_downcast_ref::<MySqlDatabaseError>()
             .map(MySqlDatabaseError::number)
         {
-            // These are a changed record, a race to a unique value, a lock timeout, or a deadlock.
-            Some(1020 | 1062 | 1205 | 1213) => Fault::Contention,
+            // These are a changed record, a lock timeout and a deadlock.
+            Some(1020 | 1205 | 1213) => Fault::Contention,
+            Some(1062) => Fault::Duplicate,
             Some(1046 | 1146) => Fault::MissingSchema,
             // These are a value that does not fit, a trigger's `SIGNAL`, and MySQL's `CHECK`.
             Some(1265 | 1366 | 1644 | 3819) => Fault::Refused,
@@ -197,6 +212,21 @@ impl SqlDialect for MySql {
             insert = insert.then(sql!("ON DUPLICATE KEY UPDATE batch = batch"));
         }
         (insert, AddedIds::Marked(batch))
+    }
+
+    /// Only a dirty read sees the mark, since it is not committed.
+    fn completing_sessions<'a>(
+        &self,
+        ids: Arg<'a>,
+        tokens: Arg<'a>,
+    ) -> Option<(&'static str, Sql<'a>)> {
+        let find = sql!(
+            "SELECT DISTINCT completing_session AS session FROM taskwheel_tasks {ById}
+             WHERE id IN ? AND token IN ? AND completing_session IS NOT NULL",
+            ids,
+            tokens,
+        );
+        Some((begin!("READ UNCOMMITTED"), find))
     }
 
     fn or_update(&self, _key: &str, columns: &[&str]) -> Sql<'static> {

@@ -54,6 +54,7 @@ const SQL: DialectSql = DialectSql {
     single_writer: false,
     dedicated_settings: None,
     end_stray_transaction: None,
+    nudges_by_trigger: true,
     keeps_plans: true,
 };
 
@@ -87,13 +88,24 @@ impl SqlDialect for Postgres {
 
     fn fault(&self, error: &dyn DatabaseError) -> Fault {
         match error.code().as_deref() {
-            // These are a serialisation failure, a deadlock, a lock timeout, or a race to a unique value.
-            Some("40001" | "40P01" | "55P03" | "23505") => Fault::Contention,
+            // These are a serialisation failure, a deadlock and a lock timeout.
+            Some("40001" | "40P01" | "55P03") => Fault::Contention,
+            Some("23505") => Fault::Duplicate,
             Some("42P01" | "42883" | "3F000") => Fault::MissingSchema,
             Some("42501") if error.message().contains("row-level security") => Fault::Refused,
             Some(code) if is_about_a_row(code) => Fault::Refused,
             _ => Fault::Other,
         }
+    }
+
+    fn remedy(&self, error: &dyn DatabaseError) -> Option<String> {
+        let table = error.constraint()?.strip_suffix("_pkey")?;
+        matches!(table, "taskwheel_tasks" | "taskwheel_nudges").then(|| {
+            format!(
+                "the sequence of {table} is behind its ids, as after a copy of the rows alone: run \
+                 SELECT setval(pg_get_serial_sequence('{table}', 'id'), MAX(id)) FROM {table}"
+            )
+        })
     }
 
     fn check_server(&self, version: &str) -> Result<(), Error> {
@@ -168,6 +180,23 @@ impl SqlDialect for Postgres {
 
     fn leases_in_use(&self) -> Sql<'static> {
         sql!("taskwheel_leases_in_use()")
+    }
+
+    fn completing_sessions<'a>(
+        &self,
+        _ids: Arg<'a>,
+        tokens: Arg<'a>,
+    ) -> Option<(&'static str, Sql<'a>)> {
+        let find = sql!(
+            "SELECT DISTINCT pid::bigint AS session FROM pg_locks
+             WHERE locktype = 'advisory' AND objsubid = 1 AND ((classid::bigint << 32) | objid::bigint) IN ?",
+            tokens,
+        );
+        Some((SQL.begin, find))
+    }
+
+    fn end_session(&self, session: i64) -> Sql<'static> {
+        sql!("SELECT pg_terminate_backend(?::integer)", session)
     }
 
     /// `width_bucket` finds the id's place in a sorted array by bisection.

@@ -4,9 +4,7 @@ use chrono::Utc;
 use sqlx::error::DatabaseError;
 
 use super::{
-    traits::{
-        AddedIds, DatabaseKind, DialectSql, Fault, Insertion, SqlDialect, from_line, unless_taken,
-    },
+    traits::{AddedIds, DatabaseKind, DialectSql, Fault, Insertion, SqlDialect, unless_taken},
     version::require,
 };
 use crate::{
@@ -38,6 +36,7 @@ const SQL: DialectSql = DialectSql {
     end_stray_transaction: None,
     // A statement that changes many rows keeps an undo log, which would otherwise go to a file.
     dedicated_settings: Some("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096"),
+    nudges_by_trigger: true,
     keeps_plans: false,
 };
 
@@ -63,6 +62,7 @@ impl SqlDialect for Sqlite {
             Now => return self.write_arg(out, Utc::now().into()),
             // A transaction already excludes every other writer.
             Lock | LockOrSkip => "",
+            MarkSessionByLock => "",
             Keyed => "(task_key IS NOT NULL)",
             StepOf => "(",
             InStepsOf => ") / 1000000 /",
@@ -82,12 +82,11 @@ impl SqlDialect for Sqlite {
     }
 
     /// The default's union would be prepared anew for each number of keys.
-    fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
-        let from_line = from_line();
+    fn first_in_line<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
         sql!(
-            "WITH lines (name) AS ?, oldest AS MATERIALIZED (
-                 SELECT (SELECT id {from_line} name ORDER BY id LIMIT 1) AS id, name AS serial_key FROM lines)
-             SELECT * FROM oldest WHERE id IS NOT NULL",
+            "WITH lines (name) AS ? SELECT id, serial_key, status FROM taskwheel_tasks {ById} WHERE id IN (
+                 SELECT (SELECT id FROM taskwheel_tasks {ByLine}
+                     WHERE blocked > 0 AND serial_key = name ORDER BY id LIMIT 1) FROM lines)",
             Arg::list(keys.iter().copied()),
         )
     }

@@ -55,6 +55,8 @@ pub(crate) struct DialectSql {
     pub(crate) dedicated_settings: Option<&'static str>,
     /// Runs on a connection from the pool, which may be in a transaction that nobody knows of.
     pub(crate) end_stray_transaction: Option<&'static str>,
+    /// Whether a trigger leaves the nudge for a task that plain SQL puts in a line.
+    pub(crate) nudges_by_trigger: bool,
     /// Whether a prepared statement keeps a plan that was chosen for the table's size at the time.
     pub(crate) keeps_plans: bool,
 }
@@ -89,6 +91,8 @@ pub(crate) enum Fault {
     Contention,
     /// A constraint or a trigger refused a row. The same write may work without that row.
     Refused,
+    /// A unique index refused a row.
+    Duplicate,
     MissingSchema,
     Other,
 }
@@ -136,12 +140,6 @@ pub(super) fn unless_taken(insert: Sql<'_>) -> (Sql<'_>, AddedIds) {
     (insert.then(ending), AddedIds::Returned)
 }
 
-/// Ends within the `WHERE` that picks the blocked tasks of the serial key that follows.
-pub(super) fn from_line() -> String {
-    sql!("FROM taskwheel_tasks {ByLine} WHERE blocked > 0 AND status = 'pending' AND {LineKey} =")
-        .text
-}
-
 pub(crate) trait SqlDialect: Send + Sync {
     fn sql(&self) -> &'static DialectSql;
 
@@ -157,6 +155,11 @@ pub(crate) trait SqlDialect: Send + Sync {
 
     /// The statement that inserts the tasks whose key is free.
     fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds);
+
+    /// The cause of an error and the way out, if it shows that the database is set up wrongly.
+    fn remedy(&self, _error: &dyn DatabaseError) -> Option<String> {
+        None
+    }
 
     /// The statement as it is sent.
     fn render<'a>(&self, statement: Sql<'a>) -> Sql<'a> {
@@ -205,11 +208,11 @@ pub(crate) trait SqlDialect: Send + Sync {
         self.for_each(query, lookups)
     }
 
-    /// The `id` and the `serial_key` of the oldest blocked task of each key that has one.
-    fn oldest_blocked<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
-        let from_line = from_line();
+    /// The `id`, `serial_key` and `status` of the first task in the line of each key that has one.
+    fn first_in_line<'a>(&self, keys: &[&'a str]) -> Sql<'a> {
         let query = sql!(
-            "SELECT id, serial_key {from_line} ? ORDER BY id LIMIT ?",
+            "SELECT id, serial_key, status FROM taskwheel_tasks {ByLine}
+             WHERE blocked > 0 AND {LineKey} = ? ORDER BY id LIMIT ?",
             LookupField::Name,
             LookupField::Limit,
         );
@@ -233,6 +236,24 @@ pub(crate) trait SqlDialect: Send + Sync {
             "(SELECT DISTINCT COALESCE(lease, 0) AS lease FROM taskwheel_tasks {ByRunning}
               WHERE status = 'processing')"
         )
+    }
+
+    /// How to find each `session` that has completed one of these tasks under one of these tokens,
+    /// and has not committed: the start of a transaction, and a query. SQLite has no sessions.
+    fn completing_sessions<'a>(
+        &self,
+        _ids: Arg<'a>,
+        _tokens: Arg<'a>,
+    ) -> Option<(&'static str, Sql<'a>)> {
+        None
+    }
+
+    /// Ends one of the [`completing_sessions`](Self::completing_sessions).
+    fn end_session(&self, session: i64) -> Sql<'static> {
+        Sql {
+            one_off: true,
+            ..sql!("KILL {session}")
+        }
     }
 
     /// An expression with its own value for each task, in a statement on the tasks' table. Unlike

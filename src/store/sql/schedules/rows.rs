@@ -69,7 +69,7 @@ pub(crate) async fn swap(
         }
         engine.commit(tx).await.map(|()| is_unchanged)
     };
-    engine.retry(swap).await
+    engine.connections.retry_race(swap).await
 }
 
 fn write<'a>(name: &'a str, exists: bool, new: Option<&'a Schedule>) -> Sql<'a> {

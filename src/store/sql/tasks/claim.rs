@@ -5,8 +5,9 @@ use std::{borrow::Cow, collections::HashSet};
 use parking_lot::Mutex;
 
 use super::{
+    lines,
     probe::{PageStarts, Probe, probe},
-    refused, serial,
+    refused,
     take::{KindClaim, take},
 };
 use crate::{
@@ -30,8 +31,9 @@ pub(crate) async fn claim(
     if !found.lease_is_live {
         return Err(Error::Stale);
     }
-    if found.has_nudges {
-        serial::promote(engine).await?;
+    if found.has_nudges || found.has_missing_nudges {
+        let kinds = Vec::from_iter(request.kinds.iter().map(|want| want.kind.as_str()));
+        lines::promote(engine, &kinds, found.has_missing_nudges).await?;
         found = probe(engine, page_starts, request).await?;
     }
     let mut claims = take_around_refusals(engine, request, &mut found).await?;

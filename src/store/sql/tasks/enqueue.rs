@@ -8,7 +8,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 
-use super::serial;
+use super::nudges::{self, Nudge};
 use crate::{
     Enqueued, Error, TaskId,
     store::{
@@ -87,11 +87,7 @@ pub(crate) async fn insert(
     if chunks.len() > 1 {
         session.require_atomic("a batch this large")?;
     }
-    let serial_keys: Vec<_> = tasks
-        .iter()
-        .filter_map(|task| task.serial_key.as_deref())
-        .collect();
-    if !serial_keys.is_empty() {
+    if tasks.iter().any(|task| task.serial_key.is_some()) {
         session.require_atomic("a task with a serial key")?;
     }
     let is_timed = tasks
@@ -106,7 +102,14 @@ pub(crate) async fn insert(
     for chunk in chunks {
         answers.extend(insert_chunk(session, chunk, now).await?);
     }
-    serial::nudge(session, serial_keys).await?;
+    let nudge = |task: &ValidTask| {
+        let nudge = Nudge::new(task.serial_key.as_ref()?, &task.kind);
+        Some(Nudge {
+            due_at: now.map_or(nudge.due_at, |now| task.due.run_at(now)),
+            ..nudge
+        })
+    };
+    nudges::leave(session, tasks.iter().filter_map(nudge).collect()).await?;
 
     let answer = |(place, is_first): (usize, bool)| match answers[place] {
         own if is_first => own,
@@ -145,7 +148,11 @@ async fn insert_chunk(
         }
         find_holders(session, tasks, &taken, &mut answers).await?;
     }
-    let lost = || Error::store("the database neither added a task nor holds its key");
+    let lost = || {
+        Error::store(
+            "the database neither added a task nor holds its key: look for a unique index or a trigger on taskwheel_tasks that is not taskwheel's own",
+        )
+    };
     answers
         .into_iter()
         .map(|answer| answer.ok_or_else(lost))
@@ -254,6 +261,11 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
         ("blocked", serial, |task, _| {
             i64::from(task.serial_key.is_some()).into()
         }),
+        (
+            "continue_on_failure",
+            any(|task| task.continue_on_failure),
+            |task, _| task.continue_on_failure.into(),
+        ),
         (
             "metadata",
             any(|task| !task.metadata.is_empty()),

@@ -5,13 +5,15 @@ mod enqueue;
 mod group;
 mod lease;
 pub(crate) mod limits;
+mod lines;
+mod nudges;
 mod probe;
 mod prune;
 pub(crate) mod records;
 mod recover;
 pub(crate) mod refused;
-mod serial;
 mod settle;
+mod stalled;
 mod take;
 pub(crate) mod write;
 
@@ -20,6 +22,7 @@ pub(crate) use self::{
     enqueue::{enqueue, insert},
     group::GroupCommit,
     lease::{close_lease, open_lease, renew},
+    lines::LineSweep,
     probe::PageStarts,
     prune::prune,
     recover::recover,

@@ -15,7 +15,7 @@ use crate::{
         ClaimRequest, Remaining,
         sql::{
             engine::Engine,
-            text::{Lookup, MAX_LOOKUPS, sql},
+            text::{Lookup, MAX_LOOKUPS, Sql, sql},
         },
     },
     task::{SUSPECT_RECOVERIES, limits::MAX_COUNT},
@@ -50,6 +50,8 @@ pub(super) struct Probe {
     pub(super) now: DateTime<Utc>,
     pub(super) lease_is_live: bool,
     pub(super) has_nudges: bool,
+    /// Whether plain SQL has put a task of these kinds in a line, and left no nudge.
+    pub(super) has_missing_nudges: bool,
     pub(super) has_set_aside: bool,
     /// What each kind of the request has due.
     pub(super) kinds: Vec<DueTasks>,
@@ -135,6 +137,7 @@ async fn read_pages(
     const NUDGES: i64 = -2;
     const KIND: i64 = -3;
     const SET_ASIDE: i64 = -4;
+    const MISSING_NUDGES: i64 = -5;
 
     let lookups = Vec::from_iter(
         starts
@@ -145,7 +148,7 @@ async fn read_pages(
         .connections
         .dialect
         .first_ready(&lookups, recoveries_below(request.suspect));
-    let other_facts = sql!(
+    let mut other_facts = sql!(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
          UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
@@ -153,6 +156,19 @@ async fn read_pages(
              WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
         request.lease,
     );
+    if !engine.connections.dialect.sql().nudges_by_trigger {
+        let kinds = request.kinds.iter().map(|want| (&want.kind).into());
+        // A list would make the statement a one-off.
+        let kinds = Sql::new(vec!["?"; request.kinds.len()].join(","), kinds.collect());
+        let missing = sql!(
+            "UNION ALL SELECT {MISSING_NUDGES}, (SELECT id FROM taskwheel_tasks {ByBlocked}
+                 WHERE status = 'pending' AND blocked > 1 AND kind IN ("
+        );
+        other_facts = other_facts
+            .then(missing)
+            .then(kinds)
+            .then(sql!(") LIMIT 1), NULL, NULL"));
+    }
     let mut pages = vec![Page::new(); starts.len()];
     for row in engine.read(tasks.then(other_facts)).await? {
         let number = row.int("number");
@@ -162,6 +178,7 @@ async fn read_pages(
                 (facts.lease_is_live, facts.now) = (number != 0, row.time("run_at"))
             }
             (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
+            (MISSING_NUDGES, Some(facts)) => facts.has_missing_nudges = number != 0,
             (SET_ASIDE, Some(facts)) => facts.has_set_aside = number != 0,
             (KIND, Some(facts)) if number != 0 => drop(facts.paused.insert(row.text("kind"))),
             (KIND, Some(facts)) => drop(facts.limited.insert(row.text("kind"))),

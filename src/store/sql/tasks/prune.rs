@@ -23,12 +23,13 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
             continue;
         };
         let statuses = if failed {
-            "'failed'"
+            // A failed task that is still blocked holds its line.
+            "('failed') AND blocked + 0 = 0"
         } else {
-            "'succeeded', 'cancelled'"
+            "('succeeded', 'cancelled')"
         };
         let is_old = &sql!(
-            "{FinalStatus} IN ({statuses}) AND finished_at <= {Now} - ?",
+            "{FinalStatus} IN {statuses} AND finished_at <= {Now} - ?",
             period
         );
         let find = sql!(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use crate::{
-    Attempt, Error, Metadata, Origin, TaskId, TaskRecord,
+    Attempt, Error, Metadata, Origin, Status, TaskId, TaskRecord,
     store::{
         LeaseId, Token,
         sql::{
@@ -18,7 +18,7 @@ use crate::{
 
 const COLUMNS: &str = "id, kind, task_key, priority, status, run_at, created_at, started_at, \
     finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, \
-    cancel_requested, serial_key, blocked, metadata, schedule_name, scheduled_for";
+    cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for";
 
 /// The tasks that `rest` picks, which follows `FROM taskwheel_tasks`. Their payloads are empty,
 /// and they have no checkpoint or output: no transition reads those.
@@ -99,7 +99,9 @@ fn record(row: &Row) -> TaskRecord {
         token: row.maybe_int("token").map(Token::new),
         cancel_requested: row.flag("cancel_requested"),
         serial_key: row.maybe_text("serial_key"),
-        blocked: row.flag("blocked"),
+        blocked: row.flag("blocked") && !row.status().is_finished(),
+        holds_line: row.flag("blocked") && row.status() == Status::Failed,
+        continue_on_failure: row.flag("continue_on_failure"),
         metadata: metadata(row),
         origin: origin(row),
         payload: row.maybe_json("payload").unwrap_or_default(),

@@ -1,11 +1,15 @@
 //! Taking back the tasks whose lease is gone.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use super::{
+    lines::LineSweep,
     records::{self, with_ids},
     refused::{self, NOT_SET_ASIDE},
-    write,
+    stalled, write,
 };
 use crate::{
     Error, Status, TaskId,
@@ -18,7 +22,12 @@ use crate::{
     },
 };
 
-pub(crate) async fn recover(engine: &Engine, request: &RecoverRequest) -> Result<Recovered, Error> {
+/// Recovers tasks, and also moves on what else may be stuck: tasks that are set aside, and lines.
+pub(crate) async fn recover(
+    engine: &Engine,
+    line_sweep: &LineSweep,
+    request: &RecoverRequest,
+) -> Result<Recovered, Error> {
     const MISSING: i64 = 0;
     const EXPIRED: i64 = 1;
     const SET_ASIDE: i64 = 2;
@@ -57,7 +66,7 @@ pub(crate) async fn recover(engine: &Engine, request: &RecoverRequest) -> Result
     if !found(SET_ASIDE).is_empty() {
         recovered.ended += refused::retry(engine).await?;
     }
-    Ok(recovered)
+    line_sweep.step(engine).await.map(|()| recovered)
 }
 
 /// Recovers the tasks of those of `leases` that are not in the table, and answers with the new
@@ -110,6 +119,15 @@ async fn recover_some(
     let now = tx.now().await?;
     let recover = |task: &mut write::Locked| rules::recover(task, request.max_recoveries, now);
     let statuses = tasks.iter_mut().map(recover).collect();
+    let mut locked_elsewhere =
+        BTreeSet::from_iter(ids.iter().copied().filter(|_| tasks.len() < limit));
+    for task in &tasks {
+        locked_elsewhere.remove(&task.id);
+    }
     write::save(&mut tx, tasks).await?;
-    engine.commit(tx).await.map(|()| statuses)
+    engine.commit(tx).await?;
+    if !locked_elsewhere.is_empty() {
+        stalled::end_sessions(engine, locked_elsewhere, condition).await;
+    }
+    Ok(statuses)
 }

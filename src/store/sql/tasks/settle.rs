@@ -34,7 +34,7 @@ pub(crate) async fn settle(
         Err(error)
             if !matches!(
                 engine.connections.fault(&error),
-                Some(Fault::Contention | Fault::Refused)
+                Some(Fault::Contention | Fault::Refused | Fault::Duplicate)
             ) =>
         {
             return Err(error);
@@ -84,7 +84,7 @@ async fn succeed_all(engine: &Engine, claims: &[Claim]) -> Result<bool, Error> {
         return Ok(true);
     }
     let mut tx = engine.begin().await?;
-    match write::succeed(&mut tx, claims, None).await? {
+    match write::succeed(&mut tx, claims, None, false).await? {
         true => engine.commit(tx).await.map(|()| true),
         false => tx.rollback().await.map(|()| false),
     }
@@ -146,12 +146,14 @@ async fn abandon(engine: &Engine, tokens: &[Token]) -> Result<(), Error> {
         .map(drop)
 }
 
+/// Saves progress as [`rules::checkpoint`] does, but without reading the task first.
 pub(crate) async fn checkpoint(engine: &Engine, claim: Claim, progress: &str) -> Result<(), Error> {
     let save = || async {
         let mut tx = engine.begin().await?;
         let save = sql!(
-            "UPDATE taskwheel_tasks {ById} SET checkpoint = ? WHERE",
-            progress
+            "UPDATE taskwheel_tasks {ById}
+             SET recoveries = CASE WHEN checkpoint = ? THEN recoveries ELSE 0 END, checkpoint = ? WHERE",
+            progress, progress
         );
         let saved = tx
             .execute(save.then(write::owned(&tx, &[claim])))
@@ -169,8 +171,9 @@ pub(crate) async fn complete(
     session: &mut Session<'_>,
     claim: Claim,
     output: Option<&str>,
+    has_serial_key: bool,
 ) -> Result<(), Error> {
     session.avoid_stale_plans();
-    let is_owned = write::succeed(session, &[claim], output).await?;
+    let is_owned = write::succeed(session, &[claim], output, has_serial_key).await?;
     is_owned.then_some(()).ok_or(Error::Stale)
 }

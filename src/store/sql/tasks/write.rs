@@ -5,8 +5,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
+    nudges::{self, Nudge},
     records::{self, with_ids},
-    serial,
 };
 use crate::{
     Error, Status, TaskId, TaskRecord,
@@ -70,7 +70,9 @@ const COLUMNS: &[(&str, Cell)] = &[
     ("lease", |task| task.lease.into()),
     ("token", |task| task.token.into()),
     ("cancel_requested", |task| task.cancel_requested.into()),
-    ("blocked", |task| i64::from(task.blocked).into()),
+    ("blocked", |task| {
+        i64::from(task.blocked || task.holds_line).into()
+    }),
     ("output", |task| task.output.as_ref().into()),
 ];
 
@@ -127,22 +129,38 @@ pub(super) async fn delete_finished(
 
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
+///
+/// `all_in_lines` says that every task is known to have a serial key.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
     claims: &[Claim],
     output: Option<&str>,
+    all_in_lines: bool,
 ) -> Result<bool, Error> {
+    // A caller's session is marked, so that recovery can end it if the caller stalls.
+    let (mark_in_row, mark_by_lock) = match session.is_borrowed() {
+        true => (sql!("{MarkSessionInRow}"), sql!("{MarkSessionByLock}")),
+        false => Default::default(),
+    };
     let update = sql!(
         "UPDATE taskwheel_tasks {ById}
          SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE, output = ?,
-             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END
-         WHERE",
+             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END",
         output,
     );
-    let update = update.then(owned(session, claims));
-    // Nothing follows from the success of a task that is in no line, so it needs only this.
-    let plain = update.clone().then(sql!("AND serial_key IS NULL"));
-    let left = claims.len() - session.execute(plain).await?.rows;
+    let update = update
+        .then(mark_in_row)
+        .then(sql!("WHERE"))
+        .then(owned(session, claims));
+    let mut left = claims.len();
+    if !all_in_lines {
+        // Nothing follows from the success of a task that is in no line, so it needs only this.
+        let plain = update.clone().then(sql!("AND serial_key IS NULL"));
+        left -= session
+            .execute(plain.then(mark_by_lock.clone()))
+            .await?
+            .rows;
+    }
     if left == 0 {
         return Ok(true);
     }
@@ -152,7 +170,7 @@ pub(super) async fn succeed(
         let is_stale = records::load(session, in_lines).await?.is_empty();
         return if is_stale { Ok(false) } else { Err(refusal) };
     }
-    if session.execute(update).await?.rows < left {
+    if session.execute(update.then(mark_by_lock)).await?.rows < left {
         return Ok(false);
     }
     let tasks = records::load(session, in_lines).await?;
@@ -183,6 +201,6 @@ async fn follow_up(tx: &mut Session<'_>, tasks: Vec<&TaskRecord>) -> Result<(), 
             tx.wake_kind(&task.kind);
         }
     }
-    let lines = tasks.iter().filter_map(|task| task.serial_key.as_deref());
-    serial::nudge(tx, lines.collect()).await
+    let nudge = |task: &&TaskRecord| Some(Nudge::new(task.serial_key.as_ref()?, &task.kind));
+    nudges::leave(tx, tasks.iter().filter_map(nudge).collect()).await
 }

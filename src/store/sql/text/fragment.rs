@@ -36,6 +36,10 @@ fragments! {
     /// `{StepOf} time {InStepsOf} seconds` is the number of whole steps from 1970 to that time.
     StepOf = "FLOOR(date_part('epoch',",
     InStepsOf = "))::BIGINT /",
+    /// Ends the assignments of a success, where the task's row names the session that wrote it.
+    MarkSessionInRow = "",
+    /// Ends the statement of a success, where a lock on the token names the session that wrote it.
+    MarkSessionByLock = "RETURNING pg_advisory_xact_lock_shared(token)",
     DeleteTasksWhere = "DELETE FROM taskwheel_tasks WHERE",
     DeleteNudgesWhere = "DELETE FROM taskwheel_nudges WHERE",
 
@@ -68,6 +72,7 @@ fragments! {
     ByLive = "",
     ByLine = "",
     ByHead = "",
+    ByNudgeKind = "",
 }
 
 impl Fragment {

@@ -11,4 +11,18 @@ CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
     tried_at DATETIME(6) NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
+-- `completing_session` is the connection that called `complete_in`, which recovery ends if it stalls.
+-- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure'
+ALTER TABLE taskwheel_tasks ADD COLUMN continue_on_failure BOOLEAN, ADD COLUMN completing_session BIGINT;
+
+-- When many nudges wait, a consumer takes those that are due for its own kinds first.
+-- Done if: SHOW COLUMNS FROM taskwheel_nudges LIKE 'kind'
+ALTER TABLE taskwheel_nudges ADD COLUMN kind VARCHAR(128), ADD COLUMN due_at DATETIME(6);
+
+-- Done if: SHOW INDEX FROM taskwheel_nudges WHERE Key_name = 'taskwheel_nudges_kind'
+CREATE INDEX taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
+
+-- A task that plain SQL inserts with a serial key joins the end of its line. The 2 says that it has no nudge yet.
+ALTER TABLE taskwheel_tasks ALTER COLUMN blocked SET DEFAULT (IF(serial_key IS NULL OR finished_at IS NOT NULL, 0, 2));
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON DUPLICATE KEY UPDATE version = version;

@@ -10,4 +10,28 @@ CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
     tried_at TIMESTAMPTZ NOT NULL
 );
 
+ALTER TABLE taskwheel_tasks ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN;
+
+-- When many nudges wait, a consumer takes those that are due for its own kinds first.
+ALTER TABLE taskwheel_nudges ADD COLUMN IF NOT EXISTS kind TEXT COLLATE "C", ADD COLUMN IF NOT EXISTS due_at TIMESTAMPTZ;
+
+CREATE INDEX IF NOT EXISTS taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
+
+-- A task that plain SQL inserts with a serial key joins the end of its line. The nudge is only a hint,
+-- so a role that may insert nothing but tasks leaves none.
+CREATE OR REPLACE FUNCTION taskwheel_join_line() RETURNS TRIGGER LANGUAGE plpgsql
+AS $$ DECLARE nudges TEXT := quote_ident(TG_TABLE_SCHEMA) || '.taskwheel_nudges'; BEGIN
+    NEW.blocked := 1;
+    IF has_table_privilege(nudges, 'INSERT') THEN
+        EXECUTE 'INSERT INTO ' || nudges || ' (serial_key, kind, due_at) VALUES ($1, $2, $3)'
+            USING NEW.serial_key, NEW.kind, NEW.run_at;
+    END IF;
+    RETURN NEW;
+END $$;
+
+DROP TRIGGER IF EXISTS taskwheel_join_line ON taskwheel_tasks;
+CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW
+    WHEN (NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending')
+    EXECUTE FUNCTION taskwheel_join_line();
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -11,4 +11,31 @@ CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
     tried_at INTEGER NOT NULL
 ) STRICT;
 
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'continue_on_failure'
+ALTER TABLE taskwheel_tasks ADD COLUMN continue_on_failure INTEGER;
+
+-- When many nudges wait, a consumer takes those that are due for its own kinds first.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'kind'
+ALTER TABLE taskwheel_nudges ADD COLUMN kind TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'due_at'
+ALTER TABLE taskwheel_nudges ADD COLUMN due_at INTEGER;
+
+CREATE INDEX IF NOT EXISTS taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
+
+-- The trigger below acts only after the insert, which a unique index would refuse. With one writer,
+-- no two transactions can pick different heads, so the index need not be unique.
+-- Done if: SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique"
+DROP INDEX IF EXISTS taskwheel_tasks_head;
+CREATE INDEX taskwheel_tasks_head ON taskwheel_tasks (serial_key)
+    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+
+-- A task that plain SQL inserts with a serial key joins the end of its line.
+CREATE TRIGGER IF NOT EXISTS taskwheel_join_line AFTER INSERT ON taskwheel_tasks
+    WHEN NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending'
+BEGIN
+    UPDATE taskwheel_tasks SET blocked = 1 WHERE id = NEW.id;
+    INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (NEW.serial_key, NEW.kind, NEW.run_at);
+END;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
