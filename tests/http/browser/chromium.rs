@@ -127,6 +127,57 @@ impl Chromium {
         );
     }
 
+    /// Replaces the text of the form's field with this name, by typing.
+    #[track_caller]
+    pub(super) fn fill(&self, name: &str, text: &str) {
+        self.eval(&format!(
+            "($('[name={name}]').focus(), document.activeElement.select())"
+        ));
+        self.press(text);
+    }
+
+    /// Clicks a link or a button, and waits for the next page to say `text`.
+    #[track_caller]
+    pub(super) fn click(&self, selector: &str, text: &str) {
+        self.click_repeatedly(selector, 1, text);
+    }
+
+    #[track_caller]
+    pub(super) fn double_click(&self, selector: &str, text: &str) {
+        self.click_repeatedly(selector, 2, text);
+    }
+
+    #[track_caller]
+    fn click_repeatedly(&self, selector: &str, clicks: usize, text: &str) {
+        let element = format!("$({})", json!(selector));
+        self.eval(&format!("{element}.scrollIntoView({{block: 'center'}})"));
+        let click = [
+            json!({"type": "pause", "duration": 100}),
+            json!({"type": "pointerDown", "button": 0}),
+            json!({"type": "pointerUp", "button": 0}),
+        ];
+        let mut actions =
+            vec![json!({"type": "pointerMove", "origin": self.eval(&element), "x": 0, "y": 0})];
+        actions.extend(click.iter().cycle().take(click.len() * clicks).cloned());
+        let mouse = json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]});
+        self.navigate_by(|| drop(self.call("/actions", mouse)), text);
+    }
+
+    /// Does something that leads to another page, and waits for that page to say `text`.
+    #[track_caller]
+    pub(super) fn navigate_by(&self, act: impl FnOnce(), text: &str) {
+        self.eval("window.isOld = true");
+        act();
+        self.until("!window.isOld");
+        self.until_it_says(text);
+    }
+
+    /// Presses Back, and waits until the page has been loaded again.
+    #[track_caller]
+    pub(super) fn back(&self) {
+        self.navigate_by(|| drop(self.call("/back", json!({}))), "");
+    }
+
     pub(super) fn resize(&self, width: u32, height: u32) {
         let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600});
         self.devtools("Emulation.setDeviceMetricsOverride", size);

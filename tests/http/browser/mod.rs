@@ -1,8 +1,10 @@
 //! The dashboard in real Chromium, always under a prefix.
 
+mod access;
 mod appearance;
 mod chromium;
 mod safety;
+mod sharing;
 mod shop;
 mod working;
 

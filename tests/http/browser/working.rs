@@ -29,10 +29,7 @@ async fn start(store: &MemoryStore, page: &str) -> Chromium {
 #[track_caller]
 fn follow(browser: &Chromium, selector: &str, text: &str) {
     browser.tab_to(selector);
-    browser.eval("window.isOld = true");
-    browser.press(ENTER);
-    browser.until("!window.isOld");
-    browser.until_it_says(text);
+    browser.navigate_by(|| browser.press(ENTER), text);
 }
 
 #[tokio::test(flavor = "multi_thread")]
