@@ -78,6 +78,24 @@ impl Error {
         }
     }
 
+    /// Whether the database ended a transaction to resolve a deadlock or a serialisation failure.
+    /// The remedy is to run the whole transaction again.
+    ///
+    /// The stores retry their own transactions, so this comes from `enqueue_in` and the like. To
+    /// ask the same of your own statement's `sqlx::Error`, wrap it with [`Error::store`].
+    pub fn is_deadlock(&self) -> bool {
+        match self {
+            #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+            Self::Store(cause) => {
+                let cause = cause.downcast_ref::<sqlx::Error>();
+                let code = cause.and_then(|cause| cause.as_database_error()?.code());
+                // The first two are SQLSTATEs, and the last is SQLITE_BUSY_SNAPSHOT.
+                matches!(code.as_deref(), Some("40001" | "40P01" | "517"))
+            }
+            _ => false,
+        }
+    }
+
     /// Whether a loop that meets it before any work should return it, in place of retrying.
     pub(crate) fn is_fatal_at_start(&self) -> bool {
         matches!(self, Self::Setup(_) | Self::Schema(_))

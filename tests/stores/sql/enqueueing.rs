@@ -191,7 +191,9 @@ async fn a_deadlock_is_returned_and_never_retried(database: &Database) {
         .0
         .xor(errors.1)
         .expect("one of the two is the victim");
-    assert_says(error.to_string().to_lowercase(), &["deadlock"]);
+    assert!(error.is_deadlock(), "{error}");
+    let refused = store.enqueue(task("")).await.unwrap_err();
+    assert!(!refused.is_deadlock() && !Error::store(sqlx::Error::PoolClosed).is_deadlock());
     assert_eq!(
         sql(&store, "SELECT COUNT(*) FROM taskwheel_tasks").await,
         ["2"]
