@@ -1,6 +1,8 @@
 //! The database that a command works on.
 
 use taskwheel::{AnyStore, Error, Operations};
+use tracing::{Level, Subscriber, instrument::WithSubscriber};
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use crate::{
     failure::{Failure, Outcome},
@@ -27,7 +29,9 @@ impl Database {
 
     /// For a command that works on what exists. It creates and migrates nothing.
     pub(crate) async fn open(&mut self) -> Outcome<AnyStore> {
-        let store = AnyStore::open(self.url()?).await?;
+        let store = AnyStore::open(self.url()?)
+            .with_subscriber(warnings())
+            .await?;
         Ok(self.opened.insert(store).clone())
     }
 
@@ -62,7 +66,7 @@ impl Database {
     async fn open_if_current(&self) -> Outcome<Option<AnyStore>> {
         let url = self.url()?;
         let is_file = url.to_ascii_lowercase().starts_with("sqlite:");
-        match AnyStore::open(url).await {
+        match AnyStore::open(url).with_subscriber(warnings()).await {
             Err(error) if is_file || matches!(error, Error::Schema(_)) => Ok(None),
             current => Ok(Some(current?)),
         }
@@ -79,6 +83,15 @@ impl Database {
         output::note("taskwheel's tables were missing, and have been created");
         Ok(store)
     }
+}
+
+/// Prints what the library warns of while it connects, such as an unknown option in the URL.
+fn warnings() -> impl Subscriber + Send + Sync {
+    let lines = fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    let ours = Targets::new().with_target("taskwheel", Level::WARN);
+    tracing_subscriber::registry()
+        .with(ours)
+        .with(lines.without_time().with_target(false))
 }
 
 /// Operations on the store's tasks and its schedules.

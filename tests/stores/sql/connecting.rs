@@ -1,5 +1,7 @@
 //! URLs and logins, right and wrong.
 
+mod urls;
+
 use std::net::TcpListener;
 
 use taskwheel::{Error, MySqlStore, PostgresStore};

@@ -5,8 +5,8 @@ use std::{any::Any, fmt};
 use sqlx::Pool;
 
 use super::{
-    connect::with_scheme,
     store::{SqlDatabase, SqlStore},
+    url::{unknown_scheme, with_scheme},
 };
 use crate::{Error, store::sql::driver::Driver};
 
@@ -42,7 +42,7 @@ macro_rules! by_scheme {
                 return $body;
             }
         )+
-        Err(unknown_scheme())
+        Err(unknown_scheme($url))
     }};
 }
 
@@ -117,14 +117,6 @@ databases!("sqlite" => Sqlite, "postgres" => Postgres, "mysql" => MySql);
 
 fn is_for<DB: Driver>(url: &str) -> bool {
     with_scheme(url, DB::SCHEMES).is_some()
-}
-
-fn unknown_scheme() -> Error {
-    Error::invalid(
-        "url",
-        "it must start with `postgres://`, `mysql://` or `sqlite:`, and taskwheel must be built \
-         with the feature of that name",
-    )
 }
 
 /// Leaves the pool out, since its options hold the password.

@@ -5,7 +5,10 @@ use std::time::Duration;
 use sqlx::{ConnectOptions as _, Connection, Pool};
 use tokio::time::timeout;
 
-use super::store::{SqlDatabase, SqlStore};
+use super::{
+    store::{SqlDatabase, SqlStore},
+    url::{keep_known_options, with_scheme, wrong_scheme},
+};
 use crate::{
     Error,
     store::sql::{
@@ -64,8 +67,9 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     pub(super) async fn open_pool(url: &str, create: bool) -> Result<Self, Error> {
         let (name, schemes) = (DB::DIALECT.sql().name, DB::SCHEMES);
         let url = with_scheme(url, schemes).ok_or_else(|| {
-            Error::invalid("url", format!("a {name} URL starts with `{}:`", schemes[0]))
+            wrong_scheme(url, &format!("a {name} URL starts with `{}:`", schemes[0]))
         })?;
+        let url = keep_known_options(&url, DB::DIALECT.sql().kind)?;
         let options = DB::options(&url, create).map_err(|error| {
             let advice = "write special characters in a password as %XX";
             Error::invalid("url", format!("{error}; {advice}"))
@@ -92,13 +96,4 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         // Switching a new SQLite file to WAL fails if another process is doing the same.
         self.engine.retry(connect).await
     }
-}
-
-/// The URL without the space around it and with `schemes[0]`, if it has one of `schemes`.
-pub(super) fn with_scheme(url: &str, schemes: &[&str]) -> Option<String> {
-    let (scheme, rest) = url.trim().split_once(':')?;
-    let is_known = schemes
-        .iter()
-        .any(|known| scheme.eq_ignore_ascii_case(known));
-    is_known.then(|| format!("{}:{rest}", schemes[0]))
 }

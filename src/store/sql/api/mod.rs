@@ -7,6 +7,7 @@ mod store;
 mod task_admin;
 mod task_store;
 mod transaction;
+mod url;
 
 pub use self::{
     any::{AnyPool, AnyStore, connect},
