@@ -28,6 +28,7 @@ mod schedules;
 mod soak;
 mod starting;
 mod stopping;
+mod tls;
 mod upgrading;
 
 use self::{

@@ -1,6 +1,9 @@
 //! A database that no other test uses, so that it may be stopped, crashed or reconfigured.
 
-use std::process::Stdio;
+use std::{
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -18,11 +21,17 @@ pub(crate) struct OwnServer {
 
 impl OwnServer {
     pub(crate) async fn start(server: Server) -> Self {
+        Self::start_with(server, &[]).await
+    }
+
+    /// Passes `options` to `with-databases`.
+    pub(crate) async fn start_with(server: Server, options: &[&str]) -> Self {
         let name = format!("{server:?}").to_uppercase();
         let url = format!("TASKWHEEL_{name}_URL");
         let tell = format!("echo ${url} $TASKWHEEL_{name}_CONTROL; cat");
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-databases");
         let mut script = std::process::Command::new(script)
+            .args(options)
             .args(["--only", &name, "sh", "-c", &tell])
             .env_remove(url)
             .stdin(Stdio::piped())
@@ -42,6 +51,11 @@ impl OwnServer {
 
     pub(crate) fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The certificate of a server that was started with `--tls`.
+    pub(crate) fn certificate(&self) -> PathBuf {
+        Path::new(&self.control).with_file_name("certificate.pem")
     }
 
     /// `stop`, `crash` or `start`.
