@@ -165,7 +165,7 @@ pub use self::{
         Trouble,
     },
     redaction::Redaction,
-    schedule::{Misfire, Overlap, Schedule, ScheduleSource},
+    schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleSource},
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
     task::{Attempt, Enqueued, Metadata, NewTask, Origin, Status, TaskId, TaskRecord},

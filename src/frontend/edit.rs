@@ -1,11 +1,9 @@
 //! Changing some fields of a schedule, and checking the result.
 
-use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::{Error, Operations, Schedule, store::Fire};
+use crate::{Error, Operations, Schedule};
 
 /// `None` keeps a setting, and `Some(None)` restores its default.
 type Setting<T> = Option<Option<T>>;
@@ -72,13 +70,11 @@ pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     T::deserialize(deserializer).map(Some)
 }
 
-/// The next five fires, if both the store and this process's scheduler would accept `schedule`.
-pub fn next_fires(
+/// `schedule`, ready to be saved, if the store and the schedulers that read it would accept it.
+pub async fn check_schedule(
     operations: &Operations,
-    schedule: &Schedule,
-    now: DateTime<Utc>,
-) -> Result<Vec<DateTime<Tz>>, Error> {
-    schedule.validate()?;
-    Fire::of(schedule, &operations.store().capabilities())?;
-    Ok(operations.fires_after(schedule, now)?.take(5).collect())
+    schedule: Schedule,
+) -> Result<Schedule, Error> {
+    let (defaults, _) = operations.check_against_store(&schedule).await?;
+    Ok(schedule.with_default_dialect(defaults.dialect))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{Error, KindLimits, TaskAdmin};
+use crate::{Error, KindLimits, TaskAdmin, store::KindChange, word::parse_word};
 
 /// A kind's limits, beside what they bear on.
 #[derive(Debug, Default, Serialize)]
@@ -13,8 +13,41 @@ pub struct KindRow {
     pub paused: bool,
     #[serde(flatten)]
     pub limits: KindLimits,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared: Option<KindLimits>,
     pub processing: u64,
     pub consumers: u64,
+}
+
+impl KindRow {
+    /// The code's limits, if an operator's differ from them.
+    pub fn overridden(&self) -> Option<KindLimits> {
+        self.declared.filter(|declared| *declared != self.limits)
+    }
+}
+
+/// Hands back to the code the limits of `kind` that are named in `fields`, or both if none is.
+pub async fn restoring_limits(
+    store: &dyn TaskAdmin,
+    kind: &str,
+    fields: &[&str],
+) -> Result<KindChange, Error> {
+    type Restore = fn(KindChange) -> KindChange;
+    const LIMITS: [(&str, Restore); 2] = [
+        ("concurrency", KindChange::restore_concurrency),
+        ("rate", KindChange::restore_rate),
+    ];
+    let parse = |name: &&str| parse_word("field", name, &LIMITS, |(name, _)| name);
+    let limits: Vec<_> = match fields {
+        [] => LIMITS.into(),
+        fields => fields.iter().map(parse).collect::<Result<_, _>>()?,
+    };
+    if store.kind_state(kind).await?.declared.is_none() {
+        let message = format!("no code has declared limits for {kind:?}");
+        return Err(Error::Conflict(message));
+    }
+    let restores = limits.into_iter().map(|(_, restore)| restore);
+    Ok(restores.fold(KindChange::new(kind), |change, restore| restore(change)))
 }
 
 /// The rows, by kind.
@@ -22,7 +55,7 @@ pub async fn every_kind(store: &dyn TaskAdmin) -> Result<Vec<KindRow>, Error> {
     let mut kinds = BTreeMap::<_, KindRow>::new();
     for state in store.kinds().await? {
         let row = kinds.entry(state.kind).or_default();
-        (row.paused, row.limits) = (state.paused, state.limits);
+        (row.paused, row.limits, row.declared) = (state.paused, state.limits, state.declared);
     }
     for counts in store.statistics().await?.kinds {
         kinds.entry(counts.kind).or_default().processing = counts.processing;

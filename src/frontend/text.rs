@@ -68,6 +68,11 @@ pub fn or_blank(setting: Option<impl ToString>) -> String {
     setting.map(|value| value.to_string()).unwrap_or_default()
 }
 
+/// The text of a schedule's field, in which blank stands for the default.
+pub fn or_default(field: &str) -> &str {
+    if field.is_empty() { "(default)" } else { field }
+}
+
 /// The start of a long message, for a row of a table.
 pub fn excerpt(message: &str) -> String {
     cut(message, 160)

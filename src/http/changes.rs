@@ -6,13 +6,14 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use chrono::Utc;
 use tracing::field::display;
 
 use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
     Error, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter, TaskId, TaskRecord,
-    frontend::{RunNow, change_all, change_one, change_selected, next_fires, version},
+    frontend::{
+        RunNow, change_all, change_one, change_selected, check_schedule, restoring_limits, version,
+    },
     store::{Action, KindChange},
 };
 
@@ -75,20 +76,21 @@ impl Changes {
         self.log("change_kind", format_args!("{change:?}"), result.map(drop))
     }
 
+    /// Hands the named limits, or both if none is named, back to the code.
+    pub(super) async fn restore_limits(&self, kind: &str, fields: &[&str]) -> Result<(), Failure> {
+        self.kind(restoring_limits(self.app.store(), kind, fields).await?)
+            .await
+    }
+
     pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
         let store = self.schedule_store()?;
         let schedule = unmask(schedule, None, &self.app.redaction)?;
-        next_fires(&self.app.operations, &schedule, Utc::now())?;
-        let added = store.declare(schedule.clone()).await;
-        if matches!(added, Ok(false)) {
-            let message = format!("the schedule {:?} exists already", schedule.name());
-            return Err(Failure::new(StatusCode::CONFLICT, message).about("name"));
+        let schedule = check_schedule(&self.app.operations, schedule).await?;
+        let subject = format!("{schedule:?}");
+        match store.create_schedule(schedule).await {
+            Err(taken @ Error::Conflict(_)) => Err(Failure::from(taken).about("name")),
+            result => self.log("create_schedule", subject, result),
         }
-        self.log(
-            "create_schedule",
-            format_args!("{schedule:?}"),
-            added.map(drop),
-        )
     }
 
     /// Applies `edit` to the schedule `name`, if that is still at the `seen` [`version`].
@@ -105,7 +107,7 @@ impl Changes {
             return Err(Failure::new(StatusCode::CONFLICT, message).about("version"));
         }
         let new = unmask(edit(&current), Some(&current), &self.app.redaction)?;
-        next_fires(&self.app.operations, &new, Utc::now())?;
+        let new = check_schedule(&self.app.operations, new).await?;
         let result = store.replace_schedule(&current, new.clone()).await;
         let fields = differing_fields(&current, &new).join(", ");
         let subject = format!("[{fields}] of {current:?}, to {new:?}");
@@ -119,6 +121,25 @@ impl Changes {
             false => ("resume_schedule", store.resume_schedule(name).await),
         };
         self.log(change, name, result)
+    }
+
+    /// Hands the named fields, or all if none is named, back to the code.
+    pub(super) async fn restore_schedule(
+        &self,
+        name: &str,
+        fields: &[&str],
+    ) -> Result<(), Failure> {
+        let result = self.schedule_store()?.restore_schedule(name, fields).await;
+        self.log(
+            "restore_schedule",
+            format_args!("{fields:?} of {name:?}"),
+            result,
+        )
+    }
+
+    pub(super) async fn reset_schedule(&self, name: &str) -> Result<u64, Failure> {
+        let result = self.app.operations.reset_schedule(name).await;
+        self.log("reset_schedule", name, result)
     }
 
     pub(super) async fn delete_schedule(&self, name: &str) -> Result<(), Failure> {

@@ -33,6 +33,19 @@ pub(super) struct Name(pub(super) String);
 /// The route's `{id}`.
 pub(super) struct Id(pub(super) TaskId);
 
+/// The parameter `fields`, which is a list with commas. If it is absent, all fields are meant.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Fields {
+    fields: Option<String>,
+}
+
+impl Fields {
+    pub(super) fn names(&self) -> Vec<&str> {
+        self.fields.iter().flat_map(|it| it.split(',')).collect()
+    }
+}
+
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Failure;
 

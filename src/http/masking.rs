@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    Diagnosis, Error, Explanation, Health, Page, Redaction, Schedule, ScheduleReport, ScheduleRun,
-    TaskRecord, TaskSummary,
+    Diagnosis, Error, Explanation, Finding, Health, Page, Redaction, Schedule, ScheduleReport,
+    ScheduleRun, TaskRecord, TaskSummary,
     redaction::replace,
     task::{json, limits::PAYLOAD_BYTES},
 };
@@ -74,9 +74,13 @@ impl Mask for Explanation {
 
 impl Mask for Diagnosis {
     fn mask(&mut self, rule: &Redaction) {
-        for finding in &mut self.findings {
-            finding.message.mask(rule);
-        }
+        self.findings.mask(rule);
+    }
+}
+
+impl Mask for Finding {
+    fn mask(&mut self, rule: &Redaction) {
+        self.message.mask(rule);
     }
 }
 
@@ -99,7 +103,9 @@ impl Mask for Schedule {
 impl Mask for ScheduleReport {
     fn mask(&mut self, rule: &Redaction) {
         self.schedule.mask(rule);
+        self.declared.mask(rule);
         self.last_run.mask(rule);
+        self.findings.mask(rule);
     }
 }
 

@@ -18,7 +18,10 @@ use chrono::{DateTime, Utc};
 
 pub use self::auth::{Access, Auth, Operator};
 use self::masking::Mask;
-use crate::{Error, Operations, Redaction, ScheduleStore, TaskAdmin};
+use crate::{Error, Operations, Redaction, ScheduleSource, ScheduleStore, TaskAdmin};
+
+/// How many of a schedule's next fires a preview shows.
+const PREVIEWED_FIRES: usize = 5;
 
 /// Builds the router of the JSON API, the dashboard and `/health`.
 ///
@@ -85,10 +88,29 @@ impl AdminRouter {
         }
     }
 
-    /// Makes `store` the source of the schedules, and lets operators edit them.
+    /// Lets operators edit the schedules in `store`, and lists them unless the operations have a
+    /// [source](Operations::source) of their own.
+    ///
+    /// If that source's [id](ScheduleSource::source_id) is not the store's, an edit would change
+    /// other rows than those listed. The schedules then stay read-only, and an error is logged.
     pub fn schedule_store(mut self, store: impl ScheduleStore) -> Self {
         let store = Arc::new(store);
-        self.app.operations = self.app.operations.source(store.clone());
+        match self
+            .app
+            .operations
+            .given_source()
+            .map(ScheduleSource::source_id)
+        {
+            None => self.app.operations = self.app.operations.source(store.clone()),
+            Some(id) if id == store.source_id() => {}
+            Some(_) => {
+                tracing::error!(
+                    "the schedules stay read-only: `AdminRouter::schedule_store` was given another \
+                     source than `Operations::source`"
+                );
+                return self;
+            }
+        }
         self.app.schedule_store = Some(store);
         self
     }

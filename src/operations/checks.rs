@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use super::{Finding, ScheduleReport, Trouble, snapshot::Snapshot};
+use super::{Finding, Trouble, snapshot::Snapshot};
 use crate::{
     Health, Statistics, TaskSummary,
     health::LEASE,
@@ -175,7 +175,7 @@ fn holder(task: &TaskSummary) -> &str {
     task.consumer.as_deref().unwrap_or("an unknown consumer")
 }
 
-/// Invalid schedules are left to [`of_schedule`], which needs no scheduler's handle.
+/// Invalid schedules are left to the schedules' reports, which need no scheduler's handle.
 pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
     let stuck = |problem| {
         Finding::new(
@@ -200,30 +200,6 @@ pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
         .iter()
         .map(stuck)
         .chain(lost_leases.map(ran_twice))
-}
-
-pub(super) fn of_schedule(report: &ScheduleReport) -> Option<Finding> {
-    let name = report.schedule.name();
-    let finding = match (&report.error, report.overdue) {
-        (Some(error), _) => Finding::new(
-            Trouble::InvalidSchedule,
-            format!("{name:?} does not fire: {error}"),
-            "Mend the schedule. It starts again by itself.",
-        ),
-        (None, Some(overdue)) => Finding::new(
-            Trouble::Stuck,
-            format!(
-                "the schedule {name:?} should have fired {} ago",
-                readable(overdue)
-            ),
-            "Run a `DynamicScheduler` on its source, or read the health of the one that runs.",
-        ),
-        (None, None) => return None,
-    };
-    Some(Finding {
-        schedule: Some(name.to_owned()),
-        ..finding
-    })
 }
 
 pub(super) fn of_source(error: &crate::Error) -> Finding {

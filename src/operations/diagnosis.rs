@@ -62,7 +62,7 @@ impl Operations {
         let mut findings: Vec<_> = observations.findings().collect();
         findings.extend(checks::of_health(&self.health()));
         match self.list_schedules(None).await {
-            Ok(reports) => findings.extend(reports.iter().filter_map(checks::of_schedule)),
+            Ok(reports) => findings.extend(reports.into_iter().flat_map(|it| it.findings)),
             Err(error) => findings.push(checks::of_source(&error)),
         }
         findings.sort_by_key(|finding| finding.trouble);

@@ -53,7 +53,7 @@ impl fmt::Display for Finding {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Trouble {
-    /// Tasks are due, and their kind is paused or has no live consumer.
+    /// Tasks are due, and their kind is paused or has no live consumer. Or a schedule's kind has none.
     NotConsumed,
     /// A process lives, but does no work.
     Stuck,
@@ -65,6 +65,15 @@ pub enum Trouble {
     RanTwice,
     /// A schedule has a mistake, and does not fire.
     InvalidSchedule,
+    /// A valid schedule does not fire: no live scheduler reads it, it has fired ahead of the
+    /// store's clock, or the store refuses its fire.
+    NotFiring,
+    /// The latest runs of a schedule all failed.
+    FailingSchedule,
+    /// A schedule is making up missed instants, and is far behind.
+    CatchingUp,
+    /// The schedulers that read a schedule have different default zones or dialects.
+    DefaultsDiffer,
 }
 
 impl fmt::Display for Trouble {
@@ -76,6 +85,10 @@ impl fmt::Display for Trouble {
             Self::Backlog => "The backlog grows",
             Self::RanTwice => "A task may have run twice",
             Self::InvalidSchedule => "A schedule is invalid",
+            Self::NotFiring => "A schedule does not fire",
+            Self::FailingSchedule => "A schedule keeps failing",
+            Self::CatchingUp => "A schedule is catching up",
+            Self::DefaultsDiffer => "Schedulers differ on their defaults",
         })
     }
 }

@@ -7,6 +7,7 @@ mod diagnosis;
 mod explanation;
 mod finding;
 mod history;
+mod schedule_checks;
 mod schedules;
 mod snapshot;
 mod waiting;
@@ -44,7 +45,7 @@ use crate::{ConsumerHandle, Health, ScheduleSource, SchedulerHandle, TaskAdmin};
 #[must_use]
 pub struct Operations {
     store: Arc<dyn TaskAdmin>,
-    source: Arc<dyn ScheduleSource>,
+    source: Option<Arc<dyn ScheduleSource>>,
     consumers: Vec<ConsumerHandle>,
     scheduler: Option<SchedulerHandle>,
     max_due_age: Duration,
@@ -57,7 +58,7 @@ impl Operations {
     pub fn new(store: impl TaskAdmin) -> Self {
         Self {
             store: Arc::new(store),
-            source: Arc::new(Vec::new()),
+            source: None,
             consumers: Vec::new(),
             scheduler: None,
             max_due_age: Duration::from_secs(5 * 60),
@@ -68,7 +69,7 @@ impl Operations {
 
     /// Reads the schedules from `source`, which may be the store itself.
     pub fn source(mut self, source: impl ScheduleSource) -> Self {
-        self.source = Arc::new(source);
+        self.source = Some(Arc::new(source));
         self
     }
 
@@ -78,8 +79,7 @@ impl Operations {
         self
     }
 
-    /// Gives it this process's scheduler, whose health then counts, and whose default zone and
-    /// dialect then apply.
+    /// Gives it this process's scheduler, whose health then counts, and which can be refreshed.
     pub fn scheduler(mut self, handle: SchedulerHandle) -> Self {
         self.scheduler = Some(handle);
         self
@@ -102,6 +102,11 @@ impl Operations {
     /// The store.
     pub fn store(&self) -> &dyn TaskAdmin {
         &*self.store
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn given_source(&self) -> Option<&dyn ScheduleSource> {
+        self.source.as_deref()
     }
 
     #[cfg(feature = "http")]

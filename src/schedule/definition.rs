@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use crate::{
-    Error,
+    Dialect, Error,
     task::{json, limits::PAYLOAD_BYTES, shape::as_stored},
 };
 
@@ -45,7 +45,24 @@ pub struct Schedule {
     /// A field and what is wrong with it, where the text itself could not be kept.
     #[serde(skip)]
     defect: Option<(&'static str, String)>,
+    #[serde(skip)]
+    annotations: Annotations,
 }
+
+/// What travels with a schedule without being one of its settings. Comparisons ignore it.
+#[derive(Clone, Default)]
+struct Annotations {
+    declaration: Option<String>,
+    default_dialect: Option<Dialect>,
+}
+
+impl PartialEq for Annotations {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Annotations {}
 
 impl Schedule {
     /// An enabled schedule that enqueues the kind `name`, with a `null` payload.
@@ -64,6 +81,7 @@ impl Schedule {
             overlap: None,
             misfire: None,
             defect: None,
+            annotations: Annotations::default(),
         }
     }
 
@@ -81,7 +99,7 @@ impl Schedule {
         self
     }
 
-    /// Reads the cron in this [`Dialect`](crate::Dialect), given as a value or by name.
+    /// Reads the cron in this [`Dialect`], given as a value or by name.
     pub fn dialect(mut self, dialect: impl Display) -> Self {
         self.dialect = setting(dialect);
         self
@@ -209,6 +227,28 @@ impl Schedule {
     /// The misfire policy, if it names one.
     pub fn get_misfire(&self) -> Option<&str> {
         self.misfire.as_deref()
+    }
+
+    /// What the code last declared, as text for a [`ScheduleStore`](crate::ScheduleStore) to keep
+    /// with the row. Comparisons of schedules ignore it. [`declared`](Self::declared) reads it.
+    pub fn get_declaration(&self) -> Option<&str> {
+        self.annotations.declaration.as_deref()
+    }
+
+    /// Gives back the [text](Self::get_declaration) that a store kept with the row.
+    pub fn declaration(mut self, text: Option<String>) -> Self {
+        self.annotations.declaration = text;
+        self
+    }
+
+    /// Has [`validate`](Self::validate) read the cron as a scheduler with this default would.
+    pub(crate) fn with_default_dialect(mut self, dialect: Option<Dialect>) -> Self {
+        self.annotations.default_dialect = dialect;
+        self
+    }
+
+    pub(super) fn default_dialect(&self) -> Option<Dialect> {
+        self.annotations.default_dialect
     }
 
     /// Keeps the name of a stored row untrimmed. A stray space in it is then reported as a mistake.

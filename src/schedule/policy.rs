@@ -29,8 +29,9 @@ pub enum Misfire {
     Once,
     /// None of them fires.
     Skip,
-    /// The latest 100 fire in order and run one at a time. A run that is only waiting to retry holds
+    /// All of them fire in order, and run one at a time. A run that is only waiting to retry holds
     /// back the next only under [`Overlap::Queue`].
+    /// [`Operations::reset_schedule`](crate::Operations::reset_schedule) ends a catch-up.
     All,
 }
 

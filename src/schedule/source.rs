@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
 use super::Schedule;
-use crate::{BoxError, forward::forward_through_arc};
+use crate::{BoxError, Error, forward::forward_through_arc};
 
 /// Where a [`DynamicScheduler`](crate::DynamicScheduler) reads its schedules: a built-in store, a
 /// `Vec` or an array, or a table of your own.
@@ -54,6 +54,12 @@ pub trait ScheduleSource: Send + Sync + 'static {
     fn changes(&self) -> BoxStream<'static, ()> {
         Box::pin(stream::pending())
     }
+
+    /// A name for the place where the schedules are kept, such as their table. By it, one process
+    /// can tell that another reads the same rows. A wrapper that changes no row should pass it on.
+    fn source_id(&self) -> Option<String> {
+        None
+    }
 }
 
 macro_rules! fixed_list {
@@ -80,6 +86,7 @@ forward_through_arc! {
     async fn schedules_named(names: &[String]) -> Result<Vec<Schedule>, BoxError>;
     async fn revision() -> Result<Option<u64>, BoxError>;
     fn changes() -> BoxStream<'static, ()>;
+    fn source_id() -> Option<String>;
 }
 
 /// What a source answered, by name. A name that comes twice stands for an invalid schedule.
@@ -94,4 +101,15 @@ pub(crate) fn by_name(schedules: Vec<Schedule>) -> BTreeMap<String, Schedule> {
         by_name.insert(name, schedule);
     }
     by_name
+}
+
+/// The schedule with exactly this name, or else the one with the name trimmed.
+pub(crate) async fn find(
+    source: &(impl ScheduleSource + ?Sized),
+    name: &str,
+) -> Result<Option<Schedule>, Error> {
+    let mut names = vec![name.to_owned(), name.trim().to_owned()];
+    names.dedup();
+    let mut found = by_name(source.schedules_named(&names).await.map_err(Error::store)?);
+    Ok(names.iter().find_map(|name| found.remove(name)))
 }

@@ -1,6 +1,6 @@
 //! What a schedule's text means.
 
-use std::{iter, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -15,12 +15,32 @@ use crate::{
 };
 
 const DESCRIPTION_BYTES: usize = 4 << 10;
+/// The timing of any valid schedule fits in this many bytes.
+const TIMING_BYTES: usize = 2 << 10;
 
 /// What applies where a schedule names no zone or dialect.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Defaults {
     pub(crate) timezone: Tz,
     pub(crate) dialect: Option<Dialect>,
+}
+
+impl Defaults {
+    /// Reads the first two words of what [`Display`](fmt::Display) or [`Timetable::terms`] wrote.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        Some(Self {
+            timezone: words.next()?.parse().ok()?,
+            dialect: words.next()?.parse().ok(),
+        })
+    }
+}
+
+impl fmt::Display for Defaults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dialect = self.dialect.map_or("-", Dialect::as_str);
+        write!(f, "{} {dialect}", self.timezone)
+    }
 }
 
 /// The instants of a valid schedule.
@@ -37,18 +57,11 @@ impl Timetable {
         Some(next.to_utc()).filter(|next| *next <= LATEST)
     }
 
-    pub(crate) fn instants_after(
-        &self,
-        time: DateTime<Utc>,
-    ) -> impl Iterator<Item = DateTime<Utc>> {
-        iter::successors(self.next_after(time), |&last| self.next_after(last))
-    }
-
     /// The zone, dialect and cron as one text. It is equal for two timetables that differ only in
     /// case and spaces.
     pub(crate) fn terms(&self) -> String {
-        let dialect = self.cron.dialect().map_or("-", Dialect::as_str);
-        format!("{} {dialect} {}", self.zone, self.cron)
+        let (timezone, dialect) = (self.zone, self.cron.dialect());
+        format!("{} {}", Defaults { timezone, dialect }, self.cron)
     }
 
     fn check_fires_after(&self, time: DateTime<Utc>) -> Result<(), Error> {
@@ -64,8 +77,37 @@ impl Schedule {
     ///
     /// [`Error::Invalid`], with the first field that is wrong.
     pub fn validate(&self) -> Result<(), Error> {
-        self.timetable(Defaults::default())?
-            .check_fires_after(Utc::now())
+        self.validate_in(self.default_dialect())
+    }
+
+    /// Checks this schedule as an edit of `current`. A cron that the edit leaves alone may rely on
+    /// a scheduler's default dialect, so it need only be valid in one of the dialects.
+    pub(crate) fn validate_edit_of(&self, current: Option<&Self>) -> Result<(), Error> {
+        let keeps_cron = current.is_some_and(|current| {
+            current.get_cron() == self.get_cron() && current.get_dialect() == self.get_dialect()
+        });
+        let is_valid_in = |&dialect| self.validate_in(Some(dialect)).is_ok();
+        match self.validate() {
+            Err(_) if keeps_cron && Dialect::ALL.iter().any(is_valid_in) => Ok(()),
+            result => result,
+        }
+    }
+
+    pub(crate) fn validate_in(&self, dialect: Option<Dialect>) -> Result<(), Error> {
+        let defaults = Defaults {
+            dialect,
+            ..Defaults::default()
+        };
+        self.timetable(defaults)?.check_fires_after(Utc::now())
+    }
+
+    /// The fields that say when the schedule fires, as one text. Unlike [`Timetable::terms`], it
+    /// does not depend on a scheduler's defaults.
+    pub(crate) fn timing(&self) -> String {
+        let state = if self.is_enabled() { "on" } else { "off" };
+        let [zone, dialect] = [self.get_timezone(), self.get_dialect()].map(|it| it.unwrap_or("-"));
+        let fields = format_args!("{state} {zone} {dialect} {}", self.get_cron());
+        clean(&limits::cut(fields, TIMING_BYTES))
     }
 
     pub(crate) fn timetable(&self, defaults: Defaults) -> Result<Timetable, Error> {
@@ -87,18 +129,6 @@ impl Schedule {
         Ok(timetable)
     }
 
-    /// The schedule's timetable under the defaults that would give it these [terms](Timetable::terms), if any would.
-    pub(crate) fn timetable_with_terms(&self, terms: &str) -> Option<Timetable> {
-        let mut words = terms.split(' ');
-        let defaults = Defaults {
-            timezone: words.next()?.parse().ok()?,
-            dialect: words.next()?.parse().ok(),
-        };
-        self.timetable(defaults)
-            .ok()
-            .filter(|timetable| timetable.terms() == terms)
-    }
-
     /// The task that a fire enqueues, and what it does about earlier ones.
     pub(crate) fn task(&self) -> Result<(NewTask, Overlap), Error> {
         self.check_defect()?;
@@ -115,7 +145,7 @@ impl Schedule {
         Ok((task, overlap))
     }
 
-    fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
+    pub(super) fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
         let text = self.get_cron();
         let named = self.get_dialect().map(Dialect::from_str).transpose();
         // A default dialect is about fields, so it leaves `@daily` and its kin alone.

@@ -7,13 +7,14 @@ use tokio::time::Instant;
 
 use super::{
     ScheduleState,
-    decision::{CountFrom, OFF, Step},
+    decision::{CountFrom, Decision, Step, View, is_far_ahead},
     handle::SchedulerStatus,
+    peers::{Peers, Profile},
 };
 use crate::{
     Error, Schedule,
     schedule::{Defaults, Timetable, by_name},
-    store::{Capabilities, Fire},
+    store::{BUILT_IN_SOURCE, Capabilities, Cursor, Fire, LeaseId},
     task::limits::check_name,
     time::{Backoff, after, between},
 };
@@ -22,6 +23,12 @@ pub(super) struct ScheduleCache<'a> {
     pub(super) entries: BTreeMap<String, Entry>,
     /// When the last look at the whole source began, on the store's clock.
     pub(super) read_at: Option<DateTime<Utc>>,
+    /// Whether the [profile](Self::take_profile) has changed since it was last taken.
+    pub(super) has_new_profile: bool,
+    pub(super) peers: Peers,
+    /// This scheduler's id among its peers.
+    id: Option<LeaseId>,
+    source_id: Option<String>,
     defaults: Defaults,
     capabilities: Capabilities,
     status: &'a SchedulerStatus,
@@ -34,23 +41,58 @@ pub(super) struct Entry {
     pub(super) active: Option<(Timetable, Fire)>,
     error: Option<Error>,
     pub(super) terms: String,
-    pub(super) count_from: CountFrom,
-    /// When the last poll began that is known to have ended with no instant overdue.
-    pub(super) watched_at: Option<DateTime<Utc>>,
-    next: Option<DateTime<Utc>>,
-    /// Set while a fire that changed nothing waits for its next try.
+    timing: String,
+    /// The defaults under which the terms were worked out.
+    defaults: Defaults,
+    progress: Progress,
+    /// This is set while a fire that changed nothing waits for its next try.
     postponed: Option<(Instant, Backoff)>,
+}
+
+/// How far this process has come under an entry's present terms.
+#[derive(Clone, Copy)]
+struct Progress {
+    count_from: CountFrom,
+    /// When the last poll began that is known to have ended with no instant overdue.
+    watched_at: Option<DateTime<Utc>>,
+    done_through: DateTime<Utc>,
+    next: Option<DateTime<Utc>>,
+    /// How many missed instants this process has fired in a row.
+    made_up: u64,
+}
+
+impl Progress {
+    const fn new(count_from: CountFrom) -> Self {
+        Self {
+            count_from,
+            watched_at: None,
+            done_through: DateTime::UNIX_EPOCH,
+            next: None,
+            made_up: 0,
+        }
+    }
 }
 
 impl Entry {
     /// When the schedule's cursor must next be read. The answer is `instant` at the soonest, which
     /// is the moment at which the store's clock reads `now`.
     pub(super) fn next_check(&self, now: DateTime<Utc>, instant: Instant) -> Option<Instant> {
-        let due = match self.count_from {
-            CountFrom::Time(_) => after(instant, between(now, self.next?)),
-            CountFrom::Startup | CountFrom::ChangeAfter(_) => instant,
+        let due = match self.progress.count_from {
+            CountFrom::Time(_) if !self.awaits_reset(now) => {
+                after(instant, between(now, self.progress.next?))
+            }
+            _ => instant,
         };
         Some(due.max(self.postponed.as_ref().map_or(due, |(until, _)| *until)))
+    }
+
+    /// A schedule that has fired ahead of the clock is watched for an operator's reset.
+    fn awaits_reset(&self, now: DateTime<Utc>) -> bool {
+        self.active.is_some() && is_far_ahead(self.progress.done_through, now)
+    }
+
+    pub(super) const fn made_up(&self) -> u64 {
+        self.progress.made_up
     }
 
     pub(super) fn is_postponed(&self) -> bool {
@@ -66,14 +108,19 @@ impl Entry {
 
 impl<'a> ScheduleCache<'a> {
     pub(super) fn new(
-        defaults: Defaults,
+        id: Option<LeaseId>,
+        source_id: Option<String>,
         capabilities: Capabilities,
         status: &'a SchedulerStatus,
     ) -> Self {
         Self {
             entries: BTreeMap::new(),
             read_at: None,
-            defaults,
+            has_new_profile: false,
+            peers: Peers::default(),
+            id,
+            source_id,
+            defaults: status.defaults(),
             capabilities,
             status,
         }
@@ -98,9 +145,9 @@ impl<'a> ScheduleCache<'a> {
     /// Notes that the store's clock read `now` after the last poll. Nothing else shows that the
     /// poll ended before an instant: the process may have been frozen or asleep in the middle.
     pub(super) fn clock_read(&mut self, now: DateTime<Utc>) {
-        for entry in self.entries.values_mut() {
-            if entry.next.is_some_and(|next| now <= next) {
-                entry.watched_at = self.read_at;
+        for Entry { progress, .. } in self.entries.values_mut() {
+            if progress.next.is_some_and(|next| now <= next) {
+                progress.watched_at = self.read_at;
             }
         }
     }
@@ -115,7 +162,7 @@ impl<'a> ScheduleCache<'a> {
             if self.update(name, read.remove(name)) {
                 any_changed = true;
                 if let Some(entry) = self.entries.get_mut(name)
-                    && matches!(entry.count_from, CountFrom::ChangeAfter(_))
+                    && matches!(entry.progress.count_from, CountFrom::ChangeAfter(_))
                 {
                     entry.postpone();
                 }
@@ -124,35 +171,101 @@ impl<'a> ScheduleCache<'a> {
         any_changed
     }
 
-    /// Notes that `step` has been carried out.
-    pub(super) fn advance(&mut self, name: &str, step: &Step) {
-        match self.entries.get_mut(name) {
-            Some(entry) if entry.schedule.is_some() => {
-                entry.count_from = CountFrom::Time(step.since);
-                entry.next = step.next;
-                entry.postponed = None;
-            }
-            _ => drop(self.entries.remove(name)),
+    /// Takes in a read of the store's schedulers. A schedule that now has other defaults is taken
+    /// up as at a start.
+    pub(super) fn read_peers(&mut self, peers: Peers) {
+        self.peers = peers;
+        let entries = self.entries.iter();
+        let changed = entries
+            .filter(|(name, entry)| entry.defaults != self.defaults_for(name, &entry.timing))
+            .filter_map(|(name, entry)| Some((name.clone(), entry.schedule.clone()?)));
+        for (name, schedule) in Vec::from_iter(changed) {
+            self.insert(&name, Some(schedule), CountFrom::Startup);
+        }
+    }
+
+    /// What this scheduler has to tell the others.
+    pub(super) fn take_profile(&mut self) -> Profile {
+        self.has_new_profile = false;
+        let mut profile = Profile {
+            defaults: self.defaults.to_string(),
+            source_id: self.source_id.clone(),
+            ..Profile::default()
+        };
+        if self.source_id.is_none() {
+            let listed = self.listed().filter(|(name, _)| has_cursor(name));
+            let timings = listed.map(|(name, entry)| (name.clone(), entry.timing.clone()));
+            profile.timings = timings.collect();
+        }
+        profile
+    }
+
+    /// What this process knows of the schedule `name`, unless that has to wait.
+    pub(super) fn view(&self, name: &str) -> Option<(&Entry, View<'_>)> {
+        let entry = self.entries.get(name).filter(|it| !it.is_postponed())?;
+        let source_id = self.source_id.as_deref();
+        let others = self.peers.iter().filter(|peer| Some(peer.id) != self.id);
+        let readers = others.filter(|peer| peer.reads_name(source_id, name));
+        let view = View {
+            timetable: entry.active.as_ref().map(|(timetable, _)| timetable),
+            terms: &entry.terms,
+            timing: &entry.timing,
+            is_built_in: source_id == Some(BUILT_IN_SOURCE),
+            count_from: entry.progress.count_from,
+            watched_at: entry.progress.watched_at,
+            last_read_at: readers.map(|peer| peer.seen_at).max(),
+        };
+        Some((entry, view))
+    }
+
+    /// Notes that `step` was carried out when the store's clock read `now`.
+    pub(super) fn advance(&mut self, name: &str, step: &Step, now: DateTime<Utc>) {
+        let Some(entry) = self
+            .entries
+            .get_mut(name)
+            .filter(|it| it.schedule.is_some())
+        else {
+            self.entries.remove(name);
+            return;
+        };
+        let progress = &mut entry.progress;
+        progress.count_from = CountFrom::Time(step.since);
+        (progress.done_through, progress.next) = (step.done_through, step.next);
+        progress.made_up = match step.decision {
+            Decision::CatchUp(_) => progress.made_up + 1,
+            _ => 0,
+        };
+        match entry.awaits_reset(now) {
+            true => entry.postpone(),
+            false => entry.postponed = None,
         }
     }
 
     pub(super) fn states(&self, now: DateTime<Utc>) -> Vec<ScheduleState> {
-        let listed = self
-            .entries
-            .iter()
-            .filter(|(_, entry)| entry.schedule.is_some());
         let state = |(name, entry): (&String, &Entry)| ScheduleState {
             name: name.clone(),
-            next_fire: entry
-                .active
-                .as_ref()
-                .and_then(|(timetable, _)| match entry.count_from {
-                    CountFrom::Time(_) => entry.next,
+            next_fire: entry.active.as_ref().and_then(|(timetable, _)| {
+                match entry.progress.count_from {
+                    CountFrom::Time(_) => entry.progress.next,
                     CountFrom::Startup | CountFrom::ChangeAfter(_) => timetable.next_after(now),
-                }),
+                }
+            }),
             error: entry.error.as_ref().map(Error::to_string),
         };
-        listed.map(state).collect()
+        self.listed().map(state).collect()
+    }
+
+    fn listed(&self) -> impl Iterator<Item = (&String, &Entry)> {
+        let entries = self.entries.iter();
+        entries.filter(|(_, entry)| entry.schedule.is_some())
+    }
+
+    /// The defaults of the longest-running scheduler that reads the schedule, which may be this one.
+    fn defaults_for(&self, name: &str, timing: &str) -> Defaults {
+        let source_id = self.source_id.as_deref();
+        let mut older = self.peers.live().take_while(|it| Some(it.id) != self.id);
+        let oldest = older.find(|peer| peer.reads(source_id, name, timing));
+        oldest.map_or(self.defaults, |peer| peer.defaults)
     }
 
     fn update(&mut self, name: &str, schedule: Option<Schedule>) -> bool {
@@ -160,57 +273,65 @@ impl<'a> ScheduleCache<'a> {
         if old.and_then(|old| old.schedule.as_ref()) == schedule.as_ref() {
             return false;
         }
-        let (active, error) = match schedule.as_ref().map(|schedule| self.prepare(schedule)) {
+        self.has_new_profile |= self.source_id.is_none();
+        let changed = self.read_at.map(CountFrom::ChangeAfter);
+        self.insert(name, schedule, changed.unwrap_or(CountFrom::Startup));
+        true
+    }
+
+    /// If the schedule's terms are new, they count from `count_from`.
+    fn insert(&mut self, name: &str, schedule: Option<Schedule>, count_from: CountFrom) {
+        let timing = schedule.as_ref().map(Schedule::timing).unwrap_or_default();
+        let defaults = self.defaults_for(name, &timing);
+        let (active, error) = match schedule.as_ref().map(|it| self.prepare(it, defaults)) {
             Some(Ok(active)) => (active, None),
             Some(Err(error)) => (None, Some(error)),
             None => (None, None),
         };
         self.status.set_invalid(name, error.as_ref());
 
-        let terms = active
-            .as_ref()
-            .map_or_else(|| OFF.to_owned(), |(timetable, _)| timetable.terms());
+        let terms = match (&active, &schedule) {
+            (Some((timetable, _)), _) => timetable.terms(),
+            (None, Some(_)) => Cursor::OFF.to_owned(),
+            (None, None) => Cursor::DELETED.to_owned(),
+        };
         // An edit that leaves the instants alone moves nothing.
-        let same_terms = old.filter(|old| old.terms == terms && schedule.is_some());
-        let changed = self
-            .read_at
-            .map_or(CountFrom::Startup, CountFrom::ChangeAfter);
+        let same_terms = self.entries.remove(name).filter(|old| old.terms == terms);
         if same_terms.is_none() && self.read_at.is_some() {
             tracing::info!(schedule = name, terms, "schedule changed");
         }
+        let progress = match has_cursor(name) {
+            true => same_terms.map_or(Progress::new(count_from), |old| old.progress),
+            false if schedule.is_none() => return,
+            false => Progress::new(CountFrom::Time(DateTime::UNIX_EPOCH)),
+        };
         let entry = Entry {
-            count_from: same_terms.map_or(changed, |old| old.count_from),
-            watched_at: same_terms.and_then(|old| old.watched_at),
-            next: same_terms.and_then(|old| old.next),
-            postponed: None,
             schedule,
             active,
             error,
             terms,
+            timing,
+            defaults,
+            progress,
+            postponed: None,
         };
-        // A name that no store would take has no cursor to write.
-        match check_name("name", name) {
-            Ok(()) => self.entries.insert(name.to_owned(), entry),
-            Err(_) if entry.schedule.is_none() => self.entries.remove(name),
-            Err(_) => {
-                let count_from = CountFrom::Time(DateTime::UNIX_EPOCH);
-                self.entries.insert(
-                    name.to_owned(),
-                    Entry {
-                        count_from,
-                        ..entry
-                    },
-                )
-            }
-        };
-        true
+        self.entries.insert(name.to_owned(), entry);
     }
 
-    fn prepare(&self, schedule: &Schedule) -> Result<Option<(Timetable, Fire)>, Error> {
+    fn prepare(
+        &self,
+        schedule: &Schedule,
+        defaults: Defaults,
+    ) -> Result<Option<(Timetable, Fire)>, Error> {
         let active = (
-            schedule.timetable(self.defaults)?,
+            schedule.timetable(defaults)?,
             Fire::of(schedule, &self.capabilities)?,
         );
         Ok(schedule.is_enabled().then_some(active))
     }
+}
+
+/// A name that no store would take has no cursor.
+fn has_cursor(name: &str) -> bool {
+    check_name("name", name).is_ok()
 }

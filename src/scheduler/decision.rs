@@ -2,24 +2,23 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::{Misfire, schedule::Timetable, store::Cursor};
+use crate::{
+    Misfire,
+    schedule::Timetable,
+    store::{Cursor, TimingEdit},
+};
 
 /// An instant later than this is a misfire.
 const MISFIRE_AFTER: TimeDelta = TimeDelta::seconds(60);
 /// A process this late for an instant has not been watching its source.
 const CUT_OFF_AFTER: TimeDelta = TimeDelta::seconds(5);
-/// How many missed instants [`Misfire::All`] makes up.
-pub(super) const CATCH_UP: usize = 100;
-
-/// The terms of a schedule that is paused, invalid or gone.
-pub(super) const OFF: &str = "off";
 
 /// From when this process counts a schedule's instants.
 ///
 /// Each process starts counting once, and then goes by its own `since`. If it started again at every
 /// mismatch, two versions of a deploy would keep resetting each other, and nothing would fire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum CountFrom {
+pub(crate) enum CountFrom {
     /// The terms were there when the process started.
     Startup,
     /// The terms changed at some time after this one.
@@ -28,13 +27,31 @@ pub(super) enum CountFrom {
     Time(DateTime<Utc>),
 }
 
+/// What a process knows of a schedule before it reads the cursor.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    /// This is `None` while the schedule is paused, invalid or deleted.
+    pub(crate) timetable: Option<&'a Timetable>,
+    pub(crate) terms: &'a str,
+    pub(crate) timing: &'a str,
+    /// Whether the source is a built-in store, so that the edits in the cursor are of this row.
+    pub(crate) is_built_in: bool,
+    pub(crate) count_from: CountFrom,
+    /// When this process last found the terms in its source with no instant overdue.
+    pub(crate) watched_at: Option<DateTime<Utc>>,
+    /// When another scheduler that reads a schedule of this name was last seen.
+    pub(crate) last_read_at: Option<DateTime<Utc>>,
+}
+
+/// A decision, and what holds once it is carried out.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Step {
     pub(super) decision: Decision,
-    /// What holds once the decision is carried out.
     pub(super) since: DateTime<Utc>,
+    /// No instant up to this time is left to fire.
+    pub(super) done_through: DateTime<Utc>,
     pub(super) next: Option<DateTime<Utc>>,
-    /// The first instant given up to the bound on catching up, or to an edit that went unseen.
+    /// The first instant that is given up to an edit which this process did not see.
     pub(super) dropped_from: Option<DateTime<Utc>>,
 }
 
@@ -60,102 +77,156 @@ impl Decision {
     }
 }
 
-/// `timetable` is `None` while the terms are [`OFF`]. `watched_at` is when this process last found
-/// `terms` in its source with no instant overdue.
-pub(super) fn step(
-    timetable: Option<&Timetable>,
-    terms: &str,
-    count_from: CountFrom,
-    watched_at: Option<DateTime<Utc>>,
-    cursor: &Cursor,
-    now: DateTime<Utc>,
-) -> Step {
-    let agreed = (cursor.terms == terms).then_some(cursor.since);
-    let done_since = |since| cursor.fired_through.map_or(since, |fired| fired.max(since));
-    let first_since = |since| timetable?.next_after(done_since(since));
-    // Other terms that were written while this process was not watching may be a pause or an edit
-    // that came and went. Older ones are another version's, such as a deploy that was rolled back.
-    let first_unwatched = match count_from {
-        CountFrom::Time(own) if agreed.is_none() && Some(cursor.since) >= watched_at => {
-            first_since(own).filter(|&first| now - first > CUT_OFF_AFTER)
+/// Whether `time` is so far ahead of `now` that the store's clock must have been set back.
+pub(crate) fn is_far_ahead(time: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+    time - now > MISFIRE_AFTER
+}
+
+impl View<'_> {
+    pub(super) fn step(&self, cursor: &Cursor, now: DateTime<Utc>) -> Step {
+        let dropped_from = self.first_unwatched(cursor, now);
+        let known_since = match dropped_from {
+            Some(_) => self.edit(cursor, now).map(|edit| edit.at),
+            None => self.known_since(cursor, now),
+        };
+        let since = known_since.unwrap_or(now);
+        let done = done_through(cursor, since);
+        let must_write = known_since.is_none()
+            || dropped_from.is_some()
+            || match self.count_from {
+                CountFrom::Time(_) => false,
+                // A schedule that has no cursor has nothing to turn off.
+                _ if self.timetable.is_none() && is_blank(cursor) => false,
+                _ => (self.terms, since) != (&cursor.terms, cursor.since),
+            };
+        let decision = match self.timetable {
+            _ if must_write => Decision::WriteTerms,
+            Some(timetable) => due(timetable, done, now),
+            None => Decision::Nothing,
+        };
+        let done_through = decision.instant().unwrap_or(done);
+        Step {
+            decision,
+            since,
+            done_through,
+            next: self.timetable.and_then(|it| it.next_after(done_through)),
+            dropped_from,
         }
-        _ => None,
-    };
-    let known_since = match count_from {
-        _ if first_unwatched.is_some() => None,
-        CountFrom::Time(own) => agreed.max(Some(own)),
-        // Nothing has fired, so there is nothing to turn off.
-        _ if timetable.is_none() && cursor.version == 0 => Some(now),
-        CountFrom::Startup => agreed,
-        // An older `since` dates from before a pause that nobody wrote down.
-        CountFrom::ChangeAfter(after) => agreed.filter(|&since| since >= after),
-    };
-    let since = known_since.unwrap_or(now);
-    let done = done_since(since);
-    let decision = match (known_since, timetable) {
-        (None, _) => Decision::WriteTerms,
-        (Some(_), None) => Decision::Nothing,
-        (Some(_), Some(timetable)) => due(timetable, done, now),
-    };
-    let next =
-        timetable.and_then(|timetable| timetable.next_after(decision.instant().unwrap_or(done)));
-    let dropped_from = match decision {
-        Decision::CatchUp(instant) => first_since(since).filter(|&first| first < instant),
-        _ => first_unwatched,
-    };
-    Step {
-        decision,
-        since,
-        next,
-        dropped_from,
     }
+
+    /// The first instant that has yet to fire or be skipped. It may be in the past.
+    pub(crate) fn first_unfired(
+        &self,
+        cursor: &Cursor,
+        now: DateTime<Utc>,
+    ) -> Option<DateTime<Utc>> {
+        let since = self.known_since(cursor, now).unwrap_or(now);
+        self.timetable?.next_after(done_through(cursor, since))
+    }
+
+    /// When the terms took effect, if that is known. A time after `now` came from a wrong clock.
+    fn known_since(&self, cursor: &Cursor, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let agreed = Some(cursor.since).filter(|&since| cursor.terms == self.terms && since <= now);
+        let edit = self.edit(cursor, now);
+        let edited_at = edit.map(|edit| edit.at);
+        let not_before = edit.map(|edit| edit.not_before);
+        match self.count_from {
+            _ if self.timetable.is_none() && is_blank(cursor) => Some(now),
+            // The cursor was removed, and with it the record of what has fired.
+            CountFrom::Time(_) if cursor.version == 0 => edited_at,
+            CountFrom::Time(own) => {
+                let since = agreed.max(Some(own).filter(|&own| own <= now))?;
+                Some(since).max(not_before)
+            }
+            // An older time dates from before a pause that nobody wrote down.
+            CountFrom::ChangeAfter(after) => agreed.max(edited_at).filter(|&since| since >= after),
+            CountFrom::Startup if self.was_edited_by_sql(cursor, now) => None,
+            CountFrom::Startup => match agreed.or_else(|| self.rolled_back_since(cursor, now)) {
+                Some(since) => Some(since.min(edited_at.unwrap_or(now))).max(not_before),
+                None => edited_at,
+            },
+        }
+    }
+
+    /// The edit that gave the schedule its timing, unless the cursor has already moved past it.
+    fn edit<'c>(&self, cursor: &'c Cursor, now: DateTime<Utc>) -> Option<&'c TimingEdit> {
+        let edit = cursor.edit.as_ref()?;
+        let is_news = done_through(cursor, cursor.since) < edit.at && edit.at <= now;
+        (is_news && edit.timing == self.timing).then_some(edit)
+    }
+
+    /// Whether the row has changed, at an unknown time, after an edit that no scheduler saw.
+    fn was_edited_by_sql(&self, cursor: &Cursor, now: DateTime<Utc>) -> bool {
+        let edit = cursor.edit.as_ref().filter(|_| self.is_built_in);
+        edit.is_some_and(|it| it.timing != self.timing && cursor.since < it.at && it.at <= now)
+    }
+
+    /// Terms that come back after others count from when the last scheduler stopped.
+    fn rolled_back_since(&self, cursor: &Cursor, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let was_off = [Cursor::OFF, Cursor::DELETED].contains(&cursor.terms.as_str());
+        let is_rollback = !was_off && cursor.earlier_terms.as_deref() == Some(self.terms);
+        let stopped_at = self.last_read_at.filter(|_| is_rollback)?;
+        Some(stopped_at.max(cursor.since).min(now))
+    }
+
+    /// The instant that this process is late for, if other terms were written while it was not
+    /// watching. They may be a pause or an edit that came and went. Terms that were written earlier
+    /// are another version's, such as those of a deploy that was rolled back.
+    fn first_unwatched(&self, cursor: &Cursor, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let CountFrom::Time(own) = self.count_from else {
+            return None;
+        };
+        if cursor.terms == self.terms || Some(cursor.since) < self.watched_at {
+            return None;
+        }
+        let first = self.timetable?.next_after(done_through(cursor, own))?;
+        (now - first > CUT_OFF_AFTER).then_some(first)
+    }
+}
+
+fn is_blank(cursor: &Cursor) -> bool {
+    cursor.version == 0 && cursor.edit.is_none()
+}
+
+fn done_through(cursor: &Cursor, since: DateTime<Utc>) -> DateTime<Utc> {
+    cursor.fired_through.map_or(since, |fired| fired.max(since))
 }
 
 fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Decision {
     let cutoff = now - MISFIRE_AFTER;
-    let missed = |count| nth_latest(timetable, done, cutoff, count);
     match timetable.next_after(done).filter(|&first| first <= now) {
         None => Decision::Nothing,
         Some(first) if first >= cutoff => Decision::Fire(first),
         Some(first) => match timetable.misfire {
-            Misfire::Once => Decision::Fire(missed(1).unwrap_or(first)),
-            Misfire::Skip => Decision::SkipMissed(missed(1).unwrap_or(first)),
-            Misfire::All => Decision::CatchUp(missed(CATCH_UP).unwrap_or(first)),
+            Misfire::Once => Decision::Fire(latest_before(timetable, first, cutoff)),
+            Misfire::Skip => Decision::SkipMissed(latest_before(timetable, first, cutoff)),
+            Misfire::All => Decision::CatchUp(first),
         },
     }
 }
 
-/// The `count`th latest instant strictly between two times, if there are so many. It bisects,
-/// because a month of an every-second schedule is too long to walk.
-fn nth_latest(
+/// The latest instant before `cutoff`, given the earlier instant `known`. It bisects, because a
+/// month of an every-second schedule is too long to walk.
+fn latest_before(
     timetable: &Timetable,
-    mut low: DateTime<Utc>,
-    cutoff: DateTime<Utc>,
-    count: usize,
-) -> Option<DateTime<Utc>> {
-    let has_enough = |after| {
-        timetable
-            .instants_after(after)
-            .nth(count - 1)
-            .is_some_and(|at| at < cutoff)
-    };
-    if !has_enough(low) {
-        return None;
+    mut known: DateTime<Utc>,
+    mut cutoff: DateTime<Utc>,
+) -> DateTime<Utc> {
+    // Instants are whole seconds, so no other lies within a second of `known`.
+    while cutoff - known >= TimeDelta::seconds(1) {
+        let middle = known + (cutoff - known) / 2;
+        match timetable.next_after(middle).filter(|&next| next < cutoff) {
+            Some(next) => known = next,
+            None => cutoff = middle + TimeDelta::nanoseconds(1),
+        }
     }
-    let mut high = cutoff;
-    while high - low > TimeDelta::milliseconds(500) {
-        let middle = low + (high - low) / 2;
-        *(if has_enough(middle) {
-            &mut low
-        } else {
-            &mut high
-        }) = middle;
-    }
-    timetable.next_after(low)
+    known
 }
 
 #[cfg(test)]
 mod tests {
+    use std::iter;
+
     use super::*;
     use crate::{Schedule, schedule::Defaults};
 
@@ -169,6 +240,18 @@ mod tests {
             .unwrap()
     }
 
+    fn view(timetable: Option<&Timetable>, count_from: CountFrom) -> View<'_> {
+        View {
+            timetable,
+            terms: timetable.map_or(Cursor::OFF, |_| "ours"),
+            timing: "",
+            is_built_in: false,
+            count_from,
+            watched_at: Some(at(6)),
+            last_read_at: None,
+        }
+    }
+
     /// The decision and the `since` of a schedule with the terms "ours", which fires every 10 s.
     fn decide(count_from: CountFrom, stored: (&str, i64), now: i64) -> (Decision, i64) {
         let cursor = Cursor {
@@ -177,14 +260,7 @@ mod tests {
             since: at(stored.1),
             ..Cursor::new("job")
         };
-        let step = step(
-            Some(&timetable("@every 10s")),
-            "ours",
-            count_from,
-            Some(at(6)),
-            &cursor,
-            at(now),
-        );
+        let step = view(Some(&timetable("@every 10s")), count_from).step(&cursor, at(now));
         (step.decision, step.since.timestamp())
     }
 
@@ -222,20 +298,16 @@ mod tests {
     #[test]
     fn a_process_that_was_cut_off_under_other_terms_starts_anew() {
         let own = CountFrom::Time(at(5));
-        assert_eq!(decide(own, (OFF, 8), 16), (Decision::WriteTerms, 16));
+        assert_eq!(
+            decide(own, (Cursor::OFF, 8), 16),
+            (Decision::WriteTerms, 16)
+        );
         assert_eq!(decide(own, ("ours", 5), 16), (Decision::Fire(at(10)), 5));
     }
 
     #[test]
     fn a_paused_schedule_that_has_no_cursor_gets_none() {
-        let step = step(
-            None,
-            OFF,
-            CountFrom::Startup,
-            None,
-            &Cursor::new("job"),
-            at(5),
-        );
+        let step = view(None, CountFrom::Startup).step(&Cursor::new("job"), at(5));
         assert_eq!((step.decision, step.next), (Decision::Nothing, None));
     }
 
@@ -247,10 +319,12 @@ mod tests {
             for _ in 0..50 {
                 let low = at(0) + TimeDelta::milliseconds(random.i64(0..100_000));
                 let cutoff = low + TimeDelta::milliseconds(random.i64(0..500_000));
-                let walk = timetable.instants_after(low).take_while(|&at| at < cutoff);
-                let count = random.usize(1..=12);
-                let expected = Vec::from_iter(walk).into_iter().nth_back(count - 1);
-                assert_eq!(nth_latest(&timetable, low, cutoff, count), expected);
+                let instants = iter::successors(Some(low), |&at| timetable.next_after(at));
+                let walk = Vec::from_iter(instants.skip(1).take_while(|&at| at < cutoff));
+                let found = walk
+                    .first()
+                    .map(|&at| latest_before(&timetable, at, cutoff));
+                assert_eq!(found.as_ref(), walk.last());
             }
         }
     }

@@ -55,7 +55,7 @@ impl SchedulerHandle {
     }
 
     pub(crate) fn defaults(&self) -> Defaults {
-        self.status.state.lock().defaults
+        self.status.defaults()
     }
 
     /// Reads the source now, applies every edit, and answers with each schedule's state, by name.
@@ -96,6 +96,10 @@ impl SchedulerStatus {
         let mut state = self.state.lock();
         (state.phase, state.defaults) = (Phase::Running, defaults);
         metrics::invalid_schedules().set(0.0);
+    }
+
+    pub(super) fn defaults(&self) -> Defaults {
+        self.state.lock().defaults
     }
 
     /// The cache calls this once for each change of a schedule, so that a bad row is logged once.

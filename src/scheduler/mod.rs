@@ -2,7 +2,10 @@
 
 mod cache;
 mod decision;
+mod fires;
 mod handle;
+mod peers;
+mod registration;
 mod rounds;
 
 use std::{fmt, time::Duration};
@@ -10,6 +13,10 @@ use std::{fmt, time::Duration};
 use tokio::sync::mpsc;
 
 pub use self::handle::{ScheduleState, SchedulerHandle};
+pub(crate) use self::{
+    decision::{CountFrom, View, is_far_ahead},
+    peers::{Peer, Peers},
+};
 use self::{handle::Reply, rounds::SchedulerLoop};
 use crate::{
     Dialect, Error, ScheduleSource, TaskStore, health::Phase, on_drop::OnDrop, parse_timezone,
@@ -64,6 +71,9 @@ impl<R: ScheduleSource, S: TaskStore> DynamicScheduler<R, S> {
     }
 
     /// The zone of schedules that name none, in place of UTC.
+    ///
+    /// Where schedulers that read one schedule differ on the default zone or dialect, all follow the
+    /// one that has been running longest. So a new default applies once the old version has stopped.
     pub fn default_timezone(mut self, timezone: impl fmt::Display) -> Self {
         self.timezone = timezone.to_string();
         self
@@ -92,7 +102,7 @@ impl<R: ScheduleSource, S: TaskStore> DynamicScheduler<R, S> {
         self.handle.clone()
     }
 
-    /// Fires schedules until `shutdown` completes, then returns at once.
+    /// Fires schedules until `shutdown` completes, then returns within a second.
     ///
     /// # Errors
     ///
@@ -111,20 +121,22 @@ impl<R: ScheduleSource, S: TaskStore> DynamicScheduler<R, S> {
         let status = &*self.handle.status;
         status.start(defaults);
         let _stopped = OnDrop(|| status.state.lock().phase = Phase::Stopped);
-        let rounds = SchedulerLoop::new(
+        let mut rounds = SchedulerLoop::new(
             &self.source,
             &self.store,
             status,
-            defaults,
             self.poll_interval,
+            self.heartbeat_interval,
         );
         // A fire is atomic, so dropping one midway is safe.
-        tokio::select! {
+        let result = tokio::select! {
             biased;
             _ = shutdown => Ok(()),
             error = rounds.run(self.refreshes) => Err(error),
             never = status.log_heartbeats(self.heartbeat_interval) => match never {},
-        }
+        };
+        rounds.stop().await;
+        result
     }
 }
 

@@ -8,28 +8,35 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::{
     cache::{Entry, ScheduleCache},
-    decision::{self, CATCH_UP, Decision, Step},
+    decision::Step,
+    fires::{fire_for, report},
     handle::{Reply, SchedulerStatus},
+    registration::Registration,
 };
 use crate::{
     BoxError, Error, ScheduleSource, TaskStore,
     health::{CALL_TIMEOUT, LoopHealth},
-    metrics,
-    schedule::Defaults,
-    store::{Cursor, Cursors, Fire, Fired, Guard, one_each},
-    time::{Backoff, after, between, later},
+    store::{Cursor, Cursors, Fire, Fired, one_each},
+    time::{Backoff, after, later},
 };
 
 /// The most schedules in one transaction.
 const MAX_BATCH: usize = 1000;
+/// The most fires in a batch that are tried again after a refusal. Each may take a transaction of
+/// its own, for which the other schedules wait.
+const MAX_RETRIES: usize = 4;
 /// After this many polls the store's clock is read again, in case it was set or the host slept.
 const POLLS_PER_SYNC: u32 = 10;
+/// The scheduler's record is renewed no more often than this, so that a short stall leaves it live.
+const MIN_RENEWAL_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct SchedulerLoop<'a> {
     source: &'a dyn ScheduleSource,
     store: &'a dyn TaskStore,
     loop_health: &'a LoopHealth,
     cache: ScheduleCache<'a>,
+    /// This is `None` if the store keeps no record of schedulers.
+    registration: Option<Registration<'a>>,
     poll_interval: Duration,
     next_poll: Instant,
     revision: Option<u64>,
@@ -42,14 +49,20 @@ impl<'a> SchedulerLoop<'a> {
         source: &'a dyn ScheduleSource,
         store: &'a dyn TaskStore,
         status: &'a SchedulerStatus,
-        defaults: Defaults,
         poll_interval: Duration,
+        heartbeat_interval: Duration,
     ) -> Self {
+        let sync_interval = poll_interval.saturating_mul(POLLS_PER_SYNC);
+        let interval = sync_interval.min(heartbeat_interval);
+        let register = |registry| Registration::new(registry, interval.max(MIN_RENEWAL_INTERVAL));
+        let registration = store.scheduler_registry().map(register);
+        let id = registration.as_ref().map(Registration::id);
         Self {
             source,
             store,
             loop_health: &status.loop_health,
-            cache: ScheduleCache::new(defaults, store.capabilities(), status),
+            cache: ScheduleCache::new(id, source.source_id(), store.capabilities(), status),
+            registration,
             poll_interval,
             next_poll: Instant::now(),
             revision: None,
@@ -58,7 +71,7 @@ impl<'a> SchedulerLoop<'a> {
     }
 
     /// The loop ends only with an error that no retry would mend.
-    pub(super) async fn run(mut self, mut refreshes: mpsc::UnboundedReceiver<Reply>) -> Error {
+    pub(super) async fn run(&mut self, mut refreshes: mpsc::UnboundedReceiver<Reply>) -> Error {
         let mut changes = self.source.changes().fuse();
         let mut backoff = Backoff::up_to(self.poll_interval.min(Duration::from_secs(2)));
         let mut replies = Vec::new();
@@ -94,6 +107,13 @@ impl<'a> SchedulerLoop<'a> {
         }
     }
 
+    pub(super) async fn stop(self) {
+        let now = self.now();
+        if let Some(registration) = self.registration {
+            registration.end(now).await;
+        }
+    }
+
     async fn round(&mut self) -> Result<(), Error> {
         let sync_interval = self.poll_interval.saturating_mul(POLLS_PER_SYNC);
         if self
@@ -105,12 +125,38 @@ impl<'a> SchedulerLoop<'a> {
         if self.next_poll <= Instant::now() {
             self.poll().await?;
         }
+        self.renew().await?;
         let (now, instant) = (self.now(), Instant::now());
         let is_due = |entry: &Entry| entry.next_check(now, instant) == Some(instant);
         let due = self.cache.entries.iter().filter(|(_, entry)| is_due(entry));
         let due: Vec<_> = due.map(|(name, _)| name.clone()).collect();
         for names in due.chunks(MAX_BATCH) {
             self.fire(names).await?;
+        }
+        let Some(registration) = &mut self.registration else {
+            return Ok(());
+        };
+        let prune = registration.prune(&self.cache.peers, now);
+        self.loop_health
+            .watch("prune cursors", CALL_TIMEOUT, prune)
+            .await
+    }
+
+    /// Renews the scheduler's record if that is due, and learns of the other schedulers.
+    async fn renew(&mut self) -> Result<(), Error> {
+        let is_due =
+            |it: &Registration<'_>| self.cache.has_new_profile || it.next_renewal <= Instant::now();
+        if !self.registration.as_ref().is_some_and(is_due) {
+            return Ok(());
+        }
+        let now = self.cursors(&[]).await?.now;
+        if let Some(registration) = &mut self.registration {
+            let renew = registration.renew(self.cache.take_profile(), now);
+            let peers = self
+                .loop_health
+                .watch("register", CALL_TIMEOUT, renew)
+                .await?;
+            self.cache.read_peers(peers);
         }
         Ok(())
     }
@@ -139,47 +185,48 @@ impl<'a> SchedulerLoop<'a> {
             .into_iter()
             .map(|at| (at.name.clone(), at))
             .collect();
-        let (mut steps, mut fires) = (Vec::new(), Vec::new());
+        let (mut fires, mut retries) = (Vec::new(), Vec::new());
         for name in names {
-            let entry = self.cache.entries.get(name);
-            let Some(entry) = entry.filter(|entry| !entry.is_postponed()) else {
+            let Some((entry, view)) = self.cache.view(name) else {
                 continue;
             };
             let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
-            let timetable = entry.active.as_ref().map(|(timetable, _)| timetable);
-            let step = decision::step(
-                timetable,
-                &entry.terms,
-                entry.count_from,
-                entry.watched_at,
-                &cursor,
-                now,
-            );
+            let (step, was_refused) = (view.step(&cursor, now), cursor.refusal.is_some());
             match fire_for(entry, &step, cursor) {
-                Some(fire) => {
-                    fires.push(fire);
-                    steps.push((name, step));
-                }
-                None => self.cache.advance(name, &step),
+                Some(fire) if was_refused => retries.push((fire, step)),
+                Some(fire) => fires.push((fire, step)),
+                None => self.cache.advance(name, &step, now),
             }
         }
+        self.send(fires, now).await?;
+        retries.truncate(MAX_RETRIES);
+        self.send(retries, now).await
+    }
+
+    /// Has the store carry out fires that were decided at `now`.
+    async fn send(&mut self, fires: Vec<(Fire, Step)>, now: DateTime<Utc>) -> Result<(), Error> {
         if fires.is_empty() {
             return Ok(());
         }
-
+        let split = |(fire, step): (Fire, _)| ((fire.schedule.clone(), step), fire);
+        let (steps, fires): (Vec<_>, _) = fires.into_iter().map(split).unzip();
         let call = async { one_each(self.store.fire(fires).await?, steps.len()) };
         let answers = self
             .loop_health
             .watch("fire schedules", CALL_TIMEOUT, call)
             .await?;
         for ((name, step), answer) in steps.into_iter().zip(answers) {
-            match (self.cache.entries.get_mut(name), answer) {
-                (Some(entry), Fired::Waiting | Fired::Conflict | Fired::Early) => entry.postpone(),
-                (Some(entry), _) => {
-                    report(name, entry, &step, answer, now);
-                    self.cache.advance(name, &step);
+            let Some(entry) = self.cache.entries.get_mut(&name) else {
+                continue;
+            };
+            match answer {
+                Fired::Waiting | Fired::Conflict | Fired::Early | Fired::Refused => {
+                    entry.postpone()
                 }
-                (None, _) => {}
+                Fired::Enqueued(_) | Fired::Skipped | Fired::Moved => {
+                    report(&name, entry, &step, answer, now);
+                    self.cache.advance(&name, &step, now);
+                }
             }
         }
         Ok(())
@@ -212,90 +259,7 @@ impl<'a> SchedulerLoop<'a> {
         let (now, instant) = (self.now(), Instant::now());
         let entries = self.cache.entries.values();
         let checks = entries.filter_map(|entry| entry.next_check(now, instant));
-        checks.fold(self.next_poll, Instant::min)
-    }
-}
-
-fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
-    cursor.fired_through = step.decision.instant().or(cursor.fired_through);
-    // Every write carries the terms, or those of a rolled-back deploy would pass for an edit.
-    (cursor.terms, cursor.since) = (entry.terms.clone(), step.since);
-    let instant = match step.decision {
-        Decision::Nothing => return None,
-        Decision::SkipMissed(_) | Decision::WriteTerms => return Some(Fire::moving(cursor)),
-        Decision::Fire(instant) | Decision::CatchUp(instant) => instant,
-    };
-    let fire = entry.active.as_ref()?.1.clone().at(instant);
-    let guard = match step.decision {
-        Decision::CatchUp(_) => catch_up_guard(&fire),
-        _ => fire.guard,
-    };
-    Some(Fire {
-        cursor: Some(cursor),
-        guard,
-        ..fire
-    })
-}
-
-/// Missed instants run one at a time, and a run that only waits to retry holds back no fire.
-fn catch_up_guard(fire: &Fire) -> Guard {
-    let is_queued = fire.task.iter().any(|task| task.serial_key.is_some());
-    match fire.guard {
-        Guard::Allow if is_queued => Guard::Allow,
-        Guard::Allow | Guard::Wait => Guard::Wait,
-        Guard::Skip | Guard::Supersede | Guard::Replace => Guard::Supersede,
-    }
-}
-
-fn report(schedule: &str, entry: &Entry, step: &Step, answer: Fired, now: DateTime<Utc>) {
-    let Some((timetable, fire)) = &entry.active else {
-        return;
-    };
-    let local = |time: DateTime<Utc>| time.with_timezone(&timetable.zone).to_rfc3339();
-    let Some(instant) = step.decision.instant() else {
-        if let Some(from) = step.dropped_from.map(local) {
-            tracing::warn!(
-                schedule,
-                from,
-                "late instants skipped: another process saw a pause or an edit"
-            );
-        }
-        return;
-    };
-    macro_rules! event {
-        ($level:ident, $($rest:tt)+) => {
-            tracing::$level!(
-                schedule,
-                cron = timetable.cron.to_string(),
-                instant = local(instant),
-                next = step.next.map(local),
-                late_ms = between(instant, now).as_millis() as u64,
-                $($rest)+
-            )
-        };
-    }
-    let kind = fire.task.as_ref().map_or(schedule, |task| &task.kind);
-    if let Some(from) = step.dropped_from.map(local) {
-        metrics::skips(kind, "misfire").add(1);
-        event!(
-            warn,
-            from,
-            "missed instants skipped: only the latest {CATCH_UP} are made up"
-        );
-    }
-    match answer {
-        Fired::Enqueued(task) => {
-            metrics::fires(kind).add(1);
-            metrics::lateness().record(between(instant, now));
-            event!(info, task = task.get(), "schedule fired");
-        }
-        Fired::Skipped => {
-            metrics::skips(kind, "overlap").add(1);
-            event!(warn, "fire skipped: an earlier task is unfinished");
-        }
-        _ => {
-            metrics::skips(kind, "misfire").add(1);
-            event!(warn, "missed instants skipped, by the misfire policy");
-        }
+        let renewal = self.registration.as_ref().map(|it| it.next_renewal);
+        checks.chain(renewal).fold(self.next_poll, Instant::min)
     }
 }

@@ -2,6 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
+use crate::Schedule;
+
 /// How far a schedule has fired. The task store keeps it, apart from the operator's row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,26 +14,86 @@ pub struct Cursor {
     pub version: u64,
     /// The cron, dialect and zone, as text that only the scheduler reads.
     pub terms: String,
-    /// When those terms took effect. No earlier instant fires.
+    /// The terms before those, by which the scheduler knows a rollback.
+    pub earlier_terms: Option<String>,
+    /// When the present terms took effect. No earlier instant fires.
     pub since: DateTime<Utc>,
     /// The latest instant that fired or was skipped.
     pub fired_through: Option<DateTime<Utc>>,
     /// How many fires were [skipped](super::Fired::Skipped). The store counts them, run-now
     /// included, and ignores this field of a [`Fire`](super::Fire).
     pub skips: u64,
+    /// Why the store [refused](super::Fired::Refused) the latest fire, if it did.
+    pub refusal: Option<String>,
+    /// The latest change of timing that was made through a built-in store. No fire changes it.
+    pub(crate) edit: Option<TimingEdit>,
+}
+
+/// A record of when a schedule was created, deleted, paused, resumed or given other instants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct TimingEdit {
+    /// The schedule's [timing](Schedule::timing) after the edit, or [`Cursor::DELETED`].
+    pub(crate) timing: String,
+    pub(crate) at: DateTime<Utc>,
+    /// The time of the latest edit other than a deploy's new cron. Not even a rollback makes up
+    /// the instants before it.
+    pub(crate) not_before: DateTime<Utc>,
 }
 
 impl Cursor {
+    /// The terms of a schedule that is paused or invalid.
+    pub(crate) const OFF: &str = "off";
+    /// The terms of a schedule that has left its source.
+    pub(crate) const DELETED: &str = "deleted";
+
     /// The cursor of a name that has none stored.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
             version: 0,
             terms: String::new(),
+            earlier_terms: None,
             since: DateTime::UNIX_EPOCH,
             fired_through: None,
             skips: 0,
+            refusal: None,
+            edit: None,
         }
+    }
+
+    /// Records that the row `old` became `new` at `now`, so that the change counts from then even
+    /// if no scheduler is running.
+    pub(super) fn record_edit(
+        &mut self,
+        old: Option<&Schedule>,
+        new: Option<&Schedule>,
+        now: DateTime<Utc>,
+    ) {
+        let timing =
+            |row: Option<&Schedule>| row.map_or(Self::DELETED.to_owned(), Schedule::timing);
+        if timing(old) == timing(new) {
+            return;
+        }
+        let is_deploy = old.zip(new).is_some_and(|(old, new)| {
+            old.is_enabled() && new.is_enabled() && old.get_declaration() != new.get_declaration()
+        });
+        let earlier = self.edit.as_ref().map(|edit| edit.not_before);
+        self.edit = Some(TimingEdit {
+            timing: timing(new),
+            at: now,
+            not_before: match is_deploy {
+                true => earlier.unwrap_or(DateTime::UNIX_EPOCH),
+                false => now,
+            },
+        });
+    }
+
+    /// Whether the schedule was deleted before `time`, and nothing has counted from it since.
+    pub(super) fn was_deleted_before(&self, time: DateTime<Utc>) -> bool {
+        let edit = self.edit.as_ref();
+        let is_deleted = self.terms == Self::DELETED
+            || edit.is_some_and(|edit| edit.timing == Self::DELETED && edit.at >= self.since);
+        is_deleted && self.since < time && edit.is_none_or(|edit| edit.at < time)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Error, duration::parse_duration, task::limits::check_count, word::sh
 /// let limits = KindLimits::new().concurrency(4).rate(Rate::per_second(50));
 /// assert_eq!(limits.to_string(), "4 at once, 50/s");
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KindLimits {
     /// The most tasks that may be processing at once.

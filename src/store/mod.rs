@@ -15,6 +15,7 @@ mod limits;
 mod memory;
 pub mod rules;
 mod schedule_store;
+mod schedulers;
 mod settle;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 mod sql;
@@ -41,10 +42,15 @@ pub use self::{
     limits::{KindLimits, Rate},
     rules::Budget,
     schedule_store::ScheduleStore,
+    schedulers::{SchedulerRecord, SchedulerRegistry},
     settle::{SettleRequest, Settled, Settlement},
     task_store::TaskStore,
     upkeep::{PruneRequest, RecoverRequest, Recovered, Retention},
     wakeup::Wakeup,
 };
-pub(crate) use self::{schedule_store::not_found as schedule_not_found, task_store::one_each};
+pub(crate) use self::{
+    cursor::TimingEdit,
+    schedule_store::{BUILT_IN_SOURCE, not_found as schedule_not_found},
+    task_store::one_each,
+};
 pub use crate::task::{AsClaim, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask};

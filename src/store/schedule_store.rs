@@ -2,7 +2,14 @@
 
 use async_trait::async_trait;
 
-use crate::{Error, Schedule, ScheduleSource, forward::forward_through_arc, schedule::Defaults};
+use crate::{
+    Error, Schedule, ScheduleSource,
+    forward::forward_through_arc,
+    schedule::{Defaults, find},
+};
+
+/// The [`ScheduleSource::source_id`] of the built-in stores.
+pub(crate) const BUILT_IN_SOURCE: &str = "taskwheel_schedules";
 
 /// A [`ScheduleSource`] that can be edited. Every built-in store is one.
 ///
@@ -13,9 +20,11 @@ use crate::{Error, Schedule, ScheduleSource, forward::forward_through_arc, sched
 /// let store = MemoryStore::new();
 /// store.declare(Schedule::new("report", "0 2 * * *")).await?;
 ///
-/// store.save(Schedule::new("report", "0 4 * * *")).await?; // an operator's edit
-/// store.declare(Schedule::new("report", "0 2 * * *")).await?; // the next deploy
-/// assert_eq!(store.schedule("report").await?.get_cron(), "0 4 * * *");
+/// store.pause_schedule("report").await?; // an operator's edit
+/// store.declare(Schedule::new("report", "0 4 * * *")).await?; // the next deploy
+///
+/// let report = store.schedule("report").await?;
+/// assert_eq!((report.get_cron(), report.is_enabled()), ("0 4 * * *", false));
 /// # Ok(()) }
 /// ```
 #[async_trait]
@@ -23,6 +32,9 @@ pub trait ScheduleStore: ScheduleSource {
     /// Atomically puts `new` in the place of the schedule `name`, if that still equals
     /// `current`; `None` stands for no schedule. Answers whether it did. Only the size of the
     /// payload is checked here: the other methods validate, then call this one.
+    ///
+    /// Keep the [declaration](Schedule::get_declaration) with the row. Without it,
+    /// [`declare`](Self::declare) takes every field that differs for an operator's edit.
     async fn swap_schedule(
         &self,
         name: &str,
@@ -35,39 +47,76 @@ pub trait ScheduleStore: ScheduleSource {
         find(self, name).await?.ok_or_else(|| not_found(name))
     }
 
-    /// Adds a valid schedule unless its name is taken, so that a redeploy never undoes an
-    /// operator's edit. Answers whether it was added.
+    /// Says what the code wants of a schedule, and answers whether that added it.
+    ///
+    /// A stored schedule is merged by field. A field that no operator has changed follows the code.
+    /// One that an operator has changed stands, until it is [restored](Self::restore_schedule).
     async fn declare(&self, schedule: Schedule) -> Result<bool, Error> {
-        // One that has fired for the last time must not fail every later deploy.
         schedule.timetable(Defaults::default())?;
-        if find(self, schedule.name()).await?.is_some() {
-            return Ok(false);
+        let (old, new) = swap_latest(self, schedule.name(), |current| {
+            // A stored schedule that has fired for the last time must not fail every later deploy.
+            if current.is_none() {
+                schedule.validate()?;
+            }
+            Ok(Some(schedule.declared_over(current)))
+        })
+        .await?;
+        if let Some((old, new)) = old.as_ref().zip(new.as_ref()) {
+            log_merge(old, new, &schedule);
         }
-        schedule.validate()?;
-        self.swap_schedule(schedule.name(), None, Some(&schedule))
-            .await
+        Ok(old.is_none())
     }
 
-    /// Adds a valid schedule, or overwrites the one with its name.
-    async fn save(&self, schedule: Schedule) -> Result<(), Error> {
+    /// Adds a valid schedule as an operator would. If its name is taken, the answer is
+    /// [`Error::Conflict`].
+    async fn create_schedule(&self, schedule: Schedule) -> Result<(), Error> {
         schedule.validate()?;
-        edit(self, schedule.name(), |_| Ok(Some(schedule.clone()))).await
+        let name = schedule.name();
+        edit(self, name, |current| match current {
+            None => Ok(Some(schedule.clone())),
+            Some(_) => Err(Error::Conflict(format!(
+                "the schedule {name:?} exists already"
+            ))),
+        })
+        .await
+    }
+
+    /// Adds a valid schedule, or overwrites the one with its name. This counts as an operator's edit.
+    async fn save(&self, schedule: Schedule) -> Result<(), Error> {
+        edit(self, schedule.name(), |current| {
+            schedule.validate_edit_of(current)?;
+            Ok(Some(schedule.clone()))
+        })
+        .await
     }
 
     /// Overwrites a schedule only if it still equals `current`, as read before the edit.
     /// Otherwise someone else has changed it, and the answer is [`Error::Conflict`].
     async fn replace_schedule(&self, current: &Schedule, new: Schedule) -> Result<(), Error> {
-        new.validate()?;
+        new.validate_edit_of(Some(current))?;
         let name = current.name();
         if new.name() != name {
             return Err(Error::invalid("name", "a schedule cannot be renamed"));
         }
-        if self.swap_schedule(name, Some(current), Some(&new)).await? {
-            return Ok(());
-        }
-        Err(Error::Conflict(format!(
-            "someone else has changed or deleted the schedule {name:?}: read it again"
-        )))
+        edit(self, name, |stored| match stored == Some(current) {
+            true => Ok(Some(new.clone())),
+            false => Err(Error::Conflict(format!(
+                "someone else has changed or deleted the schedule {name:?}: read it again"
+            ))),
+        })
+        .await
+    }
+
+    /// Hands the named `fields`, such as `["cron"]`, back to the code. With none named, it hands
+    /// back all. They take the values that were last [declared](Self::declare), and follow later
+    /// declarations. If the schedule was never declared, the answer is [`Error::Conflict`].
+    async fn restore_schedule(&self, name: &str, fields: &[&str]) -> Result<(), Error> {
+        edit(self, name, |current| {
+            let restored = found(current, name)?.restored(fields)?;
+            restored.validate_edit_of(current)?;
+            Ok(Some(restored))
+        })
+        .await
     }
 
     /// Stops future fires. Tasks that are already enqueued still run.
@@ -97,41 +146,71 @@ forward_through_arc! {
     async fn swap_schedule(name: &str, current: Option<&Schedule>, new: Option<&Schedule>) -> Result<bool, Error>;
     async fn schedule(name: &str) -> Result<Schedule, Error>;
     async fn declare(schedule: Schedule) -> Result<bool, Error>;
+    async fn create_schedule(schedule: Schedule) -> Result<(), Error>;
     async fn save(schedule: Schedule) -> Result<(), Error>;
+    async fn restore_schedule(name: &str, fields: &[&str]) -> Result<(), Error>;
     async fn replace_schedule(current: &Schedule, new: Schedule) -> Result<(), Error>;
     async fn pause_schedule(name: &str) -> Result<(), Error>;
     async fn resume_schedule(name: &str) -> Result<(), Error>;
     async fn delete_schedule(name: &str) -> Result<(), Error>;
 }
 
-async fn find(
-    store: &(impl ScheduleStore + ?Sized),
-    name: &str,
-) -> Result<Option<Schedule>, Error> {
-    let found = store.schedules_named(&[name.trim().to_owned()]).await;
-    Ok(found.map_err(Error::store)?.pop())
-}
-
-/// Applies `change` to the latest version: each lost race means that another edit got through.
+/// Makes an operator's edit, which leaves the row's declaration as it is.
 async fn edit(
     store: &(impl ScheduleStore + ?Sized),
     name: &str,
-    change: impl Fn(Option<&Schedule>) -> Result<Option<Schedule>, Error> + Send,
+    change: impl Fn(Option<&Schedule>) -> Result<Option<Schedule>, Error> + Send + Sync,
 ) -> Result<(), Error> {
+    let swapped = swap_latest(store, name, |current| {
+        let declaration = current.and_then(Schedule::get_declaration);
+        Ok(change(current)?.map(|new| new.declaration(declaration.map(str::to_owned))))
+    });
+    swapped.await.map(drop)
+}
+
+/// Applies `change` to the latest version, and answers with the old row and the new one. Each lost
+/// race means that another edit got through.
+async fn swap_latest(
+    store: &(impl ScheduleStore + ?Sized),
+    name: &str,
+    change: impl Fn(Option<&Schedule>) -> Result<Option<Schedule>, Error> + Send,
+) -> Result<(Option<Schedule>, Option<Schedule>), Error> {
     const TRIES: usize = 100;
     for _ in 0..TRIES {
-        let current = find(store, name).await?;
-        let new = change(current.as_ref())?;
-        if store
-            .swap_schedule(name.trim(), current.as_ref(), new.as_ref())
-            .await?
+        let old = find(store, name).await?;
+        let new = change(old.as_ref())?.map(|new| new.with_default_dialect(None));
+        let (current, next) = (old.as_ref(), new.as_ref());
+        let [before, after] = [current, next].map(|row| row.and_then(Schedule::get_declaration));
+        let stored_name = current.map_or(name.trim(), Schedule::name);
+        if (current, before) == (next, after)
+            || store.swap_schedule(stored_name, current, next).await?
         {
-            return Ok(());
+            return Ok((old, new));
         }
     }
     Err(Error::Conflict(format!(
         "the schedule {name:?} keeps changing: try again"
     )))
+}
+
+/// The log names only the fields, since a payload may be secret.
+fn log_merge(old: &Schedule, new: &Schedule, declared: &Schedule) {
+    let differences = |other| new.fields_differing_from(other).join(", ");
+    let (schedule, followed, kept) = (new.name(), differences(old), differences(declared));
+    if !followed.is_empty() {
+        tracing::info!(
+            schedule,
+            fields = followed,
+            "schedule follows its new declaration"
+        );
+    }
+    if !kept.is_empty() && old.get_declaration() != new.get_declaration() {
+        tracing::warn!(
+            schedule,
+            fields = kept,
+            "an operator's edit stands over the declaration"
+        );
+    }
 }
 
 fn found(current: Option<&Schedule>, name: &str) -> Result<Schedule, Error> {

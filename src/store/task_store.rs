@@ -5,7 +5,8 @@ use futures::stream::{self, BoxStream};
 
 use super::{
     Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
-    RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
+    RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, ValidTask,
+    Wakeup,
 };
 use crate::{Enqueued, Error, forward::forward_through_arc};
 
@@ -65,6 +66,12 @@ pub trait TaskStore: Send + Sync + 'static {
         Box::pin(stream::pending())
     }
 
+    /// Where schedulers record themselves. The default is nowhere: each scheduler then goes by its
+    /// own default zone, and operators cannot tell which schedules are being read.
+    fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
+        None
+    }
+
     /// Saves JSON text for the task's next claim, or fails with [`Error::Stale`].
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
         let _ = (claim, progress);
@@ -87,6 +94,7 @@ forward_through_arc! {
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
     fn wakeups() -> BoxStream<'static, Wakeup>;
+    fn scheduler_registry() -> Option<&dyn SchedulerRegistry>;
 }
 
 /// Checks that a store answered once for each thing asked.

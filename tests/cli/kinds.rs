@@ -44,6 +44,7 @@ async fn a_limit_changes_only_what_it_names() {
     assert_eq!(store.kind_state("mail").await.unwrap().limits, limits);
 
     shell.ok("kinds limit mail --concurrency None");
-    let row = json!({"kind": "mail", "paused": false, "concurrency": null, "rate": "50/s", "processing": 0, "consumers": 0});
+    let row = json!({"kind": "mail", "paused": false, "concurrency": null, "rate": "50/s", "processing": 0, "consumers": 0,
+        "declared": {"concurrency": null, "rate": null}});
     assert_eq!(shell.json("kinds list"), json!({"items": [row]}));
 }

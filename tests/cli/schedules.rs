@@ -114,10 +114,64 @@ async fn a_row_that_sql_broke_is_reported_and_can_be_mended() {
 
     shell
         .ok("schedules list")
-        .prints("Mistakes\n report invalid cron");
+        .prints("Troubles\n report \"report\" does not fire: invalid cron");
     shell.run("doctor").exits(1).prints("A schedule is invalid");
     shell
         .ok("schedules set report '0 23 * * *'")
         .prints("Saved");
-    shell.ok("doctor");
+    assert_eq!(shell.column("schedules list", "error"), json!([null]));
+}
+
+#[tokio::test]
+async fn an_edit_is_shown_beside_the_code_and_can_be_handed_back() {
+    let (shell, store, _database) = sqlite().await;
+    let (report, limits) = (
+        Schedule::new("report", "0 2 * * *"),
+        KindLimits::new().concurrency(4),
+    );
+    store.declare(report.clone()).await.unwrap();
+    store.declare_limits("report", limits).await.unwrap();
+    shell.ok("schedules set report '0 4 * * *' --group ops");
+    shell.ok("kinds limit report --concurrency 9");
+    shell
+        .ok("schedules show report")
+        .prints("cron 0 4 * * * 0 2 * * *");
+    shell.ok("kinds list").prints("9 - 4 at once");
+
+    shell
+        .run("schedules restore report zone")
+        .exits(2)
+        .remarks("timezone");
+    shell.ok("schedules restore report cron");
+    assert_eq!(store.schedule("report").await.unwrap(), report.group("ops"));
+    shell.ok("kinds restore report").prints("4 at once");
+}
+
+#[tokio::test]
+async fn a_row_that_the_service_does_not_read_is_not_said_to_fire_or_to_stop() {
+    let (shell, store, _database) = sqlite().await;
+    let scheduler = DynamicScheduler::new([Schedule::new("report", "@yearly")], store.clone());
+    let handle = scheduler.handle();
+    let (stop, stopping) = tokio::sync::oneshot::channel::<()>();
+    let running = tokio::spawn(scheduler.run(stopping));
+    handle.refresh().await.unwrap();
+    store
+        .fire_now(&Schedule::new("report", "@yearly"))
+        .await
+        .unwrap();
+    tokio::task::spawn_blocking(move || {
+        shell
+            .ok("schedules reset report")
+            .prints("cancelled 1 pending task");
+        for command in ["set report @daily", "pause report"] {
+            shell
+                .ok(&format!("schedules {command}"))
+                .prints("No live scheduler reads this row")
+                .prints("has a schedule of that name in another source");
+        }
+    })
+    .await
+    .unwrap();
+    drop(stop);
+    running.await.unwrap().unwrap();
 }

@@ -181,11 +181,14 @@ async fn the_list_of_schedules_keeps_its_filter_and_a_schedule_its_zone() {
     let (store, client) = open();
     let report = Schedule::new("report", "@daily").timezone("Asia/Shanghai");
     store.save(report.group("a&b")).await.unwrap();
-    store.save(Schedule::new("other", "@daily")).await.unwrap();
+    store
+        .save(Schedule::new("ungrouped", "@daily"))
+        .await
+        .unwrap();
     for button in ["Run now", "Pause", "Resume"] {
         let form = client.get("/schedules?group=a%26b").await.form(button);
         let list = client.follow(client.submit(&form, "").await).await;
-        list.says("report").lacks("other").lacks("CST");
+        list.says("report").lacks("ungrouped").lacks("CST");
         let page = client.get("/schedules/show?name=report").await;
         page.says(" Asia/Shanghai</a>").lacks("UTC").lacks("CST");
     }

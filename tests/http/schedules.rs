@@ -165,3 +165,151 @@ async fn a_read_only_source_is_listed_refreshed_and_run_but_not_edited() {
     client.get("/schedules").await.says("Refresh the scheduler");
     client.post("/schedules/refresh").await.is(303);
 }
+
+#[tokio::test]
+async fn an_operators_field_is_shown_beside_the_codes_and_can_be_handed_back() {
+    let (store, client) = open();
+    let declared = Schedule::new("report", "0 2 * * *").payload(json!({"password": "hunter2"}));
+    store.declare(declared.clone()).await.unwrap();
+    let edited = declared.clone().cron("0 4 * * *").payload(7).group("ops");
+    store.save(edited).await.unwrap();
+
+    let shown = client
+        .get("/api/schedules/report")
+        .await
+        .lacks("hunter2")
+        .json(200);
+    assert_eq!(shown["edited"], json!(["cron", "payload", "group"]));
+    assert_eq!(shown["declared"]["cron"], "0 2 * * *");
+    let page = client.get("/schedules/show?name=report").await;
+    page.says("<code>0 2 * * *</code>").lacks("hunter2");
+
+    let restore = async |query| {
+        client
+            .post(&format!("/api/schedules/report/restore{query}"))
+            .await
+    };
+    restore("?fields=").await.blames(422, "field");
+    assert_eq!(
+        restore("?fields=cron").await.json(200)["edited"],
+        json!(["payload", "group"])
+    );
+    client
+        .post("/schedules/restore?name=report&field=group")
+        .await
+        .is(303);
+    assert_eq!(
+        store.schedule("report").await.unwrap(),
+        declared.clone().payload(7)
+    );
+    restore("").await.is(200);
+    assert_eq!(store.schedule("report").await.unwrap(), declared);
+}
+
+#[tokio::test]
+async fn an_operators_limit_is_shown_beside_the_codes_and_can_be_handed_back() {
+    let (store, client) = open();
+    client.post("/api/kinds/mail/restore").await.json(409);
+    let declared = KindLimits::new().concurrency(4).rate(Rate::per_second(50));
+    store.declare_limits("mail", declared).await.unwrap();
+    store.set_limits("mail", KindLimits::new()).await.unwrap();
+    client
+        .get("/kinds")
+        .await
+        .says("In the code: 4")
+        .says("In the code: 50/s");
+
+    let kind = client
+        .post("/api/kinds/mail/restore?fields=rate")
+        .await
+        .json(200);
+    assert_eq!(
+        json!([
+            kind["concurrency"],
+            kind["rate"],
+            kind["declared"]["concurrency"]
+        ]),
+        json!([null, "50/s", 4])
+    );
+    client
+        .post("/kinds/restore?kind=mail&field=concurrency")
+        .await
+        .is(303);
+    assert_eq!(store.kind_state("mail").await.unwrap().limits, declared);
+    client.get("/kinds").await.lacks("In the code");
+}
+
+#[tokio::test]
+async fn a_save_says_what_is_missing_and_a_reset_cancels_the_pending_runs() {
+    let (_, client) = open();
+    let body = json!({"name": "report", "cron": "@daily"});
+    let created = client.send("POST", "/api/schedules", body).await;
+    let created = created.says("no live consumer handles").json(201);
+    assert_eq!(
+        (&created["unread"], &created["declared"]),
+        (&json!(true), &json!(null))
+    );
+    let page = client.get("/schedules/show?name=report").await;
+    page.says("no live consumer handles")
+        .says("no live scheduler reads");
+
+    client.post("/api/schedules/report/run").await.is(200);
+    client
+        .get("/schedules/reset?name=report")
+        .await
+        .says("Reset the schedule report?");
+    assert_eq!(
+        client.post("/api/schedules/report/reset").await.json(200),
+        json!({"count": 1})
+    );
+    client.post("/schedules/reset?name=report").await.is(303);
+    client.post("/api/schedules/absent/reset").await.json(404);
+}
+
+#[tokio::test]
+async fn the_editor_reads_a_cron_as_the_scheduler_of_another_process_does() {
+    let (store, client) = open();
+    let scheduler = DynamicScheduler::new(store.clone(), store.clone());
+    let scheduler = scheduler
+        .default_dialect(Dialect::Spring)
+        .default_timezone("Asia/Tokyo");
+    let handle = scheduler.handle();
+    tokio::spawn(scheduler.run(std::future::pending::<()>()));
+    handle.refresh().await.unwrap();
+
+    let body = json!({"name": "report", "cron": "0 0 9 ? * 2"});
+    let mut saved = client.send("POST", "/api/schedules", body).await.json(201);
+    for (field, value) in [("description", "Weekly"), ("cron", "0 0 9 ? * 3")] {
+        let edit = json!({"version": saved["version"], field: value});
+        saved = client
+            .send("PATCH", "/api/schedules/report", edit)
+            .await
+            .json(200);
+    }
+    let next = handle.refresh().await.unwrap()[0].next_fire.unwrap();
+    assert_eq!(next.format("%a %R").to_string(), "Wed 00:00");
+    let previewed = client.get("/api/fires?cron=0+0+9+?+*+3").await.json(200);
+    let expected = json!(next.format("%FT09:00:00+09:00").to_string());
+    assert_eq!(
+        [&saved["next_fire"], &previewed["items"][0]],
+        [&expected; 2]
+    );
+}
+
+#[tokio::test]
+async fn a_schedule_store_never_replaces_the_source_that_the_operations_have() {
+    let store = MemoryStore::new();
+    store.save(Schedule::new("stored", "@daily")).await.unwrap();
+    let client = |operations| {
+        let router = AdminRouter::new(operations, Auth::anyone(Access::ReadWrite));
+        Client::new(router.schedule_store(store.clone()).build())
+    };
+    let own = client(Operations::new(store.clone()).source([Schedule::new("own", "@daily")]));
+    assert_eq!(
+        own.get("/api/schedules").await.column("name"),
+        json!(["own"])
+    );
+    own.post("/api/schedules/stored/pause").await.json(501);
+    let same = client(Operations::new(store.clone()).source(store.clone()));
+    same.post("/api/schedules/stored/pause").await.is(204);
+}

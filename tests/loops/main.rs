@@ -20,6 +20,7 @@ mod consumer {
 mod scheduler {
     mod clocks;
     mod cluster;
+    mod downtime;
     mod edits;
     mod misfire;
     mod overlap;

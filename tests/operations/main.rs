@@ -11,6 +11,7 @@ mod explaining;
 mod memory;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod schedule_troubles;
 mod schedules;
 #[cfg(all(feature = "mysql", feature = "postgres", feature = "sqlite"))]
 mod sql;

@@ -147,3 +147,20 @@ fn promtool(arguments: &[&str], input: &str) -> String {
     assert!(output.status.success(), "{report}");
     report
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_superseded_run_is_counted_as_failed() {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _installed = ::metrics::set_default_local_recorder(&recorder);
+    let (store, schedule) = (MemoryStore::new(), Schedule::new("report", "@daily"));
+    let handler = handler_fn("report", |_: Task<()>| async {
+        Err(std::io::Error::other("no printer").into())
+    });
+    start(Consumer::new(store.clone()).handler(handler)).await;
+    for _ in 0..3 {
+        store.fire_now(&schedule).await.unwrap();
+        sleep(Duration::from_millis(10)).await;
+    }
+    let counted = r#"taskwheel_runs_total{kind="report",outcome="failed"} 2"#;
+    assert_has(recorder.handle().render(), counted);
+}

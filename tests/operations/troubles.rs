@@ -191,13 +191,14 @@ async fn a_scheduler_that_died_is_missed_from_another_process() {
     let scheduler =
         || DynamicScheduler::new(store.clone(), store.clone()).default_timezone("Asia/Tokyo");
     scheduler().run(sleep(5 * MINUTE)).await.unwrap();
-    assert_healthy(&operations).await;
+    only_finding(&operations, Trouble::NotFiring).await;
 
     sleep(2 * MINUTE).await;
     let finding = only_finding(&operations, Trouble::Stuck).await;
     assert_eq!(finding.schedule.as_deref(), Some("tick"));
 
-    scheduler().run(sleep(SECOND)).await.unwrap();
+    tokio::spawn(scheduler().run(pending::<()>()));
+    sleep(SECOND).await;
     assert_healthy(&operations).await;
 }
 

@@ -79,6 +79,41 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_cursors LIKE 'earlier_terms';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
@@ -165,9 +200,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    WHERE kind = ?;
-UPDATE taskwheel_kinds SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds WHERE kind = ?;
+UPDATE taskwheel_kinds
+    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -178,9 +214,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    WHERE kind = ?;
-UPDATE taskwheel_kinds SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds WHERE kind = ?;
+UPDATE taskwheel_kinds
+    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
@@ -408,8 +445,8 @@ SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
 
 -- List the kinds
 ROLLBACK;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    ORDER BY kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
 ROLLBACK;
@@ -863,51 +900,113 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
-INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire)
-    VALUES (?,?,?,?,?,?,?,?,?,?,?,?);
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?);
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Edit a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
 UPDATE taskwheel_schedules
-    SET name = ?, cron = ?, dialect = ?, timezone = ?, enabled = ?, kind = ?, payload = ?, max_attempts = ?, group_name = ?, description = ?, overlap = ?, misfire = ?
+    SET name = ?, cron = ?, dialect = ?, timezone = ?, enabled = ?, kind = ?, payload = ?, max_attempts = ?, group_name = ?, description = ?, overlap = ?, misfire = ?, declaration = ?
     WHERE name = ?;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Read the schedules
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
 SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules;
 
 -- Delete a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
 DELETE FROM taskwheel_schedules WHERE name = ?;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Record a scheduler
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_schedulers (id, seen_at, expires_at, profile) VALUES (?, ?, ?, ?)
+    ON DUPLICATE KEY UPDATE seen_at = VALUES(seen_at), expires_at = VALUES(expires_at), profile = VALUES(profile);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Read the schedulers
+SELECT id, seen_at, expires_at, profile FROM taskwheel_schedulers;
+
+-- Forget a scheduler
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+DELETE FROM taskwheel_schedulers WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
+-- Remove deleted schedules' cursors
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE (terms = ? OR edit_timing = ?) AND name NOT IN (SELECT name
+    FROM taskwheel_schedules);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+DELETE FROM taskwheel_cursors WHERE name IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -916,13 +1015,14 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
-    VALUES (?,?,?,?,?,?),(?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?,?);
 SELECT UTC_TIMESTAMP(6) AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
-    VALUES (?,?,?,?,?,?),(?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
     VALUES (?,?,?,?,?),(?,?,?,?,?);
 SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
@@ -935,15 +1035,17 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE name = VALUES(name);
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT UTC_TIMESTAMP(6) AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
@@ -952,17 +1054,19 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE name = VALUES(name);
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
 COMMIT;
@@ -973,9 +1077,10 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)
-    ON DUPLICATE KEY UPDATE name = VALUES(name);
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
@@ -987,16 +1092,44 @@ INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
+-- Fire three schedules, and supersede a run of each
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?,?,?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, last_error = ? WHERE id IN (…);
+INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
+    VALUES (?,?,?,?,?),(?,?,?,?,?),(?,?,?,?,?);
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+
 -- Read cursors
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (?,?);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?,?);
 SELECT UTC_TIMESTAMP(6) AS now;
 
 -- Read schedules' latest tasks
 ROLLBACK;
 (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
-    ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL (SELECT id
+    ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
-    ORDER BY schedule_name DESC, id DESC LIMIT 1);
+    ORDER BY schedule_name DESC, id DESC LIMIT 4);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 

@@ -213,6 +213,16 @@ impl Scenario<'_> {
         record!(self, "Read the schedules", schedules());
         record!(self, "Look for edits to schedules", revision());
         record!(self, "Delete a schedule", delete_schedule("edited"));
+        let (id, later) = (LeaseId::new(1), Utc::now() + HOUR);
+        let scheduler = SchedulerRecord::new(id, later, later, "{}".to_owned());
+        record!(self, "Record a scheduler", save_scheduler(&scheduler));
+        record!(self, "Read the schedulers", schedulers());
+        record!(self, "Forget a scheduler", forget_schedulers(&[id]));
+        record!(
+            self,
+            "Remove deleted schedules' cursors",
+            prune_cursors(later, &[])
+        );
     }
 
     async fn fire(&mut self) {
@@ -237,9 +247,24 @@ impl Scenario<'_> {
         ] {
             record!(self, heading, fire(vec![fire("daily", guard, version)]));
         }
+        let retrying = ["a", "b", "c"];
+        let first = retrying.map(|name| fire(name, Guard::Skip, Some(0)));
+        self.store.fire(first.into()).await.unwrap();
+        let failed = "UPDATE taskwheel_tasks SET attempts = 1 WHERE kind IN ('a', 'b', 'c')";
+        crate::support::sql(&self.store, failed).await;
+        let second = retrying.map(|name| fire(name, Guard::Skip, Some(1)));
+        record!(
+            self,
+            "Fire three schedules, and supersede a run of each",
+            fire(second.into())
+        );
         let names = ["hourly", "daily"].map(String::from);
         record!(self, "Read cursors", cursors(&names));
-        record!(self, "Read schedules' latest tasks", latest_tasks(&names));
+        record!(
+            self,
+            "Read schedules' latest tasks",
+            recent_tasks(&names, 4)
+        );
     }
 
     async fn change_tasks(&mut self) {

@@ -26,6 +26,20 @@ SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'due_at';
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'earlier_terms';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'refusal';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_timing';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_before';
+/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
@@ -87,19 +101,21 @@ COMMIT;
 -- Set a kind's limits
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    WHERE kind = +?;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
-    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +? WHERE kind = +?;
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
+    WHERE kind = +?;
 COMMIT;
 
 -- Pause a kind
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    WHERE kind = +?;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
-    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +? WHERE kind = +?;
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
+    WHERE kind = +?;
 COMMIT;
 
 -- Claim tasks with serial keys
@@ -282,8 +298,8 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases WHERE expires_at > +?;
 
 -- List the kinds
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set FROM taskwheel_kinds
-    ORDER BY kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+    FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
 SELECT +? AS now;
@@ -541,86 +557,138 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN
     FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = +?;
-INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire)
-    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?);
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?);
+SELECT +? AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 COMMIT;
 
 -- Edit a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = +?;
 UPDATE taskwheel_schedules
-    SET name = +?, cron = +?, dialect = +?, timezone = +?, enabled = +?, kind = +?, payload = +?, max_attempts = +?, group_name = +?, description = +?, overlap = +?, misfire = +?
+    SET name = +?, cron = +?, dialect = +?, timezone = +?, enabled = +?, kind = +?, payload = +?, max_attempts = +?, group_name = +?, description = +?, overlap = +?, misfire = +?, declaration = +?
     WHERE name = +?;
+SELECT +? AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 COMMIT;
 
 -- Read the schedules
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
 SELECT MAX(edits) AS revision FROM taskwheel_schedule_edits;
 
 -- Delete a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = +?;
 DELETE FROM taskwheel_schedules WHERE name = +?;
+SELECT +? AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
+COMMIT;
+
+-- Record a scheduler
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_schedulers (id, seen_at, expires_at, profile) VALUES (+?, +?, +?, +?)
+    ON CONFLICT (id) DO UPDATE
+    SET seen_at = excluded.seen_at, expires_at = excluded.expires_at, profile = excluded.profile;
+COMMIT;
+
+-- Read the schedulers
+SELECT id, seen_at, expires_at, profile FROM taskwheel_schedulers;
+
+-- Forget a scheduler
+BEGIN IMMEDIATE;
+DELETE FROM taskwheel_schedulers WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+
+-- Remove deleted schedules' cursors
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE (terms = +? OR edit_timing = +?) AND name NOT IN (SELECT name
+    FROM taskwheel_schedules);
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Fire two schedules
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
-    VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
-    FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips)
-    VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
-    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
     FROM ( VALUES (+?,+?,+?,+?),(+?,+?,+?,+?) ) WHERE TRUE;
 COMMIT;
 
 -- Fire, and skip for an earlier run
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
-    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
-    FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT +? AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
-    ON CONFLICT (name) DO UPDATE
-    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 COMMIT;
 
 -- Fire, and replace an earlier run
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
-    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
-    FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
-    ON CONFLICT (name) DO UPDATE
-    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
     FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
@@ -629,10 +697,10 @@ COMMIT;
 
 -- Run now, and replace an earlier run
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (+?,+?,+?,+?,+?,+?)
-    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
-    FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
@@ -645,16 +713,39 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, s
     FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
 COMMIT;
 
+-- Fire three schedules, and supersede a run of each
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?)
+    ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, last_error = +?
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
+    FROM ( VALUES (+?,+?,+?,+?),(+?,+?,+?,+?),(+?,+?,+?,+?) ) WHERE TRUE;
+COMMIT;
+
 -- Read cursors
-SELECT name, version, terms, since, fired_through, skips FROM taskwheel_cursors WHERE name IN (SELECT value
-    FROM json_each(?));
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 
 -- Read schedules' latest tasks
 SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
-    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1) UNION ALL SELECT *
+    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL SELECT *
     FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
-    ORDER BY schedule_name DESC, id DESC LIMIT 1);
+    ORDER BY schedule_name DESC, id DESC LIMIT 4);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 

@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
     Error, TaskAdmin,
-    frontend::{List, every_kind, parse_count},
+    frontend::{List, every_kind, parse_count, restoring_limits},
     store::KindChange,
 };
 
@@ -39,6 +39,14 @@ pub(crate) enum Kinds {
         #[arg(long, group = "limits")]
         rate: Option<String>,
     },
+    /// Hand its limits back to the code that declares them
+    Restore {
+        /// The kind
+        kind: String,
+        /// concurrency or rate [default: both]
+        #[arg(value_name = "FIELD")]
+        fields: Vec<String>,
+    },
 }
 
 impl Kinds {
@@ -52,6 +60,10 @@ impl Kinds {
                 concurrency,
                 rate,
             } => limits(&kind, concurrency, rate)?,
+            Self::Restore { kind, fields } => {
+                let fields = Vec::from_iter(fields.iter().map(String::as_str));
+                restoring_limits(&database.open().await?, &kind, &fields).await?
+            }
         };
         change.validate()?;
         let (store, kind) = (database.open_or_create().await?, change.kind());
@@ -119,6 +131,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
                 state.limits.concurrency,
             )),
             Cell::maybe(state.limits.rate),
+            Cell::maybe(state.overridden()).wary(),
         ]
     });
     let titles = [
@@ -128,6 +141,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
         "PROCESSING",
         "CONCURRENCY",
         "RATE",
+        "IN THE CODE",
     ];
     out.answer(&list, |text| text.table(titles, rows))
 }

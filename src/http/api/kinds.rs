@@ -10,7 +10,7 @@ use crate::{
     http::{
         App,
         changes::Changes,
-        extract::{JsonBody, Name},
+        extract::{Fields, JsonBody, Name, Query},
         failure::Failure,
     },
     store::{KindChange, KindState},
@@ -56,5 +56,14 @@ pub(super) async fn limit(
         change = change.rate(rate);
     }
     changes.kind(change).await?;
+    find(State(changes.app), Name(kind)).await
+}
+
+pub(super) async fn restore(
+    changes: Changes,
+    Name(kind): Name,
+    Query(fields): Query<Fields>,
+) -> Answer<KindState> {
+    changes.restore_limits(&kind, &fields.names()).await?;
     find(State(changes.app), Name(kind)).await
 }

@@ -39,6 +39,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/kinds", get(kinds::list))
         .route("/api/kinds/{name}", get(kinds::find))
         .route("/api/kinds/{name}/limits", patch(kinds::limit))
+        .route("/api/kinds/{name}/restore", post(kinds::restore))
         .route(
             "/api/schedules",
             get(schedules::list).post(schedules::create),
@@ -50,6 +51,8 @@ pub(super) fn routes() -> Router<App> {
                 .delete(schedules::delete),
         )
         .route("/api/schedules/{name}/run", post(schedules::run_now))
+        .route("/api/schedules/{name}/restore", post(schedules::restore))
+        .route("/api/schedules/{name}/reset", post(schedules::reset))
         .route("/api/schedules/{name}/reveal", post(schedules::reveal))
         .route("/api/schedules/{name}/history", get(schedules::history))
         // These two stand apart, because any word after `schedules/` may be a schedule's name.

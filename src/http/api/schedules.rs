@@ -8,11 +8,11 @@ use serde::Deserialize;
 use super::Answer;
 use crate::{
     Page, Schedule, ScheduleReport, ScheduleRun, ScheduleState, TaskId,
-    frontend::{List, RunNow, ScheduleEdit, Versioned, next_fires},
+    frontend::{Changed, List, RunNow, ScheduleEdit, Versioned},
     http::{
-        App, Operator,
+        App, Operator, PREVIEWED_FIRES,
         changes::Changes,
-        extract::{JsonBody, Name, Query},
+        extract::{Fields, JsonBody, Name, Query},
         failure::Failure,
     },
 };
@@ -99,6 +99,20 @@ pub(super) async fn pause(
     Ok(StatusCode::NO_CONTENT)
 }
 
+pub(super) async fn restore(
+    changes: Changes,
+    Name(name): Name,
+    Query(fields): Query<Fields>,
+) -> Answer<Versioned> {
+    changes.restore_schedule(&name, &fields.names()).await?;
+    saved(&changes, &name).await
+}
+
+pub(super) async fn reset(changes: Changes, Name(name): Name) -> Answer<Changed> {
+    let count = changes.reset_schedule(&name).await?;
+    Ok(Json(Changed { count }))
+}
+
 pub(super) async fn delete(changes: Changes, Name(name): Name) -> Result<StatusCode, Failure> {
     changes.delete_schedule(&name).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -148,6 +162,11 @@ pub(super) async fn fires(
     let schedule = Schedule::new("preview", terms.cron)
         .dialect(terms.dialect)
         .timezone(terms.timezone);
-    let items = next_fires(&app.operations, &schedule, app.now().await?)?;
+    let items = app
+        .operations
+        .preview(&schedule)
+        .await?
+        .take(PREVIEWED_FIRES)
+        .collect();
     Ok(Json(List { items }))
 }

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     Dialect, Error, Misfire, Overlap, Schedule,
     frontend::parse_optional_count,
-    frontend::{next_fires, version},
-    http::{changes::Changes, extract::Form, failure::Failure},
+    frontend::version,
+    http::{PREVIEWED_FIRES, changes::Changes, extract::Form, failure::Failure},
 };
 
 /// The form, as typed.
@@ -89,15 +89,18 @@ struct Editor {
 }
 
 impl Editor {
-    fn new(frame: Frame, changes: &Changes, draft: Draft) -> Result<Self, Failure> {
+    async fn new(frame: Frame, changes: &Changes, draft: Draft) -> Result<Self, Failure> {
         changes.schedule_store()?;
         // The cron can be tried before the schedule has a name.
         let name = Some(draft.name.trim()).filter(|name| !name.is_empty());
+        let preview = async || {
+            let schedule = draft.schedule(name.unwrap_or("new"))?;
+            let fires = changes.app.operations.preview(&schedule).await?;
+            Ok(fires.take(PREVIEWED_FIRES).collect())
+        };
         let fires = match draft.cron.trim() {
             "" => Ok(Vec::new()),
-            _ => draft
-                .schedule(name.unwrap_or("new"))
-                .and_then(|schedule| next_fires(&changes.app.operations, &schedule, frame.now)),
+            _ => preview().await,
         };
         Ok(Self {
             frame,
@@ -120,7 +123,7 @@ pub(super) async fn blank(frame: Frame, changes: Changes) -> Answer {
         enabled: true,
         ..Draft::default()
     };
-    render(&Editor::new(frame, &changes, draft)?)
+    render(&Editor::new(frame, &changes, draft).await?)
 }
 
 pub(super) async fn open(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
@@ -129,11 +132,11 @@ pub(super) async fn open(frame: Frame, changes: Changes, Form(choice): Form<Choi
         version: Some(version(&schedule)),
         ..Draft::of(&changes.app.masked(schedule.clone()))
     };
-    render(&Editor::new(frame, &changes, draft)?)
+    render(&Editor::new(frame, &changes, draft).await?)
 }
 
 pub(super) async fn preview(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {
-    render(&Editor::new(frame, &changes, draft)?)
+    render(&Editor::new(frame, &changes, draft).await?)
 }
 
 pub(super) async fn save(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {
@@ -147,7 +150,7 @@ pub(super) async fn save(frame: Frame, changes: Changes, Form(draft): Form<Draft
     let Err(failure) = saved.await else {
         return frame.done(&page_of(draft.name.trim()), "save");
     };
-    let (status, mut editor) = (failure.status, Editor::new(frame, &changes, draft)?);
+    let (status, mut editor) = (failure.status, Editor::new(frame, &changes, draft).await?);
     editor.failure = Some(failure);
     render_refused(&editor, status)
 }

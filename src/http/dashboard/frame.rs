@@ -17,7 +17,7 @@ use crate::http::{
 };
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
-const NOTICES: [(&str, &str); 10] = [
+const NOTICES: [(&str, &str); 12] = [
     ("retry", "Retried"),
     ("cancel", "Cancelled"),
     ("stop", "Asked to stop"),
@@ -25,6 +25,8 @@ const NOTICES: [(&str, &str); 10] = [
     ("save", "Saved"),
     ("pause", "Paused"),
     ("resume", "Resumed"),
+    ("restore", "Handed back to the code"),
+    ("reset", "Reset the schedule, and cancelled"),
     ("run", "Enqueued"),
     (
         "skip",

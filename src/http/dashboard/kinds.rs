@@ -142,3 +142,15 @@ pub(super) async fn pause(
         .await?;
     frame.done("kinds", if paused { "pause" } else { "resume" })
 }
+
+/// The limit that is to be handed back to the code.
+#[derive(Deserialize)]
+pub(super) struct Restored {
+    kind: String,
+    field: String,
+}
+
+pub(super) async fn restore(frame: Frame, changes: Changes, Form(form): Form<Restored>) -> Answer {
+    changes.restore_limits(&form.kind, &[&form.field]).await?;
+    frame.done("kinds", "restore")
+}

@@ -48,6 +48,7 @@ pub(super) fn routes(app: &App) -> Router<App> {
         )
         .route("/kinds", get(kinds::list))
         .route("/kinds/limits", get(kinds::edit).post(kinds::save))
+        .route("/kinds/restore", post(kinds::restore))
         .route("/schedules", get(schedules::list))
         .route(
             "/schedules/show",
@@ -57,6 +58,11 @@ pub(super) fn routes(app: &App) -> Router<App> {
         .route("/schedules/edit", get(editor::open).post(editor::save))
         .route("/schedules/preview", post(editor::preview))
         .route("/schedules/run", post(schedules::run_now))
+        .route("/schedules/restore", post(schedules::restore))
+        .route(
+            "/schedules/reset",
+            get(schedules::confirm_reset).post(schedules::reset),
+        )
         .route(
             "/schedules/delete",
             get(schedules::confirm_delete).post(schedules::delete),

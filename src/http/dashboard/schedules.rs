@@ -19,6 +19,8 @@ pub(super) struct Choice {
     pub(super) name: String,
     group: Option<String>,
     cursor: Option<TaskId>,
+    /// The field that is to be handed back to the code.
+    field: String,
     /// Whether a button of the list was pressed, and so leads back there.
     listed: bool,
 }
@@ -160,6 +162,38 @@ pub(super) async fn run_now(frame: Frame, changes: Changes, Form(choice): Form<C
 pub(super) async fn refresh(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
     changes.refresh().await?;
     frame.done(&choice.list(), "refresh")
+}
+
+pub(super) async fn restore(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    changes
+        .restore_schedule(&choice.name, &[&choice.field])
+        .await?;
+    frame.done(&choice.back(), "restore")
+}
+
+pub(super) async fn confirm_reset(
+    frame: Frame,
+    changes: Changes,
+    Form(choice): Form<Choice>,
+) -> Answer {
+    let report = changes.app.operations.find_schedule(&choice.name).await?;
+    let name = report.schedule.name();
+    render(&Confirm {
+        frame,
+        question: format!("Reset the schedule {name}?"),
+        consequence: "It then counts from now. The instants that it has missed never fire, and all \
+                      of its pending tasks are cancelled. A task that is running goes on.",
+        conditions: Vec::new(),
+        address: format!("schedules/reset?name={}", encoded(name)),
+        ids: None,
+        button: Some("Reset the schedule".to_owned()),
+        back: choice.back(),
+    })
+}
+
+pub(super) async fn reset(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    let cancelled = changes.reset_schedule(&choice.name).await?;
+    frame.done(&choice.back(), &format!("reset:{cancelled}"))
 }
 
 pub(super) async fn confirm_delete(

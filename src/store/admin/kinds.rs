@@ -15,7 +15,12 @@ pub struct KindState {
     /// Its limits.
     #[serde(flatten)]
     pub limits: KindLimits,
-    /// Whether its limits have been declared or set, after which a declaration changes nothing.
+    /// The limits that the code last declared. A limit that differs from its own here is an
+    /// operator's, and stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared: Option<KindLimits>,
+    /// Whether its limits have been declared or set. If they have and nothing is on record as
+    /// `declared`, both count as an operator's.
     #[serde(skip)]
     pub limits_set: bool,
 }
@@ -27,6 +32,7 @@ impl KindState {
             kind: kind.into(),
             paused: false,
             limits: KindLimits::new(),
+            declared: None,
             limits_set: false,
         }
     }
@@ -50,9 +56,36 @@ impl KindState {
 pub struct KindChange {
     kind: String,
     paused: Option<bool>,
-    concurrency: Option<Option<u32>>,
-    rate: Option<Option<Rate>>,
-    is_declaration: bool,
+    concurrency: LimitChange<u32>,
+    rate: LimitChange<Rate>,
+}
+
+/// What an edit does to one limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum LimitChange<T> {
+    Keep,
+    Set(Option<T>),
+    Declare(Option<T>),
+    Restore,
+}
+
+impl<T: Copy + PartialEq> LimitChange<T> {
+    fn value(self) -> Option<T> {
+        match self {
+            Self::Set(value) | Self::Declare(value) => value,
+            Self::Keep | Self::Restore => None,
+        }
+    }
+
+    /// The new limit, given the stored one and what was declared before, if that is known.
+    fn applied_to(self, stored: Option<T>, declared: Option<Option<T>>) -> Option<T> {
+        match self {
+            Self::Set(value) => value,
+            Self::Declare(value) if declared == Some(stored) => value,
+            Self::Restore => declared.unwrap_or(stored),
+            Self::Keep | Self::Declare(_) => stored,
+        }
+    }
 }
 
 impl KindChange {
@@ -61,9 +94,8 @@ impl KindChange {
         Self {
             kind: kind.as_ref().trim().to_owned(),
             paused: None,
-            concurrency: None,
-            rate: None,
-            is_declaration: false,
+            concurrency: LimitChange::Keep,
+            rate: LimitChange::Keep,
         }
     }
 
@@ -75,23 +107,32 @@ impl KindChange {
 
     /// Sets its concurrency limit; `None` lifts it.
     pub fn concurrency(mut self, limit: impl Into<Option<u32>>) -> Self {
-        self.concurrency = Some(limit.into());
+        self.concurrency = LimitChange::Set(limit.into());
         self
     }
 
     /// Sets its rate; `None` lifts it.
     pub fn rate(mut self, rate: impl Into<Option<Rate>>) -> Self {
-        self.rate = Some(rate.into());
+        self.rate = LimitChange::Set(rate.into());
         self
     }
 
-    pub(super) fn limits(kind: &str, limits: KindLimits, is_declaration: bool) -> Self {
-        Self {
-            is_declaration,
-            ..Self::new(kind)
-                .concurrency(limits.concurrency)
-                .rate(limits.rate)
-        }
+    /// Hands its concurrency limit back to the code, if the code has declared its limits.
+    pub fn restore_concurrency(mut self) -> Self {
+        self.concurrency = LimitChange::Restore;
+        self
+    }
+
+    /// Hands its rate back to the code, if the code has declared its limits.
+    pub fn restore_rate(mut self) -> Self {
+        self.rate = LimitChange::Restore;
+        self
+    }
+
+    pub(super) fn declaring(mut self, limits: KindLimits) -> Self {
+        self.concurrency = LimitChange::Declare(limits.concurrency);
+        self.rate = LimitChange::Declare(limits.rate);
+        self
     }
 
     /// The kind that it edits.
@@ -106,20 +147,39 @@ impl KindChange {
     /// [`Error::Invalid`], with the field that is wrong.
     pub fn validate(&self) -> Result<(), Error> {
         check_name("kind", &self.kind)?;
-        let limits = KindLimits::new().concurrency(self.concurrency.flatten());
-        limits.rate(self.rate.flatten()).validate()
+        self.named_limits().validate()
     }
 
-    /// Edits the stored state. False, with nothing changed, for a declaration that comes too late.
+    /// Edits the stored state. The answer is false for a declaration that changes no limit, unless
+    /// it is the first to give the kind its limits. Store the state all the same.
     pub fn apply_to(&self, state: &mut KindState) -> bool {
-        if self.is_declaration && state.limits_set {
-            return false;
-        }
+        let before = state.clone();
+        // A kind that has never had limits is as if the code had declared none.
+        let declared = state.declared.or((!state.limits_set).then(KindLimits::new));
+        let KindLimits { concurrency, rate } = state.limits;
         state.paused = self.paused.unwrap_or(state.paused);
-        let limits = &mut state.limits;
-        limits.concurrency = self.concurrency.unwrap_or(limits.concurrency);
-        limits.rate = self.rate.unwrap_or(limits.rate);
-        state.limits_set |= self.concurrency.is_some() || self.rate.is_some();
+        state.limits = KindLimits {
+            concurrency: (self.concurrency)
+                .applied_to(concurrency, declared.map(|it| it.concurrency)),
+            rate: self.rate.applied_to(rate, declared.map(|it| it.rate)),
+        };
+        match (self.concurrency, self.rate) {
+            (LimitChange::Declare(_), _) => {
+                (state.declared, state.limits_set) = (Some(self.named_limits()), true);
+                return !before.limits_set || state.limits != before.limits;
+            }
+            (LimitChange::Set(_), LimitChange::Set(_)) => state.limits_set = true,
+            // The limit that the operator left alone is still to follow a later declaration.
+            (LimitChange::Set(_), _) | (_, LimitChange::Set(_)) => {
+                (state.declared, state.limits_set) = (declared, true);
+            }
+            _ => {}
+        }
         true
+    }
+
+    fn named_limits(&self) -> KindLimits {
+        let limits = KindLimits::new().concurrency(self.concurrency.value());
+        limits.rate(self.rate.value())
     }
 }

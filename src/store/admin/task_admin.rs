@@ -77,12 +77,22 @@ pub trait TaskAdmin: TaskStore {
 
     /// The newest task of each of these schedules that has one, in any order.
     async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
-        let mut latest = Vec::new();
+        self.recent_tasks(schedules, 1).await
+    }
+
+    /// The newest `count` tasks of each of these schedules, in any order. The default makes one
+    /// call for each schedule.
+    async fn recent_tasks(
+        &self,
+        schedules: &[String],
+        count: usize,
+    ) -> Result<Vec<TaskSummary>, Error> {
+        let mut recent = Vec::new();
         for name in schedules {
-            let request = ListRequest::new(TaskFilter::new().schedule(name)).limit(1);
-            latest.extend(self.list_tasks(&request).await?.items);
+            let request = ListRequest::new(TaskFilter::new().schedule(name)).limit(count);
+            recent.extend(self.list_tasks(&request).await?.items);
         }
-        Ok(latest)
+        Ok(recent)
     }
 
     /// The task `id`, or [`Error::NotFound`].
@@ -146,16 +156,24 @@ pub trait TaskAdmin: TaskStore {
         self.change_kind(&change).await.map(drop)
     }
 
-    /// Gives `kind` this concurrency and rate unless its limits were declared or set before, so
-    /// that a redeploy never undoes an operator's edit. Answers whether it did. A pause stays.
+    /// Says what limits the code wants for `kind`, and answers whether that set or changed any.
+    ///
+    /// A limit that no operator has changed follows the code. One that an operator has changed
+    /// stands, until it is [restored](Self::restore_limits). A pause stays.
     async fn declare_limits(&self, kind: &str, limits: KindLimits) -> Result<bool, Error> {
-        let change = KindChange::limits(kind, limits, true);
-        self.change_kind(&change).await
+        self.change_kind(&KindChange::new(kind).declaring(limits))
+            .await
     }
 
-    /// Replaces the concurrency and the rate of `kind`. A pause stays.
+    /// Replaces the concurrency and the rate of `kind`, as an operator would. A pause stays.
     async fn set_limits(&self, kind: &str, limits: KindLimits) -> Result<(), Error> {
-        let change = KindChange::limits(kind, limits, false);
+        let change = KindChange::new(kind).concurrency(limits.concurrency);
+        self.change_kind(&change.rate(limits.rate)).await.map(drop)
+    }
+
+    /// Hands both limits of `kind` back to the code, if it has [declared](Self::declare_limits) any.
+    async fn restore_limits(&self, kind: &str) -> Result<(), Error> {
+        let change = KindChange::new(kind).restore_concurrency().restore_rate();
         self.change_kind(&change).await.map(drop)
     }
 
@@ -186,6 +204,7 @@ forward_through_arc! {
     async fn held_lines(filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error>;
     async fn set_aside(limit: usize) -> Result<Vec<SetAside>, Error>;
     async fn latest_tasks(schedules: &[String]) -> Result<Vec<TaskSummary>, Error>;
+    async fn recent_tasks(schedules: &[String], count: usize) -> Result<Vec<TaskSummary>, Error>;
     async fn find_task(id: TaskId) -> Result<TaskRecord, Error>;
     async fn find_task_by_key(kind: &str, key: &str) -> Result<TaskRecord, Error>;
     async fn retry_task(id: TaskId) -> Result<(), Error>;
@@ -198,5 +217,6 @@ forward_through_arc! {
     async fn resume_kind(kind: &str) -> Result<(), Error>;
     async fn declare_limits(kind: &str, limits: KindLimits) -> Result<bool, Error>;
     async fn set_limits(kind: &str, limits: KindLimits) -> Result<(), Error>;
+    async fn restore_limits(kind: &str) -> Result<(), Error>;
     async fn kind_state(kind: &str) -> Result<KindState, Error>;
 }

@@ -1,7 +1,7 @@
 //! [`TaskAdmin`] in memory.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Bound::{Excluded, Unbounded},
 };
 
@@ -102,6 +102,21 @@ impl TaskAdmin for MemoryStore {
             state.table.wakeups.push(Wakeup::Kind(name.to_owned()));
             Ok(applied)
         })
+    }
+
+    async fn recent_tasks(
+        &self,
+        schedules: &[String],
+        count: usize,
+    ) -> Result<Vec<TaskSummary>, Error> {
+        let mut left: HashMap<_, _> = schedules.iter().map(|name| (name, count)).collect();
+        let mut is_wanted = |task: &TaskRecord| {
+            let left = left.get_mut(&task.origin.as_ref()?.schedule)?;
+            left.checked_sub(1).map(|fewer| *left = fewer)
+        };
+        let rows = &self.state.lock().table.rows;
+        let recent = rows.values().rev().filter(|task| is_wanted(task).is_some());
+        Ok(recent.map(|task| TaskSummary::from(&**task)).collect())
     }
 
     async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {

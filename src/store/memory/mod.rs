@@ -16,7 +16,9 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use self::{clock::Clock, table::Table};
-use super::{Capabilities, Cursor, KindState, Lease, LeaseId, Wakeup, wakeup::Broadcast};
+use super::{
+    Capabilities, Cursor, KindState, Lease, LeaseId, SchedulerRecord, Wakeup, wakeup::Broadcast,
+};
 use crate::Schedule;
 
 /// A store in this process's memory, for tests and for work that may be lost in a restart.
@@ -41,6 +43,7 @@ struct State {
     cursors: HashMap<String, Cursor>,
     schedules: BTreeMap<String, Schedule>,
     schedule_revision: u64,
+    schedulers: HashMap<LeaseId, SchedulerRecord>,
 }
 
 struct LeaseRow {
@@ -65,6 +68,7 @@ impl MemoryStore {
             cursors: HashMap::new(),
             schedules: BTreeMap::new(),
             schedule_revision: 0,
+            schedulers: HashMap::new(),
         };
         Self {
             state: Arc::new(Mutex::new(state)),

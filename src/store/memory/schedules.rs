@@ -1,10 +1,16 @@
-//! [`ScheduleStore`] in memory.
+//! [`ScheduleStore`] and [`SchedulerRegistry`] in memory.
+
+use std::collections::HashSet;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use futures::stream::BoxStream;
 
-use super::MemoryStore;
-use crate::{BoxError, Error, Schedule, ScheduleSource, ScheduleStore};
+use super::{MemoryStore, State};
+use crate::{
+    BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
+    store::{BUILT_IN_SOURCE, Cursor, LeaseId, SchedulerRecord, SchedulerRegistry},
+};
 
 #[async_trait]
 impl ScheduleSource for MemoryStore {
@@ -28,6 +34,10 @@ impl ScheduleSource for MemoryStore {
     fn changes(&self) -> BoxStream<'static, ()> {
         self.schedule_changes.listen(())
     }
+
+    fn source_id(&self) -> Option<String> {
+        Some(BUILT_IN_SOURCE.to_owned())
+    }
 }
 
 #[async_trait]
@@ -43,6 +53,10 @@ impl ScheduleStore for MemoryStore {
         if state.schedules.get(name) != current {
             return Ok(false);
         }
+        let now = state.clock.now();
+        let cursor = state.cursors.entry(name.to_owned());
+        let cursor = cursor.or_insert_with(|| Cursor::new(name));
+        cursor.record_edit(current, new, now);
         match new {
             Some(new) => state.schedules.insert(name.to_owned(), new.clone()),
             None => state.schedules.remove(name),
@@ -50,5 +64,35 @@ impl ScheduleStore for MemoryStore {
         state.schedule_revision += 1;
         self.schedule_changes.send(());
         Ok(true)
+    }
+}
+
+#[async_trait]
+impl SchedulerRegistry for MemoryStore {
+    async fn save_scheduler(&self, record: &SchedulerRecord) -> Result<(), Error> {
+        let schedulers = &mut self.state.lock().schedulers;
+        schedulers.insert(record.id, record.clone());
+        Ok(())
+    }
+
+    async fn schedulers(&self) -> Result<Vec<SchedulerRecord>, Error> {
+        Ok(self.state.lock().schedulers.values().cloned().collect())
+    }
+
+    async fn forget_schedulers(&self, ids: &[LeaseId]) -> Result<(), Error> {
+        let schedulers = &mut self.state.lock().schedulers;
+        schedulers.retain(|id, _| !ids.contains(id));
+        Ok(())
+    }
+
+    async fn prune_cursors(&self, time: DateTime<Utc>, keep: &[String]) -> Result<(), Error> {
+        let keep: HashSet<_> = keep.iter().collect();
+        let State {
+            cursors, schedules, ..
+        } = &mut *self.state.lock();
+        cursors.retain(|name, cursor| {
+            !cursor.was_deleted_before(time) || schedules.contains_key(name) || keep.contains(name)
+        });
+        Ok(())
     }
 }

@@ -9,8 +9,9 @@ use crate::{
     Enqueued, Error, TaskId, TaskRecord,
     store::{
         Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired, Lease,
-        LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal, SettleRequest,
-        Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
+        LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal, SchedulerRegistry,
+        SettleRequest, Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
+        fire::report_if_superseded,
         rules::{self, Budget},
     },
 };
@@ -130,6 +131,10 @@ impl TaskStore for MemoryStore {
         self.capabilities
     }
 
+    fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.wakeups.listen(Wakeup::AnyKind)
     }
@@ -168,8 +173,10 @@ impl State {
             return answer;
         }
         for id in unfinished {
-            self.table
-                .update(id, |task| rules::displace(task, fire.guard, now));
+            self.table.update(id, |task| {
+                rules::displace(task, fire.guard, now);
+                report_if_superseded(task);
+            });
         }
         let enqueue = |task| Fired::Enqueued(self.table.insert(task, now).id());
         fire.task.map_or(Fired::Moved, enqueue)

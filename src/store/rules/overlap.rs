@@ -48,6 +48,8 @@ impl Fire {
             *stored = Cursor {
                 version: stored.version + 1,
                 skips: stored.skips,
+                refusal: None,
+                edit: stored.edit.take(),
                 ..new.clone()
             };
         }

@@ -103,6 +103,50 @@ pub(super) async fn a_declaration_never_undoes_an_edit(rig: AdminRig) -> Checked
     )
 }
 
+pub(super) async fn declared_limits_are_merged_by_field(rig: AdminRig) -> Checked {
+    let admin = &rig.admin;
+    let limits = |at_once, rate| {
+        KindLimits::new()
+            .concurrency(at_once)
+            .rate(Rate::per_second(rate))
+    };
+    let state = async || {
+        admin
+            .kind_state(KIND)
+            .await
+            .map(|it| (it.limits, it.declared))
+    };
+    let rule =
+        "a limit that no operator has changed must follow the code, and any other must stand";
+    admin
+        .change_kind(&KindChange::new(KIND).concurrency(9))
+        .await?;
+    for declared in [limits(1, 10), limits(2, 20)] {
+        same(admin.declare_limits(KIND, declared).await?, true, rule)?;
+        same(
+            state().await?,
+            (declared.concurrency(9), Some(declared)),
+            rule,
+        )?;
+    }
+    same(
+        admin.declare_limits(KIND, limits(3, 20)).await?,
+        false,
+        rule,
+    )?;
+    same(state().await?, (limits(9, 20), Some(limits(3, 20))), rule)?;
+
+    let rule = "a limit that is handed back must follow the code again";
+    admin.restore_limits(KIND).await?;
+    same(state().await?.0, limits(3, 20), rule)?;
+    admin.declare_limits(KIND, KindLimits::new()).await?;
+    same(
+        state().await?,
+        (KindLimits::new(), Some(KindLimits::new())),
+        rule,
+    )
+}
+
 pub(super) async fn racing_claims_reach_the_concurrency_limit_and_never_pass_it(
     rig: AdminRig,
 ) -> Checked {

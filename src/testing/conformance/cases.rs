@@ -40,6 +40,7 @@ macro_rules! __conformance_cases {
             scheduling: [
                 an_edit_around_a_fire_causes_no_extra_fire
                 a_month_of_downtime_is_made_up_within_bounds
+                a_scheduler_record_comes_back_as_it_was_saved
             ]
             serial_keys: [
                 a_serial_key_runs_one_task_at_a_time_in_order
@@ -94,6 +95,7 @@ macro_rules! __conformance_cases {
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed
                 a_declaration_never_undoes_an_edit
+                declared_limits_are_merged_by_field
                 racing_claims_reach_the_concurrency_limit_and_never_pass_it
                 a_crash_leaks_no_slot
                 a_rate_spaces_the_starts_of_all_consumers
@@ -106,6 +108,8 @@ macro_rules! __conformance_cases {
                 a_schedule_comes_back_as_it_was_saved
                 a_swap_needs_the_current_schedule
                 every_edit_is_seen_and_outlives_a_redeploy
+                a_declaration_is_merged_by_field
+                an_edit_need_not_name_the_dialect_of_a_cron_that_it_keeps
             ]
         }
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::check::{Checked, holds, invalid, race, same};
+use super::check::{Checked, Stop, holds, invalid, race, same};
 use crate::{
     Dialect, Error, Misfire, Overlap, Schedule, ScheduleStore,
     task::limits::{MAX_COUNT, NAME_BYTES},
@@ -192,4 +192,60 @@ pub(super) async fn every_edit_is_seen_and_outlives_a_redeploy(store: Store) -> 
     let gone = store.pause_schedule("a").await;
     let rule = "an edit of a schedule that is gone must be `Error::NotFound`";
     holds(matches!(gone, Err(Error::NotFound(_))), gone, rule)
+}
+
+pub(super) async fn a_declaration_is_merged_by_field(store: Store) -> Checked {
+    // The cron is valid in the dialect that an edit names.
+    let base = plain("a").cron("0 0 2 * * ?");
+    let changed = EDITS.iter().fold(base.clone(), |all, edit| edit(all));
+    store.declare(base.clone()).await?;
+    if store.schedule("a").await?.get_declaration().is_none() {
+        return Err(Stop::Lacks("declarations"));
+    }
+    for declared in [&changed, &base] {
+        store.declare(declared.clone()).await?;
+        let rule = "a field that no operator has changed must follow the code";
+        same(&store.schedule("a").await?, declared, rule)?;
+    }
+
+    let edit = |schedule: Schedule| schedule.timezone("Asia/Tokyo").group("ops");
+    store.save(edit(base.clone())).await?;
+    store.declare(changed.clone()).await?;
+    let stored = store.schedule("a").await?;
+    let rule = "an operator's fields must stand while the others follow the code";
+    same(&stored, &edit(changed.clone()), rule)?;
+    let rule = "a row must keep its declaration";
+    same(stored.declared(), Some(changed.clone()), rule)?;
+
+    let rule = "a field that is handed back must follow the code again";
+    invalid(store.restore_schedule("a", &["zone"]).await, "field")?;
+    store.restore_schedule("a", &[" Timezone"]).await?;
+    store.declare(base.clone()).await?;
+    same(store.schedule("a").await?, base.clone().group("ops"), rule)?;
+    store.restore_schedule("a", &[]).await?;
+    same(store.schedule("a").await?, base, rule)?;
+
+    store.create_schedule(plain("b")).await?;
+    let taken = store.create_schedule(plain("b").group("twin")).await;
+    let rule = "a name that is taken must be `Error::Conflict`";
+    holds(matches!(taken, Err(Error::Conflict(_))), taken, rule)?;
+    store.declare(plain("b").cron("@daily")).await?;
+    store
+        .declare(plain("b").cron("@hourly").group("code"))
+        .await?;
+    let rule = "a row that differed from its first declaration must count as edited there";
+    same(store.schedule("b").await?, plain("b").group("code"), rule)
+}
+
+pub(super) async fn an_edit_need_not_name_the_dialect_of_a_cron_that_it_keeps(
+    store: Store,
+) -> Checked {
+    let ambiguous = plain("a").cron("0 0 9 ? * 2");
+    store.swap_schedule("a", None, Some(&ambiguous)).await?;
+    let described = ambiguous.clone().description("Tuesdays");
+    store
+        .replace_schedule(&ambiguous, described.clone())
+        .await?;
+    store.save(described.clone().group("weekly")).await?;
+    invalid(store.save(described.cron("0 0 9 ? * 3")).await, "cron")
 }

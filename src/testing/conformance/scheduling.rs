@@ -8,14 +8,14 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use super::{
-    check::{BoundedWait, Checked, holds, same},
+    check::{BoundedWait, Checked, Stop, holds, same},
     firing::{cursor, fire},
     rig::{HOUR, Rig},
 };
 use crate::{
     BoxError, DynamicScheduler, Misfire, Overlap, Schedule, ScheduleSource,
     schedule::Defaults,
-    store::{ClaimRequest, Cursor, Fire},
+    store::{ClaimRequest, Cursor, Fire, LeaseId, SchedulerRecord},
 };
 
 fn terms(schedule: &Schedule) -> Checked<String> {
@@ -110,13 +110,18 @@ pub(super) async fn an_edit_around_a_fire_causes_no_extra_fire(rig: Rig) -> Chec
 }
 
 pub(super) async fn a_month_of_downtime_is_made_up_within_bounds(rig: Rig) -> Checked {
+    const MONTH: i64 = 30 * 86_400;
     let began = rig.now().await?;
-    let policies = [(Misfire::Skip, 0), (Misfire::Once, 1), (Misfire::All, 100)];
+    let policies = [
+        (Misfire::Skip, 0),
+        (Misfire::Once, 1),
+        (Misfire::All, MONTH),
+    ];
     for (misfire, made_up) in policies {
         let name = misfire.to_string();
         let schedule = Schedule::new(&name, "* * * * * *").overlap(Overlap::Allow);
         let schedule = schedule.misfire(misfire);
-        store_old_cursor(&rig, &schedule, began - HOUR * 24 * 30).await?;
+        store_old_cursor(&rig, &schedule, began - TimeDelta::seconds(MONTH)).await?;
         let scheduler = DynamicScheduler::new([schedule], rig.store.clone());
         let _running = JoinSet::from_iter([scheduler.run(pending::<()>())]);
         // An instant is missed once it is a minute late. `All` then waits for each task to end.
@@ -127,7 +132,38 @@ pub(super) async fn a_month_of_downtime_is_made_up_within_bounds(rig: Rig) -> Ch
         let fired = instants(&rig, &name).await?;
         let rule = format!("`{misfire}` must make up no more than {made_up}, and none twice");
         let is_bounded = fired.first() >= Some(&earliest);
-        holds(is_bounded && fired.is_sorted_by(|a, b| a < b), fired, &rule)?;
+        holds(
+            is_bounded && fired.is_sorted_by(|a, b| a < b),
+            &fired,
+            &rule,
+        )?;
+        let is_oldest = fired.first() <= Some(&(began - TimeDelta::seconds(MONTH - 1)));
+        let rule = "`all` must start with the oldest missed instant";
+        holds(is_oldest || misfire != Misfire::All, fired, rule)?;
     }
     Ok(())
+}
+
+pub(super) async fn a_scheduler_record_comes_back_as_it_was_saved(rig: Rig) -> Checked {
+    let Some(registry) = rig.store.scheduler_registry() else {
+        return Err(Stop::Lacks("a registry of schedulers"));
+    };
+    let now = rig.now().await?;
+    let record =
+        |id, profile: String| SchedulerRecord::new(LeaseId::new(id), now - HOUR, now, profile);
+    let (first, second) = (
+        record(1, "报告 '😀'".repeat(10_000)),
+        record(i64::MAX, "b".into()),
+    );
+    for record in [&record(1, "old".into()), &first, &second] {
+        registry.save_scheduler(record).await?;
+    }
+    let mut found = registry.schedulers().await?;
+    found.sort_by_key(|record| record.id);
+    let rule = "the latest record of each id must be listed whole, even if it has expired";
+    same(found, [first.clone(), second.clone()], rule)?;
+    registry.forget_schedulers(&[]).await?;
+    registry.forget_schedulers(&[first.id]).await?;
+    let rule = "only the records that are named may be forgotten";
+    same(registry.schedulers().await?, [second], rule)
 }

@@ -194,24 +194,6 @@ async fn a_resume_or_a_return_counts_from_now_under_every_misfire_policy() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_edit_or_a_resume_while_no_scheduler_runs_counts_from_the_next_start() {
-    for before in [every(60).enabled(false), every(7)] {
-        let rig = Rig::new();
-        rig.save(every(60)).await;
-        let first = rig.scheduler().start();
-        run_ready_work().await;
-        rig.save(before).await;
-        run_ready_work().await;
-        first.stop().await;
-        rig.save(every(60)).await;
-        rig.until(secs(305)).await;
-        let _second = rig.scheduler().start();
-        sleep(MINUTE).await;
-        assert_eq!(rig.fires("job").await, [360]);
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn pausing_or_deleting_a_schedule_leaves_its_tasks_to_run() {
     let rig = Rig::new();
     rig.save(every(10)).await;

@@ -64,7 +64,7 @@ async fn all_makes_up_each_instant_in_order_one_at_a_time_under_every_overlap_po
 #[tokio::test(start_paused = true)]
 async fn a_month_of_missed_seconds_is_caught_up_quickly_and_within_bounds() {
     const MONTH: i64 = 30 * 86_400;
-    for (misfire, made_up) in [(Misfire::Once, 1), (Misfire::Skip, 0), (Misfire::All, 100)] {
+    for (misfire, made_up) in [(Misfire::Once, 1), (Misfire::Skip, 0)] {
         let rig = Rig::new();
         let flaky =
             after_downtime(&rig, every(1).cron("* * * * * *").misfire(misfire), MONTH).await;
@@ -114,15 +114,18 @@ async fn a_run_that_waits_to_retry_holds_back_no_missed_instant() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn all_logs_once_that_it_skips_instants_beyond_the_latest_hundred() {
-    for (missed, warnings) in [(100, 0), (101, 1), (150, 1)] {
-        let (rig, logs) = (Rig::new(), Logs::capture());
-        let schedule = every(600).misfire(Misfire::All).overlap(Overlap::Queue);
-        after_downtime(&rig, schedule, missed * 600 + 100).await;
-        let latest = (missed - 99..=missed).map(|nth| nth * 600);
-        assert_eq!(rig.fires("job").await, Vec::from_iter(latest));
-        let skips = logs.saying("missed instants skipped");
-        let firsts = Vec::from_iter(skips.iter().map(|event| event["from"].as_str().unwrap()));
-        assert_eq!(firsts, vec!["2030-01-01T00:10:00+00:00"; warnings]);
+async fn all_makes_up_every_instant_however_many_were_missed() {
+    for overlap in Overlap::ALL {
+        let rig = Rig::new();
+        let schedule = every(600).misfire(Misfire::All).overlap(overlap);
+        after_downtime(&rig, schedule, 350 * 600 + 100).await;
+        let ahead = if *overlap == Overlap::Queue { 100 } else { 1 };
+        assert_eq!(rig.count(Status::Pending).await, ahead, "{overlap}");
+
+        let _consumer = rig.consumer().handler(rig.quick("job")).start();
+        sleep(MINUTE).await;
+        let all = (1..=350).map(|nth| nth * 600);
+        assert_eq!(rig.fires("job").await, Vec::from_iter(all), "{overlap}");
+        assert_eq!(rig.count(Status::Succeeded).await, 350);
     }
 }

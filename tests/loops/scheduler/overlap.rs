@@ -123,3 +123,21 @@ async fn no_other_task_may_join_the_line_of_a_schedule() {
     let neighbour = rig.add(task("job").serial_key("taskwheel:schedules")).await;
     assert_eq!(rig.list(TaskFilter::new()).await[0].id, neighbour);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_superseded_run_is_logged_as_an_error_with_its_cause() {
+    let (rig, logs) = (Rig::new(), Logs::capture());
+    rig.save(every(10).overlap(Overlap::Skip)).await;
+    let settings = HandlerSettings::new().retry(RetryPolicy::fixed(HOUR));
+    let _consumer = rig
+        .consumer()
+        .handler(rig.failing("job").settings(settings))
+        .start();
+    let _scheduler = rig.scheduler().start();
+    sleep(secs(25)).await;
+    let [event] = &logs.saying("task failed: a later fire superseded it")[..] else {
+        panic!("{}", logs.text());
+    };
+    assert_eq!([&event["level"], &event["schedule"]], ["ERROR", "job"]);
+    assert_eq!(event["error"], rig.error(TaskId::new(1)).await);
+}

@@ -2,6 +2,7 @@
 
 mod crowded;
 mod explaining;
+mod schedules;
 mod steering;
 mod troubles;
 

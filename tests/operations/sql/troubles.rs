@@ -124,5 +124,7 @@ async fn a_schedule_is_invalid(database: &Database) {
     assert_eq!(finding.schedule.as_deref(), Some("report"));
 
     sql(&store, "UPDATE taskwheel_schedules SET cron = '0 2 * * *'").await;
-    assert_healthy(&operations).await;
+    let findings = operations.diagnose().await.unwrap().findings;
+    let troubles = Vec::from_iter(findings.iter().map(|finding| finding.trouble));
+    assert_eq!(troubles, [Trouble::NotConsumed, Trouble::NotFiring]);
 }

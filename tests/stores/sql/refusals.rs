@@ -15,6 +15,7 @@ sql_tests! {
     a_task_whose_turn_is_refused_fails_and_other_lines_move,
     a_sequence_that_is_behind_is_named_at_once_with_the_remedy: [postgres],
     a_users_unique_index_is_not_taken_for_contention,
+    a_fire_that_is_refused_stops_no_other_and_is_named,
     a_history_that_does_not_parse_is_shown_and_kept: [sqlite, postgres, mysql],
 }
 
@@ -212,6 +213,38 @@ async fn a_users_unique_index_is_not_taken_for_contention(database: &Database) {
             "one_each"
         }],
     );
+}
+
+async fn a_fire_that_is_refused_stops_no_other_and_is_named(database: &Database) {
+    let store = database.store().await;
+    refuse(database, "INSERT", "NEW.schedule_name = '7'").await;
+    let secondly = |name: usize| Schedule::new(name.to_string(), "* * * * * *").kind("job");
+    let source = Vec::from_iter((0..TASKS).map(secondly));
+    let error = store.fire_now(&source[7]).await.unwrap_err();
+    assert_says(error, &["under audit"]);
+
+    let operations = Operations::new(store.clone()).source(source.clone());
+    let have_fired = async |count| {
+        let reports = async || operations.list_schedules(None).await.unwrap().into_iter();
+        while reports().await.filter(|it| it.last_run.is_some()).count() < count {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        let findings = reports().await.flat_map(|report| report.findings);
+        Vec::from_iter(findings.filter(|it| it.trouble == taskwheel::Trouble::NotFiring))
+    };
+    let watch = async {
+        let mut findings = Vec::new();
+        while findings.is_empty() {
+            findings = have_fired(TASKS - 1).await;
+        }
+        assert_eq!(findings.len(), 1, "{findings:?}");
+        assert_says(&findings[0], &["refuses the fire of \"7\"", "under audit"]);
+        allow(database).await;
+        assert_eq!(have_fired(TASKS).await, []);
+    };
+    soon(DynamicScheduler::new(source, store.clone()).run(watch))
+        .await
+        .unwrap();
 }
 
 async fn a_history_that_does_not_parse_is_shown_and_kept(database: &Database) {

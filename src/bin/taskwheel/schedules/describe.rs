@@ -2,10 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use taskwheel::{
-    Misfire, Overlap, ScheduleReport, ScheduleRun,
+    EditedField, Misfire, Overlap, ScheduleReport, ScheduleRun,
     frontend::{
         Versioned,
-        text::{duration, indented, or_blank, relative},
+        text::{duration, indented, or_blank, or_default, relative},
     },
 };
 
@@ -44,11 +44,18 @@ pub(super) fn list(text: &mut Text, schedules: &[Versioned], now: DateTime<Utc>)
         "RESULT",
     ];
     text.table(titles, rows);
-    let mistakes = reports()
-        .filter_map(|report| Some((report.schedule.name(), Cell::new(report.error.as_ref()?))));
-    if reports().any(|report| report.error.is_some()) {
-        text.heading("Mistakes");
-        text.facts(mistakes);
+    let findings = reports().flat_map(|report| &report.findings);
+    if findings.clone().next().is_some() {
+        text.heading("Troubles");
+        text.facts(findings.map(|finding| {
+            let name = finding.schedule.as_deref().unwrap_or_default();
+            (name, Cell::new(&finding.message))
+        }));
+    }
+    let edited = reports().filter(|report| !report.edited.is_empty());
+    if edited.clone().next().is_some() {
+        text.heading("Changed from the code");
+        text.facts(edited.map(|it| (it.schedule.name(), Cell::new(it.edited.join(", ")))));
     }
 }
 
@@ -88,6 +95,20 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
     ]);
     text.section("Description", schedule.get_description());
     text.section("Payload", schedule.get_payload_json().map(indented));
+    let edited = report.edited_fields();
+    if !edited.is_empty() {
+        let cell = |value: &str| Cell::new(or_default(value)).within(60);
+        let row = |it: &EditedField| [Cell::new(it.name), cell(&it.value), cell(&it.declared)];
+        text.heading("Changed from the code");
+        text.table(["FIELD", "NOW", "IN THE CODE"], edited.iter().map(row));
+    }
+    if !report.findings.is_empty() {
+        text.heading("Troubles");
+        report
+            .findings
+            .iter()
+            .for_each(|finding| text.line(finding));
+    }
 }
 
 pub(super) fn runs(text: &mut Text, runs: &[ScheduleRun]) {
@@ -117,12 +138,20 @@ pub(super) fn runs(text: &mut Text, runs: &[ScheduleRun]) {
     );
 }
 
-/// Whether and when it fires, as a sentence.
-pub(super) fn outlook(report: &ScheduleReport, now: DateTime<Utc>) -> String {
+/// Whether and when the schedule fires, as a sentence.
+pub(super) fn forecast(report: &ScheduleReport, now: DateTime<Utc>) -> String {
+    let is_enabled = report.schedule.is_enabled();
     match (&report.error, next_fire(report, now)) {
         (Some(error), _) => format!("It does not fire: {error}"),
+        (None, Some(next)) if report.unread => {
+            format!("No live scheduler reads it; with one, it would fire on {next}")
+        }
         (None, Some(next)) => format!("It fires next on {next}"),
-        (None, None) if report.schedule.is_enabled() => "It has fired for the last time".to_owned(),
+        // A finding then says that schedulers read other rows in place of this one.
+        (None, None) if report.unread && !report.findings.is_empty() => {
+            "No live scheduler reads this row".to_owned()
+        }
+        (None, None) if is_enabled => "It has fired for the last time".to_owned(),
         (None, None) => "It does not fire until it is resumed".to_owned(),
     }
 }
@@ -146,6 +175,7 @@ fn zone(report: &ScheduleReport) -> Option<&str> {
 fn state(report: &ScheduleReport) -> Cell {
     match (&report.error, report.schedule.is_enabled()) {
         (Some(_), _) => Cell::new("invalid").bad(),
+        (None, true) if report.unread => Cell::new("active, no scheduler").wary(),
         (None, false) => Cell::new("paused").wary(),
         (None, true) => Cell::new("active"),
     }

@@ -7,13 +7,13 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use taskwheel::{
     AnyStore, ScheduleStore, TaskId,
-    frontend::{self, List, RunNow, Versioned},
+    frontend::{self, Changed, List, RunNow, Versioned},
 };
 
 use crate::{
     database::{Database, operations},
     failure::{Failure, Outcome},
-    output::Output,
+    output::{Output, counted},
 };
 
 /// How many runs `show` lists.
@@ -48,6 +48,16 @@ pub(crate) enum Schedules {
     Resume(Named),
     /// Enqueue its task now, even if it is paused
     Run(Named),
+    /// Hand fields that an operator has changed back to the code that declares them
+    Restore {
+        #[command(flatten)]
+        schedule: Named,
+        /// Such as cron or timezone [default: all]
+        #[arg(value_name = "FIELD")]
+        fields: Vec<String>,
+    },
+    /// Make it count from now: skip its missed instants, and cancel its pending tasks
+    Reset(Named),
     /// Delete it; its tasks stay
     Delete(Named),
 }
@@ -88,6 +98,21 @@ impl Schedules {
                 report("Resumed", &store, &name, out).await
             }
             Self::Run(Named { name }) => run_now(&database.open().await?, &name, out).await,
+            Self::Restore { schedule, fields } => {
+                let store = database.open().await?;
+                let fields = Vec::from_iter(fields.iter().map(String::as_str));
+                store.restore_schedule(&schedule.name, &fields).await?;
+                report("Restored", &store, &schedule.name, out).await
+            }
+            Self::Reset(Named { name }) => {
+                let operations = operations(&database.open().await?);
+                let count = operations.reset_schedule(&name).await?;
+                let (name, tasks) = (name.trim(), counted(count, "pending task"));
+                out.say(
+                    &Changed { count },
+                    format_args!("Reset the schedule {name:?}, and cancelled {tasks}."),
+                )
+            }
             Self::Delete(Named { name }) => {
                 database.open().await?.delete_schedule(&name).await?;
                 let name = name.trim();
@@ -125,11 +150,15 @@ async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
 async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcome {
     let found = Versioned::from(operations(store).find_schedule(name).await?);
     let (name, now) = (found.report.schedule.name(), frontend::now(store).await?);
-    let outlook = describe::outlook(&found.report, now);
-    out.say(
-        &found,
-        format_args!("{done} the schedule {name:?}. {outlook}."),
-    )
+    let forecast = describe::forecast(&found.report, now);
+    out.answer(&found, |text| {
+        text.line(format_args!("{done} the schedule {name:?}. {forecast}."));
+        found
+            .report
+            .findings
+            .iter()
+            .for_each(|finding| text.line(finding));
+    })
 }
 
 async fn run_now(store: &AnyStore, name: &str, out: Output) -> Outcome {

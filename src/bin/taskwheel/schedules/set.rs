@@ -4,12 +4,12 @@ use clap::Args;
 use serde_json::value::RawValue;
 use taskwheel::{
     Error, Schedule, ScheduleStore,
-    frontend::{ScheduleEdit, next_fires, parse_optional_count},
+    frontend::{ScheduleEdit, check_schedule, parse_optional_count},
 };
 
 use crate::{
     database::{Database, operations},
-    failure::{Failure, Outcome},
+    failure::Outcome,
     output::Output,
 };
 
@@ -66,18 +66,13 @@ impl Set {
             found => Some(found?),
         };
         let new = edit.over(current.as_ref().unwrap_or(&blank));
-        next_fires(&operations(&store), &new, chrono::Utc::now())?;
+        let new = check_schedule(&operations(&store), new).await?;
         let done = match &current {
             Some(current) => store
                 .replace_schedule(current, new)
                 .await
                 .map(|()| "Saved")?,
-            None if store.declare(new).await? => "Created",
-            None => {
-                return Err(Failure::failed(format_args!(
-                    "someone else has just created the schedule {name:?}"
-                )));
-            }
+            None => store.create_schedule(new).await.map(|()| "Created")?,
         };
         super::report(done, &store, &name, out).await
     }

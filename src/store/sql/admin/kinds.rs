@@ -7,7 +7,7 @@ use crate::{
         sql::{
             engine::Engine,
             tasks::limits,
-            text::{Row, Sql, sql},
+            text::{Row, Sql, json_unless_empty, sql},
         },
     },
     time::micros,
@@ -15,7 +15,7 @@ use crate::{
 
 fn select() -> Sql<'static> {
     let columns = limits::COLUMNS;
-    sql!("SELECT {columns}, limits_set FROM taskwheel_kinds")
+    sql!("SELECT {columns}, limits_set, declared_limits FROM taskwheel_kinds")
 }
 
 fn state(row: &Row) -> KindState {
@@ -23,6 +23,7 @@ fn state(row: &Row) -> KindState {
         kind: row.text("kind"),
         paused: row.flag("paused"),
         limits: limits::limiter(row).limits,
+        declared: row.collection("declared_limits"),
         limits_set: row.flag("limits_set"),
     }
 }
@@ -40,18 +41,21 @@ pub(crate) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
     tx.execute(insert.then(or_lock)).await?;
     let this = select().then(sql!("WHERE kind = ?", kind));
     let mut state = state(&tx.fetch_one(this).await?);
+    let before = state.clone();
     let applied = change.apply_to(&mut state);
-    if applied {
+    if state != before {
         let limits = state.limits;
         let update = sql!(
             "UPDATE taskwheel_kinds
-             SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?
+             SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?,
+                 declared_limits = ?
              WHERE kind = ?",
             state.paused,
             state.limits_set,
             limits.concurrency,
             limits.rate.map(|rate| rate.count()),
             limits.rate.map(|rate| micros(rate.period())),
+            json_unless_empty(&state.declared),
             kind,
         );
         tx.execute(update).await?;

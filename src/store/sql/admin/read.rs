@@ -62,19 +62,20 @@ pub(crate) async fn serial_head(
     Ok(summarise(session, next).await?.pop())
 }
 
-pub(crate) async fn latest(
+pub(crate) async fn recent(
     session: &mut Session<'_>,
     schedules: &[String],
+    count: usize,
 ) -> Result<Vec<TaskSummary>, Error> {
     // No task has a name with a NUL, which PostgreSQL would refuse to compare.
     let names = schedules.iter().filter(|name| !name.contains('\0'));
-    let lookups = names.map(|name| Lookup::new(name, 0, 1));
+    let lookups = names.map(|name| Lookup::new(name, 0, count));
     let mut ids = Vec::new();
     for lookups in Vec::from_iter(lookups).chunks(MAX_LOOKUPS) {
         // With `=`, the primary key would give the order too, and might be walked to its end.
         let newest = sql!(
             "SELECT id FROM taskwheel_tasks {BySchedule} WHERE schedule_name BETWEEN ? AND ?
-             ORDER BY schedule_name DESC, id DESC LIMIT 1",
+             ORDER BY schedule_name DESC, id DESC LIMIT {count}",
             LookupField::Name,
             LookupField::Name,
         );

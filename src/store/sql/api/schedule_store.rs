@@ -1,10 +1,17 @@
-//! [`ScheduleSource`] and [`ScheduleStore`] for every SQL store.
+//! [`ScheduleSource`], [`ScheduleStore`] and [`SchedulerRegistry`] for every SQL store.
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use futures::stream::BoxStream;
 
 use super::store::SqlStore;
-use crate::{BoxError, Error, Schedule, ScheduleSource, ScheduleStore, store::sql::schedules};
+use crate::{
+    BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
+    store::{
+        BUILT_IN_SOURCE, LeaseId, SchedulerRecord, SchedulerRegistry,
+        sql::schedules::{self, schedulers},
+    },
+};
 
 #[async_trait]
 impl<P: Send + Sync + 'static> ScheduleSource for SqlStore<P> {
@@ -23,6 +30,10 @@ impl<P: Send + Sync + 'static> ScheduleSource for SqlStore<P> {
     fn changes(&self) -> BoxStream<'static, ()> {
         self.shared.schedule_changes.listen(())
     }
+
+    fn source_id(&self) -> Option<String> {
+        Some(BUILT_IN_SOURCE.to_owned())
+    }
 }
 
 #[async_trait]
@@ -37,5 +48,24 @@ impl<P: Send + Sync + 'static> ScheduleStore for SqlStore<P> {
         let swapped = schedules::swap(&self.engine, name, current, new).await?;
         self.shared.schedule_changes.send(());
         Ok(swapped)
+    }
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> SchedulerRegistry for SqlStore<P> {
+    async fn save_scheduler(&self, record: &SchedulerRecord) -> Result<(), Error> {
+        schedulers::save(&self.engine, record).await
+    }
+
+    async fn schedulers(&self) -> Result<Vec<SchedulerRecord>, Error> {
+        schedulers::all(&self.engine).await
+    }
+
+    async fn forget_schedulers(&self, ids: &[LeaseId]) -> Result<(), Error> {
+        schedulers::forget(&self.engine, ids).await
+    }
+
+    async fn prune_cursors(&self, time: DateTime<Utc>, keep: &[String]) -> Result<(), Error> {
+        schedules::prune_cursors(&self.engine, time, keep).await
     }
 }

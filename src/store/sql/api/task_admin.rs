@@ -75,7 +75,11 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
         long_read!(self, held::set_aside, limit)
     }
 
-    async fn latest_tasks(&self, schedules: &[String]) -> Result<Vec<TaskSummary>, Error> {
-        long_read!(self, read::latest, schedules)
+    async fn recent_tasks(
+        &self,
+        schedules: &[String],
+        count: usize,
+    ) -> Result<Vec<TaskSummary>, Error> {
+        long_read!(self, read::recent, schedules, count)
     }
 }

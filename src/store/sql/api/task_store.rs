@@ -8,7 +8,8 @@ use crate::{
     Enqueued, Error,
     store::{
         Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
-        RecoverRequest, Recovered, Renewal, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
+        RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore,
+        ValidTask, Wakeup,
         sql::{schedules, tasks},
     },
 };
@@ -60,6 +61,10 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
 
     fn capabilities(&self) -> Capabilities {
         self.capabilities
+    }
+
+    fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
+        Some(self)
     }
 
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {

@@ -1,11 +1,13 @@
-//! Reading, locking and writing the schedules' cursors.
+//! Reading, locking, writing and removing the schedules' cursors.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Utc};
 
 use crate::{
     Error,
     store::{
-        Cursor, Cursors,
+        Cursor, Cursors, TimingEdit,
         sql::{
             connection::Session,
             engine::Engine,
@@ -14,13 +16,18 @@ use crate::{
     },
 };
 
-const COLUMNS: [&str; 6] = [
+const COLUMNS: [&str; 11] = [
     "name",
     "version",
     "terms",
     "since",
     "fired_through",
     "skips",
+    "earlier_terms",
+    "refusal",
+    "edit_timing",
+    "edit_at",
+    "edit_not_before",
 ];
 
 pub(crate) async fn cursors(engine: &Engine, names: &[String]) -> Result<Cursors, Error> {
@@ -31,7 +38,7 @@ pub(crate) async fn cursors(engine: &Engine, names: &[String]) -> Result<Cursors
             for names in names.chunks(MAX_NAMES) {
                 cursors.extend(
                     session
-                        .fetch(select(Arg::list(names)))
+                        .fetch(select_named(Arg::list(names)))
                         .await?
                         .iter()
                         .map(cursor),
@@ -40,6 +47,39 @@ pub(crate) async fn cursors(engine: &Engine, names: &[String]) -> Result<Cursors
             Ok(Cursors::new(session.now().await?, cursors))
         })
         .await
+}
+
+pub(crate) async fn prune_cursors(
+    engine: &Engine,
+    time: DateTime<Utc>,
+    keep: &[String],
+) -> Result<(), Error> {
+    let deleted = select().then(sql!(
+        "WHERE (terms = ? OR edit_timing = ?) AND name NOT IN (SELECT name FROM taskwheel_schedules)",
+        Cursor::DELETED,
+        Cursor::DELETED,
+    ));
+    let keep: HashSet<_> = keep.iter().collect();
+    let is_unused =
+        |cursor: &Cursor| cursor.was_deleted_before(time) && !keep.contains(&cursor.name);
+    let rows = engine.read(deleted).await?;
+    let unused = Vec::from_iter(rows.iter().map(cursor).filter(is_unused));
+    for unused in unused.chunks(MAX_NAMES) {
+        let attempt = || async {
+            let mut tx = engine.begin().await?;
+            // A schedule may have come back since the first read.
+            let mut locked = lock(&mut tx, unused.iter().map(|it| &*it.name).collect()).await?;
+            locked.retain(|_, cursor| is_unused(cursor) || *cursor == Cursor::new(&cursor.name));
+            if !locked.is_empty() {
+                let names = Arg::list(locked.keys());
+                tx.execute(sql!("DELETE FROM taskwheel_cursors WHERE name IN ?", names))
+                    .await?;
+            }
+            engine.commit(tx).await
+        };
+        engine.retry(attempt).await?;
+    }
+    Ok(())
 }
 
 /// Locks and reads the cursors of `names`, creating those that are missing.
@@ -56,11 +96,23 @@ pub(super) async fn lock(
         &["name"],
     )
     .await?;
-    let rows = tx.fetch(select(Arg::list(names))).await?;
+    let rows = tx.fetch(select_named(Arg::list(names))).await?;
     Ok(rows
         .iter()
         .map(|row| (row.text("name"), cursor(row)))
         .collect())
+}
+
+/// Locks the cursor `name`, applies `change` to it, and writes it back.
+pub(super) async fn update(
+    tx: &mut Session<'_>,
+    name: &str,
+    change: impl FnOnce(&mut Cursor),
+) -> Result<(), Error> {
+    let locked = lock(tx, vec![name]).await?.remove(name);
+    let mut cursor = locked.unwrap_or_else(|| Cursor::new(name));
+    change(&mut cursor);
+    save(tx, vec![cursor]).await
 }
 
 /// Writes back cursors that [`lock`] gave.
@@ -73,45 +125,42 @@ async fn write(
     cursors: Vec<Cursor>,
     overwrite: &[&str],
 ) -> Result<(), Error> {
-    if cursors.is_empty() {
-        return Ok(());
+    let (dialect, columns) = (tx.dialect, COLUMNS.join(", "));
+    let rows = Vec::from_iter(cursors.iter().map(cells));
+    let bytes = |row: &[Arg<'_>; _]| row.iter().filter_map(Arg::text).map(str::len).sum();
+    for rows in dialect.sql().chunks(&rows, MAX_NAMES, bytes) {
+        let insert = sql!("INSERT INTO taskwheel_cursors ({columns})");
+        let insert = insert.then(dialect.rows(COLUMNS.len(), rows.concat()));
+        tx.execute(insert.then(dialect.or_update("name", overwrite)))
+            .await?;
     }
-    let cells = cursors.into_iter().flat_map(|cursor| {
-        let Cursor {
-            name,
-            version,
-            terms,
-            since,
-            fired_through,
-            skips,
-        } = cursor;
-        [
-            name.into(),
-            version.into(),
-            terms.into(),
-            since.into(),
-            fired_through.into(),
-            skips.into(),
-        ]
-    });
-    let columns = COLUMNS.join(", ");
-    let insert = sql!("INSERT INTO taskwheel_cursors ({columns})");
-    let rows = tx.dialect.rows(COLUMNS.len(), cells.collect());
-    tx.execute(
-        insert
-            .then(rows)
-            .then(tx.dialect.or_update("name", overwrite)),
-    )
-    .await
-    .map(drop)
+    Ok(())
 }
 
-fn select(names: Arg<'_>) -> Sql<'_> {
+fn cells(cursor: &Cursor) -> [Arg<'_>; COLUMNS.len()] {
+    let edit = cursor.edit.as_ref();
+    [
+        cursor.name.as_str().into(),
+        cursor.version.into(),
+        cursor.terms.as_str().into(),
+        cursor.since.into(),
+        cursor.fired_through.into(),
+        cursor.skips.into(),
+        cursor.earlier_terms.as_ref().into(),
+        cursor.refusal.as_ref().into(),
+        edit.map(|edit| &edit.timing).into(),
+        edit.map(|edit| edit.at).into(),
+        edit.map(|edit| edit.not_before).into(),
+    ]
+}
+
+fn select() -> Sql<'static> {
     let columns = COLUMNS.join(", ");
-    sql!(
-        "SELECT {columns} FROM taskwheel_cursors WHERE name IN ?",
-        names
-    )
+    sql!("SELECT {columns} FROM taskwheel_cursors")
+}
+
+fn select_named(names: Arg<'_>) -> Sql<'_> {
+    select().then(sql!("WHERE name IN ?", names))
 }
 
 fn cursor(row: &Row) -> Cursor {
@@ -122,5 +171,12 @@ fn cursor(row: &Row) -> Cursor {
         since: row.time("since"),
         fired_through: row.maybe_time("fired_through"),
         skips: row.size("skips") as u64,
+        earlier_terms: row.maybe_text("earlier_terms"),
+        refusal: row.maybe_text("refusal"),
+        edit: row.maybe_text("edit_timing").map(|timing| TimingEdit {
+            timing,
+            at: row.time("edit_at"),
+            not_before: row.time("edit_not_before"),
+        }),
     }
 }

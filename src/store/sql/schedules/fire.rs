@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::cursors;
 use crate::{
-    Error,
+    Error, TaskRecord,
     store::{
         Cursor, Fire, Fired, Guard,
+        fire::report_if_superseded,
         rules::{awaits_retry, displace},
         sql::{
             connection::Session,
@@ -19,14 +20,51 @@ use crate::{
             text::{Arg, MAX_NAMES, sql},
         },
     },
+    task::limits::{ERROR_BYTES, cut},
 };
 
 pub(crate) async fn fire(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error> {
     let mut answers = Vec::with_capacity(fires.len());
     for fires in fires.chunks(MAX_NAMES) {
-        answers.extend(engine.retry(|| fire_some(engine, fires)).await?);
+        let attempt = |fires| fire_some(engine, fires);
+        let refused = |fire, error| record_refusal(engine, fire, error);
+        answers.extend(
+            engine
+                .connections
+                .around_refusals(fires, attempt, refused)
+                .await?,
+        );
     }
     Ok(answers)
+}
+
+/// Keeps the database's reason in the cursor, for the diagnosis. A new reason is also logged.
+async fn record_refusal(engine: &Engine, fire: &Fire, error: Error) -> Result<Vec<Fired>, Error> {
+    let Some(Cursor { name, refusal, .. }) = &fire.cursor else {
+        return Err(error);
+    };
+    let reason = cut(error, ERROR_BYTES);
+    if refusal.as_ref() != Some(&reason) {
+        tracing::error!(
+            schedule = name,
+            error = reason,
+            "fire refused, and will be tried again"
+        );
+        let attempt = || async {
+            let mut tx = engine.begin().await?;
+            cursors::update(&mut tx, name, |cursor| {
+                cursor.refusal = Some(reason.clone())
+            })
+            .await?;
+            engine.commit(tx).await
+        };
+        // The cursor's own row may be the one that is refused.
+        match engine.retry(attempt).await {
+            Err(error) if !engine.connections.is_refusal(&error) => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(vec![Fired::Refused])
 }
 
 async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error> {
@@ -47,9 +85,9 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
         let before = stored.remove(name).unwrap_or_else(|| Cursor::new(name));
         let mut cursor = before.clone();
         let states = earlier.iter().map(|task| (task.status, task.attempts));
-        let refusal = fire.apply(&mut cursor, states, now).err();
+        let without_task = fire.apply(&mut cursor, states, now).err();
         moved.extend((cursor != before).then_some(cursor));
-        if refusal.is_none() {
+        if without_task.is_none() {
             // `Guard::Wait` changes none of them, and so has locked none.
             earlier.retain(|_| fire.guard != Guard::Wait);
             earlier
@@ -58,12 +96,14 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
             displaced.extend(earlier);
             tasks.extend(fire.task.clone());
         }
-        answers.push(refusal);
+        answers.push(without_task);
     }
     cursors::save(&mut tx, moved).await?;
+    let ended = Vec::from_iter(displaced.iter().map(|task| TaskRecord::clone(task)));
     write::save(&mut tx, displaced).await?;
     let mut added = insert(&mut tx, &tasks).await?.into_iter();
     engine.commit(tx).await?;
+    ended.iter().for_each(report_if_superseded);
     let mut enqueued = || {
         added
             .next()
@@ -71,55 +111,66 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
     };
     Ok(answers
         .into_iter()
-        .map(|refusal| refusal.unwrap_or_else(&mut enqueued))
+        .map(|answer| answer.unwrap_or_else(&mut enqueued))
         .collect())
 }
 
 /// Each guarded schedule's unfinished tasks, locked if its fire would change them; and the
 /// schedules for which another transaction has one of those locked.
-async fn unfinished(
+async fn unfinished<'f>(
     tx: &mut Session<'_>,
-    fires: &[Fire],
-) -> Result<(HashMap<String, Vec<Locked>>, HashSet<String>), Error> {
-    let mut by_schedule = HashMap::<_, Vec<_>>::new();
+    fires: &'f [Fire],
+) -> Result<(HashMap<String, Vec<Locked>>, HashSet<&'f str>), Error> {
     let guarded: Vec<_> = fires.iter().filter(|fire| fire.is_guarded()).collect();
-    if !guarded.is_empty() {
-        let names = Arg::list(guarded.iter().map(|fire| &fire.schedule));
-        for task in records::load(
-            tx,
-            sql!("{ByLive} WHERE {LiveSchedule} IN ? AND {IsLive}", names),
-        )
-        .await?
-        {
-            let schedule = task.origin.as_ref().map(|origin| origin.schedule.clone());
-            by_schedule
-                .entry(schedule.unwrap_or_default())
-                .or_default()
-                .push(Locked::from(task));
-        }
-    }
     let (mut unfinished, mut locked) = (HashMap::new(), HashSet::new());
-    for fire in guarded {
-        let Some((name, mut tasks)) = by_schedule.remove_entry(&fire.schedule) else {
+    if guarded.is_empty() {
+        return Ok((unfinished, locked));
+    }
+    let names = Arg::list(guarded.iter().map(|fire| &fire.schedule));
+    let live = sql!("{ByLive} WHERE {LiveSchedule} IN ? AND {IsLive}", names);
+    let tasks = records::load(tx, live).await?;
+    unfinished = by_schedule(tasks.into_iter().map(Locked::from));
+
+    let displaces = |fire: &&Fire| {
+        unfinished.get(&fire.schedule).is_some_and(|tasks| {
+            let mut states = tasks.iter().map(|task| (task.status, task.attempts));
+            fire.guard == Guard::Replace || (fire.guard != Guard::Wait && states.all(awaits_retry))
+        })
+    };
+    // A scheduler tries again soon, and has other fires to make. Run-now can only wait.
+    let displacing = guarded.into_iter().filter(displaces);
+    let (by_cursor, run_now): (Vec<_>, _) = displacing.partition(|fire| fire.cursor.is_some());
+    for (fires, lock) in [(by_cursor, sql!("{LockOrSkip}")), (run_now, sql!("{Lock}"))] {
+        if fires.is_empty() {
             continue;
-        };
-        let seen = tasks.len();
-        let mut states = tasks.iter().map(|task| (task.status, task.attempts));
-        if fire.guard == Guard::Replace || (fire.guard != Guard::Wait && states.all(awaits_retry)) {
-            // A scheduler tries again soon, and has other fires to make. Run-now can only wait.
-            let lock = if fire.cursor.is_some() {
-                sql!("{LockOrSkip}")
-            } else {
-                sql!("{Lock}")
-            };
-            tasks = write::lock(tx, with_ids(tasks.iter().map(|task| task.id)).then(lock)).await?;
         }
-        if tasks.len() < seen && fire.cursor.is_some() {
-            locked.insert(name);
-        } else {
+        let seen = fires.iter().flat_map(|fire| &unfinished[&fire.schedule]);
+        let lock = with_ids(seen.map(|task| task.id)).then(lock);
+        let mut held = by_schedule(write::lock(tx, lock).await?);
+        for Fire {
+            schedule, cursor, ..
+        } in fires
+        {
+            let mut tasks = held.remove(schedule).unwrap_or_default();
+            if tasks.len() < unfinished[schedule].len() && cursor.is_some() {
+                locked.insert(schedule.as_str());
+            }
             tasks.retain(|task| !task.status.is_finished());
-            unfinished.insert(name, tasks);
+            unfinished.insert(schedule.clone(), tasks);
         }
     }
     Ok((unfinished, locked))
+}
+
+fn by_schedule(tasks: impl IntoIterator<Item = Locked>) -> HashMap<String, Vec<Locked>> {
+    let mut by_schedule = HashMap::<_, Vec<_>>::new();
+    for task in tasks {
+        if let Some(origin) = &task.origin {
+            by_schedule
+                .entry(origin.schedule.clone())
+                .or_default()
+                .push(task);
+        }
+    }
+    by_schedule
 }

@@ -1,11 +1,12 @@
-//! The operators' schedules, their cursors, and firing them.
+//! The operators' schedules, their cursors, their fires and their schedulers.
 
 mod cursors;
 mod fire;
 mod rows;
+pub(crate) mod schedulers;
 
 pub(crate) use self::{
-    cursors::cursors,
+    cursors::{cursors, prune_cursors},
     fire::fire,
     rows::{all, named, revision, swap},
 };

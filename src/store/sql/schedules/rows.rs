@@ -1,5 +1,6 @@
 //! The operators' table of schedules.
 
+use super::cursors;
 use crate::{
     Error, Schedule,
     store::sql::{
@@ -8,7 +9,7 @@ use crate::{
     },
 };
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 13] = [
     "name",
     "cron",
     "dialect",
@@ -21,6 +22,7 @@ const COLUMNS: [&str; 12] = [
     "description",
     "overlap",
     "misfire",
+    "declaration",
 ];
 
 pub(crate) async fn all(engine: &Engine) -> Result<Vec<Schedule>, Error> {
@@ -66,6 +68,11 @@ pub(crate) async fn swap(
         let is_unchanged = stored.first().map(schedule).as_ref() == current;
         if is_unchanged {
             tx.execute(write(name, current.is_some(), new)).await?;
+            let now = tx.now().await?;
+            cursors::update(&mut tx, name, |cursor| {
+                cursor.record_edit(current, new, now)
+            })
+            .await?;
         }
         engine.commit(tx).await.map(|()| is_unchanged)
     };
@@ -89,6 +96,7 @@ fn write<'a>(name: &'a str, exists: bool, new: Option<&'a Schedule>) -> Sql<'a> 
         new.get_description().into(),
         new.get_overlap().into(),
         new.get_misfire().into(),
+        new.get_declaration().into(),
     ];
     if exists {
         let update = format!(
@@ -119,4 +127,5 @@ fn schedule(row: &Row) -> Schedule {
         .description(row.text("description"))
         .overlap(row.text("overlap"))
         .misfire(row.text("misfire"))
+        .declaration(row.maybe_text("declaration"))
 }

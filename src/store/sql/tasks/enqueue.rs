@@ -51,6 +51,7 @@ async fn lock_batches(tx: &mut Session<'_>) -> Result<(), Error> {
         since,
         fired_through,
         skips,
+        ..
     } = Cursor::new("");
     let insert = sql!(
         "INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips) VALUES (?,?,?,?,?,?)",

@@ -25,4 +25,29 @@ CREATE INDEX taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
 -- A task that plain SQL inserts with a serial key joins the end of its line. The 2 says that it has no nudge yet.
 ALTER TABLE taskwheel_tasks ALTER COLUMN blocked SET DEFAULT (IF(serial_key IS NULL OR finished_at IS NOT NULL, 0, 2));
 
+-- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- Done if: SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration'
+ALTER TABLE taskwheel_schedules ADD COLUMN declaration LONGTEXT;
+
+-- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
+-- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits'
+ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
+
+-- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
+-- Done if: SHOW COLUMNS FROM taskwheel_cursors LIKE 'earlier_terms'
+ALTER TABLE taskwheel_cursors
+    ADD COLUMN earlier_terms TEXT,
+    ADD COLUMN refusal TEXT,
+    ADD COLUMN edit_timing TEXT,
+    ADD COLUMN edit_at DATETIME(6),
+    ADD COLUMN edit_not_before DATETIME(6);
+
+-- A scheduler that is running, or the last to have read its source. The profile is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
+    id         BIGINT NOT NULL PRIMARY KEY,
+    seen_at    DATETIME(6) NOT NULL,
+    expires_at DATETIME(6) NOT NULL,
+    profile    LONGTEXT NOT NULL
+) ENGINE = InnoDB CHARACTER SET utf8mb4;
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON DUPLICATE KEY UPDATE version = version;

@@ -34,4 +34,26 @@ CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW
     WHEN (NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending')
     EXECUTE FUNCTION taskwheel_join_line();
 
+-- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+ALTER TABLE taskwheel_schedules ADD COLUMN IF NOT EXISTS declaration TEXT;
+
+-- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
+ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS declared_limits TEXT;
+
+-- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
+ALTER TABLE taskwheel_cursors
+    ADD COLUMN IF NOT EXISTS earlier_terms TEXT,
+    ADD COLUMN IF NOT EXISTS refusal TEXT,
+    ADD COLUMN IF NOT EXISTS edit_timing TEXT,
+    ADD COLUMN IF NOT EXISTS edit_at TIMESTAMPTZ,
+    ADD COLUMN IF NOT EXISTS edit_not_before TIMESTAMPTZ;
+
+-- A scheduler that is running, or the last to have read its source. The profile is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
+    id         BIGINT PRIMARY KEY,
+    seen_at    TIMESTAMPTZ NOT NULL,
+    expires_at TIMESTAMPTZ NOT NULL,
+    profile    TEXT NOT NULL
+);
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -38,4 +38,36 @@ BEGIN
     INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (NEW.serial_key, NEW.kind, NEW.run_at);
 END;
 
+-- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration'
+ALTER TABLE taskwheel_schedules ADD COLUMN declaration TEXT;
+
+-- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits'
+ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
+
+-- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'earlier_terms'
+ALTER TABLE taskwheel_cursors ADD COLUMN earlier_terms TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'refusal'
+ALTER TABLE taskwheel_cursors ADD COLUMN refusal TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_timing'
+ALTER TABLE taskwheel_cursors ADD COLUMN edit_timing TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_at'
+ALTER TABLE taskwheel_cursors ADD COLUMN edit_at INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_before'
+ALTER TABLE taskwheel_cursors ADD COLUMN edit_not_before INTEGER;
+
+-- A scheduler that is running, or the last to have read its source. The profile is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
+    id         INTEGER PRIMARY KEY,
+    seen_at    INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    profile    TEXT NOT NULL
+) STRICT;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);

@@ -1,0 +1,188 @@
+//! Merging what the code declares with what operators have edited.
+
+use std::collections::BTreeMap;
+
+use super::Schedule;
+use crate::{Error, cron::clean, word::parse_word};
+
+/// One field of a schedule, read and written as text. Blank text stands for the default.
+#[derive(Clone, Copy)]
+struct Field {
+    name: &'static str,
+    get: fn(&Schedule) -> String,
+    set: fn(Schedule, &str) -> Schedule,
+    /// Whether texts that differ only in case and spaces mean the same.
+    ignores_case: bool,
+}
+
+macro_rules! text_field {
+    ($name:literal, $get:ident, $set:ident, ignores_case: $ignores_case:literal) => {
+        Field {
+            name: $name,
+            get: |schedule| schedule.$get().unwrap_or_default().to_owned(),
+            set: |schedule, text| schedule.$set(text),
+            ignores_case: $ignores_case,
+        }
+    };
+}
+
+const CRON: Field = Field {
+    name: "cron",
+    get: |schedule| schedule.get_cron().to_owned(),
+    set: |schedule, text| schedule.cron(text),
+    ignores_case: true,
+};
+const DIALECT: Field = text_field!("dialect", get_dialect, dialect, ignores_case: true);
+
+const FIELDS: [Field; 11] = [
+    CRON,
+    DIALECT,
+    text_field!("timezone", get_timezone, timezone, ignores_case: true),
+    Field {
+        name: "enabled",
+        get: |schedule| schedule.is_enabled().to_string(),
+        set: |schedule, text| schedule.enabled(text != "false"),
+        ignores_case: false,
+    },
+    text_field!("kind", get_kind, kind, ignores_case: false),
+    text_field!("payload", get_payload_json, payload_json, ignores_case: false),
+    Field {
+        name: "max_attempts",
+        get: |schedule| {
+            let attempts = schedule.get_max_attempts();
+            attempts.map_or_else(String::new, |attempts| attempts.to_string())
+        },
+        set: |schedule, text| schedule.max_attempts(text.parse().ok()),
+        ignores_case: false,
+    },
+    text_field!("group", get_group, group, ignores_case: false),
+    text_field!("description", get_description, description, ignores_case: false),
+    text_field!("overlap", get_overlap, overlap, ignores_case: true),
+    text_field!("misfire", get_misfire, misfire, ignores_case: true),
+];
+
+impl Field {
+    fn differs(&self, a: &Schedule, b: &Schedule) -> bool {
+        let (a, b) = ((self.get)(a), (self.get)(b));
+        a != b && !(self.ignores_case && clean(&a) == clean(&b))
+    }
+
+    fn copy(&self, from: &Schedule, to: Schedule) -> Schedule {
+        (self.set)(to, &(self.get)(from))
+    }
+}
+
+/// A field of a schedule that an operator has changed from what the code declares.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EditedField {
+    /// The field's name, such as `cron`.
+    pub name: &'static str,
+    /// The value that applies. It is empty for the default.
+    pub value: String,
+    /// The value in the code. It is empty for the default.
+    pub declared: String,
+}
+
+impl Schedule {
+    /// The schedule as the code last [declared](crate::ScheduleStore::declare) it, if it did.
+    pub fn declared(&self) -> Option<Self> {
+        let texts: BTreeMap<String, String> = serde_json::from_str(self.get_declaration()?).ok()?;
+        let set = |schedule, field: &Field| {
+            (field.set)(schedule, texts.get(field.name).map_or("", String::as_str))
+        };
+        Some(FIELDS.iter().fold(Self::new(self.name(), ""), set))
+    }
+
+    /// The names of the fields in which this schedule differs from `other`.
+    pub(crate) fn fields_differing_from(&self, other: &Self) -> Vec<&'static str> {
+        let differing = FIELDS.iter().filter(|field| field.differs(self, other));
+        differing.map(|field| field.name).collect()
+    }
+
+    /// Every field, beside its value in `declared`.
+    pub(crate) fn fields_beside(&self, declared: &Self) -> Vec<EditedField> {
+        let describe = |field: &Field| EditedField {
+            name: field.name,
+            value: (field.get)(self),
+            declared: (field.get)(declared),
+        };
+        FIELDS.iter().map(describe).collect()
+    }
+
+    /// The row that results when the code declares this schedule over the `stored` one.
+    pub(crate) fn declared_over(&self, stored: Option<&Self>) -> Self {
+        let texts = FIELDS.iter().map(|field| (field.name, (field.get)(self)));
+        let texts = texts.filter(|(_, text)| !text.is_empty());
+        let declaration = serde_json::Value::from_iter(texts).to_string();
+        let merged = stored.map_or_else(|| self.clone(), |stored| self.merged_into(stored));
+        merged.declaration(Some(declaration))
+    }
+
+    fn merged_into(&self, stored: &Self) -> Self {
+        // With no earlier declaration, every field that differs counts as an operator's edit.
+        let Some(earlier) = stored.declared() else {
+            return stored.clone();
+        };
+        let is_edited = |field: &Field| field.differs(stored, &earlier);
+        let followers = FIELDS.iter().filter(|field| !is_edited(field));
+        let merged = followers.fold(stored.clone(), |merged, field| field.copy(self, merged));
+        // An operator's cron was written for the stored dialect, and another could change its
+        // meaning. An operator's dialect may be unable to read the code's new cron.
+        if is_edited(&CRON) && CRON.differs(stored, self) {
+            DIALECT.copy(stored, merged)
+        } else if is_edited(&DIALECT) && merged.parse_cron(None).is_err() {
+            CRON.copy(stored, merged)
+        } else {
+            merged
+        }
+    }
+
+    /// This schedule with the named fields, or with all if none is named, as the code declared them.
+    pub(crate) fn restored(&self, names: &[&str]) -> Result<Self, Error> {
+        let parse = |name: &&str| {
+            let name = name.replace('-', "_");
+            parse_word("field", &name, &FIELDS, |field| field.name)
+        };
+        let fields: Vec<_> = match names {
+            [] => FIELDS.into(),
+            names => names.iter().map(parse).collect::<Result<_, _>>()?,
+        };
+        let declared = self.declared().ok_or_else(|| {
+            let name = self.name();
+            Error::Conflict(format!("no code has declared the schedule {name:?}"))
+        })?;
+        let copy = |restored, field: &Field| field.copy(&declared, restored);
+        Ok(fields.iter().fold(self.clone(), copy))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The row after the code declares `first`, an operator applies `edit`, and the code declares `second`.
+    fn merge(first: &Schedule, edit: fn(Schedule) -> Schedule, second: &Schedule) -> Schedule {
+        second.declared_over(Some(&edit(first.declared_over(None))))
+    }
+
+    #[test]
+    fn a_change_of_case_or_spaces_is_no_edit() {
+        let first = Schedule::new("a", "0 9 * * MON").overlap("Queue");
+        let second = Schedule::new("a", "@daily").overlap("allow");
+        let retype = |row: Schedule| row.cron("0  9 * * mon").overlap("queue");
+        assert_eq!(merge(&first, retype, &second), second);
+    }
+
+    #[test]
+    fn a_merge_never_pairs_a_cron_with_a_dialect_that_it_was_not_written_for() {
+        let spring = Schedule::new("a", "0 0 9 ? * 2").dialect("spring");
+        let quartz = Schedule::new("a", "0 0 9 ? * 3").dialect("quartz");
+        let merged = merge(&spring, |row| row.cron("0 0 8 ? * 2"), &quartz);
+        assert_eq!(merged, spring.clone().cron("0 0 8 ? * 2"));
+
+        let unix = Schedule::new("a", "0 9 * * 2");
+        let merged = merge(&spring, |row| row.dialect("quartz"), &unix);
+        assert_eq!(merged, spring.dialect("quartz"));
+    }
+}
