@@ -18,5 +18,6 @@ pages! {
     stores = "docs/stores.md",
     tasks = "docs/tasks.md",
     testing = "docs/testing.md",
+    upgrading = "docs/upgrading.md",
     writing_a_store = "docs/writing-a-store.md",
 }

@@ -67,6 +67,20 @@ impl Backend {
         self,
         measure: impl AsyncFnOnce(&Database) -> Result<T>,
     ) -> Result<T> {
+        let migrated = async |database: &Database| {
+            if let Some(store) = &database.sql {
+                store.migrate().await?;
+            }
+            measure(database).await
+        };
+        self.with_unmigrated(migrated).await
+    }
+
+    /// Gives `measure` a database with no tables, and removes it afterwards.
+    pub(crate) async fn with_unmigrated<T>(
+        self,
+        measure: impl AsyncFnOnce(&Database) -> Result<T>,
+    ) -> Result<T> {
         let (folder, name) = (tempfile::tempdir()?, format!("bench_{}", fastrand::u64(..)));
         self.administer(format!("CREATE DATABASE {name}")).await?;
         let url = match self {
@@ -78,7 +92,7 @@ impl Backend {
         };
         let sql = match self {
             Self::Memory => None,
-            _ => Some(taskwheel::connect(&url).await?),
+            _ => Some(AnyStore::connect_unchecked(&url).await?),
         };
         let database = Database {
             backend: self,

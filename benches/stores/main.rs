@@ -14,6 +14,7 @@ mod load;
 mod operations;
 mod process;
 mod schedules;
+mod upgrade;
 #[cfg(all(feature = "http", feature = "metrics"))]
 mod watched;
 
@@ -53,6 +54,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     handlers::transactions on SQL,
     schedules::schedules on SQL,
     flow::flow on SQL,
+    upgrade::upgrade on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]

@@ -5,7 +5,7 @@ use taskwheel::prelude::*;
 use tokio::sync::mpsc;
 
 use crate::{
-    shell::{Shell, sqlite},
+    shell::{Run, Shell, sqlite},
     support::{Database, Server},
 };
 
@@ -137,4 +137,38 @@ async fn a_consumer_in_another_process_is_counted_diagnosed_and_cancelled() {
         .run("tasks wait 1")
         .exits(1)
         .remarks("it was cancelled");
+}
+
+#[tokio::test]
+async fn no_command_but_migrate_upgrades_the_schema() {
+    let database = Database::fresh(Server::Sqlite).await;
+    database.create_version_1().await;
+    let shell = Shell::on(database.url());
+    for line in [
+        "enqueue mail",
+        "enqueue --file -",
+        "kinds limit mail --concurrency 1",
+        "schedules set report @daily",
+        "serve --listen 127.0.0.1:0",
+        "doctor",
+    ] {
+        let run = shell.run(line).exits(1);
+        run.remarks("has version 1").remarks("taskwheel migrate");
+    }
+    let upgrade = shell.ok("migrate --print --from 1");
+    let upgrade = upgrade.prints("ALTER TABLE taskwheel_leases");
+    upgrade.lacks("CREATE TABLE IF NOT EXISTS taskwheel_tasks");
+    shell.run("migrate --print --from 3").exits(2);
+    shell.run("migrate --from 1").exits(2);
+    shell.ok("migrate").prints("Migrated");
+    shell.ok("enqueue mail");
+}
+
+#[tokio::test]
+async fn commands_that_race_to_create_the_tables_all_succeed() {
+    let database = Database::fresh(Server::Sqlite).await;
+    let shell = Shell::on(database.url());
+    for child in [(); 6].map(|()| shell.command("enqueue mail").spawn().unwrap()) {
+        Run::from(child.wait_with_output().unwrap()).exits(0);
+    }
 }

@@ -117,6 +117,13 @@ impl Database {
         self.server.run(&self.url, sql.to_owned()).await.unwrap();
     }
 
+    /// Creates the tables as release 0.1.0 did.
+    pub(crate) async fn create_version_1(&self) {
+        let all = AnyStore::migration_sql(&self.url).unwrap();
+        let later = AnyStore::upgrade_sql(&self.url, 1).unwrap();
+        self.run_script(all.strip_suffix(&later).unwrap()).await;
+    }
+
     /// A migrated store on it.
     pub(crate) async fn store(&self) -> AnyStore {
         self.adapt(taskwheel::connect(&self.url).await.unwrap())

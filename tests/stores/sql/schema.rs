@@ -1,5 +1,8 @@
 //! Migrations, and schemas that cannot be used.
 
+mod damaged;
+mod upgrading;
+
 use std::future::pending;
 
 use taskwheel::Error;

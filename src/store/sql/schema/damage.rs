@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::migrations::{
-    FROM_INEXACT_COLUMNS, Step, mysql_tables, paragraphs_up_to, restore_collations,
-};
+use super::migrations::{FROM_INEXACT_COLUMNS, Step, paragraphs_up_to, restore_collations, tables};
 use crate::{
     Error,
     store::sql::{
         connection::Connections,
         dialect::DatabaseKind,
-        text::{Row, Sql, sql},
+        text::{Arg, Row, Sql, sql},
     },
 };
 
@@ -38,20 +36,12 @@ async fn missing_functions(
     version: usize,
 ) -> Result<Option<Damage>, Error> {
     let present = sql!(
-        "SELECT proname::TEXT AS name,
-            (prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE'))::INT::BIGINT AS denied
-         FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
-         UNION ALL SELECT tgname::TEXT, 0
-         FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)"
+        "SELECT proname::TEXT AS name FROM pg_proc
+         WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
+         UNION ALL SELECT tgname::TEXT FROM pg_trigger
+         WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)"
     );
     let present = read(connections, present).await?;
-    if let Some(function) = present.iter().find(|row| row.flag("denied")) {
-        return Err(Error::Schema(format!(
-            "this role may not run the function {}: as its owner, run `GRANT EXECUTE ON ALL \
-             FUNCTIONS IN SCHEMA … TO …`",
-            function.text("name")
-        )));
-    }
     let present = BTreeSet::from_iter(present.iter().map(|row| row.text("name")));
     let (mut missing, mut repairs) = (BTreeSet::new(), Vec::new());
     for step in paragraphs_up_to(DatabaseKind::Postgres, version) {
@@ -75,7 +65,7 @@ async fn inexact_tables(connections: &Connections) -> Result<Option<Damage>, Err
         "SELECT DISTINCT table_name AS name {FROM_INEXACT_COLUMNS} AND table_name LIKE 'taskwheel%'"
     );
     let inexact = read(connections, inexact).await?;
-    let mut tables = mysql_tables();
+    let mut tables = tables(DatabaseKind::MySql);
     tables.retain(|table| inexact.iter().any(|row| row.text("name") == *table));
     Ok((!tables.is_empty()).then(|| Damage {
         description: format!(
@@ -84,6 +74,32 @@ async fn inexact_tables(connections: &Connections) -> Result<Option<Damage>, Err
         ),
         repairs: vec![restore_collations()],
     }))
+}
+
+/// Refuses a role of PostgreSQL that may run tasks, but lacks a right that their loops need. A
+/// grant covers only what existed when it was made, so an upgrade may add to what is lacking.
+pub(super) async fn check_rights(connections: &Connections) -> Result<(), Error> {
+    if connections.dialect.sql().kind != DatabaseKind::Postgres {
+        return Ok(());
+    }
+    let lacking = sql!(
+        "SELECT * FROM (
+            SELECT proname::TEXT AS name, 'EXECUTE ON ALL FUNCTIONS' AS rights FROM pg_proc
+            WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
+                AND prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE')
+            UNION ALL SELECT name, 'SELECT, INSERT, UPDATE, DELETE ON ALL TABLES' FROM unnest(?) name
+            WHERE NOT has_table_privilege(to_regclass(name), 'SELECT')
+         ) lacking WHERE has_table_privilege(to_regclass('taskwheel_tasks'), 'UPDATE') ORDER BY rights, name",
+        Arg::list(tables(DatabaseKind::Postgres)),
+    );
+    match read(connections, lacking).await?.first() {
+        Some(row) => Err(Error::Schema(format!(
+            "this role may not use {}: as its owner, run `GRANT {} IN SCHEMA … TO …`",
+            row.text("name"),
+            row.text("rights"),
+        ))),
+        None => Ok(()),
+    }
 }
 
 async fn read(connections: &Connections, query: Sql<'_>) -> Result<Vec<Row>, Error> {

@@ -27,7 +27,7 @@ pub(crate) async fn check(connections: &Connections) -> Result<String, Error> {
             "{}; to mend that, call `migrate()` or run `taskwheel migrate`",
             damage.description
         ))),
-        None => Ok(server),
+        None => damage::check_rights(connections).await.map(|()| server),
     }
 }
 

@@ -111,8 +111,8 @@ fn paragraphs(migration: &'static str) -> impl Iterator<Item = Step> {
     steps.filter(|step| !step.statements().trim().is_empty())
 }
 
-pub(super) fn mysql_tables() -> Vec<String> {
-    let steps = paragraphs_up_to(DatabaseKind::MySql, VERSION).into_iter();
+pub(super) fn tables(database: DatabaseKind) -> Vec<String> {
+    let steps = paragraphs_up_to(database, VERSION).into_iter();
     let tables = steps.flat_map(|step| step.names_after("CREATE TABLE IF NOT EXISTS"));
     tables.collect()
 }
@@ -136,7 +136,7 @@ EXECUTE taskwheel_statement;
 SET @taskwheel_collation = IF(VERSION() LIKE '%MariaDB%', 'utf8mb4_nopad_bin', 'utf8mb4_0900_bin');
 {}DEALLOCATE PREPARE taskwheel_statement;
 ",
-            String::from_iter(mysql_tables().into_iter().map(convert))
+            String::from_iter(tables(DatabaseKind::MySql).into_iter().map(convert))
         )
     });
     Step::new(&SQL)
