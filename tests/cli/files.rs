@@ -1,8 +1,17 @@
 //! `enqueue --file`.
 
 use serde_json::json;
+use taskwheel::prelude::*;
+use tempfile::NamedTempFile;
 
-use crate::shell::{sqlite, task};
+use crate::{
+    shell::{Run, Shell, sqlite, task},
+    support::{Database, sql},
+};
+
+sql_tests! { a_mistake_on_the_last_line_of_a_long_file_enqueues_nothing: [sqlite, postgres, mysql] }
+
+const SHORT_LINE: &str = "{\"kind\": \"a\"}\n";
 
 const LINES: [&str; 3] = [
     r#"{"kind": "mail", "payload": {"to": "张三", "n": 1.10}, "key": "a", "priority": 5}"#,
@@ -25,7 +34,7 @@ async fn a_file_as_people_save_it_reads_as_a_clean_one() {
         LINES.map(|line| format!("\u{feff}{line}\n")).concat(),
     ] {
         let (shell, store, _database) = sqlite().await;
-        let file = tempfile::NamedTempFile::new().unwrap();
+        let file = NamedTempFile::new().unwrap();
         std::fs::write(&file, &text).unwrap();
         let run = shell.ok(&format!("enqueue --file '{}'", file.path().display()));
         assert_eq!((&*run.stdout, &*run.stderr), ("Enqueued 3 tasks.\n", ""));
@@ -102,9 +111,48 @@ async fn a_refusal_by_the_database_late_in_the_file_undoes_the_rest() {
     let sqlite = store.downcast::<sqlx::Sqlite>().unwrap();
     sqlx::raw_sql(trigger).execute(sqlite.pool()).await.unwrap();
 
-    let text = "{\"kind\": \"a\"}\n".repeat(4500) + r#"{"kind": "last"}"#;
-    let run = shell.feed("enqueue --file -", text).exits(1);
-    run.remarks("the disk is full")
-        .remarks("nothing was enqueued");
-    assert_eq!(shell.column("tasks list", "id"), json!([]));
+    for (before, outcome, kept) in [
+        (4_500, "nothing was enqueued", "0"),
+        // The blank line counts as a line, but not as a task.
+        (14_500, "lines 1 to 10001 were enqueued, and none", "10000"),
+    ] {
+        let text = format!("\n{}{{\"kind\": \"last\"}}", SHORT_LINE.repeat(before));
+        let run = shell.feed("enqueue --file -", text).exits(1);
+        run.remarks("the disk is full").remarks(outcome);
+        assert_eq!(count(&store, "TRUE").await, kept);
+    }
+}
+
+async fn a_mistake_on_the_last_line_of_a_long_file_enqueues_nothing(database: &Database) {
+    let (shell, store) = (Shell::on(database.url()), database.store().await);
+    let lines = SHORT_LINE.repeat(10_001);
+    let run = shell.feed("enqueue --file -", format!("{lines}{{"));
+    run.exits(1).remarks("line 10002: ");
+    assert_eq!(count(&store, "TRUE").await, "0");
+    let run = shell.feed("enqueue --file -", lines).exits(0);
+    run.prints("Enqueued 10,001 tasks.");
+    assert_eq!(count(&store, "TRUE").await, "10001");
+}
+
+#[tokio::test]
+async fn other_writers_get_their_turn_during_a_long_file_on_sqlite() {
+    let (shell, store, _database) = sqlite().await;
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, SHORT_LINE.repeat(40_000)).unwrap();
+    let line = format!("enqueue --file '{}'", file.path().display());
+    let mut child = shell.command(&line).spawn().unwrap();
+    while child.try_wait().unwrap().is_none() {
+        store.enqueue(NewTask::new("other", ())).await.unwrap();
+    }
+    let run = Run::from(child.wait_with_output().unwrap());
+    run.exits(0).prints("Enqueued 40,000 tasks.");
+    let amid_the_file = "kind = 'other'
+        AND id > (SELECT MIN(id) FROM taskwheel_tasks WHERE kind = 'a')
+        AND id < (SELECT MAX(id) FROM taskwheel_tasks WHERE kind = 'a')";
+    assert_ne!(count(&store, amid_the_file).await, "0");
+}
+
+async fn count(store: &AnyStore, condition: &str) -> String {
+    let count = format!("SELECT CAST(COUNT(*) AS CHAR(20)) FROM taskwheel_tasks WHERE {condition}");
+    sql(store, &count).await[0].trim().to_owned()
 }

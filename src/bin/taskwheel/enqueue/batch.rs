@@ -1,13 +1,17 @@
-//! Storing many tasks in one transaction, a part at a time so that the bar can move.
+//! Storing the tasks of a checked file, a part at a time.
+
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use sqlx::Pool;
-use taskwheel::{AnyStore, Error, NewTask, SqlStore, store::SqlDatabase};
+use taskwheel::{AnyStore, Error, SqlStore, shutdown_signal, store::SqlDatabase};
+use tokio::time::sleep;
 
-use super::progress;
+use super::{file::CheckedFile, progress};
 use crate::failure::{Failure, Outcome};
 
-const PART: usize = 2000;
+/// Outlasts the longest sleep of a writer that waits for SQLite's lock, which is 100 ms.
+const LONGEST_PAUSE: Duration = Duration::from_millis(120);
 
 #[derive(Default, Serialize)]
 pub(super) struct Totals {
@@ -15,13 +19,20 @@ pub(super) struct Totals {
     pub(super) duplicates: u64,
 }
 
-pub(super) async fn enqueue(store: &AnyStore, tasks: Vec<NewTask>) -> Outcome<Totals> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Commit {
+    AtTheEnd,
+    /// SQLite has one writer at a time, so one long transaction would cost the workers their leases.
+    AfterEachPart,
+}
+
+pub(super) async fn enqueue(store: &AnyStore, file: CheckedFile) -> Outcome<Totals> {
     if let Some(store) = store.downcast::<sqlx::Postgres>() {
-        enqueue_on(&store, tasks).await
+        enqueue_on(&store, file, Commit::AtTheEnd).await
     } else if let Some(store) = store.downcast::<sqlx::MySql>() {
-        enqueue_on(&store, tasks).await
+        enqueue_on(&store, file, Commit::AtTheEnd).await
     } else if let Some(store) = store.downcast::<sqlx::Sqlite>() {
-        enqueue_on(&store, tasks).await
+        enqueue_on(&store, file, Commit::AfterEachPart).await
     } else {
         Err(Error::Unsupported("enqueueing a file").into())
     }
@@ -29,28 +40,53 @@ pub(super) async fn enqueue(store: &AnyStore, tasks: Vec<NewTask>) -> Outcome<To
 
 async fn enqueue_on<DB: SqlDatabase>(
     store: &SqlStore<Pool<DB>>,
-    tasks: Vec<NewTask>,
+    mut file: CheckedFile,
+    commit: Commit,
 ) -> Outcome<Totals> {
-    let rolled_back = |error| Failure::failed(format_args!("{error}; nothing was enqueued"));
     let template = "Enqueueing {wide_bar} {human_pos}/{human_len}, {eta} left";
-    let bar = progress(Some(tasks.len() as u64), template);
-    let (mut tasks, mut totals) = (tasks.into_iter(), Totals::default());
-    let mut tx = store.begin().await.map_err(rolled_back)?;
-    while tasks.len() > 0 {
-        let part = store.enqueue_all_in(&mut *tx, tasks.by_ref().take(PART));
-        for enqueued in part.await.map_err(rolled_back)? {
-            match enqueued.is_duplicate() {
-                true => totals.duplicates += 1,
-                false => totals.enqueued += 1,
+    let bar = progress(Some(file.tasks_left()), template);
+    let (mut totals, mut stop) = (Totals::default(), shutdown_signal());
+    while file.tasks_left() > 0 {
+        let committed_lines = file.lines_read();
+        let stopped = |reason: &dyn std::fmt::Display| match committed_lines {
+            0 => Failure::failed(format_args!("{reason}; nothing was enqueued")),
+            last => Failure::failed(format_args!(
+                "{reason}; lines 1 to {last} were enqueued, and none after them"
+            )),
+        };
+        let began = Instant::now();
+        let writing = async {
+            let mut tx = store.begin().await?;
+            loop {
+                for enqueued in store.enqueue_all_in(&mut *tx, file.next_part()?).await? {
+                    match enqueued.is_duplicate() {
+                        true => totals.duplicates += 1,
+                        false => totals.enqueued += 1,
+                    }
+                }
+                bar.set_position(totals.enqueued + totals.duplicates);
+                if commit == Commit::AfterEachPart || file.tasks_left() == 0 {
+                    return Ok::<_, taskwheel::BoxError>(tx);
+                }
             }
+        };
+        let tx = tokio::select! {
+            biased;
+            () = &mut stop => return Err(stopped(&"interrupted")),
+            written = writing => written.map_err(|error| stopped(&error))?,
+        };
+        tx.commit().await.map_err(|error| {
+            Failure::failed(format_args!(
+                "the commit of lines {} to {} failed ({error}): all of their tasks may be enqueued, \
+                 or none; those with a key are safe to enqueue again",
+                committed_lines + 1,
+                file.lines_read(),
+            ))
+        })?;
+        if file.tasks_left() > 0 {
+            // A waiting writer's sleeps grow with its wait, so a short transaction needs no more.
+            sleep(began.elapsed().min(LONGEST_PAUSE)).await;
         }
-        bar.set_position(totals.enqueued + totals.duplicates);
     }
-    tx.commit().await.map_err(|error| {
-        Failure::failed(format_args!(
-            "the commit failed ({error}): all of the tasks may be enqueued, or none; those with a \
-             key are safe to enqueue again"
-        ))
-    })?;
     Ok(totals)
 }

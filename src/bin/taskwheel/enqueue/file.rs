@@ -2,70 +2,132 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Bytes, Read},
+    io::{self, BufReader, BufWriter, Bytes, Read, Seek, Write},
     iter::Peekable,
     path::Path,
 };
 
-use taskwheel::NewTask;
+use taskwheel::{BoxError, NewTask};
 
 use super::{draft::Draft, progress};
 use crate::failure::{Failure, Outcome};
 
 /// Room for the largest payload and every other field.
 const LINE_BYTES: usize = 2 << 20;
+/// A part ends at either of these. It is all of the file that is in memory at once.
+const PART_TASKS: usize = 10_000;
+const PART_BYTES: usize = 8 << 20;
 
-/// Every task in the file, or the first mistake.
-pub(super) fn read(path: &Path) -> Outcome<Vec<NewTask>> {
-    if path == "-" {
-        let bar = progress(None, "Reading {bytes}");
-        return read_lines("stdin", bar.wrap_read(io::stdin()));
-    }
-    let name = path.display().to_string();
-    let file = File::open(path)
-        .map_err(|error| Failure::failed(format_args!("cannot read {name}: {error}")))?;
-    let size = file.metadata().ok().map(|file| file.len());
-    let bar = progress(size, "Reading    {wide_bar} {bytes}/{total_bytes}");
-    read_lines(&name, bar.wrap_read(file))
+/// A temporary copy of a file in which every line is valid. A pipe cannot be read twice, and a
+/// file could change between its check and its use.
+pub(super) struct CheckedFile {
+    copy: Lines<File>,
+    tasks_left: u64,
 }
 
-fn read_lines(name: &str, input: impl Read) -> Outcome<Vec<NewTask>> {
-    let (mut input, mut line, mut tasks) = (
-        BufReader::new(input).bytes().peekable(),
-        Vec::new(),
-        Vec::new(),
-    );
-    for number in 1_u64.. {
-        let refuse = |reason| {
+impl CheckedFile {
+    /// Reads the whole file, and fails at its first mistake.
+    pub(super) fn read(path: &Path) -> Outcome<Self> {
+        if path == "-" {
+            let bar = progress(None, "Reading {bytes}");
+            return Self::check("stdin", bar.wrap_read(io::stdin()));
+        }
+        let name = path.display().to_string();
+        let file = File::open(path)
+            .map_err(|error| Failure::failed(format_args!("cannot read {name}: {error}")))?;
+        let size = file.metadata().ok().map(|file| file.len());
+        let bar = progress(size, "Reading    {wide_bar} {bytes}/{total_bytes}");
+        Self::check(&name, bar.wrap_read(file))
+    }
+
+    fn check(name: &str, input: impl Read) -> Outcome<Self> {
+        let cannot_copy = |error: io::Error| {
             Failure::failed(format_args!(
-                "{name}, line {number}: {reason}; nothing was enqueued"
+                "cannot copy {name} to a temporary file ({error}): set TMPDIR to a folder with \
+                 room for it; nothing was enqueued"
             ))
         };
-        match next_line(&mut input, &mut line) {
-            Ok(false) => break,
-            Ok(true) => tasks.extend(parse(&line).map_err(refuse)?),
-            Err(error) => return Err(refuse(error.to_string())),
+        let mut copy = BufWriter::new(tempfile::tempfile().map_err(cannot_copy)?);
+        let (mut lines, mut tasks_left) = (Lines::new(input), 0);
+        loop {
+            let number = lines.count + 1;
+            let refuse = |reason| {
+                Failure::failed(format_args!(
+                    "{name}, line {number}: {reason}; nothing was enqueued"
+                ))
+            };
+            let Some(line) = lines.next().map_err(|error| refuse(error.to_string()))? else {
+                break;
+            };
+            tasks_left += u64::from(parse(line).map_err(refuse)?.is_some());
+            let copied = copy.write_all(line).and_then(|()| copy.write_all(b"\n"));
+            copied.map_err(cannot_copy)?;
         }
+        copy.rewind().map_err(cannot_copy)?;
+        let copy = Lines::new(copy.into_parts().0);
+        Ok(Self { copy, tasks_left })
     }
-    Ok(tasks)
-}
 
-/// Reads up to LF, CRLF or CR, and answers whether there was a line.
-fn next_line(input: &mut Peekable<Bytes<impl Read>>, line: &mut Vec<u8>) -> io::Result<bool> {
-    line.clear();
-    while let Some(byte) = input.next().transpose()? {
-        match byte {
-            b'\r' if matches!(input.peek(), Some(Ok(b'\n'))) => {}
-            b'\r' | b'\n' => return Ok(true),
-            _ if line.len() < LINE_BYTES => line.push(byte),
-            _ => {
-                return Err(io::Error::other(format!(
-                    "it is over the limit of {LINE_BYTES} bytes"
-                )));
+    pub(super) fn tasks_left(&self) -> u64 {
+        self.tasks_left
+    }
+
+    /// How many lines the parts so far came from, blank ones included.
+    pub(super) fn lines_read(&self) -> u64 {
+        self.copy.count
+    }
+
+    pub(super) fn next_part(&mut self) -> Result<Vec<NewTask>, BoxError> {
+        let (mut tasks, mut bytes) = (Vec::new(), 0);
+        while self.tasks_left > 0 && tasks.len() < PART_TASKS && bytes < PART_BYTES {
+            let line = self.copy.next()?.ok_or("the temporary copy is cut short")?;
+            if let Some(task) = parse(line)? {
+                tasks.push(task);
+                bytes += line.len();
+                self.tasks_left -= 1;
             }
         }
+        Ok(tasks)
     }
-    Ok(!line.is_empty())
+}
+
+/// Lines that end in LF, CRLF or CR.
+struct Lines<R: Read> {
+    input: Peekable<Bytes<BufReader<R>>>,
+    line: Vec<u8>,
+    /// How many have been read.
+    count: u64,
+}
+
+impl<R: Read> Lines<R> {
+    fn new(input: R) -> Self {
+        Self {
+            input: BufReader::new(input).bytes().peekable(),
+            line: Vec::new(),
+            count: 0,
+        }
+    }
+
+    fn next(&mut self) -> io::Result<Option<&[u8]>> {
+        if self.input.peek().is_none() {
+            return Ok(None);
+        }
+        self.line.clear();
+        while let Some(byte) = self.input.next().transpose()? {
+            match byte {
+                b'\r' if matches!(self.input.peek(), Some(Ok(b'\n'))) => {}
+                b'\r' | b'\n' => break,
+                _ if self.line.len() < LINE_BYTES => self.line.push(byte),
+                _ => {
+                    return Err(io::Error::other(format!(
+                        "it is over the limit of {LINE_BYTES} bytes"
+                    )));
+                }
+            }
+        }
+        self.count += 1;
+        Ok(Some(&self.line))
+    }
 }
 
 /// `None` for a blank line.

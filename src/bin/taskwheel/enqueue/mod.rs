@@ -10,7 +10,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use taskwheel::{Error, TaskStoreExt};
 
-use self::draft::Draft;
+use self::{draft::Draft, file::CheckedFile};
 use crate::{
     database::Database,
     failure::{Failure, Outcome},
@@ -62,11 +62,11 @@ impl Enqueue {
 async fn enqueue_file(path: &Path, database: &mut Database, out: Output) -> Outcome {
     database.url()?;
     // Reading comes first, so that no transaction waits on a slow pipe.
-    let tasks = file::read(path)?;
-    if tasks.is_empty() {
+    let file = CheckedFile::read(path)?;
+    if file.tasks_left() == 0 {
         output::note("the file holds no task");
     }
-    let totals = batch::enqueue(&database.open_or_create().await?, tasks).await?;
+    let totals = batch::enqueue(&database.open_or_create().await?, file).await?;
     let skipped = match totals.duplicates {
         0 => String::new(),
         count => format!(", and skipped {}", counted(count, "duplicate")),
