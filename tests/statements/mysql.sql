@@ -229,7 +229,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -265,7 +266,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -292,7 +294,8 @@ SELECT UTC_TIMESTAMP(6) AS now;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -307,7 +310,8 @@ SELECT UTC_TIMESTAMP(6) AS now;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ?,? ) LIMIT 1), NULL, NULL;
@@ -335,7 +339,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL; -- 2 times
@@ -360,7 +365,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -372,7 +378,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -402,7 +409,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
@@ -439,6 +447,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 ROLLBACK;
 SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
     WHERE expires_at > UTC_TIMESTAMP(6);
@@ -826,6 +835,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 
 -- Recover when every lease lives
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
@@ -843,6 +853,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Recover two tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
@@ -876,6 +887,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Prune
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
@@ -1011,6 +1023,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Fire two schedules
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1031,6 +1044,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Fire, and skip for an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1050,6 +1064,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Fire, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1073,6 +1088,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Run now, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1093,6 +1109,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Fire three schedules, and supersede a run of each
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1120,6 +1137,7 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
 
 -- Read cursors
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?,?);
 SELECT UTC_TIMESTAMP(6) AS now;

@@ -208,6 +208,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -230,6 +231,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -253,6 +255,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
@@ -262,6 +265,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -282,6 +286,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -300,6 +305,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
@@ -309,6 +315,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -334,6 +341,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -373,6 +381,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 COMMIT;
 
 -- List the consumers
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
     WHERE expires_at > statement_timestamp();
 
@@ -584,6 +593,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 
 -- Recover when every lease lives
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
@@ -596,6 +606,7 @@ SELECT serial_key FROM taskwheel_tasks
 COMMIT;
 
 -- Recover two tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
@@ -624,6 +635,7 @@ SELECT serial_key FROM taskwheel_tasks
 COMMIT;
 
 -- Prune
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 SELECT id FROM taskwheel_tasks
@@ -750,6 +762,7 @@ DELETE FROM taskwheel_cursors WHERE name = ANY($1);
 COMMIT;
 
 -- Fire two schedules
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
@@ -765,6 +778,7 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, sched
 COMMIT;
 
 -- Fire, and skip for an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -780,6 +794,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 COMMIT;
 
 -- Fire, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -800,6 +815,7 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, sched
 COMMIT;
 
 -- Run now, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -817,6 +833,7 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, sched
 COMMIT;
 
 -- Fire three schedules, and supersede a run of each
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
@@ -837,6 +854,7 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, sched
 COMMIT;
 
 -- Read cursors
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
 SELECT statement_timestamp() AS now;

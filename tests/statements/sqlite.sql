@@ -125,7 +125,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
@@ -146,7 +147,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -169,7 +171,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
@@ -183,7 +186,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -207,7 +211,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
@@ -229,7 +234,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
@@ -239,7 +245,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
@@ -265,7 +272,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
@@ -295,6 +303,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases WHERE expires_at > +?;
 
 -- List the kinds
@@ -500,6 +509,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 
 -- Recover when every lease lives
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
@@ -512,6 +522,7 @@ SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE ser
 COMMIT;
 
 -- Recover two tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
@@ -538,6 +549,7 @@ SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE ser
 COMMIT;
 
 -- Prune
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
@@ -645,6 +657,7 @@ DELETE FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Fire two schedules
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
@@ -660,6 +673,7 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, s
 COMMIT;
 
 -- Fire, and skip for an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
@@ -675,6 +689,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 COMMIT;
 
 -- Fire, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
@@ -696,6 +711,7 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, s
 COMMIT;
 
 -- Run now, and replace an earlier run
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
@@ -714,6 +730,7 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, s
 COMMIT;
 
 -- Fire three schedules, and supersede a run of each
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?)
@@ -737,6 +754,7 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, s
 COMMIT;
 
 -- Read cursors
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT +? AS now;

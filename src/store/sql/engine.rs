@@ -38,6 +38,14 @@ impl Engine {
         Ok(self.server.get_or_init(|| server))
     }
 
+    /// Fails if a migration since the check has left this release behind. Whatever starts or
+    /// removes work calls it first, while the results of running tasks are still written.
+    pub(crate) async fn reread_version(&self) -> Result<(), Error> {
+        let connections = self.checked().await?;
+        let read = || async { schema::read_version(&mut connections.reader().await?).await };
+        self.retry(read).await.map(drop)
+    }
+
     pub(crate) async fn checked(&self) -> Result<&Connections, Error> {
         self.check().await.map(|_| &self.connections)
     }

@@ -1,6 +1,7 @@
 //! Migrations, and schemas that cannot be used.
 
 mod damaged;
+mod left_behind;
 mod upgrading;
 
 use std::future::pending;

@@ -88,6 +88,8 @@ pub(crate) async fn recent(
 }
 
 pub(crate) async fn consumers(engine: &Engine) -> Result<Vec<LiveConsumer>, Error> {
+    // Every diagnosis reads the consumers, and none may call a schema that is too new healthy.
+    engine.reread_version().await?;
     let live = sql!(
         "SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
          WHERE expires_at > {Now}"

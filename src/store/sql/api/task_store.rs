@@ -44,18 +44,22 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
+        self.engine.reread_version().await?;
         tasks::recover(&self.engine, &self.shared.line_sweep, request).await
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
+        self.engine.reread_version().await?;
         tasks::prune(&self.engine, request).await
     }
 
     async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
+        self.engine.reread_version().await?;
         schedules::cursors(&self.engine, names).await
     }
 
     async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
+        self.engine.reread_version().await?;
         schedules::fire(&self.engine, &fires).await
     }
 

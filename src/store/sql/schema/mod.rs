@@ -10,5 +10,5 @@ mod version;
 pub(crate) use self::{
     migrate::{migrate, settled_version},
     migrations::{VERSION, migration_sql, upgrade_sql},
-    version::check,
+    version::{USABLE_FROM, check, read_version},
 };

@@ -10,6 +10,10 @@ use crate::{
     },
 };
 
+/// Over `taskwheel_migrations`, the oldest version whose release may use the schema. A migration
+/// that only adds lets earlier releases go on, as a rolling deploy needs.
+pub(crate) const USABLE_FROM: &str = "MAX(COALESCE(usable_from, version))";
+
 /// Fails unless the server and the schema are usable, and answers with what the server says of itself.
 pub(crate) async fn check(connections: &Connections) -> Result<String, Error> {
     let (server, found) = inspect(connections).await?;
@@ -53,10 +57,13 @@ pub(super) async fn stored_version(session: &mut Session<'_>) -> Result<usize, E
     if !session.fetch_one(has_schema).await?.flag("found") {
         return Ok(0);
     }
-    // A later migration may say that earlier releases can go on, as a rolling deploy needs.
+    read_version(session).await
+}
+
+/// The version of a schema that exists. It fails for a version that is too new.
+pub(crate) async fn read_version(session: &mut Session<'_>) -> Result<usize, Error> {
     let versions = sql!(
-        "SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from
-         FROM taskwheel_migrations"
+        "SELECT MAX(version) AS version, {USABLE_FROM} AS usable_from FROM taskwheel_migrations"
     );
     let row = session.fetch_one(versions).await?;
     let found = row.size("version");

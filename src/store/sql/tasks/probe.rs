@@ -15,6 +15,7 @@ use crate::{
         ClaimRequest, Remaining,
         sql::{
             engine::Engine,
+            schema::{USABLE_FROM, VERSION},
             text::{Lookup, MAX_LOOKUPS, Sql, sql},
         },
     },
@@ -138,6 +139,7 @@ async fn read_pages(
     const KIND: i64 = -3;
     const SET_ASIDE: i64 = -4;
     const MISSING_NUDGES: i64 = -5;
+    const SCHEMA: i64 = -6;
 
     let lookups = Vec::from_iter(
         starts
@@ -152,6 +154,7 @@ async fn read_pages(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
          UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+         UNION ALL SELECT {SCHEMA}, {USABLE_FROM}, NULL, NULL FROM taskwheel_migrations
          UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
              WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
         request.lease,
@@ -170,13 +173,21 @@ async fn read_pages(
             .then(sql!(") LIMIT 1), NULL, NULL"));
     }
     let mut pages = vec![Page::new(); starts.len()];
-    for row in engine.read(tasks.then(other_facts)).await? {
+    let rows = engine.read(tasks.then(other_facts)).await;
+    if let Err(error) = &rows
+        && (matches!(error, Error::Schema(_)) || engine.connections.fault(error).is_some())
+    {
+        // A migration that has broken the statement is the better explanation.
+        engine.reread_version().await?;
+    }
+    for row in rows? {
         let number = row.int("number");
         match (row.int("lookup"), &mut facts) {
             (page @ 0.., _) => pages[page as usize].push((number, row.time("run_at"))),
             (LEASE, Some(facts)) => {
                 (facts.lease_is_live, facts.now) = (number != 0, row.time("run_at"))
             }
+            (SCHEMA, _) if number > VERSION as i64 => engine.reread_version().await?,
             (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
             (MISSING_NUDGES, Some(facts)) => facts.has_missing_nudges = number != 0,
             (SET_ASIDE, Some(facts)) => facts.has_set_aside = number != 0,
