@@ -149,7 +149,7 @@ pub use self::store::{AnyStore, SqlStore, connect};
 #[doc(inline)]
 pub use self::store::{
     Fired, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics, TaskAdmin,
-    TaskFilter, TaskStore, TaskStoreExt, TaskSummary,
+    TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
 };
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
@@ -161,8 +161,8 @@ pub use self::{
     },
     health::{Health, Problem},
     operations::{
-        Cause, Diagnosis, Explanation, Finding, Operations, Reason, ScheduleReport, ScheduleRun,
-        Trouble,
+        Cause, Diagnosis, ErrorGroup, Explanation, Finding, Operations, Reason, ScheduleReport,
+        ScheduleRun, Trouble,
     },
     redaction::Redaction,
     schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleSource},

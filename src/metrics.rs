@@ -28,6 +28,10 @@ metrics! {
         "How long the oldest due task has been due, in the whole store.";
     Gauge oldest_blocked_age(kind as "kind") = "taskwheel_oldest_blocked_age_seconds"
         "How long the oldest task that waits for another has been due, in the whole store.";
+    Gauge retrying(kind as "kind") = "taskwheel_retrying_tasks"
+        "Tasks that wait to retry after a failed attempt, in the whole store.";
+    Gauge last_failure(kind as "kind") = "taskwheel_last_failure_timestamp_seconds"
+        "When a task last failed for good, in the whole store, as Unix time.";
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"

@@ -113,6 +113,11 @@ fn requests() -> Vec<(&'static str, String, &'static str)> {
         |hours| (Utc::now() - TimeDelta::hours(hours)).to_rfc3339_opts(SecondsFormat::Secs, true);
     let an_hour = format!("/api/tasks?since={}&until={}", ago(13), ago(12));
     let failed_before = format!("/api/tasks?status=failed&until={}", ago(12));
+    let finished = format!(
+        "/api/tasks?finished_since={}&finished_until={}",
+        ago(13),
+        ago(12)
+    );
     let none = r#""items":[]"#;
     let requests = [
         ("Page: overview", "/overview", "kind-8"),
@@ -162,6 +167,14 @@ fn requests() -> Vec<(&'static str, String, &'static str)> {
             "/api/tasks?status=failed&kind=kind-1",
             "mailbox",
         ),
+        ("List: retrying", "/api/tasks?status=retrying", none),
+        (
+            "List: by a common error",
+            "/api/tasks?error=full",
+            "mailbox",
+        ),
+        ("List: by an unknown error", "/api/tasks?error=other", none),
+        ("List: finished in an hour", &finished, "succeeded"),
         ("List: cancelled", "/api/tasks?status=cancelled", none),
         (
             "List: a schedule's failures",

@@ -13,7 +13,7 @@ mod search;
 mod selection;
 pub mod text;
 
-pub(crate) use self::{answers::version, edit::present};
+pub(crate) use self::{answers::version, edit::present, search::exact};
 pub use self::{
     answers::{Changed, List, RunNow, Versioned},
     calls::{change_all, change_one, check_task, is_any_stopping, now},
@@ -21,7 +21,7 @@ pub use self::{
     edit::{ScheduleEdit, check_schedule},
     kinds::{KindRow, every_kind, restoring_limits},
     moment::parse_time,
-    search::{Found, Search, parse_ids},
+    search::{Found, Search, SearchContext, parse_ids},
     selection::{Selection, change_selected},
 };
 pub use crate::duration::parse_duration;

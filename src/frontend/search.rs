@@ -5,7 +5,10 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::parse_time;
-use crate::{Error, ListRequest, Page, TaskAdmin, TaskFilter, TaskId, TaskSummary};
+use crate::{
+    Error, ErrorGroup, ListRequest, Page, Redaction, Status, TaskAdmin, TaskFilter, TaskId,
+    TaskSummary, Waiting, word::parse_word,
+};
 
 /// A misspelled condition is refused, since ignoring it would widen a deletion.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -18,10 +21,23 @@ pub struct Search {
     pub schedule: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
+    pub finished_since: Option<String>,
+    pub finished_until: Option<String>,
+    pub error: Option<String>,
+    pub error_group: Option<String>,
     pub cursor: Option<TaskId>,
     pub limit: Option<usize>,
     /// Says that a change with no condition is meant.
     pub all: Option<bool>,
+}
+
+/// What a [`Search`] leaves to the one who reads it.
+#[derive(Clone, Debug, Default)]
+pub struct SearchContext {
+    /// The zone of a time that names none, as for [`parse_time`].
+    pub zone: Option<Tz>,
+    /// Errors are searched as this rule masks them.
+    pub redaction: Option<Redaction>,
 }
 
 /// A page of the tasks that a [`Search`] found.
@@ -37,25 +53,50 @@ pub struct Found {
 impl Found {
     pub async fn by(
         search: &Search,
-        zone: Option<Tz>,
+        context: &SearchContext,
         store: &dyn TaskAdmin,
     ) -> Result<Self, Error> {
-        let page = store.list_tasks(&search.list_request(zone)?).await?;
-        let hint = search.hint().filter(|_| page.items.is_empty());
+        let request = search.list_request(context)?;
+        request.validate_for(&store.capabilities())?;
+        let page = store.list_tasks(&request).await?;
+        let hint = match (page.items.is_empty(), page.next) {
+            (false, _) => None,
+            (true, Some(last)) => Some(format!(
+                "the search stopped at task {last}, and older tasks may match"
+            )),
+            (true, None) => search.hint(),
+        };
         Ok(Self { page, hint })
     }
 }
 
 impl Search {
-    /// `zone` is that of a time which names none, as for [`parse_time`].
-    pub fn list_request(&self, zone: Option<Tz>) -> Result<ListRequest, Error> {
-        let request = ListRequest::new(self.filter(zone)?).cursor(self.cursor);
+    /// The search for the tasks of an error group of `kind`.
+    pub fn of_group(kind: Option<&str>, group: &ErrorGroup) -> Self {
+        Self {
+            kind: kind.map(str::to_owned),
+            status: Some(group.status.to_owned()),
+            finished_since: group.finished_since.map(exact),
+            error_group: Some(group.error.clone()),
+            ..Self::default()
+        }
+    }
+
+    /// Every word that `status` takes.
+    pub fn statuses() -> Vec<&'static str> {
+        let mut words = Vec::from_iter(Status::ALL.iter().map(|status| status.as_str()));
+        words.splice(1..1, Waiting::ALL.iter().map(|way| way.as_str()));
+        words
+    }
+
+    pub fn list_request(&self, context: &SearchContext) -> Result<ListRequest, Error> {
+        let request = ListRequest::new(self.filter(context)?).cursor(self.cursor);
         let limit = self.limit.unwrap_or(request.limit);
         Ok(request.limit(limit))
     }
 
     /// The filter of a change to all the tasks that match.
-    pub fn change_filter(&self, zone: Option<Tz>) -> Result<TaskFilter, Error> {
+    pub fn change_filter(&self, context: &SearchContext) -> Result<TaskFilter, Error> {
         let paging = [
             ("cursor", self.cursor.is_some()),
             ("limit", self.limit.is_some()),
@@ -66,7 +107,7 @@ impl Search {
                 "a change applies to every match, not to a page",
             ));
         }
-        let filter = self.filter(zone)?;
+        let filter = self.filter(context)?;
         if filter == TaskFilter::new() && self.all != Some(true) {
             let reason = "there is no condition: give one, or all=true";
             return Err(Error::invalid("all", reason));
@@ -74,15 +115,22 @@ impl Search {
         Ok(filter)
     }
 
-    /// The same search, less the tasks that arrive after `time`. Its times are fixed, since one
-    /// such as `1h ago` would move on.
-    pub fn as_of(&self, time: DateTime<Utc>, zone: Option<Tz>) -> Result<Self, Error> {
-        let filter = self.filter(zone)?;
-        let text = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-        let capped = |limit: Option<DateTime<Utc>>| text(limit.unwrap_or(time).min(time));
+    /// The same search, less the tasks that are enqueued after `time` and, if `by_finish`, those
+    /// that finish after it. Its times are fixed, since one such as `1h ago` would move on.
+    pub(super) fn as_of(
+        &self,
+        time: DateTime<Utc>,
+        by_finish: bool,
+        context: &SearchContext,
+    ) -> Result<Self, Error> {
+        let filter = self.filter(context)?;
+        let capped = |limit: Option<DateTime<Utc>>| limit.unwrap_or(time).min(time);
+        let finished_until = by_finish.then(|| capped(filter.finished_until));
         Ok(Self {
-            since: filter.since.map(text),
-            until: Some(capped(filter.until)),
+            since: filter.since.map(exact),
+            until: Some(exact(capped(filter.until))),
+            finished_since: filter.finished_since.map(exact),
+            finished_until: finished_until.or(filter.finished_until).map(exact),
             ..self.clone()
         })
     }
@@ -96,7 +144,7 @@ impl Search {
         })
     }
 
-    fn filter(&self, zone: Option<Tz>) -> Result<TaskFilter, Error> {
+    fn filter(&self, context: &SearchContext) -> Result<TaskFilter, Error> {
         let mut filter = TaskFilter::new();
         if let Some(ids) = &self.id {
             filter = filter.ids(parse_ids(ids)?);
@@ -107,17 +155,50 @@ impl Search {
         if let Some(key) = &self.key {
             filter = filter.key(key);
         }
-        for status in self.status.iter().flat_map(|list| list.split(',')) {
-            filter = filter.status(status.parse()?);
+        for word in self.status.iter().flat_map(|list| list.split(',')) {
+            filter = match (
+                word.parse(),
+                parse_word("status", word, Waiting::ALL, Waiting::as_str),
+            ) {
+                (Ok(status), _) => filter.status(status),
+                (_, Ok(way)) => filter.waiting(way),
+                // This names every word that it takes.
+                (Err(error), _) => {
+                    return parse_word("status", word, &Self::statuses(), |word| word)
+                        .and(Err(error));
+                }
+            };
         }
         if let Some(schedule) = &self.schedule {
             filter = filter.schedule(schedule);
         }
-        if let Some(since) = &self.since {
-            filter = filter.since(parse_time("since", since, zone)?);
+        let times: [(_, _, fn(_, _) -> _); 4] = [
+            ("since", &self.since, TaskFilter::since),
+            ("until", &self.until, TaskFilter::until),
+            (
+                "finished_since",
+                &self.finished_since,
+                TaskFilter::finished_since,
+            ),
+            (
+                "finished_until",
+                &self.finished_until,
+                TaskFilter::finished_until,
+            ),
+        ];
+        for (field, text, narrow) in times {
+            if let Some(text) = text {
+                filter = narrow(filter, parse_time(field, text, context.zone)?);
+            }
         }
-        if let Some(until) = &self.until {
-            filter = filter.until(parse_time("until", until, zone)?);
+        if let Some(text) = &self.error {
+            filter = filter.error(text);
+        }
+        if let Some(text) = &self.error_group {
+            filter = filter.error_group(text);
+        }
+        if filter.reads_errors() {
+            filter.redaction.clone_from(&context.redaction);
         }
         Ok(filter)
     }
@@ -126,4 +207,9 @@ impl Search {
 /// Reads ids with commas between them.
 pub fn parse_ids(list: &str) -> Result<Vec<TaskId>, Error> {
     list.split(',').map(str::parse).collect()
+}
+
+/// A time as a condition spells it.
+pub(crate) fn exact(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }

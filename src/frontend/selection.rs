@@ -1,8 +1,6 @@
 //! The tasks that a confirmation counts, so that the change which follows takes no others.
 
-use chrono::{DateTime, Utc};
-
-use super::{change_all, now, text::number};
+use super::{Search, SearchContext, change_all, now, text::number};
 use crate::{Error, ListRequest, TaskAdmin, TaskFilter, TaskId, store::Action};
 
 /// The most pages that are read to count the tasks.
@@ -13,38 +11,46 @@ const PAGES: usize = 10;
 pub struct Selection {
     /// Newest first.
     pub ids: Vec<TaskId>,
-    /// If there may be more than `ids`: the store's time when the count began. The change must
-    /// then be [limited to that time](super::Search::as_of), since it cannot name each task.
-    pub cut_short_at: Option<DateTime<Utc>>,
+    /// If there may be more than `ids`: a search for all of them, which spares later tasks.
+    pub more: Option<Search>,
 }
 
 impl Selection {
     pub async fn of(
         store: &dyn TaskAdmin,
         action: Action,
-        filter: &TaskFilter,
+        search: &Search,
+        context: &SearchContext,
     ) -> Result<Self, Error> {
         let (began, mut ids) = (now(store).await?, Vec::new());
-        let mut request = ListRequest::new(action.narrow(filter)?).limit(ListRequest::MAX_LIMIT);
+        let filter = action.narrow(&search.change_filter(context)?)?;
+        let mut request = ListRequest::new(filter).limit(ListRequest::MAX_LIMIT);
+        request.validate_for(&store.capabilities())?;
         for _ in 0..PAGES {
             let page = store.list_tasks(&request).await?;
             ids.extend(page.items.iter().map(|task| task.id));
             request.cursor = page.next;
             if page.next.is_none() {
-                break;
+                return Ok(Self { ids, more: None });
             }
         }
-        let cut_short_at = request.cursor.and(Some(began));
-        Ok(Self { ids, cut_short_at })
+        let only_finished = request
+            .filter
+            .statuses
+            .iter()
+            .all(|status| status.is_finished());
+        let by_finish = only_finished && store.capabilities().search;
+        let more = Some(search.as_of(began, by_finish, context)?);
+        Ok(Self { ids, more })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ids.is_empty() && self.cut_short_at.is_none()
+        self.ids.is_empty() && self.more.is_none()
     }
 
     /// `1 task`, or `10,000 or more tasks`.
     pub fn size(&self) -> String {
-        match (self.ids.len() as u64, self.cut_short_at) {
+        match (self.ids.len() as u64, &self.more) {
             (1, None) => "1 task".to_owned(),
             (count, None) => format!("{} tasks", number(&count)),
             (count, Some(_)) => format!("{} or more tasks", number(&count)),

@@ -18,7 +18,9 @@ use chrono::{DateTime, Utc};
 
 pub use self::auth::{Access, Auth, Operator};
 use self::masking::Mask;
-use crate::{Error, Operations, Redaction, ScheduleSource, ScheduleStore, TaskAdmin};
+use crate::{
+    Error, Operations, Redaction, ScheduleSource, ScheduleStore, TaskAdmin, frontend::SearchContext,
+};
 
 /// How many of a schedule's next fires a preview shows.
 const PREVIEWED_FIRES: usize = 5;
@@ -63,6 +65,14 @@ impl App {
     fn masked<T: Mask>(&self, mut answer: T) -> T {
         answer.mask(&self.redaction);
         answer
+    }
+
+    /// For the API, where a time must name its zone.
+    fn search_context(&self) -> SearchContext {
+        SearchContext {
+            zone: None,
+            redaction: Some(self.redaction.clone()),
+        }
     }
 
     async fn now(&self) -> Result<DateTime<Utc>, Error> {
@@ -146,7 +156,8 @@ impl AdminRouter {
     ///
     /// If a [merged](Self::merge) route has the path and the method of a built-in one.
     pub fn build(self) -> Router {
-        let Self { app, merged } = self;
+        let Self { mut app, merged } = self;
+        app.operations.redaction = Some(app.redaction.clone());
         let guarded = |routes| guard::admit_operators(routes, app.auth.clone());
         let finished = |routes: Router<App>| {
             let routes = routes.method_not_allowed_fallback(failure::wrong_method);

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Operations {
-    /// Sets `taskwheel_backlog_tasks` and the ages of the oldest due and blocked tasks, now and
+    /// Sets `taskwheel_backlog_tasks` and the other gauges of the whole store, now and
     /// after every `interval` (a second at least), until the future is dropped. One instance of a
     /// cluster is enough. A store error is logged and counted, and leaves the gauges as they were.
     ///
@@ -45,6 +45,9 @@ impl Operations {
                     );
                     for (kind, counts) in &kinds {
                         metrics::backlog(kind).set(counts.due as f64);
+                        metrics::retrying(kind).set(counts.retrying as f64);
+                        let failed_at = counts.last_failed_at.unwrap_or_default();
+                        metrics::last_failure(kind).set(failed_at.timestamp() as f64);
                         let age = counts.oldest_due_age.unwrap_or_default();
                         metrics::oldest_due_age(kind).set(age.as_secs_f64());
                         let age = counts.oldest_blocked_age.unwrap_or_default();

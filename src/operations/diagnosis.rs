@@ -60,6 +60,7 @@ impl Operations {
             max_run_time: self.max_run_time,
         };
         let mut findings: Vec<_> = observations.findings().collect();
+        findings.extend(self.failing_kinds(&observations.statistics).await?);
         findings.extend(checks::of_health(&self.health()));
         match self.list_schedules(None).await {
             Ok(reports) => findings.extend(reports.into_iter().flat_map(|it| it.findings)),

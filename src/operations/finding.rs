@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::ErrorGroup;
 use crate::TaskId;
 
 /// One thing that looks wrong. It prints as its message and its advice.
@@ -22,6 +23,8 @@ pub struct Finding {
     pub task: Option<TaskId>,
     /// The schedule that it is about.
     pub schedule: Option<String>,
+    /// For a kind that is [failing](Trouble::Failing), its commonest errors, the commonest first.
+    pub errors: Vec<ErrorGroup>,
 }
 
 impl Finding {
@@ -33,6 +36,7 @@ impl Finding {
             kind: None,
             task: None,
             schedule: None,
+            errors: Vec::new(),
         }
     }
 
@@ -44,7 +48,11 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}. {}", self.trouble, self.message, self.advice)
+        write!(f, "{}: {}", self.trouble, self.message)?;
+        if let Some(commonest) = self.errors.first() {
+            write!(f, ", most often with {:?}", commonest.error)?;
+        }
+        write!(f, ". {}", self.advice)
     }
 }
 
@@ -53,6 +61,8 @@ impl fmt::Display for Finding {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Trouble {
+    /// Tasks of a kind have failed for good in the last hour, or wait to retry.
+    Failing,
     /// Tasks are due, and their kind is paused or has no live consumer. Or a schedule's kind has none.
     NotConsumed,
     /// A process lives, but does no work.
@@ -79,6 +89,7 @@ pub enum Trouble {
 impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Failing => "A kind is failing",
             Self::NotConsumed => "Nothing is consumed",
             Self::Stuck => "A process is stuck",
             Self::StaysProcessing => "A task stays in processing",

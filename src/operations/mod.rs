@@ -5,6 +5,7 @@ mod backlog;
 mod checks;
 mod diagnosis;
 mod explanation;
+mod failures;
 mod finding;
 mod history;
 mod schedule_checks;
@@ -18,11 +19,12 @@ use self::waiting::SharedPoller;
 pub use self::{
     diagnosis::Diagnosis,
     explanation::{Cause, Explanation, Reason},
+    failures::ErrorGroup,
     finding::{Finding, Trouble},
     history::ScheduleRun,
     schedules::ScheduleReport,
 };
-use crate::{ConsumerHandle, Health, ScheduleSource, SchedulerHandle, TaskAdmin};
+use crate::{ConsumerHandle, Health, Redaction, ScheduleSource, SchedulerHandle, TaskAdmin};
 
 /// Diagnosis, schedule listings and waiting, over any [`TaskAdmin`] store. It is cheap to clone.
 ///
@@ -51,6 +53,8 @@ pub struct Operations {
     max_due_age: Duration,
     max_run_time: Duration,
     poller: SharedPoller,
+    /// The rule by which errors are masked before they are grouped.
+    pub(crate) redaction: Option<Redaction>,
 }
 
 impl Operations {
@@ -64,6 +68,7 @@ impl Operations {
             max_due_age: Duration::from_secs(5 * 60),
             max_run_time: Duration::from_secs(15 * 60),
             poller: SharedPoller::default(),
+            redaction: None,
         }
     }
 

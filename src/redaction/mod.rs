@@ -5,7 +5,7 @@ mod json;
 mod names;
 mod text;
 
-use std::{ops::Range, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use self::names::Names;
 
@@ -25,7 +25,7 @@ use self::names::Names;
 /// );
 /// assert_eq!(rule.text("4111 1111 1111 1111 was declined"), "[masked] was declined");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Redaction {
     names: Arc<Names>,
@@ -36,6 +36,12 @@ pub struct Redaction {
 impl Default for Redaction {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl fmt::Debug for Redaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redaction").finish_non_exhaustive()
     }
 }
 

@@ -12,7 +12,7 @@ const FOUND_AS_SUFFIX: usize = 5;
 /// A secret's name of this length is found anywhere. A shorter one would be found in `secretary`.
 const FOUND_ANYWHERE: usize = 8;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Names {
     secrets: Vec<String>,
     exceptions: Vec<String>,

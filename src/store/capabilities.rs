@@ -21,6 +21,9 @@ pub struct Capabilities {
     pub checkpoints: bool,
     /// It keeps a task's output.
     pub outputs: bool,
+    /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, on the time
+    /// of finish and on the error.
+    pub search: bool,
 }
 
 impl Default for Capabilities {
@@ -31,6 +34,7 @@ impl Default for Capabilities {
             metadata: false,
             checkpoints: false,
             outputs: false,
+            search: false,
         }
     }
 }
@@ -43,6 +47,7 @@ impl Capabilities {
         metadata: true,
         checkpoints: true,
         outputs: true,
+        search: true,
     };
 
     /// Checks `task` as an enqueue does.

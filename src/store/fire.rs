@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::{Capabilities, Cursor, ValidTask};
-use crate::{Error, Origin, Overlap, Schedule, Status, TaskId, TaskRecord, metrics};
+use crate::{Error, Origin, Overlap, Schedule, TaskId};
 
 /// A cursor change and a task, to be stored together or not at all.
 ///
@@ -61,22 +61,6 @@ pub enum Fired {
     /// Nothing changed: a constraint or a trigger of the database refused the fire. The reason is
     /// in [`Cursor::refusal`]. Run-now gets an error in place of this answer.
     Refused,
-}
-
-/// Counts and logs a run that a fire has failed as superseded, since no consumer sees it end.
-pub(super) fn report_if_superseded(run: &TaskRecord) {
-    if run.status == Status::Failed {
-        metrics::runs(&run.kind, "failed").add(1);
-        let schedule = run.origin.as_ref().map(|origin| &origin.schedule);
-        let (task, kind, error) = (run.id.get(), &run.kind, &run.last_error);
-        tracing::error!(
-            task,
-            kind,
-            schedule,
-            error,
-            "task failed: a later fire superseded it"
-        );
-    }
 }
 
 impl Fire {

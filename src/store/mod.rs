@@ -8,6 +8,7 @@ mod capabilities;
 mod claim;
 mod cursor;
 mod ext;
+mod failure;
 mod fire;
 mod lease;
 mod limits;
@@ -27,11 +28,17 @@ mod wakeup;
 pub use self::memory::MemoryStore;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use self::sql::*;
+pub(crate) use self::{
+    admin::errors,
+    cursor::TimingEdit,
+    schedule_store::{BUILT_IN_SOURCE, not_found as schedule_not_found},
+    task_store::one_each,
+};
 pub use self::{
     admin::{
         Action, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics, ListRequest,
         LiveConsumer, Page, Point, Series, SeriesRequest, SetAside, Statistics, TaskAdmin,
-        TaskFilter, TaskRef, TaskSummary,
+        TaskFilter, TaskRef, TaskSummary, Waiting,
     },
     capabilities::Capabilities,
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
@@ -47,10 +54,5 @@ pub use self::{
     task_store::TaskStore,
     upkeep::{PruneRequest, RecoverRequest, Recovered, Retention},
     wakeup::Wakeup,
-};
-pub(crate) use self::{
-    cursor::TimingEdit,
-    schedule_store::{BUILT_IN_SOURCE, not_found as schedule_not_found},
-    task_store::one_each,
 };
 pub use crate::task::{AsClaim, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask};

@@ -200,3 +200,34 @@ async fn a_task_that_arrives_while_the_question_stands_is_spared() {
         assert_eq!(shell.column("tasks list", "id"), json!([late]));
     }
 }
+
+#[tokio::test]
+async fn the_doctor_names_each_error_and_the_conditions_that_find_its_tasks() {
+    let (shell, store, _database) = sqlite().await;
+    let tasks = ["full", "down", "down"].map(|error| NewTask::new("mail", error));
+    store.enqueue_all(tasks).await.unwrap();
+    let mail = handler_fn("mail", |task: Task<String>| async move {
+        Err(TaskError::permanent(task.payload().clone()))
+    });
+    Consumer::new(store)
+        .handler(mail)
+        .run_until_idle()
+        .await
+        .unwrap();
+
+    let run = shell.run("doctor").exits(1).prints("2 failed: down");
+    let (_, conditions) = run.stdout.split_once("tasks list").unwrap();
+    let conditions = conditions.lines().next().unwrap().replace('\'', "");
+    assert_eq!(
+        shell.json(&format!("tasks retry{conditions}")),
+        json!({"count": 2})
+    );
+    shell
+        .ok("tasks list --status due --error DOWN")
+        .prints("down")
+        .lacks("full");
+    shell
+        .run("tasks list --status late")
+        .exits(2)
+        .remarks("retrying");
+}

@@ -4,6 +4,7 @@ mod access;
 mod browser;
 mod client;
 mod errors;
+mod failures;
 mod forms;
 mod masking;
 mod pages;

@@ -8,6 +8,7 @@
 mod support;
 
 mod explaining;
+mod failures;
 mod memory;
 #[cfg(feature = "metrics")]
 mod metrics;

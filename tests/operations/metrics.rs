@@ -164,3 +164,30 @@ async fn a_superseded_run_is_counted_as_failed() {
     let counted = r#"taskwheel_runs_total{kind="report",outcome="failed"} 2"#;
     assert_has(recorder.handle().render(), counted);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_its_crashes_fail_is_counted_and_diagnosed() {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _installed = ::metrics::set_default_local_recorder(&recorder);
+    let store = MemoryStore::new();
+    enqueue(&store, task("mail")).await;
+    claim_and_die(&store, "mail").await;
+    let other = Consumer::new(store.clone()).handler(taking("sms", SECOND));
+    start(other.max_recoveries(0)).await;
+    let operations = Operations::new(store);
+    tokio::spawn(operations.record_backlog(SECOND));
+    sleep(10 * SECOND).await;
+
+    let page = recorder.handle().render();
+    assert_has(
+        &page,
+        r#"taskwheel_runs_total{kind="mail",outcome="failed"} 1"#,
+    );
+    let gauge = r#"taskwheel_last_failure_timestamp_seconds{kind="mail"}"#;
+    assert!(
+        page.contains(gauge) && !page.contains(&format!("{gauge} 0")),
+        "{page}"
+    );
+    let findings = operations.diagnose().await.unwrap().findings;
+    assert_has(&findings[0], "may crash its process");
+}

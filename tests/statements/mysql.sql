@@ -466,6 +466,10 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 EN
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
     GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY kind;
+(SELECT ? AS lookup, COUNT(*) AS tasks FROM ( SELECT attempts
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND run_at > ?
+    ORDER BY claim_rank, run_at LIMIT 20000 ) soonest WHERE attempts > 0);
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
     ORDER BY kind LIMIT 1; -- 7 times
@@ -1286,6 +1290,59 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
+
+-- List tasks by time of finish
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT ?;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
+    ORDER BY kind LIMIT 1; -- 19 times
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+
+-- List the tasks that wait to retry
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT ?;
+SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) LIMIT 1 OFFSET ?;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- List tasks by error
+ROLLBACK;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
+SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
+SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Renew a lease
 UPDATE taskwheel_leases

@@ -398,6 +398,11 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= $1 THEN 1 E
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS tasks
+    FROM ( SELECT attempts FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND run_at > $4
+    ORDER BY (0 - priority), run_at LIMIT 20000 ) soonest WHERE attempts > 0 ) found;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT found.*
@@ -987,6 +992,62 @@ SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id AS
 SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN created_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
+COMMIT;
+
+-- List tasks by time of finish
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN finished_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < $4 THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT $5;
+SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 8 times
+SELECT 1 FROM taskwheel_tasks
+    WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at < $4 LIMIT 1 OFFSET $5;
+SELECT id FROM taskwheel_tasks
+    WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at < $4 AND CASE WHEN id BETWEEN $5 AND $6 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= $7 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < $8 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT $9;
+COMMIT;
+
+-- List the tasks that wait to retry
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT $4;
+SELECT 1 FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() LIMIT 1 OFFSET $1;
+SELECT id FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT $3;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1);
+COMMIT;
+
+-- List tasks by error
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT $3;
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT $3;
+SELECT id, last_error FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
+    FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT $3;
+SELECT id, last_error FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Renew a lease

@@ -319,6 +319,15 @@ impl Scenario<'_> {
         let long_ago = Utc::now() - TimeDelta::days(9);
         let past = TaskFilter::new().since(long_ago).until(long_ago + HOUR);
         self.list("List tasks by time", past).await;
+        let ended = TaskFilter::new()
+            .finished_since(long_ago)
+            .finished_until(long_ago + HOUR);
+        self.list("List tasks by time of finish", ended).await;
+        let retrying = TaskFilter::new().waiting(taskwheel::Waiting::Retrying);
+        self.list("List the tasks that wait to retry", retrying)
+            .await;
+        self.list("List tasks by error", TaskFilter::new().error("unknown"))
+            .await;
     }
 
     async fn list(&mut self, heading: &str, filter: TaskFilter) {

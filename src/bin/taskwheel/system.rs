@@ -4,9 +4,9 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use taskwheel::{
-    AnyStore, Statistics, TaskAdmin,
+    AnyStore, Finding, Statistics, TaskAdmin,
     frontend::{
-        parse_duration,
+        Search, parse_duration,
         text::{cut_mark, duration, relative},
     },
     store::LiveConsumer,
@@ -78,6 +78,11 @@ impl Stats {
                 Cell::new(&kind.kind),
                 Cell::number(kind.due),
                 Cell::number(kind.delayed),
+                Cell::number(format!(
+                    "{}{}",
+                    kind.retrying,
+                    if kind.retrying_is_partial { "+" } else { "" }
+                )),
                 Cell::number(kind.blocked),
                 Cell::number(kind.processing),
                 finished(kind.succeeded),
@@ -94,6 +99,7 @@ impl Stats {
             "KIND",
             "DUE",
             "DELAYED",
+            "RETRYING",
             "BLOCKED",
             "PROCESSING",
             "SUCCEEDED",
@@ -145,11 +151,33 @@ impl Doctor {
                 for alike in findings.chunk_by(|a, b| a.advice == b.advice) {
                     for finding in alike {
                         text.line(format_args!("  - {}", finding.message));
+                        describe_errors(text, finding);
                     }
                     text.line(format_args!("  {}", alike[0].advice));
                 }
             }
         })?;
         Err(Failure::Reported)
+    }
+}
+
+/// Each group is followed by the conditions with which `tasks` lists, retries or deletes it.
+fn describe_errors(text: &mut Text, finding: &Finding) {
+    for group in &finding.errors {
+        let (count, status, error) = (group.count, group.status, &group.error);
+        let mark = if group.is_partial { "+" } else { "" };
+        text.line(format_args!("      {count}{mark} {status}: {error}"));
+        let search = Search::of_group(finding.kind.as_deref(), group);
+        let conditions = [
+            ("kind", search.kind),
+            ("status", search.status),
+            ("finished-since", search.finished_since),
+            ("error-group", search.error_group),
+        ];
+        let quoted = |(name, value): (_, Option<String>)| {
+            Some(format!(" --{name}='{}'", value?.replace('\'', r"'\''")))
+        };
+        let conditions = String::from_iter(conditions.into_iter().filter_map(quoted));
+        text.line(format_args!("        taskwheel tasks list{conditions}"));
     }
 }

@@ -27,7 +27,7 @@ const USUAL_WAIT: Duration = Duration::from_secs(25);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -> Answer<Found> {
-    let mut found = Found::by(&search, None, app.store()).await?;
+    let mut found = Found::by(&search, &app.search_context(), app.store()).await?;
     found.page = app.masked(found.page);
     Ok(Json(found))
 }
@@ -94,8 +94,7 @@ pub(super) async fn change_all(
         let message = "this route takes no body: put the conditions in the query string";
         return Err(Failure::new(StatusCode::BAD_REQUEST, message));
     }
-    let count = changes
-        .tasks(action, &search.change_filter(None)?, None)
-        .await?;
+    let filter = search.change_filter(&changes.app.search_context())?;
+    let count = changes.tasks(action, &filter, None).await?;
     Ok(Json(Changed { count }))
 }

@@ -6,11 +6,12 @@ use askama::Template;
 use axum::extract::State;
 use serde::Deserialize;
 
-use super::{Answer, Frame, chart::Chart, render, text};
+use super::{Answer, Frame, chart::Chart, render, tasks::query, text};
 use crate::{
-    Diagnosis, Statistics,
+    Diagnosis, ErrorGroup, Finding, Statistics,
+    frontend::{Search, exact},
     http::{App, extract::Form},
-    store::{KindState, KindStatistics, LiveConsumer, SeriesRequest},
+    store::{KindState, KindStatistics, LiveConsumer, Point, Series, SeriesRequest},
     word::parse_word,
 };
 
@@ -30,7 +31,7 @@ struct Overview {
     consumers: Vec<LiveConsumer>,
     range: &'static str,
     step: Duration,
-    sampled: bool,
+    series: Series,
     throughput: Chart,
     backlog: Chart,
 }
@@ -38,6 +39,9 @@ struct Overview {
 impl Overview {
     /// The mark after the count of tasks with `status`, in one kind or in all.
     fn cut_mark(&self, status: &str, kinds: &[KindStatistics]) -> &'static str {
+        if status == "retrying" && kinds.iter().any(|kind| kind.retrying_is_partial) {
+            return "+";
+        }
         let finished = kinds.iter().filter_map(|kind| match status {
             "succeeded" => Some(kind.succeeded),
             "failed" => Some(kind.failed),
@@ -45,6 +49,28 @@ impl Overview {
             _ => None,
         });
         text::cut_mark(&self.statistics, finished)
+    }
+
+    /// The tasks with `status` in the charts: how many, and the conditions that find them.
+    fn charted(&self, status: &str) -> (u64, String) {
+        let points = &self.series.points;
+        let count = |point: &Point| {
+            if status == "failed" {
+                point.failed
+            } else {
+                point.succeeded
+            }
+        };
+        let search = Search {
+            status: Some(status.to_owned()),
+            finished_since: points.first().map(|point| exact(point.at)),
+            ..Search::default()
+        };
+        (points.iter().map(count).sum(), query(&search, None))
+    }
+
+    fn conditions(&self, finding: &Finding, group: &ErrorGroup) -> String {
+        query(&Search::of_group(finding.kind.as_deref(), group), None)
     }
 
     fn is_range(&self, name: &str) -> bool {
@@ -83,9 +109,9 @@ pub(super) async fn show(
         consumers: store.consumers().await?,
         range,
         step,
-        sampled: series.sampled,
         throughput: Chart::throughput(&series),
         backlog: Chart::backlog(&series),
+        series,
     };
     render(&page)
 }
@@ -95,6 +121,8 @@ fn total(kinds: &[KindStatistics]) -> KindStatistics {
     KindStatistics {
         due: sum(|kind| kind.due),
         delayed: sum(|kind| kind.delayed),
+        retrying: sum(|kind| kind.retrying),
+        blocked: sum(|kind| kind.blocked),
         processing: sum(|kind| kind.processing),
         succeeded: sum(|kind| kind.succeeded),
         failed: sum(|kind| kind.failed),

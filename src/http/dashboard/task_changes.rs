@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{
     Answer, Confirm, Frame, render,
-    tasks::{ZONE, query},
+    tasks::{query, search_context},
 };
 use crate::{
     Status,
@@ -87,9 +87,9 @@ pub(super) async fn confirm_all(
     Form(search): Form<Search>,
 ) -> Answer {
     let (store, conditions) = (changes.app.store(), query(&search, None));
-    let selection = Selection::of(store, action, &search.change_filter(ZONE)?).await?;
-    let (limited, ids) = match selection.cut_short_at {
-        Some(time) => (query(&search.as_of(time, ZONE)?, None), None),
+    let selection = Selection::of(store, action, &search, &search_context(&changes.app)).await?;
+    let (limited, ids) = match &selection.more {
+        Some(more) => (query(more, None), None),
         None => {
             let ids = Vec::from_iter(selection.ids.iter().map(ToString::to_string));
             (conditions.clone(), Some(ids.join(",")))
@@ -133,7 +133,7 @@ pub(super) async fn change_all(
     Form(confirmed): Form<Confirmed>,
 ) -> Answer {
     let search: Search = filled_fields(address.query().unwrap_or_default().as_bytes())?;
-    let filter = search.change_filter(ZONE)?;
+    let filter = search.change_filter(&search_context(&changes.app))?;
     let ids = confirmed.ids.as_deref().map(parse_ids).transpose()?;
     let count = changes.tasks(action, &filter, ids).await?;
     let done = match is_any_stopping(changes.app.store(), action, &filter).await {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Cause, Explanation, Status, TaskId, TaskRecord, TaskSummary,
-    frontend::{Found, Search},
+    frontend::{Found, Search, SearchContext},
     http::{
         App,
         changes::Changes,
@@ -23,7 +23,12 @@ use crate::{
 };
 
 /// The form says that a time with no zone is in UTC.
-pub(super) const ZONE: Option<Tz> = Some(Tz::UTC);
+pub(super) fn search_context(app: &App) -> SearchContext {
+    SearchContext {
+        zone: Some(Tz::UTC),
+        ..app.search_context()
+    }
+}
 
 /// The conditions as a query string, at the page that starts past `cursor`.
 pub(super) fn query(search: &Search, cursor: Option<TaskId>) -> String {
@@ -52,7 +57,7 @@ struct List {
 impl List {
     fn statuses(&self) -> Vec<(String, bool)> {
         let chosen = text::or_blank(self.search.status.as_deref()).to_lowercase();
-        super::options(chosen.trim(), Status::ALL)
+        super::options(chosen.trim(), &Search::statuses())
     }
 }
 
@@ -61,10 +66,11 @@ pub(super) async fn list(
     frame: Frame,
     Form(search): Form<Search>,
 ) -> Answer {
-    let (tasks, next, hint, failure) = match Found::by(&search, ZONE, app.store()).await {
-        Ok(Found { page, hint }) => (app.masked(page.items), page.next, hint, None),
-        Err(error) => (Vec::new(), None, None, Some(Failure::from(error))),
-    };
+    let (tasks, next, hint, failure) =
+        match Found::by(&search, &search_context(&app), app.store()).await {
+            Ok(Found { page, hint }) => (app.masked(page.items), page.next, hint, None),
+            Err(error) => (Vec::new(), None, None, Some(Failure::from(error))),
+        };
     // Later pages may hold other statuses than this one does.
     let is_whole = search.status.is_some() || (next.is_none() && search.cursor.is_none());
     let page = List {

@@ -122,6 +122,8 @@ pub(super) async fn all(
     filter: &TaskFilter,
 ) -> Result<u64, Error> {
     let mut list = ListRequest::new(action.narrow(filter)?).limit(BATCH);
+    // A store that ignored a condition would change more tasks than were meant.
+    list.validate_for(&store.capabilities())?;
     let mut change = ChangeRequest::new(action, []);
     change.statuses.clone_from(&list.filter.statuses);
     let everything = ListRequest::new(TaskFilter::new()).limit(1);

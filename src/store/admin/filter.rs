@@ -4,10 +4,11 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 
-use super::list::check_batch;
+use super::{Waiting, errors, list::check_batch};
 use crate::{
-    Error, Status, TaskId, TaskRecord,
-    task::limits::{KEY_BYTES, NAME_BYTES, check_text},
+    Error, Redaction, Status, TaskId, TaskRecord,
+    store::Capabilities,
+    task::limits::{ERROR_BYTES, KEY_BYTES, NAME_BYTES, check_text},
     time::LATEST,
 };
 
@@ -63,6 +64,18 @@ pub struct TaskFilter {
     pub since: Option<DateTime<Utc>>,
     /// Enqueued before this time.
     pub until: Option<DateTime<Utc>>,
+    /// If it is pending, waiting in one of these ways; in any, if this is empty.
+    pub waiting: Vec<Waiting>,
+    /// Finished at this time or later.
+    pub finished_since: Option<DateTime<Utc>>,
+    /// Finished before this time.
+    pub finished_until: Option<DateTime<Utc>>,
+    /// With this text in its latest error.
+    pub error: Option<String>,
+    /// With a latest error that belongs to this group.
+    pub error_group: Option<String>,
+    /// Errors are compared as this rule masks them, so that no search can confirm a guess.
+    pub(crate) redaction: Option<Redaction>,
 }
 
 impl TaskFilter {
@@ -94,6 +107,21 @@ impl TaskFilter {
         if !self.statuses.contains(&status) {
             self.statuses.push(status);
         }
+        if status == Status::Pending {
+            self.waiting.clear();
+        }
+        self
+    }
+
+    /// Only pending tasks that wait in this way. Like a [`status`](Self::status), it adds to the
+    /// statuses and the ways that are allowed already.
+    pub fn waiting(mut self, way: Waiting) -> Self {
+        if !self.statuses.contains(&Status::Pending) {
+            self.statuses.push(Status::Pending);
+            self.waiting = vec![way];
+        } else if !self.allows_waiting(way) {
+            self.waiting.push(way);
+        }
         self
     }
 
@@ -115,8 +143,41 @@ impl TaskFilter {
         self
     }
 
-    /// Whether `task` meets every condition.
+    /// Only tasks that succeeded, failed or were cancelled at `time` or later.
+    pub fn finished_since(mut self, time: DateTime<Utc>) -> Self {
+        self.finished_since = Some(time.clamp(DateTime::UNIX_EPOCH, LATEST));
+        self
+    }
+
+    /// Only tasks that succeeded, failed or were cancelled before `time`.
+    pub fn finished_until(mut self, time: DateTime<Utc>) -> Self {
+        self.finished_until = Some(time.clamp(DateTime::UNIX_EPOCH, LATEST));
+        self
+    }
+
+    /// Only tasks whose latest error holds `text`, whatever its case and spacing.
+    ///
+    /// On a SQL store one page looks at no more than 10,000 errors, so it may be short, or empty, and
+    /// still have a [`next`](super::Page::next).
+    pub fn error(mut self, text: impl AsRef<str>) -> Self {
+        self.error = Some(errors::fold(text.as_ref()));
+        self
+    }
+
+    /// Only tasks whose latest error belongs to the [group](crate::ErrorGroup) with this text. Its
+    /// pages may be short, as those of [`error`](Self::error) may.
+    pub fn error_group(mut self, text: impl AsRef<str>) -> Self {
+        self.error_group = Some(text.as_ref().trim().to_owned());
+        self
+    }
+
+    /// Whether `task` meets every condition, by this machine's clock.
     pub fn matches(&self, task: &TaskRecord) -> bool {
+        self.matches_at(task, Utc::now())
+    }
+
+    /// Whether `task` meets every condition at the store's time `now`.
+    pub fn matches_at(&self, task: &TaskRecord, now: DateTime<Utc>) -> bool {
         let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
         self.ids.as_ref().is_none_or(|ids| ids.contains(&task.id))
             && self.kind.as_ref().is_none_or(|kind| *kind == task.kind)
@@ -125,6 +186,33 @@ impl TaskFilter {
             && (self.schedule.is_none() || self.schedule.as_ref() == schedule)
             && self.since.is_none_or(|since| since <= task.created_at)
             && self.until.is_none_or(|until| task.created_at < until)
+            && Waiting::of(task, now).is_none_or(|way| self.allows_waiting(way))
+            && self.finished_since <= task.finished_at
+            && (self.finished_until)
+                .is_none_or(|until| task.finished_at.is_some_and(|at| at < until))
+            && self.matches_error(task.last_error.as_deref())
+    }
+
+    /// Whether a task with this latest error meets the conditions on errors.
+    pub fn matches_error(&self, error: Option<&str>) -> bool {
+        let redaction = self.redaction.as_ref();
+        let holds = |text: &String| {
+            let masked = error.zip(redaction).map(|(error, rule)| rule.text(error));
+            errors::fold(masked.as_deref().or(error).unwrap_or_default()).contains(text)
+        };
+        let is_in = |group: &String| {
+            let headline = errors::headline(error, redaction);
+            *group == headline || *group == errors::pattern(&headline)
+        };
+        self.error.as_ref().is_none_or(holds) && self.error_group.as_ref().is_none_or(is_in)
+    }
+
+    pub(crate) fn reads_errors(&self) -> bool {
+        self.error.is_some() || self.error_group.is_some()
+    }
+
+    pub(crate) fn allows_waiting(&self, way: Waiting) -> bool {
+        self.waiting.is_empty() || self.waiting.contains(&way)
     }
 
     pub(crate) fn allows(&self, status: Status) -> bool {
@@ -132,10 +220,37 @@ impl TaskFilter {
     }
 
     pub(super) fn validate(&self) -> Result<(), Error> {
+        self.validate_for(&Capabilities::default())
+    }
+
+    pub(super) fn validate_for(&self, store: &Capabilities) -> Result<(), Error> {
+        let searches = [
+            (
+                !self.waiting.is_empty(),
+                "a search for due, delayed, retrying or blocked tasks",
+            ),
+            (
+                self.finished_since.or(self.finished_until).is_some(),
+                "a search by time of finish",
+            ),
+            (self.reads_errors(), "a search by error"),
+        ];
+        if let Some((_, name)) = searches
+            .into_iter()
+            .find(|&(used, _)| used && !store.search)
+        {
+            return Err(Error::Unsupported(name));
+        }
+        // Every error holds the empty text, so that would widen a change.
+        if self.error.as_deref() == Some("") {
+            return Err(Error::invalid("error", "it is blank"));
+        }
         let texts = [
             ("kind", &self.kind, NAME_BYTES),
             ("key", &self.key, KEY_BYTES),
             ("schedule", &self.schedule, NAME_BYTES),
+            ("error", &self.error, ERROR_BYTES),
+            ("error_group", &self.error_group, ERROR_BYTES),
         ];
         for (field, text, limit) in texts {
             check_text(field, text.as_deref().unwrap_or_default(), limit)?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{TaskFilter, TaskSummary};
-use crate::{Error, TaskId};
+use crate::{Error, TaskId, store::Capabilities};
 
 pub(super) fn check_batch(field: &'static str, count: usize) -> Result<(), Error> {
     let limit = ListRequest::MAX_LIMIT;
@@ -61,17 +61,27 @@ impl ListRequest {
         self
     }
 
-    /// The check that a store makes before it lists.
+    /// The check that a store without [`Capabilities::search`] makes before it lists.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`], with the field that is past its limit.
+    /// Those of [`validate_for`](Self::validate_for).
     pub fn validate(&self) -> Result<(), Error> {
+        self.validate_for(&Capabilities::default())
+    }
+
+    /// The check that a store with these capabilities makes before it lists.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with the field that is past its limit, or [`Error::Unsupported`], with
+    /// the condition that the store lacks.
+    pub fn validate_for(&self, store: &Capabilities) -> Result<(), Error> {
         if self.limit == 0 {
             return Err(Error::invalid("limit", "a page holds at least one task"));
         }
         check_batch("limit", self.limit)?;
-        self.filter.validate()
+        self.filter.validate_for(store)
     }
 
     /// The page made of `found`: the matching tasks in order, one past the limit if there is one.

@@ -1,6 +1,7 @@
 //! Looking at a store's tasks and steering them.
 
 mod change;
+pub(crate) mod errors;
 mod filter;
 mod held;
 mod kinds;
@@ -9,6 +10,7 @@ mod series;
 mod statistics;
 mod summary;
 mod task_admin;
+mod waiting;
 
 pub use self::{
     change::{Action, ChangeRequest},
@@ -20,4 +22,5 @@ pub use self::{
     statistics::{KindStatistics, LiveConsumer, Statistics},
     summary::TaskSummary,
     task_admin::TaskAdmin,
+    waiting::Waiting,
 };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::Waiting;
 use crate::{
     Status, TaskId, TaskRecord,
     store::{Lease, LeaseId},
@@ -48,8 +49,13 @@ pub struct KindStatistics {
     pub kind: String,
     /// Pending, and their time has come: the backlog.
     pub due: u64,
-    /// Pending until a later time, retries included.
+    /// Pending until a later time, with no failed attempt.
     pub delayed: u64,
+    /// Pending until a later time, after a failed attempt.
+    pub retrying: u64,
+    /// Whether too many tasks are not due yet to look at each. `retrying` then means "at least so
+    /// many", and the others are counted as `delayed`.
+    pub retrying_is_partial: bool,
     /// Pending, and waiting for another task, as under a serial key.
     pub blocked: u64,
     /// Claimed by a consumer.
@@ -68,6 +74,10 @@ pub struct KindStatistics {
     pub oldest_blocked_age: Option<Duration>,
     /// When a task last finished.
     pub last_finished_at: Option<DateTime<Utc>>,
+    /// When a task that is still kept last succeeded.
+    pub last_succeeded_at: Option<DateTime<Utc>>,
+    /// When a task that is still failed last failed for good.
+    pub last_failed_at: Option<DateTime<Utc>>,
     /// A task that ran again after its lease expired, and finished in the last hour. A store may
     /// look only among the latest to finish.
     #[serde(skip)]
@@ -88,25 +98,44 @@ impl KindStatistics {
     /// Counts one more task, at the store's time `now`.
     pub fn count(&mut self, task: &TaskRecord, now: DateTime<Utc>) {
         let age = (task.run_at <= now).then(|| between(task.run_at, now));
-        *match task.status {
-            Status::Pending if task.blocked => {
+        *match Waiting::of(task, now) {
+            Some(Waiting::Blocked) => {
                 self.oldest_blocked_age = self.oldest_blocked_age.max(age);
                 &mut self.blocked
             }
-            Status::Pending if age.is_none() => &mut self.delayed,
-            Status::Pending => {
+            Some(Waiting::Due) => {
                 self.oldest_due_age = self.oldest_due_age.max(age);
                 &mut self.due
             }
-            Status::Processing => &mut self.processing,
-            Status::Succeeded => &mut self.succeeded,
-            Status::Failed => &mut self.failed,
-            Status::Cancelled => &mut self.cancelled,
+            Some(Waiting::Delayed) => &mut self.delayed,
+            Some(Waiting::Retrying) => &mut self.retrying,
+            None => self.count_of(task.status, task.finished_at),
         } += 1;
-        self.last_finished_at = self.last_finished_at.max(task.finished_at);
         let is_recent = |finished_at| between(finished_at, now) < Self::RAN_TWICE_WINDOW;
         if task.recoveries > 0 && task.finished_at.is_some_and(is_recent) {
             self.ran_twice = self.ran_twice.max(Some(task.id));
+        }
+    }
+
+    /// Notes when a task with `status`, which is not pending, finished, and answers with the
+    /// count that it belongs to.
+    pub(crate) fn count_of(
+        &mut self,
+        status: Status,
+        finished_at: Option<DateTime<Utc>>,
+    ) -> &mut u64 {
+        self.last_finished_at = self.last_finished_at.max(finished_at);
+        match status {
+            Status::Succeeded => {
+                self.last_succeeded_at = self.last_succeeded_at.max(finished_at);
+                &mut self.succeeded
+            }
+            Status::Failed => {
+                self.last_failed_at = self.last_failed_at.max(finished_at);
+                &mut self.failed
+            }
+            Status::Cancelled => &mut self.cancelled,
+            Status::Pending | Status::Processing => &mut self.processing,
         }
     }
 }

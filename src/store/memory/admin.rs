@@ -15,9 +15,9 @@ use super::{
 use crate::{
     Error, TaskId, TaskRecord,
     store::{
-        Action, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics, ListRequest,
-        LiveConsumer, Page, Series, SeriesRequest, Statistics, TaskAdmin, TaskFilter, TaskRef,
-        TaskSummary, Wakeup,
+        Action, Capabilities, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics,
+        ListRequest, LiveConsumer, Page, Series, SeriesRequest, Statistics, TaskAdmin, TaskFilter,
+        TaskRef, TaskSummary, Wakeup,
     },
 };
 
@@ -37,8 +37,8 @@ impl TaskAdmin for MemoryStore {
     }
 
     async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
-        request.validate()?;
-        self.with(|state, _| Ok(state.table.list(request)))
+        request.validate_for(&Capabilities::BUILT_IN)?;
+        self.with(|state, now| Ok(state.table.list(request, now)))
     }
 
     async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
@@ -126,7 +126,7 @@ impl TaskAdmin for MemoryStore {
     }
 
     async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
-        ListRequest::new(filter.clone()).validate()?;
+        ListRequest::new(filter.clone()).validate_for(&Capabilities::BUILT_IN)?;
         let (table, mut held) = (&self.state.lock().table, Vec::new());
         for (key, line) in &table.index.lines {
             let mut waiting = 0;
@@ -144,7 +144,7 @@ impl TaskAdmin for MemoryStore {
 }
 
 impl Table {
-    fn list(&self, request: &ListRequest) -> Page<TaskSummary> {
+    fn list(&self, request: &ListRequest, now: DateTime<Utc>) -> Page<TaskSummary> {
         let rows = &self.rows;
         let cursor = request.cursor.map_or(Unbounded, Excluded);
         let range = match request.oldest_first {
@@ -160,7 +160,7 @@ impl Table {
         if !request.oldest_first {
             tasks = Box::new(tasks.rev());
         }
-        let tasks = tasks.filter(|task| request.filter.matches(task));
+        let tasks = tasks.filter(|task| request.filter.matches_at(task, now));
         request.page(tasks.map(|task| TaskSummary::from(&**task)))
     }
 

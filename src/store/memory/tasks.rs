@@ -11,7 +11,7 @@ use crate::{
         Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired, Lease,
         LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal, SchedulerRegistry,
         SettleRequest, Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
-        fire::report_if_superseded,
+        failure::report_if_failed,
         rules::{self, Budget},
     },
 };
@@ -101,6 +101,7 @@ impl TaskStore for MemoryStore {
             for id in lost.into_iter().take(request.limit) {
                 state.table.update(id, |task| {
                     recovered.count(rules::recover(task, request.max_recoveries, now));
+                    report_if_failed(task);
                 });
             }
             Ok(recovered)
@@ -175,7 +176,7 @@ impl State {
         for id in unfinished {
             self.table.update(id, |task| {
                 rules::displace(task, fire.guard, now);
-                report_if_superseded(task);
+                report_if_failed(task);
             });
         }
         let enqueue = |task| Fired::Enqueued(self.table.insert(task, now).id());

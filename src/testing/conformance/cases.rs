@@ -92,6 +92,10 @@ macro_rules! __conformance_cases {
                 a_held_line_is_listed_and_moves_when_an_operator_acts
                 a_head_that_crashes_too_often_holds_its_line_and_is_not_pruned
             ]
+            admin_search: [
+                each_count_of_pending_tasks_has_its_list
+                tasks_are_found_by_time_of_finish_and_by_error
+            ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed
                 a_declaration_never_undoes_an_edit

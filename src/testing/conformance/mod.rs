@@ -26,6 +26,7 @@ mod suite;
 mod admin;
 mod admin_changes;
 mod admin_kinds;
+mod admin_search;
 mod claiming;
 mod consuming;
 mod enqueueing;

@@ -87,7 +87,14 @@ async fn a_paused_kind_waits_and_starts_as_soon_as_it_is_resumed() {
 #[tokio::test(start_paused = true)]
 async fn a_serial_key_keeps_its_order_across_kinds_and_retries_while_other_keys_run() {
     let rig = Rig::new();
-    let head = rig.add(task("bad").serial_key("ada").max_attempts(2)).await;
+    let head = rig
+        .add(
+            task("bad")
+                .serial_key("ada")
+                .max_attempts(2)
+                .continue_on_failure(),
+        )
+        .await;
     let second = rig.add(task("job").serial_key("ada")).await;
     let third = rig.add(task("job").serial_key("ada").priority(9)).await;
     let other = rig.add(task("job").serial_key("bob")).await;

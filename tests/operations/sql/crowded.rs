@@ -1,6 +1,6 @@
 //! A table too large to read whole, where lists take shortcuts and counts are cut or sampled.
 
-use taskwheel::{chrono::SubsecRound, store::SeriesRequest};
+use taskwheel::{Waiting, chrono::SubsecRound, store::SeriesRequest};
 
 use super::*;
 
@@ -19,11 +19,18 @@ struct Known {
 
 impl Known {
     fn passes(&self, filter: &TaskFilter) -> bool {
+        let finished_at = self.status.is_finished().then_some(self.created_at);
         filter.kind.as_ref().is_none_or(|kind| *kind == self.kind)
             && (filter.statuses.is_empty() || filter.statuses.contains(&self.status))
             && (filter.schedule.is_none() || self.is_fired)
             && filter.since.is_none_or(|time| time <= self.created_at)
             && filter.until.is_none_or(|time| self.created_at < time)
+            && filter.finished_since <= finished_at
+            && filter
+                .finished_until
+                .is_none_or(|time| finished_at.is_some_and(|at| at < time))
+            && (self.status != Status::Pending
+                || filter.waiting.iter().all(|&way| way == Waiting::Due))
     }
 }
 
@@ -74,6 +81,38 @@ async fn the_answers_agree_with_the_tasks(database: &Database) {
     assert_lists(&store, &known).await;
     assert_statistics(&store, &known).await;
     assert_series(&store, &known).await;
+    assert_errors(&store, &known).await;
+}
+
+async fn assert_errors(store: &AnyStore, known: &[Known]) {
+    let blame = "UPDATE taskwheel_tasks SET last_error = CASE kind WHEN 'rare' THEN 'needle' ELSE 'hay' END";
+    sql(store, blame).await;
+    let (mut request, mut pages) = (
+        ListRequest::new(TaskFilter::new().error("needle")),
+        Vec::new(),
+    );
+    while pages.is_empty() || request.cursor.is_some() {
+        let page = store.list_tasks(&request).await.unwrap();
+        pages.push(Vec::from_iter(page.items.iter().map(|task| task.id)));
+        request.cursor = page.next;
+    }
+    let rare = known.iter().rev().filter(|task| task.kind == "rare");
+    assert_eq!(pages.concat(), Vec::from_iter(rare.map(|task| task.id)));
+    assert_eq!(pages.len(), COUNT.div_ceil(10_000));
+
+    enqueue(store, task("rare").delay(60 * MINUTE)).await;
+    let postpone =
+        "UPDATE taskwheel_tasks SET status = 'pending', finished_at = NULL, attempts = 1,
+        run_at = (SELECT far FROM (SELECT MAX(run_at) AS far FROM taskwheel_tasks) latest)";
+    sql(store, postpone).await;
+    let statistics = store.statistics().await.unwrap();
+    let counts = |kind| {
+        statistics
+            .kind(kind)
+            .map(|it| (it.retrying, it.retrying_is_partial))
+    };
+    assert_eq!(counts("rare"), Some((6, false)));
+    assert_eq!(counts("common"), Some((20_000 / 11, true)));
 }
 
 async fn assert_lists(store: &AnyStore, known: &[Known]) {
@@ -91,6 +130,10 @@ async fn assert_lists(store: &AnyStore, known: &[Known]) {
         any().since(time(9000)).until(time(9050)),
         any().kind("common").until(time(30)),
         any().status(Status::Failed).since(time(3000)),
+        any().finished_since(time(9000)).finished_until(time(9050)),
+        any().status(Status::Failed).finished_since(time(3000)),
+        any().kind("minor-3").waiting(Waiting::Due),
+        any().status(Status::Failed).waiting(Waiting::Retrying),
     ];
     for (filter, oldest_first) in filters.iter().flat_map(|it| [(it, false), (it, true)]) {
         let passing = known.iter().filter(|task| task.passes(filter));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clap::{ArgGroup, Args};
 use taskwheel::{
     AnyStore, Error, TaskAdmin, TaskFilter, TaskId,
-    frontend::{self, Changed, Search, is_any_stopping},
+    frontend::{self, Changed, Search, SearchContext, is_any_stopping},
     store::Action,
 };
 
@@ -54,12 +54,15 @@ impl Selection {
             all: Some(self.all),
             ..self.conditions.into()
         };
-        let filter = search.change_filter(None).map_err(|error| match error {
-            Error::Invalid { field: "all", .. } => {
-                Failure::misuse("say which tasks: give ids, a condition such as --kind, or --all")
-            }
-            _ => error.into(),
-        })?;
+        let filter =
+            search
+                .change_filter(&SearchContext::default())
+                .map_err(|error| match error {
+                    Error::Invalid { field: "all", .. } => Failure::misuse(
+                        "say which tasks: give ids, a condition such as --kind, or --all",
+                    ),
+                    _ => error.into(),
+                })?;
         let store = database.open().await?;
         let changed = match ask {
             true => delete_if_confirmed(&store, &search, &filter).await?,
@@ -84,16 +87,13 @@ async fn delete_if_confirmed(
     search: &Search,
     filter: &TaskFilter,
 ) -> Outcome<Result<u64, Error>> {
-    let selection = frontend::Selection::of(store, Action::Delete, filter).await?;
+    let context = SearchContext::default();
+    let selection = frontend::Selection::of(store, Action::Delete, search, &context).await?;
     if !selection.is_empty() {
         confirm_deletion(&selection.size())?;
     }
-    Ok(match selection.cut_short_at {
-        Some(time) => {
-            store
-                .delete_tasks(&search.as_of(time, None)?.change_filter(None)?)
-                .await
-        }
+    Ok(match selection.more {
+        Some(more) => store.delete_tasks(&more.change_filter(&context)?).await,
         None => frontend::change_selected(store, Action::Delete, filter, selection.ids).await,
     })
 }

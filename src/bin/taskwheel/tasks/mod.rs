@@ -8,7 +8,7 @@ use clap::Subcommand;
 use taskwheel::{
     Status, TaskId,
     frontend::parse_duration,
-    frontend::{self, Found, Search, text::indented},
+    frontend::{self, Found, Search, SearchContext, text::indented},
     store::Action,
 };
 
@@ -98,10 +98,11 @@ impl Tasks {
 
 async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
     // A mistake is named without a database.
-    search.list_request(None).map(drop)?;
+    let context = SearchContext::default();
+    search.list_request(&context).map(drop)?;
     let store = database.open().await?;
     let (found, now) = (
-        Found::by(&search, None, &store).await?,
+        Found::by(&search, &context, &store).await?,
         frontend::now(&store).await?,
     );
     out.answer(&found, |text| describe::list(text, &found, now))?;

@@ -37,7 +37,8 @@ pub(crate) struct Conditions {
     /// Only this key
     #[arg(long, value_name = "K")]
     key: Option<String>,
-    /// Only pending, processing, succeeded, failed or cancelled; or several, with commas
+    /// Only pending, processing, succeeded, failed or cancelled; of the pending, only due, delayed,
+    /// retrying or blocked; or several, with commas
     #[arg(long)]
     status: Vec<String>,
     /// Only what this schedule fired
@@ -49,6 +50,18 @@ pub(crate) struct Conditions {
     /// Only if enqueued before this time
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
+    /// Only if finished at this time or later
+    #[arg(long, value_name = "TIME")]
+    finished_since: Option<String>,
+    /// Only if finished before this time
+    #[arg(long, value_name = "TIME")]
+    finished_until: Option<String>,
+    /// Only if its latest error holds this text, in any case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    error: Option<String>,
+    /// Only if its latest error is in this group, as `doctor` prints it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    error_group: Option<String>,
 }
 
 impl From<Conditions> for Search {
@@ -60,6 +73,10 @@ impl From<Conditions> for Search {
             schedule: given.schedule,
             since: given.since,
             until: given.until,
+            finished_since: given.finished_since,
+            finished_until: given.finished_until,
+            error: given.error,
+            error_group: given.error_group,
             ..Self::default()
         }
     }

@@ -1,6 +1,9 @@
 //! Finding the lines that failed tasks hold, and the tasks that are set aside.
 
-use super::{list::conditions, parts};
+use super::{
+    list::{ERRORS_READ, conditions},
+    parts,
+};
 use crate::{
     Error, TaskFilter,
     store::{
@@ -24,19 +27,25 @@ pub(crate) async fn lines(
     let ids =
         (filter.ids.as_ref()).map(|ids| and_also(sql!("id IN ?", Arg::list(ids.iter().copied()))));
     let heads = sql!(
-        "SELECT id, kind, serial_key, (
+        "SELECT id, kind, serial_key, last_error, (
              SELECT COUNT(*) FROM taskwheel_tasks {ByLine}
              WHERE blocked > 0 AND {LineKey} = head.serial_key AND id > head.id AND status = 'pending'
          ) AS waiting
-         FROM (SELECT id, kind, serial_key FROM taskwheel_tasks {ByBlocked}
+         FROM (SELECT id, kind, serial_key, last_error FROM taskwheel_tasks {ByBlocked}
              WHERE status = 'failed' AND kind IN ? AND blocked > 0",
         Arg::list(kinds),
     );
     let heads = heads.then(ids.unwrap_or_default()).then(conditions(filter));
-    let rows = session
-        .fetch(heads.then(sql!("LIMIT ?) head", limit)))
+    let most = if filter.reads_errors() {
+        limit.max(ERRORS_READ)
+    } else {
+        limit
+    };
+    let mut rows = session
+        .fetch(heads.then(sql!("LIMIT ?) head", most)))
         .await?;
-    let mut lines = Vec::from_iter(rows.iter().map(|row| {
+    rows.retain(|row| filter.matches_error(row.maybe_text("last_error").as_deref()));
+    let mut lines = Vec::from_iter(rows.iter().take(limit).map(|row| {
         HeldLine::new(
             row.id(),
             row.text("kind"),

@@ -13,7 +13,7 @@ use super::{
     read,
 };
 use crate::{
-    Error, ListRequest, Status, TaskFilter, TaskId,
+    Error, ListRequest, Status, TaskFilter, TaskId, Waiting,
     store::{
         Page, TaskSummary,
         sql::{
@@ -31,11 +31,64 @@ const ROUNDS: [(usize, i64); 3] = [(15_000, 20_000), (40_000, 100_000), (120_000
 const LONGEST_WALK: i64 = 200_000;
 /// How far `created_at` may be out of step with the order of ids.
 const DISORDER: TimeDelta = TimeDelta::minutes(10);
+/// The most errors that one page compares.
+pub(super) const ERRORS_READ: usize = 10_000;
 
 pub(crate) async fn page(
     session: &mut Session<'_>,
     request: &ListRequest,
 ) -> Result<Page<TaskSummary>, Error> {
+    let filter = &request.filter;
+    let Page { items: ids, next } = match filter.reads_errors() {
+        true => ids_by_error(session, request).await?,
+        false => ids(session, request).await?,
+    };
+    let mut items = read::summaries(session, &ids).await?;
+    // A task may have moved on since it was found.
+    items.retain(|task| filter.allows(task.status));
+    items.sort_unstable_by_key(|task| place(request, task.id));
+    Ok(Page { items, next })
+}
+
+/// Compares the errors of the tasks that meet the other conditions: first just enough to fill the
+/// page, and failing that [`ERRORS_READ`] in all.
+async fn ids_by_error(
+    session: &mut Session<'_>,
+    request: &ListRequest,
+) -> Result<Page<TaskId>, Error> {
+    let (mut candidates, mut items) = (request.clone(), Vec::new());
+    for effort in [request.limit + 1, ERRORS_READ - request.limit - 1] {
+        candidates.limit = effort;
+        let found = ids(session, &candidates).await?;
+        for batch in found.items.chunks(ListRequest::MAX_LIMIT) {
+            let errors = Part::new(
+                Fragment::ById,
+                sql!("id IN ?", Arg::list(batch.iter().copied())),
+            );
+            let rows = session.fetch(errors.select(sql!("id, last_error"))).await?;
+            let passing = rows.iter().filter(|row| {
+                request
+                    .filter
+                    .matches_error(row.maybe_text("last_error").as_deref())
+            });
+            items.extend(passing.map(|row| row.id()));
+            if items.len() > request.limit {
+                return Ok(first_page(request, items));
+            }
+        }
+        candidates.cursor = found.next;
+        if found.next.is_none() {
+            break;
+        }
+    }
+    Ok(Page {
+        items,
+        next: candidates.cursor,
+    })
+}
+
+/// A page of the tasks that meet every condition but those on the text of errors.
+async fn ids(session: &mut Session<'_>, request: &ListRequest) -> Result<Page<TaskId>, Error> {
     let cursor = request.cursor.map(TaskId::get);
     let (low, high) = match (cursor, request.oldest_first) {
         (None, _) => (Some(i64::MIN), Some(i64::MAX)),
@@ -48,17 +101,15 @@ pub(crate) async fn page(
         found: Vec::new(),
     };
     search.run(session).await?;
+    Ok(first_page(request, search.found))
+}
 
-    let mut ids = search.found;
-    ids.sort_unstable_by_key(|&id| place(request, id));
-    ids.dedup();
-    let next = (ids.len() > request.limit).then(|| ids[request.limit - 1]);
-    ids.truncate(request.limit);
-    let mut items = read::summaries(session, &ids).await?;
-    // A task may have moved on since it was found.
-    items.retain(|task| request.filter.allows(task.status));
-    items.sort_unstable_by_key(|task| place(request, task.id));
-    Ok(Page { items, next })
+fn first_page(request: &ListRequest, mut items: Vec<TaskId>) -> Page<TaskId> {
+    items.sort_unstable_by_key(|&id| place(request, id));
+    items.dedup();
+    let next = (items.len() > request.limit).then(|| items[request.limit - 1]);
+    items.truncate(request.limit);
+    Page { items, next }
 }
 
 /// A sort key that rises along the list.
@@ -246,7 +297,8 @@ async fn shortcuts<'a>(
         rest.schedule = None;
         shortcuts.push((vec![fired], rest));
     }
-    if kind.is_none() && filter.statuses.is_empty() {
+    let only_finished = filter.finished_since.or(filter.finished_until).is_some();
+    if kind.is_none() && filter.statuses.is_empty() && !only_finished {
         return Ok(shortcuts);
     }
     let mut parts = Vec::new();
@@ -254,13 +306,34 @@ async fn shortcuts<'a>(
     finished.retain(|&status| status.is_finished() && filter.allows(status));
     if !finished.is_empty() {
         let kinds = parts::finished_kinds(session, kind).await?;
-        let ever = DateTime::UNIX_EPOCH;
-        parts.extend((!kinds.is_empty()).then(|| Part::finished(kinds, &finished, ever)));
+        let since = filter.finished_since.unwrap_or(DateTime::UNIX_EPOCH);
+        let until = filter
+            .finished_until
+            .map(|time| sql!("finished_at < ?", time));
+        parts.extend(
+            (!kinds.is_empty()).then(|| Part::finished(kinds, &finished, since).and(until)),
+        );
     }
-    if filter.allows(Status::Pending) {
-        parts.extend([Part::ready(), Part::blocked()].map(|part| part.of_kind(kind)));
+    if filter.allows(Status::Pending) && !only_finished {
+        let allows = |ways: &[Waiting]| ways.iter().any(|&way| filter.allows_waiting(way));
+        let ready = match (
+            allows(&[Waiting::Due]),
+            allows(&[Waiting::Delayed, Waiting::Retrying]),
+        ) {
+            (true, true) => Some(Part::ready()),
+            (true, false) => Some(Part::ready().and(Some(sql!("run_at <= {Now}")))),
+            (false, true) => Some(Part::ready().and(Some(sql!("run_at > {Now}")))),
+            (false, false) => None,
+        };
+        let blocked = allows(&[Waiting::Blocked]).then(Part::blocked);
+        parts.extend(
+            ready
+                .into_iter()
+                .chain(blocked)
+                .map(|part| part.of_kind(kind)),
+        );
     }
-    if filter.allows(Status::Processing) {
+    if filter.allows(Status::Processing) && !only_finished {
         parts.push(Part::running().of_kind(kind));
     }
     let mut rest = filter.clone();
@@ -282,7 +355,7 @@ async fn all_within(
     Ok(true)
 }
 
-/// The filter as `AND …`, apart from its ids.
+/// The filter as `AND …`, apart from its ids and the text of errors.
 pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
     let statuses = Arg::list(filter.statuses.iter().map(|status| status.as_str()));
     let conditions = [
@@ -292,7 +365,24 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
         (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),
         filter.since.map(|time| sql!("created_at >= ?", time)),
         filter.until.map(|time| sql!("created_at < ?", time)),
+        (!filter.waiting.is_empty()).then(|| waits_as(&filter.waiting)),
+        (filter.finished_since).map(|time| sql!("finished_at >= ?", time)),
+        (filter.finished_until).map(|time| sql!("finished_at < ?", time)),
+        (filter.error.as_ref()).map(|_| sql!("last_error IS NOT NULL")),
     ];
     let conditions = conditions.into_iter().flatten().map(and_also);
     conditions.fold(Sql::default(), Sql::then)
+}
+
+/// [`Waiting::of`] as a condition, which every task that is not pending passes.
+fn waits_as(ways: &[Waiting]) -> Sql<'static> {
+    let condition = |way: &Waiting| match way {
+        Waiting::Due => sql!("OR blocked = 0 AND run_at <= {Now}"),
+        Waiting::Delayed => sql!("OR blocked = 0 AND run_at > {Now} AND attempts <= 0"),
+        Waiting::Retrying => sql!("OR blocked = 0 AND run_at > {Now} AND attempts > 0"),
+        Waiting::Blocked => sql!("OR blocked > 0"),
+    };
+    ways.iter()
+        .map(condition)
+        .fold(sql!("status <> 'pending'"), Sql::then)
 }

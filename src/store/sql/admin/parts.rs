@@ -53,9 +53,14 @@ impl<'a> Part<'a> {
         Self::new(Fragment::ByFinished, condition)
     }
 
-    pub(super) fn of_kind(mut self, kind: Option<&'a str>) -> Self {
-        if let Some(kind) = kind {
-            self.condition = self.condition.then(sql!("AND kind = ?", kind));
+    pub(super) fn of_kind(self, kind: Option<&'a str>) -> Self {
+        self.and(kind.map(|kind| sql!("kind = ?", kind)))
+    }
+
+    /// Narrows it by a condition on the columns of its index.
+    pub(super) fn and(mut self, condition: Option<Sql<'a>>) -> Self {
+        if let Some(condition) = condition {
+            self.condition = self.condition.then(sql!("AND")).then(condition);
         }
         self
     }

@@ -21,6 +21,10 @@ use crate::{
 /// has the recoveries, so each may cost a page from the disk.
 const RAN_TWICE_SEARCH: usize = 2_000;
 
+/// How many of the tasks that are not due yet to look through for retries, over all kinds. No index has the attempts
+/// either. Within a priority the soonest come first, and a retry is seldom far off.
+const RETRY_SEARCH: usize = 20_000;
+
 /// The most finished tasks of a kind and status to count. It falls as kinds multiply, so that the work stays about the same.
 fn count_limit(kinds: usize) -> usize {
     match kinds {
@@ -41,6 +45,7 @@ pub(crate) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error
         kinds: BTreeMap::new(),
     };
     tally.unfinished(session).await?;
+    tally.retrying(session).await?;
     let kinds = parts::finished_kinds(session, None).await?;
     let limit = count_limit(kinds.len());
     let search = (RAN_TWICE_SEARCH / 2 / kinds.len().max(1)).max(20);
@@ -91,6 +96,37 @@ impl Tally {
         Ok(())
     }
 
+    /// Moves the tasks that wait to retry out of the count of delayed ones.
+    async fn retrying(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
+        let kinds = self.kinds.values().filter(|counts| counts.delayed > 0);
+        let kinds = Vec::from_iter(kinds.map(|counts| counts.kind.clone()));
+        let limit = (RETRY_SEARCH / kinds.len().max(1)).max(1_000);
+        for kinds in kinds.chunks(MAX_LOOKUPS) {
+            let lookups = Vec::from_iter(kinds.iter().map(|kind| Lookup::new(kind, 0, limit)));
+            let soonest = Part::ready().select(sql!("attempts")).then(sql!(
+                "AND kind = ? AND run_at > ? ORDER BY {Rank}, run_at LIMIT {limit}",
+                LookupField::Name,
+                self.now,
+            ));
+            let count = sql!(
+                "SELECT ? AS lookup, COUNT(*) AS tasks FROM (",
+                LookupField::Index
+            )
+            .then(soonest)
+            .then(sql!(") soonest WHERE attempts > 0"));
+            for row in session
+                .fetch(session.dialect.for_each(count, &lookups))
+                .await?
+            {
+                let counts = self.of(lookups[row.size("lookup")].name);
+                counts.retrying_is_partial = counts.delayed > limit as u64;
+                counts.retrying = counts.delayed.min(row.size("tasks") as u64);
+                counts.delayed -= counts.retrying;
+            }
+        }
+        Ok(())
+    }
+
     /// Counts the tasks with `status`, and answers with the lookups in which one finished lately.
     async fn finished<'k>(
         &mut self,
@@ -121,13 +157,7 @@ impl Tally {
             if between(last, self.now) < KindStatistics::RAN_TWICE_WINDOW {
                 recent.push(lookup);
             }
-            let counts = self.of(lookup.name);
-            counts.last_finished_at = counts.last_finished_at.max(Some(last));
-            let count = match status {
-                Status::Succeeded => &mut counts.succeeded,
-                Status::Failed => &mut counts.failed,
-                _ => &mut counts.cancelled,
-            };
+            let count = self.of(lookup.name).count_of(status, Some(last));
             *count = (*count + row.size("tasks") as u64).min(limit as u64);
         }
         Ok(recent)

@@ -6,8 +6,9 @@ use super::store::SqlStore;
 use crate::{
     Error, TaskRecord,
     store::{
-        ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page, Series,
-        SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef, TaskSummary,
+        Capabilities, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer,
+        Page, Series, SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef,
+        TaskSummary,
         sql::admin::{change, held, kinds, list, read, series, statistics},
     },
 };
@@ -30,7 +31,7 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
     }
 
     async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
-        request.validate()?;
+        request.validate_for(&Capabilities::BUILT_IN)?;
         long_read!(self, list::page, request)
     }
 
@@ -67,7 +68,7 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
     }
 
     async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
-        ListRequest::new(filter.clone()).validate()?;
+        ListRequest::new(filter.clone()).validate_for(&Capabilities::BUILT_IN)?;
         long_read!(self, held::lines, filter, limit)
     }
 

@@ -7,7 +7,7 @@ use crate::{
     Error, TaskRecord,
     store::{
         Cursor, Fire, Fired, Guard,
-        fire::report_if_superseded,
+        failure::report_if_failed,
         rules::{awaits_retry, displace},
         sql::{
             connection::Session,
@@ -103,7 +103,7 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
     write::save(&mut tx, displaced).await?;
     let mut added = insert(&mut tx, &tasks).await?.into_iter();
     engine.commit(tx).await?;
-    ended.iter().for_each(report_if_superseded);
+    ended.iter().for_each(report_if_failed);
     let mut enqueued = || {
         added
             .next()

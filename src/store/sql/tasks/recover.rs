@@ -12,9 +12,11 @@ use super::{
     stalled, write,
 };
 use crate::{
-    Error, Status, TaskId,
+    Error, Status, TaskId, TaskRecord,
     store::{
-        RecoverRequest, Recovered, rules,
+        RecoverRequest, Recovered,
+        failure::report_if_failed,
+        rules,
         sql::{
             engine::Engine,
             text::{Arg, Sql, sql},
@@ -124,8 +126,11 @@ async fn recover_some(
     for task in &tasks {
         locked_elsewhere.remove(&task.id);
     }
+    let ended = tasks.iter().filter(|task| task.status.is_finished());
+    let ended = Vec::from_iter(ended.map(|task| TaskRecord::clone(task)));
     write::save(&mut tx, tasks).await?;
     engine.commit(tx).await?;
+    ended.iter().for_each(report_if_failed);
     if !locked_elsewhere.is_empty() {
         stalled::end_sessions(engine, locked_elsewhere, condition).await;
     }
