@@ -143,7 +143,21 @@ pub(super) async fn assert_whole(store: &AnyStore) {
 
     let names = ["nightly".to_owned()];
     assert_eq!(store.schedules().await.unwrap(), [schedule()]);
-    assert_eq!(store.cursors(&names).await.unwrap().cursors, [cursor(1)]);
+    // A cursor also holds a private note of the latest edit, which only some releases write.
+    let public = |it: Cursor| {
+        let terms = (it.terms, it.earlier_terms, it.since);
+        (
+            it.name,
+            it.version,
+            terms,
+            it.fired_through,
+            it.skips,
+            it.refusal,
+        )
+    };
+    let cursors = store.cursors(&names).await.unwrap().cursors;
+    let cursors = Vec::from_iter(cursors.into_iter().map(public));
+    assert_eq!(cursors, [public(cursor(1))]);
     let fired = store.latest_tasks(&names).await.unwrap().remove(0);
     assert_eq!(fired.origin, Some(Origin::new("nightly", fired_at())));
     assert_eq!(store.kind_state("report").await.unwrap().limits, limits());
