@@ -1,8 +1,8 @@
-//! Counts and durations at the ends of their columns.
+//! Counts and durations at the ends of their columns, and batches too large for one statement.
 
 use taskwheel::{
     chrono::Utc,
-    store::{RecoverRequest, Renewal},
+    store::{RecoverRequest, Renewal, Token, rules},
 };
 
 use super::*;
@@ -11,6 +11,7 @@ use crate::support::sql;
 sql_tests! {
     the_highest_attempts_are_counted_and_back_off: [sqlite, postgres, mysql, mariadb],
     the_longest_lease_does_not_wrap_into_the_past: [sqlite, postgres, mysql, mariadb],
+    a_large_mixed_batch_is_stored_as_the_rules_say: [sqlite, postgres, mysql, mariadb],
 }
 
 async fn the_highest_attempts_are_counted_and_back_off(database: &Database) {
@@ -49,4 +50,61 @@ async fn the_longest_lease_does_not_wrap_into_the_past(database: &Database) {
     assert_eq!(claim(&store, &lease, 1).await.len(), 1);
     let recovered = store.recover(&RecoverRequest::new(1)).await.unwrap();
     assert_eq!(recovered.requeued, 0);
+}
+
+async fn a_large_mixed_batch_is_stored_as_the_rules_say(database: &Database) {
+    const TASKS: usize = 1300;
+    let store = database.store().await;
+    let tasks = (0..TASKS).map(|n| match n % 5 {
+        0 => task(n).serial_key(n.to_string()),
+        _ => task(n),
+    });
+    store.enqueue_all(tasks).await.unwrap();
+    let (lease, mut claims) = (lease(&store).await, Vec::new());
+    until(async || {
+        claims.extend(claim(&store, &lease, TASKS).await);
+        claims.len() == TASKS
+    })
+    .await;
+    // Each task gets a token of its own, which a float could not tell from its neighbour's.
+    let own_tokens = format!("UPDATE taskwheel_tasks SET token = {} - id", i64::MAX);
+    sql(&store, &own_tokens).await;
+
+    let mut script = Vec::new();
+    for (n, id) in ids(&claims).into_iter().enumerate() {
+        let is_stale = n % 97 == 0;
+        let token = Token::new(i64::MAX - id.get() - i64::from(is_stale));
+        let before = store.find_task(id).await.unwrap();
+        script.push((Claim::new(id, token), odd_outcome(n), before));
+    }
+    let outcomes = script.iter().map(|it| (it.0, it.1.clone()));
+    let answers = store.settle(&SettleRequest::new(outcomes)).await.unwrap();
+
+    let first_failure = store.find_task(claims[2].id).await.unwrap();
+    let now = first_failure.finished_at.unwrap();
+    for ((claim, outcome, mut expected), answer) in script.into_iter().zip(answers) {
+        let ruled = rules::settle(&mut expected, claim.token, &outcome, now);
+        assert_eq!(answer, ruled);
+        assert_eq!(store.find_task(claim.id).await.unwrap(), expected);
+    }
+}
+
+/// Every kind of outcome in turn. Together their texts fill several of MySQL's statements.
+fn odd_outcome(n: usize) -> Outcome {
+    let error = format!("{n} ? $1 '\"\\ {{Now}} \0 NULL {} ", "错🎉".repeat(n * 2));
+    let delay = Duration::from_micros(3_600_000_001 * n as u64);
+    match n % 8 {
+        0 => SUCCESS,
+        1 => Outcome::Succeeded {
+            output: Some(format!("\"{n}{}\"", "🎉".repeat(16_000))),
+        },
+        2 => Outcome::Failed { error },
+        3 => Outcome::Retried { error, delay },
+        4 => Outcome::Snoozed { delay },
+        5 => Outcome::Snoozed {
+            delay: Duration::MAX,
+        },
+        6 => Outcome::Released,
+        _ => Outcome::Cancelled,
+    }
 }
