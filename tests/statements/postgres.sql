@@ -114,13 +114,19 @@ SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
-    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
+    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)
+    UNION ALL SELECT unnest(ARRAY[relname::TEXT, relname || '.' || attname])
+    FROM pg_class JOIN pg_attribute ON attrelid = oid LEFT JOIN pg_index ON indexrelid = oid
+    WHERE relname LIKE 'taskwheel%' AND pg_table_is_visible(oid) AND attnum > 0 AND indisvalid IS NOT FALSE;
 ROLLBACK;
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
-    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
+    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)
+    UNION ALL SELECT unnest(ARRAY[relname::TEXT, relname || '.' || attname])
+    FROM pg_class JOIN pg_attribute ON attrelid = oid LEFT JOIN pg_index ON indexrelid = oid
+    WHERE relname LIKE 'taskwheel%' AND pg_table_is_visible(oid) AND attnum > 0 AND indisvalid IS NOT FALSE;
 SELECT * FROM ( SELECT proname::TEXT AS name, 'EXECUTE ON ALL FUNCTIONS' AS rights FROM pg_proc
     WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid) AND prorettype <> 'trigger'::REGTYPE AND NOT has_function_privilege(oid, 'EXECUTE')
     UNION ALL SELECT name, 'SELECT, INSERT, UPDATE, DELETE ON ALL TABLES' FROM unnest($1) name
@@ -132,7 +138,10 @@ SELECT current_setting('server_encoding') || ' ' || current_setting('server_vers
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
-    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid);
+    UNION ALL SELECT tgname::TEXT FROM pg_trigger WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)
+    UNION ALL SELECT unnest(ARRAY[relname::TEXT, relname || '.' || attname])
+    FROM pg_class JOIN pg_attribute ON attrelid = oid LEFT JOIN pg_index ON indexrelid = oid
+    WHERE relname LIKE 'taskwheel%' AND pg_table_is_visible(oid) AND attnum > 0 AND indisvalid IS NOT FALSE;
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)

@@ -14,7 +14,6 @@ SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 PRAGMA foreign_keys = ON;
 BEGIN IMMEDIATE;
-SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
@@ -42,16 +41,28 @@ SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_befo
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 
 -- Migrate a current database
 SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)

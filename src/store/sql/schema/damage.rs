@@ -22,38 +22,58 @@ pub(super) async fn find(
     connections: &Connections,
     version: usize,
 ) -> Result<Option<Damage>, Error> {
-    match connections.dialect.sql().kind {
-        _ if version == 0 => Ok(None),
-        DatabaseKind::Postgres => missing_functions(connections, version).await,
-        DatabaseKind::MySql => inexact_tables(connections).await,
-        DatabaseKind::Sqlite => Ok(None),
-    }
+    let present = match connections.dialect.sql().kind {
+        _ if version == 0 => return Ok(None),
+        // MySQL's client stops at a step that fails, and its catalogue hides what a role may not use.
+        DatabaseKind::MySql => return inexact_tables(connections).await,
+        DatabaseKind::Postgres => sql!(
+            "SELECT proname::TEXT AS name FROM pg_proc
+             WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
+             UNION ALL SELECT tgname::TEXT FROM pg_trigger
+             WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)
+             UNION ALL SELECT unnest(ARRAY[relname::TEXT, relname || '.' || attname])
+             FROM pg_class JOIN pg_attribute ON attrelid = oid LEFT JOIN pg_index ON indexrelid = oid
+             WHERE relname LIKE 'taskwheel%' AND pg_table_is_visible(oid) AND attnum > 0
+                AND indisvalid IS NOT FALSE"
+        ),
+        // Version 2 replaces the unique index of heads with a plain one of the same name.
+        DatabaseKind::Sqlite => sql!(
+            "SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+             UNION ALL SELECT tables.name || '.' || columns.name
+             FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+             WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%'"
+        ),
+    };
+    missing_objects(connections, version, present).await
 }
 
-/// `pg_dump --table` leaves out functions, and so its restore fails to create their triggers.
-async fn missing_functions(
+/// `pg_dump --table` leaves out functions, and so its restore fails to create their triggers. And
+/// `psql` and `sqlite3` go on after a step that fails, so they record a version that is incomplete.
+async fn missing_objects(
     connections: &Connections,
     version: usize,
+    present: Sql<'_>,
 ) -> Result<Option<Damage>, Error> {
-    let present = sql!(
-        "SELECT proname::TEXT AS name FROM pg_proc
-         WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
-         UNION ALL SELECT tgname::TEXT FROM pg_trigger
-         WHERE tgname LIKE 'taskwheel%' AND pg_table_is_visible(tgrelid)"
-    );
+    let database = connections.dialect.sql().kind;
     let present = read(connections, present).await?;
     let present = BTreeSet::from_iter(present.iter().map(|row| row.text("name")));
     let (mut missing, mut repairs) = (BTreeSet::new(), Vec::new());
-    for step in paragraphs_up_to(DatabaseKind::Postgres, version) {
+    let first_upgrade = paragraphs_up_to(database, 1).len();
+    for (at, step) in paragraphs_up_to(database, version).into_iter().enumerate() {
         let mut absent = step.names_after("CREATE OR REPLACE FUNCTION");
         absent.extend(step.names_after("CREATE TRIGGER"));
+        // A table of version 1 that has gone held data, so an empty one must not take its place.
+        if at >= first_upgrade {
+            absent.extend(step.tables_indexes_and_columns());
+        }
         absent.retain(|name| !present.contains(name));
         repairs.extend((!absent.is_empty()).then_some(step));
         missing.extend(absent);
     }
     Ok((!missing.is_empty()).then(|| Damage {
         description: format!(
-            "these functions or triggers are missing, as after `pg_dump --table`: {}",
+            "these parts of the schema are missing, as after `pg_dump --table` or an upgrade \
+             that went on past an error: {}",
             Vec::from_iter(missing).join(", ")
         ),
         repairs,

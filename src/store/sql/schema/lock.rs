@@ -30,7 +30,7 @@ pub(super) async fn exclusively<T>(
     };
     let mut connection = connections.connect().await?;
     let mut backoff = Backoff::up_to(LONGEST_POLL_INTERVAL);
-    // It polls, since PostgreSQL's concurrent index build would wait for a statement that blocks.
+    // The lock is polled, since PostgreSQL's concurrent index build would wait for a statement that blocks.
     let mut holder = loop {
         let mut tx = connections.borrow(&mut *connection, "").begin().await?;
         let answer = tx.fetch_one(Sql::new(try_lock, Vec::new())).await?;

@@ -132,10 +132,6 @@ async fn attempt(mut session: Session<'_>, steps: &[Step]) -> Result<(), Error> 
         return Ok(());
     }
     let mut tx = session.begin().await?;
-    if database == DatabaseKind::Sqlite && stored_version(&mut tx).await? >= VERSION {
-        // Another run had the lock first.
-        return tx.rollback().await;
-    }
     for &step in steps {
         if is_done(&mut tx, step).await? {
             continue;
@@ -169,7 +165,7 @@ fn brief_lock_waits(database: DatabaseKind) -> Option<&'static str> {
             "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '3s'; \
              LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE; SET LOCAL lock_timeout = '250ms'",
         ),
-        // This is the least that MySQL allows.
+        // One second is the shortest wait that MySQL allows.
         DatabaseKind::MySql => Some("SET lock_wait_timeout = 1"),
         DatabaseKind::Sqlite => None,
     }

@@ -8,6 +8,7 @@ sql_tests! {
     the_printed_sql_survives_a_tool_that_strips_comments: [sqlite, postgres, mysql, mariadb],
     tables_that_compare_inexactly_are_refused_until_migrated: [mysql, mariadb],
     missing_functions_are_refused_until_migrated: [postgres, pgbouncer],
+    a_step_that_a_tool_passed_over_is_refused_until_migrated: [sqlite, postgres],
     a_worker_that_lacks_a_right_is_refused_with_the_grant: [postgres],
 }
 
@@ -73,6 +74,35 @@ async fn missing_functions_are_refused_until_migrated(database: &Database) {
     assert_works(&database.store().await).await;
     let after = (sql(&owner, functions).await, sql(&owner, triggers).await);
     assert_eq!(after, before);
+}
+
+async fn a_step_that_a_tool_passed_over_is_refused_until_migrated(database: &Database) {
+    let skipped = [
+        "ADD COLUMN schema_version",
+        "EXISTS schema_version",
+        "EXISTS taskwheel_set_aside",
+        "continue_on_failure",
+        "EXISTS taskwheel_nudges_kind",
+        "INDEX taskwheel_tasks_head",
+        "taskwheel_join_line",
+    ];
+    let upgrade = AnyStore::upgrade_sql(database.url(), 1).unwrap();
+    let steps = upgrade.split("\n\n");
+    let applied = steps.filter(|step| !skipped.iter().any(|part| step.contains(part)));
+    database.create_version_1().await;
+    let applied = Vec::from_iter(applied).join("\n");
+    database.run_script(&applied).await;
+
+    let mut missing = vec![
+        "taskwheel_leases.schema_version",
+        "taskwheel_set_aside",
+        "taskwheel_tasks.continue_on_failure",
+        "taskwheel_nudges_kind",
+        "taskwheel_join_line",
+    ];
+    missing.extend((database.server() == Server::Sqlite).then_some("taskwheel_tasks_head"));
+    assert_refused(database, &missing).await;
+    assert_works(&database.store().await).await;
 }
 
 async fn a_worker_that_lacks_a_right_is_refused_with_the_grant(database: &Database) {

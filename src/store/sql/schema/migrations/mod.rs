@@ -81,7 +81,19 @@ impl Step {
             let is_in_name = |c: &char| c.is_alphanumeric() || *c == '_';
             String::from_iter(rest.trim_start().chars().take_while(is_in_name))
         };
-        self.statements().split(words).skip(1).map(name).collect()
+        let statements = self.statements().replace("IF NOT EXISTS", "");
+        statements.split(words).skip(1).map(name).collect()
+    }
+
+    /// The names of those that it adds. A column is named as `table.column`.
+    pub(super) fn tables_indexes_and_columns(self) -> Vec<String> {
+        let created = ["CREATE TABLE", "CREATE INDEX", "CREATE UNIQUE INDEX"];
+        let mut names = created.map(|words| self.names_after(words)).concat();
+        if let [table] = &self.names_after("ALTER TABLE")[..] {
+            let columns = self.names_after("ADD COLUMN").into_iter();
+            names.extend(columns.map(|column| format!("{table}.{column}")));
+        }
+        names
     }
 }
 
@@ -113,7 +125,7 @@ fn paragraphs(migration: &'static str) -> impl Iterator<Item = Step> {
 
 pub(super) fn tables(database: DatabaseKind) -> Vec<String> {
     let steps = paragraphs_up_to(database, VERSION).into_iter();
-    let tables = steps.flat_map(|step| step.names_after("CREATE TABLE IF NOT EXISTS"));
+    let tables = steps.flat_map(|step| step.names_after("CREATE TABLE"));
     tables.collect()
 }
 
