@@ -156,7 +156,7 @@ impl Changes {
         let result = self.app.operations.refresh().await;
         self.log("refresh", "the scheduler", result)
             .map_err(|mut failure| {
-                // No retry would mend that.
+                // No retry can help a process that has no scheduler.
                 if !self.app.operations.has_scheduler() {
                     failure.status = StatusCode::NOT_IMPLEMENTED;
                 }
@@ -192,7 +192,7 @@ impl Changes {
         subject: impl Display,
         result: Result<T, Error>,
     ) -> Result<T, Failure> {
-        // As strings, so that a subscriber escapes them.
+        // The fields are logged as strings, so that a subscriber escapes them.
         let (operator, subject) = (&self.operator, subject.to_string());
         let peer = self.peer.map(display);
         match &result {

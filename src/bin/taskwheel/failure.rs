@@ -57,7 +57,7 @@ pub(crate) fn refuse(mut error: clap::Error) -> ! {
     });
     for (kind, text) in quoted.collect::<Vec<_>>() {
         error.insert(kind, ContextValue::String(text));
-        // A tip repeats the argument.
+        // clap's tips would repeat the argument as it was typed.
         error.remove(clap::error::ContextKind::Suggested);
     }
     error.exit()

@@ -58,7 +58,7 @@ impl Set {
         let blank = Schedule::new(&name, "");
         let store = match edit.over(&blank).validate() {
             Ok(()) => database.open_or_create().await?,
-            // It may yet be valid as an edit, in a stored dialect. That needs no new database.
+            // The edit may yet be valid in a stored schedule's dialect, which needs no new database.
             Err(mistake) => database.open().await.map_err(|_| mistake)?,
         };
         let current = match store.schedule(&name).await {
