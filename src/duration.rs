@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
-use crate::{Error, time::CENTURY, word::shown};
+use jiff::{Span, SpanRelativeTo};
+
+use crate::{
+    Error,
+    time::CENTURY,
+    word::{shown, tidy},
+};
 
 const MAX_BYTES: usize = 128;
 
-/// Reads a duration of up to 100 years, such as `90s`, `1h 30m`, `1.5 Hours` or `2 days`.
+/// Reads a duration of up to 100 years, such as `90s`, `1h 30m`, `1.5 Hours`, `2 days` or `PT5M`.
 ///
 /// # Errors
 ///
@@ -23,8 +29,13 @@ pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error
     if text.len() > MAX_BYTES {
         return Err(refuse("is too long to be a duration"));
     }
+    let within_limit = |total| (total <= CENTURY).then_some(total).ok_or_else(too_long);
+    let text = tidy(text);
+    if let Some(duration) = iso_duration(&text) {
+        return within_limit(duration.map_err(refuse)?);
+    }
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut rest, mut total) = (text, Duration::ZERO);
+    let (mut rest, mut total) = (&*text, Duration::ZERO);
     // humantime gets one short term at a time: it joins digits across spaces, and a sum can panic.
     loop {
         let (number, tail) = split_while(rest, is_numeric);
@@ -43,13 +54,19 @@ pub fn parse_duration(field: &'static str, text: &str) -> Result<Duration, Error
             Ok(term) if !unit.is_empty() || text == "0" => total.saturating_add(term),
             _ => return Err(refuse("is not a duration, such as 90s, 5m, 1h 30m or 2d")),
         };
-        rest = tail.trim_start();
+        rest = tail.trim_start_matches([',', ' ']);
         if rest.is_empty() {
-            return Some(total)
-                .filter(|&total| total <= CENTURY)
-                .ok_or_else(too_long);
+            return within_limit(total);
         }
     }
+}
+
+/// Reads an ISO 8601 duration, such as `PT5M` or `P1DT12H`, or gives `None` for any other text.
+pub(crate) fn iso_duration(text: &str) -> Option<Result<Duration, &'static str>> {
+    let span: Span = text.starts_with(['P', 'p']).then(|| text.parse().ok())??;
+    let length = span.to_duration(SpanRelativeTo::days_are_24_hours());
+    let vary = "counts months or years, which vary in length; minutes follow a T, as in PT5M";
+    Some(length.map(|length| length.unsigned_abs()).or(Err(vary)))
 }
 
 fn split_while(text: &str, wanted: impl Fn(char) -> bool) -> (&str, &str) {
@@ -70,6 +87,13 @@ mod tests {
             ("1.5 hours", 5_400_000),
             ("2 days", 172_800_000),
             ("1s 1000ms", 2000),
+            ("1 hour, 30 minutes", 5_400_000),
+            ("５ｍ", 300_000),
+            ("\u{feff}\"１．５\u{3000}ｓ\"", 1500),
+            ("PT5M", 300_000),
+            ("pt0.5s", 500),
+            ("P1DT12H", 129_600_000),
+            ("P2W", 1_209_600_000),
         ];
         for (text, millis) in cases {
             assert_eq!(
@@ -89,6 +113,12 @@ mod tests {
             ("-5s", "not a duration"),
             ("5 fortnights", "not a duration"),
             ("5M", "ambiguous"),
+            ("５Ｍ", "ambiguous"),
+            ("1,5h", "not a duration"),
+            ("P5M", "as in PT5M"),
+            ("-PT5M", "not a duration"),
+            ("PT", "not a duration"),
+            ("P40000D", "100 years"),
             ("101 years", "100 years"),
             ("18446744073709551615s 1000ms", "100 years"),
             (&"1s".repeat(1000), "too long"),

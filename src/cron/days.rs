@@ -6,7 +6,7 @@ use chrono::{Datelike, NaiveDate, Weekday};
 
 use super::{
     CronError,
-    Dialect::{self, Quartz, Spring, Unix},
+    Dialect::{self, Quartz, Unix},
     bits::Bits,
     field::{Field, Unit, number},
 };
@@ -70,12 +70,17 @@ impl Days {
 
     /// Whether a day of this month fires in some year.
     pub(super) fn ever_in(&self, month: u32) -> bool {
-        let shapes = match month {
+        let mut shapes = self.shapes_of(month).iter().flatten();
+        shapes.any(|days| !days.is_empty())
+    }
+
+    /// The days that fire in each shape that this month can have.
+    pub(super) fn shapes_of(&self, month: u32) -> &[[Bits; 7]] {
+        match month {
             2 => &self.0[..2],
             4 | 6 | 9 | 11 => &self.0[2..3],
             _ => &self.0[3..],
-        };
-        shapes.iter().flatten().any(|days| !days.is_empty())
+        }
     }
 }
 
@@ -127,10 +132,12 @@ enum Rule {
     Dates(Bits),
     /// `L`, `L-3`
     BeforeLast(u32),
-    /// `15W`
+    /// `15W` in Quartz
     WorkdayNearest(u32),
-    /// `LW`
-    LastWorkday,
+    /// `15W` in Spring, which fires nothing for a Sunday that ends the month
+    SpringWorkdayNearest(u32),
+    /// `LW`, `L-3W`
+    WorkdayNearestBeforeLast(u32),
     /// `MON-FRI`, as days from Sunday
     Weekdays(Bits),
     /// `FRIL`
@@ -145,7 +152,12 @@ impl Rule {
             Self::Dates(dates) => dates.contains(day.date),
             Self::BeforeLast(days) => day.date + days == day.month_length,
             Self::WorkdayNearest(date) => day.is_workday_nearest(date),
-            Self::LastWorkday => day.is_workday_nearest(day.month_length),
+            Self::SpringWorkdayNearest(date) => {
+                day.is_workday_nearest(date) && day.date + 2 != date
+            }
+            Self::WorkdayNearestBeforeLast(days) => {
+                days < day.month_length && day.is_workday_nearest(day.month_length - days)
+            }
             Self::Weekdays(weekdays) => weekdays.contains(day.weekday.num_days_from_sunday()),
             Self::Last(weekday) => day.weekday == weekday && day.date + 7 > day.month_length,
             Self::Nth(weekday, n) => day.weekday == weekday && day.date.div_ceil(7) == n,
@@ -169,8 +181,8 @@ fn rules(unit: Unit, text: &str, dialect: Dialect) -> Result<Vec<Rule>, CronErro
             _ => special_weekday(field, item),
         };
         match special {
-            Some(_) if dialect == Quartz && item != list => {
-                return Err(field.refuse(list, "L, W and # stand alone, not in a list"));
+            Some(_) if (dialect, unit) == (Quartz, Unit::DayOfWeek) && item != list => {
+                return Err(field.refuse(list, "L and # stand alone, not in a list"));
             }
             Some(rule) => rules.push(rule),
             None => plain.push(item),
@@ -189,20 +201,22 @@ fn rules(unit: Unit, text: &str, dialect: Dialect) -> Result<Vec<Rule>, CronErro
 fn special_date(field: Field, item: &str) -> Option<Rule> {
     match item {
         "L" => return Some(Rule::BeforeLast(0)),
-        "LW" => return Some(Rule::LastWorkday),
+        "LW" => return Some(Rule::WorkdayNearestBeforeLast(0)),
         _ => {}
     }
+    let quartz = field.dialect == Quartz;
     if let Some(days) = item.strip_prefix("L-") {
-        return number(days, 1..=30).map(Rule::BeforeLast);
+        return match days.strip_suffix('W') {
+            Some(days) if quartz => number(days, 1..=30).map(Rule::WorkdayNearestBeforeLast),
+            _ => number(days, 1..=30).map(Rule::BeforeLast),
+        };
     }
-    // For a Sunday that ends its month, Spring's manual promises the Monday after and its code
-    // fires nothing. Dates that can end a month are refused rather than guessed at.
-    let latest = if field.dialect == Spring {
-        SHORTEST_MONTH - 1
+    let date = number(item.strip_suffix('W')?, 1..=31)?;
+    Some(if quartz {
+        Rule::WorkdayNearest(date)
     } else {
-        31
-    };
-    number(item.strip_suffix('W')?, 1..=latest).map(Rule::WorkdayNearest)
+        Rule::SpringWorkdayNearest(date)
+    })
 }
 
 fn special_weekday(field: Field, item: &str) -> Option<Rule> {

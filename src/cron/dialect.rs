@@ -6,8 +6,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{
     error::{CronError, Quoted},
-    text::{check_length, tidy},
+    text::check_length,
 };
+use crate::word::tidy;
 
 /// Whose rules a cron expression follows.
 ///

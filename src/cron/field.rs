@@ -80,11 +80,12 @@ impl Field {
 
     /// One item of a list, as the `cron` crate must be given it to yield the dialect's values.
     fn respell(self, item: &str) -> Result<String, CronError> {
+        self.check_not_random(item)?;
         let (range, step) = match item.split_once('/') {
             Some((range, step)) => (range, Some(self.step(item, step)?)),
             None => (item, None),
         };
-        let (first, last) = self.ends(item, range, step.is_some())?;
+        let (first, last) = self.ends(item, range, step)?;
         let step = step.unwrap_or(1);
         if first > last {
             self.wrapped(item, first, last, step)
@@ -93,6 +94,18 @@ impl Field {
         } else {
             Ok(format!("{first}-{last}/{step}"))
         }
+    }
+
+    /// Refuses the forms with which other schedulers pick a value for the user.
+    fn check_not_random(self, item: &str) -> Result<(), CronError> {
+        let why = if item == "H" || item.starts_with("H/") || item.starts_with("H(") {
+            "H is Jenkins's sign for a value that it picks; write a number, or * before a step"
+        } else if item.contains('~') {
+            "~ picks a value at random in some crons; write a number, or - for a range"
+        } else {
+            return Ok(());
+        };
+        Err(self.refuse(item, why))
     }
 
     fn step(self, item: &str, step: &str) -> Result<u32, CronError> {
@@ -111,13 +124,15 @@ impl Field {
     }
 
     /// The first and last value of what stands before the step.
-    fn ends(self, item: &str, range: &str, stepped: bool) -> Result<(u32, u32), CronError> {
+    fn ends(self, item: &str, range: &str, step: Option<u32>) -> Result<(u32, u32), CronError> {
         let (min, max) = self.bounds().into_inner();
         let value = |text| self.value(text).ok_or_else(|| self.refuse_value(item));
-        // Spring's week runs from Monday to Sunday, except that Sunday may also open a range.
-        let spring_week = (self.dialect, self.unit) == (Spring, Unit::DayOfWeek);
+        // Outside Quartz, Sunday is both 0 and 7.
+        let two_sundays = self.unit == Unit::DayOfWeek && self.dialect != Quartz;
 
-        if range == "*" {
+        if range == "*" || (range.is_empty() && self.dialect == Quartz) {
+            // Spring's week runs from Monday to Sunday.
+            let spring_week = two_sundays && self.dialect == Spring;
             return Ok((if spring_week { 1 } else { min }, max));
         }
         if let Some((from, to)) = range.split_once('-') {
@@ -125,16 +140,24 @@ impl Field {
             if self.dialect == Quartz && is_name(from) != is_name(to) {
                 return Err(self.refuse(item, "a range has two names or two numbers"));
             }
-            return Ok((if spring_week && first == 7 { 0 } else { first }, last));
+            return Ok(match (self.dialect, first, last) {
+                _ if !two_sundays => (first, last),
+                (Spring, 7, _) | (Unix, 7, 0..7) => (0, last),
+                (Unix, 1.., 0) => (first, 7),
+                _ => (first, last),
+            });
         }
         let first = value(range)?;
-        if stepped && self.dialect == Unix {
+        let Some(step) = step else {
+            return Ok((first, first));
+        };
+        if two_sundays && self.dialect == Unix && first > 0 && (7 - first) % step == 0 {
             return Err(self.refuse(
                 item,
-                format!("a step follows * or a range, such as {first}-{max}"),
+                "Unix crons disagree on whether this step reaches Sunday; list the days",
             ));
         }
-        Ok((first, if stepped { max } else { first }))
+        Ok((first, max))
     }
 
     /// A range that runs over the field's end, such as hours `22-2`, as a list.
@@ -174,8 +197,8 @@ impl Field {
         let (min, max) = self.bounds().into_inner();
         let others = match (self.unit, self.dialect) {
             (Unit::Month, _) => " and JAN-DEC",
-            (Unit::DayOfMonth, Spring) => ", ?, L, L-1 to L-30, LW and 1W to 27W",
-            (Unit::DayOfMonth, Quartz) => ", ?, L, L-1 to L-30, LW and 1W to 31W",
+            (Unit::DayOfMonth, Spring) => ", ?, L, L-1 to L-30, LW and 1W to 31W",
+            (Unit::DayOfMonth, Quartz) => ", ?, L, L-1 to L-30, LW, L-1W to L-30W and 1W to 31W",
             (Unit::DayOfWeek, Unix) => " (0 and 7 are Sunday) and SUN-SAT",
             (Unit::DayOfWeek, Spring) => {
                 " (0 and 7 are Sunday), MON-SUN, ?, and a day with L or #1 to #5"

@@ -1,6 +1,7 @@
 //! `@every`: a fixed number of seconds, counted from the Unix epoch.
 
 use super::error::{CronError, Quoted};
+use crate::duration::iso_duration;
 
 /// Longer numbers can overflow, and so panic, inside `humantime`.
 const MAX_DIGITS: usize = 10;
@@ -10,7 +11,7 @@ const MAX_DIGITS: usize = 10;
 pub(super) struct Interval(i64);
 
 impl Interval {
-    /// Reads a clean, lower-case duration such as `90s` or `1h 30m`.
+    /// Reads a clean, lower-case duration such as `90s`, `1h 30m` or `pt5m`.
     pub(super) fn parse(text: &str) -> Result<Self, CronError> {
         let refuse =
             |why: &str| CronError::new(format!("invalid @every interval {}: {why}", Quoted(text)));
@@ -30,8 +31,8 @@ impl Interval {
                 "each number needs a unit, and has at most {MAX_DIGITS} digits"
             )));
         }
-        humantime::parse_duration(text)
-            .ok()
+        iso_duration(text).transpose().map_err(refuse)?
+.or_else(|| humantime::parse_duration(text).ok())
             .filter(|length| length.subsec_nanos() == 0 && !length.is_zero())
             .and_then(|length| length.as_secs().try_into().ok())
             .map(Self)

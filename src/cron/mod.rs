@@ -5,6 +5,7 @@ mod days;
 mod dialect;
 mod error;
 mod field;
+mod foreign;
 mod interval;
 mod parse;
 mod pattern;
@@ -23,8 +24,9 @@ use self::{interval::Interval, pattern::Pattern};
 /// A cron expression in the Unix, Spring or Quartz [`Dialect`], a macro such as `@daily`, or an
 /// interval such as `@every 90s`.
 ///
-/// Letter case, extra spaces and full-width signs make no difference. `Display` gives the text
-/// cleaned of them, and two values are equal if that text and the dialect are.
+/// Letter case, extra spaces, full-width signs, surrounding quotes and a trailing `# comment` make
+/// no difference. `Display` gives the text cleaned of them, and two values are equal if that text
+/// and the dialect are.
 ///
 /// ```
 /// use taskwheel::{Cron, chrono::TimeZone, parse_timezone};
@@ -86,14 +88,21 @@ impl Cron {
         parse::expression(text, Some(dialect))
     }
 
+    /// Reads fields in the `default` dialect, if there is one, and a macro whatever the default.
+    pub(crate) fn parse_with_default(
+        text: &str,
+        default: Option<Dialect>,
+    ) -> Result<Self, CronError> {
+        parse::with_default(text, default)
+    }
+
     /// The first fire strictly after `after`, by the clocks of its time zone, or `None` if there
     /// is none.
     ///
-    /// When the clocks change, an expression whose minute or hour starts with `*` follows them: no
-    /// fire for skipped times, and a fire on both passes of repeated ones. Any other fires once at
-    /// the end of a gap that skipped it, and only on the first pass of a repeated time.
-    ///
-    /// The zones of `chrono-tz` list clock changes through 2099, and keep their last offset after.
+    /// When the clocks change, an expression whose minute or hour starts with `*`, or whose hour is
+    /// `0/n`, follows them: no fire for skipped times, and a fire on both passes of repeated ones.
+    /// Any other fires once at the end of a gap that skipped it, and only on the first pass of a
+    /// repeated time.
     pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
         let zone = after.timezone();
         let next = match &self.recurrence {

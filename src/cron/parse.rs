@@ -7,14 +7,34 @@ use super::{
     days::{Days, weekdays_by_name},
     error::{CronError, Quoted},
     field::{Field, Unit},
+    foreign,
     interval::Interval,
     pattern::Pattern,
-    text::check_length,
+    text::{check_length, clean},
 };
 
-pub(super) fn expression(text: &str, dialect: Option<Dialect>) -> Result<Cron, CronError> {
-    check_length("cron", text)?;
-    let text = super::clean(text);
+pub(super) fn expression(typed: &str, dialect: Option<Dialect>) -> Result<Cron, CronError> {
+    check_length("cron", typed)?;
+    read(clean(typed), dialect).map_err(|error| {
+        let is_valid = |text: &str, dialect| read(text.to_owned(), Some(dialect)).is_ok();
+        foreign::explain(typed, error, is_valid)
+    })
+}
+
+/// As [`expression`], but the dialect applies only to fields. So Quartz does not refuse `@daily`.
+pub(super) fn with_default(typed: &str, default: Option<Dialect>) -> Result<Cron, CronError> {
+    check_length("cron", typed)?;
+    expression(typed, default.filter(|_| !clean(typed).starts_with('@')))
+}
+
+fn read(mut text: String, dialect: Option<Dialect>) -> Result<Cron, CronError> {
+    // Debian cron has no `?`, but the crons that take one in five fields all read it as `*`.
+    if dialect.is_none()
+        && let [minute, hour, of_month, month, of_week] = fields(&text)[..]
+    {
+        let [of_month, of_week] = [of_month, of_week].map(|day| if day == "?" { "*" } else { day });
+        text = [minute, hour, of_month, month, of_week].join(" ");
+    }
     let (dialect, recurrence) = if let Some(interval) = text.strip_prefix("@every") {
         (
             None,
@@ -62,19 +82,34 @@ fn detect(text: &str) -> Result<(Dialect, Box<Pattern>), CronError> {
     match fields(text)[..] {
         [_, _, _, _, _] => Ok((Unix, pattern(text, Unix)?)),
         [_, _, _, _, _, _, _] => Ok((Quartz, pattern(text, Quartz)?)),
-        [_, _, _, _, _, of_week] => match (pattern(text, Spring), pattern(text, Quartz)) {
-            (Ok(spring), Ok(quartz)) if spring != quartz => Err(CronError::new(format!(
-                "ambiguous day of week {}: it is {} in a spring cron and {} in a quartz cron; \
-                 write the one you mean, or name the dialect",
-                Quoted(of_week),
-                weekdays_by_name(of_week, Spring)?,
-                weekdays_by_name(of_week, Quartz)?,
-            ))),
+        [_, _, _, of_month, _, of_week] => match (pattern(text, Spring), pattern(text, Quartz)) {
+            (Ok(spring), Ok(quartz)) if !spring.has_same_days(&quartz) => {
+                Err(CronError::new(ambiguity(of_month, of_week)?))
+            }
             (Err(_), Ok(quartz)) => Ok((Quartz, quartz)),
             (spring, _) => Ok((Spring, spring?)),
         },
         _ => Err(wrong_field_count(text, None)),
     }
+}
+
+/// How Spring and Quartz differ on day fields that both accept. One of the two fields is `?`.
+fn ambiguity(of_month: &str, of_week: &str) -> Result<String, CronError> {
+    if of_week == "?" {
+        return Ok(format!(
+            "ambiguous day of month {}: when that day is a Sunday and ends the month, a spring \
+             cron does not fire and a quartz cron fires on the Friday before; name the dialect, \
+             or write LW for the last weekday",
+            Quoted(of_month),
+        ));
+    }
+    Ok(format!(
+        "ambiguous day of week {}: it is {} in a spring cron and {} in a quartz cron; write the \
+         one you mean, or name the dialect",
+        Quoted(of_week),
+        weekdays_by_name(of_week, Spring)?,
+        weekdays_by_name(of_week, Quartz)?,
+    ))
 }
 
 fn pattern(text: &str, dialect: Dialect) -> Result<Box<Pattern>, CronError> {
@@ -96,7 +131,10 @@ fn pattern(text: &str, dialect: Dialect) -> Result<Box<Pattern>, CronError> {
         years: (year != "*")
             .then(|| values(Unit::Year, year))
             .transpose()?,
-        fixed_time: !minute.starts_with('*') && !hour.starts_with('*'),
+        // The hour `0/n` counts as `*/n`. The minute `0/n` does not, so `0 0/15 2 * * ?` keeps
+        // its fire on a night that skips 02:00.
+        fixed_time: !minute.starts_with(['*', '/'])
+            && !hour.trim_start_matches('0').starts_with(['*', '/']),
     }))
 }
 

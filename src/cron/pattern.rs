@@ -14,7 +14,7 @@ pub(super) struct Pattern {
     pub(super) months: Bits,
     /// In rising order; `None` is every year.
     pub(super) years: Option<Vec<u32>>,
-    /// Neither the minute nor the hour starts with `*`, which matters when the clocks change.
+    /// Neither the minute nor the hour is a wildcard, which matters when the clocks change.
     pub(super) fixed_time: bool,
 }
 
@@ -29,6 +29,12 @@ impl Pattern {
             date = self.first_date_from(date.succ_opt()?)?;
         }
         Some(date.and_time(self.first_time_from(NaiveTime::MIN)?))
+    }
+
+    /// Whether both fire on the same days of this pattern's months.
+    pub(super) fn has_same_days(&self, other: &Self) -> bool {
+        let mut months = self.months.starting_at(1);
+        months.all(|month| self.days.shapes_of(month) == other.days.shapes_of(month))
     }
 
     fn first_time_from(&self, start: NaiveTime) -> Option<NaiveTime> {

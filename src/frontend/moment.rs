@@ -1,9 +1,14 @@
 //! Times as people type them.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Utc};
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Utc};
 use chrono_tz::Tz;
 
-use crate::{Error, duration::parse_duration, parse_timezone, word::shown};
+use crate::{
+    Error,
+    duration::parse_duration,
+    parse_timezone,
+    word::{shown, tidy},
+};
 
 const MAX_BYTES: usize = 128;
 /// None lets a day be taken for a month.
@@ -20,7 +25,7 @@ const DATES: [&str; 8] = [
 const TWELVE_HOURS: [&str; 2] = ["%I:%M:%S %p", "%I:%M %p"];
 const TWENTY_FOUR_HOURS: [&str; 2] = ["%H:%M:%S%.f", "%H:%M"];
 
-/// Reads a date, an optional time of day, and an offset or a zone; or `now`, `in 5m` or `2h ago`.
+/// Reads a date, an optional time of day, and an offset, a zone or both; or `now`, `in 5m` or `2h ago`.
 ///
 /// A time that names no zone is in `zone`. Without one it is refused, since this machine's zone,
 /// the database's and the typist's may all differ.
@@ -35,7 +40,7 @@ pub fn parse_time(
     if text.len() > MAX_BYTES {
         return Err(refuse("is too long to be a time"));
     }
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = tidy(text);
     // Lowering ASCII letters moves no byte, and the duration needs its own case.
     let lowered = text.to_ascii_lowercase();
     if lowered == "now" {
@@ -57,22 +62,57 @@ pub fn parse_time(
              \"in 5m\" or \"2h ago\"; the year comes first, and in a URL + is written %2B",
         )
     };
-    let (clock, named) = wall_clock(&text).ok_or_else(malformed)?;
-    let with_offset = format!("{clock} {}", named.to_ascii_uppercase());
-    if let Ok(time) = DateTime::parse_from_str(&with_offset, "%F %T%.f %#z") {
-        return Ok(time.to_utc());
-    }
-    let zone = match named {
-        "" => zone.ok_or_else(|| refuse("names no zone: add UTC, +08:00 or Asia/Shanghai, say"))?,
-        _ if !named.starts_with(char::is_alphabetic) => return Err(malformed()),
-        _ => parse_timezone(named).map_err(|error| Error::invalid(field, error.to_string()))?,
+    let (clock, rest) = wall_clock(&text).ok_or_else(malformed)?;
+    let (with_offset, name) = offset_and_zone(clock, rest);
+    let named = match name {
+        "" => None,
+        _ if !name.starts_with(char::is_alphabetic) => return Err(malformed()),
+        _ => Some(parse_timezone(name).map_err(|error| Error::invalid(field, error.to_string()))?),
     };
+    if let Some(time) = with_offset {
+        // `Z` gives the instant, and says nothing of the zone's clocks.
+        let claims_local_time = !rest.starts_with(['Z', 'z']);
+        let local = named.map(|zone| time.with_timezone(&zone));
+        return match local {
+            Some(local) if claims_local_time && local.naive_local() != clock => {
+                Err(refuse(&format!(
+                    "has an offset that differs from its zone's, which is then {}: give only one of them",
+                    local.format("%:z")
+                )))
+            }
+            _ => Ok(time.to_utc()),
+        };
+    }
+    let zone = named.or(zone);
+    let zone =
+        zone.ok_or_else(|| refuse("names no zone: add UTC, +08:00 or Asia/Shanghai, say"))?;
     let time = zone.from_local_datetime(&clock).single();
     time.map(|time| time.to_utc()).ok_or_else(|| {
         refuse(&format!(
             "is skipped or repeated when the clocks of {zone} change: give an offset"
         ))
     })
+}
+
+/// Splits what follows a time of day, such as `+08:00[Asia/Shanghai]`. Gives the time with its
+/// offset if there is one, and the name of the zone, which may be empty.
+fn offset_and_zone(clock: NaiveDateTime, text: &str) -> (Option<DateTime<FixedOffset>>, &str) {
+    let ends_offset = |&(at, c): &(usize, char)| {
+        c == '[' || (at > 0 && c.is_alphabetic() && text[..at].ends_with(' '))
+    };
+    let end = text.char_indices().find(ends_offset);
+    let (offset, name) = text.split_at(end.map_or(text.len(), |(at, _)| at));
+    let with_offset = format!("{clock} {}", offset.trim_end().to_ascii_uppercase());
+    let time = DateTime::parse_from_str(&with_offset, "%F %T%.f %#z").ok();
+    let name = if time.is_some() { name } else { text };
+    // RFC 9557 puts the zone in brackets, and may mark it as critical with a `!`.
+    let bracketed = name
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    (
+        time,
+        bracketed.map_or(name, |name| name.trim_start_matches('!')),
+    )
 }
 
 /// The date and the time of day, which is midnight if there is none, and the text after them.
@@ -113,6 +153,14 @@ mod tests {
             "January 31, 2030, 8:00 am America/New_York",
             "Thu, 31 Jan 2030 13:00:00 GMT",
             "Thu, 31 Jan 2030 08:00:00 -0500",
+            "2030-01-31T21:00:00+08:00[Asia/Shanghai]",
+            "2030-01-31T21:00[!Asia/Shanghai]",
+            "2030-01-31T13:00:00Z[Asia/Shanghai]",
+            "2030-01-31 08:00 -05:00 America/New York",
+            "2030-01-31 13:00:00 +0000 UTC",
+            "2030-01-31 13:00 Zulu",
+            "２０３０－０１－３１\u{3000}２１：００\u{3000}＋０８：００",
+            "\"2030-01-31 08:00 \u{2212}05:00\"",
         ] {
             assert_eq!(
                 parse_time("at", text, None).expect(text),
@@ -120,7 +168,7 @@ mod tests {
                 "{text}"
             );
         }
-        let in_zone = parse_time("at", "2030-01-31T21:00", Some(Tz::Asia__Shanghai));
+        let in_zone = parse_time("at", "2030-01-31T21:00", "Asia/Shanghai".parse().ok());
         assert_eq!(in_zone.unwrap(), expected);
     }
 
@@ -139,6 +187,9 @@ mod tests {
             ("2030-03-31 02:30 Europe/Berlin", "skipped or repeated"),
             ("2030-10-27 02:30 Europe/Berlin", "skipped or repeated"),
             ("in 5", "is not a duration"),
+            ("2030-01-31T17:00+09:00[Asia/Shanghai]", "is then +08:00"),
+            ("2030-01-31T17:00+08:00[Asia/Shangai]", "mean Asia/Shanghai"),
+            ("2030-01-31T17:00+08:00[Asia/Shanghai", "is not a time"),
         ] {
             let error = parse_time("at", text, None).expect_err(text).to_string();
             assert!(error.contains(reason), "{error}");

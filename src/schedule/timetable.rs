@@ -148,12 +148,9 @@ impl Schedule {
     pub(super) fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
         let text = self.get_cron();
         let named = self.get_dialect().map(Dialect::from_str).transpose();
-        // A default dialect is about fields, so it leaves `@daily` and its kin alone.
-        let start = &text[..text.floor_char_boundary(16)];
-        let default = default.filter(|_| !clean(start).starts_with('@'));
-        match named?.or(default) {
+        match named? {
             Some(dialect) => Ok(Cron::parse_as(text, dialect)?),
-            None => Ok(Cron::parse(text)?),
+            None => Ok(Cron::parse_with_default(text, default)?),
         }
     }
 }

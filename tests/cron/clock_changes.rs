@@ -78,6 +78,21 @@ fn a_whole_skipped_day_is_a_gap_like_any_other() {
 }
 
 #[test]
+fn an_hour_that_steps_from_zero_is_a_wildcard() {
+    for after in ["2025-11-02T00:45:00-04:00", "2025-03-09T00:45:00-05:00"] {
+        for (text, wildcard) in [
+            ("0 30 0/1 * * ?", "0 30 */1 * * ?"),
+            ("0 30 00/2 * * *", "0 30 */2 * * *"),
+            ("0 30 /1 * * ?", "0 30 * * * ?"),
+            ("30 0/1 * * *", "30 * * * *"),
+        ] {
+            let expected = in_new_york(wildcard, after, 3);
+            assert_eq!(in_new_york(text, after, 3), expected, "{text}");
+        }
+    }
+}
+
+#[test]
 fn zones_keep_their_last_offset_after_2099() {
     assert_eq!(
         in_new_york("0 12 1 7 *", "2099-01-01T00:00:00Z", 2),

@@ -32,7 +32,10 @@ fn the_field_count_picks_the_dialect() {
         ("0 0 9 ? * 1-7", Some(Spring)),
         ("0 0 9 ? * 0", Some(Spring)),
         ("0 0 22-2 * * ?", Some(Quartz)),
-        ("0 0 9 31W * ?", Some(Quartz)),
+        ("0 0 9 L-1W * ?", Some(Quartz)),
+        ("0 0 9 31W * *", Some(Spring)),
+        ("0 0 9 28W 3 ?", Some(Spring)),
+        ("0 9 1 * ?", Some(Unix)),
         ("0 0 9 ? * 2 *", Some(Quartz)),
         ("@daily", None),
         ("@every 90s", None),
@@ -113,6 +116,42 @@ fn last_nearest_and_nth_days_stay_in_their_month() {
         days("0 0 9 15,L * *", Spring),
         "Tue Jan 15, Thu Jan 31, Fri Feb 15"
     );
+}
+
+#[test]
+fn only_quartz_stands_in_for_a_sunday_that_ends_the_month() {
+    assert_eq!(
+        days("0 0 9 31W * ?", Quartz),
+        "Thu Jan 31, Fri Mar 29, Fri May 31"
+    );
+    assert_eq!(
+        days("0 0 9 31W * ?", Spring),
+        "Thu Jan 31, Fri May 31, Wed Jul 31"
+    );
+}
+
+#[test]
+fn a_form_with_one_reading_fires_as_its_plain_spelling() {
+    let after = instant("UTC", "2030-01-01T00:00:00Z");
+    let fires = |text: &str| listed(&text.parse().expect(text), &after, 30, "%F %T");
+    for (text, plain) in [
+        ("0/15 * * * *", "*/15 * * * *"),
+        ("5/10 3/8 * 2/6 *", "5-59/10 3,11,19 * 2,8 *"),
+        ("0 0 * * 2/2", "0 0 * * 2,4,6"),
+        ("0 0 * * SAT-SUN", "0 0 * * 6,0"),
+        ("0 0 * * 1-0", "0 0 * * *"),
+        ("0 0 * * 7-2", "0 0 * * 0,1,2"),
+        ("0 0 * * SUN-SUN", "0 0 * * 0"),
+        ("0 0 1 * ?", "0 0 1 * *"),
+        ("0 0 ? * MON", "0 0 * * MON"),
+        ("0 /5 * * * ?", "0 0/5 * * * ?"),
+        ("0 0 0 /10 * ?", "0 0 0 1,11,21,31 * ?"),
+        ("0 0 0 1,L * ? *", "0 0 0 1,L * *"),
+        ("0 0 0 15W,LW * ? *", "0 0 0 15W,LW * *"),
+        ("@every PT1H30M", "@every 90m"),
+    ] {
+        assert_eq!(fires(text), fires(plain), "{text}");
+    }
 }
 
 #[test]
@@ -243,6 +282,14 @@ fn text_as_people_type_it_equals_the_clean_text() {
         ("\u{feff}０／５ * * lw * ?\u{200b}", "0/5 * * LW * ?"),
         ("＠Daily\n", "@daily"),
         ("@EVERY  5M", "@every 5m"),
+        ("@every ５ｍ", "@every 5m"),
+        ("0、30 9～17 * * mon\u{2013}fri", "0,30 9-17 * * MON-FRI"),
+        ("\"0 9 * * *\"", "0 9 * * *"),
+        ("“@daily”", "@daily"),
+        ("'0 9 * * 1' # Ada's report", "0 9 * * 1"),
+        ("`0 9 * * 1 # 9 am`", "0 9 * * 1"),
+        ("# monthly\r\n0 0 9 ? * FRI#3\t#third", "0 0 9 ? * FRI#3"),
+        ("0 0 1 * ?", "0 0 1 * *"),
     ] {
         let cron = Cron::parse(typed).unwrap();
         assert_eq!(cron.to_string(), clean);

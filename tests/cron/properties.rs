@@ -181,6 +181,11 @@ fn last_nearest_and_nth_days_equal_a_walk_by_the_day() {
     });
     for n in 1..=30 {
         check(format!("L-{n} * ?"), &|month| month.into_iter().nth_back(n));
+        check(format!("L-{n}W * ?"), &|month| {
+            let target = month.iter().nth_back(n)?.day();
+            let workdays = month.into_iter().filter(is_workday);
+            workdays.min_by_key(|date| date.day().abs_diff(target))
+        });
     }
     for n in 1..=31 {
         check(format!("{n}W * ?"), &|month| {
@@ -213,7 +218,9 @@ fn mangled_text_is_refused_in_one_safe_line_or_fires_later() {
         "0 0 9 15W * FRIL",
         "@every 1h30m",
     ];
-    let alphabet: Vec<_> = "0123456789*?/-,#LW@.+ \n\0\u{1b}？，é周".chars().collect();
+    let alphabet: Vec<_> = "0123456789*?/-,#LW@.+~、\" \n\0\u{1b}？，é周"
+        .chars()
+        .collect();
     let after = instant("Europe/Berlin", "2025-10-26T00:30:00Z");
     let (mut accepted, mut refused) = (0, 0);
     for seed in 0..5_000 {

@@ -65,20 +65,82 @@ fn weekdays_that_spring_and_quartz_read_differently_are_refused_with_both_readin
 }
 
 #[test]
+fn a_nearest_weekday_that_can_end_the_month_needs_a_dialect() {
+    for days in ["31W *", "28W 2", "1,30W 6"] {
+        let text = format!("0 0 0 {days} ?");
+        assert_mentions(
+            refusal(&text),
+            &["ambiguous day of month", "name the dialect"],
+        );
+    }
+}
+
+#[test]
+fn text_from_another_scheduler_is_refused_with_its_cause() {
+    for (text, cause, advice) in [
+        ("CRON_TZ=Asia/Tokyo 0 9 * * *", "CRON_TZ", "as the timezone"),
+        ("TZ = UTC\n@daily", "with TZ", "as the timezone"),
+        ("0 9 * * * asia/tokyo", "zone Asia/Tokyo", "as the timezone"),
+        (
+            "0 9 * * * /usr/bin/backup",
+            "command",
+            r#"only "0 9 * * *""#,
+        ),
+        ("0 9 * * 1 backup", "command", r#"only "0 9 * * 1""#),
+        ("0 9 * * * sh run", "command", r#"only "0 9 * * *""#),
+        (
+            "0 9 * * * root cd / && ls # why",
+            "command",
+            r#"only "0 9 * * *""#,
+        ),
+        ("@daily monitor.sh", "command", r#"only "@daily""#),
+        ("0 12 * * ? *", "EventBridge", r#"write "0 0 12 * * ? *""#),
+        (
+            "cron(0 9 ? * 2-6 *)",
+            "EventBridge",
+            r#"write "0 0 9 ? * 2-6 *""#,
+        ),
+        (
+            "rate(5 minutes)",
+            "EventBridge",
+            r#"write "@every 5 minutes""#,
+        ),
+        ("H * * * *", "Jenkins", "write a number"),
+        ("0 h(0-7) * * *", "Jenkins", "write a number"),
+        ("H/15 * * * *", "Jenkins", "* before a step"),
+        ("0 9~17 * * *", "at random", "- for a range"),
+        ("# 0 9 * * *", "comment", "remove the #"),
+        ("0 0 9 ? * FRI #3", "comment", "the space before it"),
+        (
+            "0 0 9 ? * FRI # 3 # third",
+            "comment",
+            "the space before it",
+        ),
+        ("0 0 9 * * MOM", "day of week", "MON-SUN"),
+        ("0 0 9 * * Mondey", "day of week", "MON-SUN"),
+    ] {
+        assert_mentions(refusal(text), &[cause, advice]);
+    }
+    assert!(!refusal("0 9 * * * login --password 123456").contains("123456"));
+}
+
+#[test]
 fn forms_that_a_dialect_does_not_define_are_refused() {
     for (dialect, text, advice) in [
         (Unix, "0 22-2 * * *", "22-23,0-2"),
-        (Unix, "5/10 * * * *", "5-59"),
+        (Unix, "0 0 * * 1/2", "reaches Sunday"),
+        (Unix, "0 0 * * FRI-MON", "5-7,0-1"),
         (Unix, "0 0 L * *", "1-31"),
         (Unix, "0 0 ? * *", "1-31"),
         (Unix, "0 0 * * 5#2", "SUN-SAT"),
         (Unix, "0 0 0 * * *", "unix has 5"),
         (Spring, "0 0 0 * * FRI-MON", "5-7,0-1"),
-        (Spring, "0 0 0 28W * *", "1W to 27W"),
+        (Spring, "0 0 0 L-1W * *", "LW and 1W to 31W"),
+        (Spring, "* /5 * * * *", "0-59"),
         (Spring, "0 0 0 L, * *", "comma"),
         (Quartz, "0 0 0 ? * MON-FRI/2", "step after a name"),
         (Quartz, "0 0 0 ? * MON-6", "two names or two numbers"),
-        (Quartz, "0 0 0 15,L * ?", "not in a list"),
+        (Quartz, "0 0 0 ? * 2,6L", "not in a list"),
         (Quartz, "0 0/60 * * * ?", "1-59"),
         (Quartz, "0 0 0 * * ? 2040-2030", "low to high"),
         (Quartz, "@daily", "no macros"),
@@ -98,6 +160,8 @@ fn an_interval_must_be_a_fixed_whole_number_of_seconds() {
         ("0s", "from 1s up"),
         ("-5s", "from 1s up"),
         ("1500ms", "whole seconds"),
+        ("PT0.5S", "whole seconds"),
+        ("P5M", "as in PT5M"),
         ("1month", "@monthly"),
         ("2y", "@yearly"),
         ("1 30s", "each number needs a unit"),

@@ -24,10 +24,11 @@ fn stray_spaces_and_full_width_signs_make_no_difference() {
         "\u{3000}America/New_York\u{a0}\r\n",
         "america / new york",
         "America／New_York",
+        "\"America/New_York\"",
     ] {
         assert_eq!(
-            parse_timezone(typed),
-            Ok(Tz::America__New_York),
+            parse_timezone(typed).map(Tz::name),
+            Ok("America/New_York"),
             "{typed:?}"
         );
     }
@@ -45,6 +46,17 @@ fn abbreviations_offsets_and_unknown_names_are_refused_with_advice() {
         ("Etc/GMT+8", "ambiguous", "8 hours behind"),
         ("Asia/Beijing", "unknown", "Asia/Shanghai"),
         ("", "unknown", "IANA"),
+        ("JST", "unknown", "IANA"),
+        ("New_York", "unknown", "did you mean America/New_York?"),
+        (
+            "los angeles",
+            "unknown",
+            "did you mean America/Los_Angeles?",
+        ),
+        ("Asia/Shangai", "unknown", "did you mean Asia/Shanghai?"),
+        ("Asia Tokyo", "unknown", "did you mean Asia/Tokyo?"),
+        ("Eruope/Berlni", "unknown", "did you mean Europe/Berlin?"),
+        ("US/Easten", "unknown", "did you mean US/Eastern?"),
     ] {
         let message = parse_timezone(typed).unwrap_err().to_string();
         let opening = format!("time zone {:?} is {verdict}", typed.trim());
