@@ -1,10 +1,12 @@
 //! Rewards granted exactly once, and a cron edited live, on a temporary SQLite file.
 //!
 //! `cargo run --example tour --features sqlite`
+//!
+//! Given the path of a closed SQLite database, it starts from a copy of that, and migrates the copy.
 
 mod screen;
 
-use std::{path::Path, time::Duration};
+use std::{env, fs, path::Path, time::Duration};
 
 use futures::FutureExt;
 use taskwheel::{
@@ -55,7 +57,12 @@ impl TaskHandler for GrantReward {
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let folder = tempfile::tempdir()?;
-    let store = open(&folder.path().join("tour.db")).await?;
+    let file = folder.path().join("tour.db");
+    if let Some(original) = env::args_os().nth(1) {
+        fs::copy(&original, &file)
+            .map_err(|error| format!("cannot copy {}: {error}", original.display()))?;
+    }
+    let store = open(&file).await?;
     let nightly = Schedule::new("report", "0 0 2 * * ?");
     store.declare(nightly).await?;
     println!("A tour of Taskwheel, on a temporary SQLite file");
