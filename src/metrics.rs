@@ -32,6 +32,8 @@ metrics! {
         "Tasks that wait to retry after a failed attempt, in the whole store.";
     Gauge last_failure(kind as "kind") = "taskwheel_last_failure_timestamp_seconds"
         "When a task last failed for good, in the whole store, as Unix time.";
+    Gauge set_aside() = "taskwheel_set_aside_tasks"
+        "Tasks that the database refuses to change, in the whole store, counted up to 1,000.";
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"

@@ -17,6 +17,7 @@ pub struct Search {
     pub id: Option<String>,
     pub kind: Option<String>,
     pub key: Option<String>,
+    pub serial_key: Option<String>,
     pub status: Option<String>,
     pub schedule: Option<String>,
     pub since: Option<String>,
@@ -137,7 +138,7 @@ impl Search {
 
     /// Why a search that found nothing may have missed.
     fn hint(&self) -> Option<String> {
-        let key = self.key.as_deref()?;
+        let key = self.key.as_deref().or(self.serial_key.as_deref())?;
         Some(match key.trim() == key {
             true => "a key is compared exactly, with its case and any space around it".to_owned(),
             false => format!("a key is compared exactly, and {key:?} starts or ends with a space"),
@@ -154,6 +155,9 @@ impl Search {
         }
         if let Some(key) = &self.key {
             filter = filter.key(key);
+        }
+        if let Some(key) = &self.serial_key {
+            filter = filter.serial_key(key);
         }
         for word in self.status.iter().flat_map(|list| list.split(',')) {
             filter = match (

@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use super::Operations;
 use crate::{
+    ListRequest,
     health::{CALL_TIMEOUT, LoopHealth},
     metrics,
     store::KindStatistics,
@@ -53,6 +54,13 @@ impl Operations {
                         let age = counts.oldest_blocked_age.unwrap_or_default();
                         metrics::oldest_blocked_age(kind).set(age.as_secs_f64());
                     }
+                }
+                let set_aside = store.set_aside(ListRequest::MAX_LIMIT);
+                if let Ok(tasks) = loop_health
+                    .call("list the tasks set aside", CALL_TIMEOUT, set_aside)
+                    .await
+                {
+                    metrics::set_aside().set(tasks.len() as f64);
                 }
                 loop_health
                     .sleep(interval.max(Duration::from_secs(1)))

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Operations, snapshot::Snapshot};
 use crate::{
-    Error, Status, TaskId, TaskRecord, TaskSummary,
+    Error, ListRequest, Status, TaskId, TaskRecord, TaskSummary,
     task::limits::cut,
     time::{between, readable},
 };
@@ -63,6 +63,10 @@ pub enum Cause {
     RateLimit,
     /// It is due, and waits for a free slot.
     Due,
+    /// It failed, and holds up the tasks behind it under its serial key.
+    HoldsLine,
+    /// The database refuses to change it, so the store passes over it.
+    SetAside,
 }
 
 impl Cause {
@@ -91,11 +95,22 @@ impl Operations {
         let store = self.store();
         let (snapshot, task) = Snapshot::around(store, store.find_task(id)).await?;
         let now = store.cursors(&[]).await?.now;
-        let reasons = match task.status {
+        let mut reasons = match task.status {
             Status::Pending => self.why_pending(&task, &snapshot, now).await?,
             Status::Processing => vec![why_processing(&task, &snapshot, now)],
             _ => vec![Cause::Finished.because(task.ending())],
         };
+        if let Some(key) = task.serial_key.as_ref().filter(|_| task.holds_line) {
+            let message =
+                format!("it holds the line {key:?} until it is retried, cancelled or deleted");
+            reasons.push(Cause::HoldsLine.because(message));
+        }
+        let mut set_aside = store.set_aside(ListRequest::MAX_LIMIT).await?.into_iter();
+        if let Some(entry) = set_aside.find(|entry| entry.task == id) {
+            reasons.retain(|reason| reason.cause != Cause::Due);
+            let message = format!("it is set aside, because {}", entry.reason);
+            reasons.insert(0, Cause::SetAside.because(message));
+        }
         Ok(Explanation {
             task: id,
             status: task.status,
@@ -113,6 +128,13 @@ impl Operations {
         let mut reasons = Vec::from_iter(why_not_due(task, now));
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.blocked) {
             let message = match self.store.serial_head(key).await? {
+                Some(TaskSummary {
+                    id,
+                    holds_line: true,
+                    ..
+                }) => format!(
+                    "it waits behind task {id}, which has failed and holds the line {key:?} until it is retried, cancelled or deleted"
+                ),
                 Some(TaskSummary { id, status, .. }) if id != task.id => {
                     format!(
                         "it waits behind task {id}, which is {status} and has its serial key {key:?}"

@@ -23,6 +23,8 @@ pub struct Finding {
     pub task: Option<TaskId>,
     /// The schedule that it is about.
     pub schedule: Option<String>,
+    /// The serial key whose line it is about.
+    pub serial_key: Option<String>,
     /// For a kind that is [failing](Trouble::Failing), its commonest errors, the commonest first.
     pub errors: Vec<ErrorGroup>,
 }
@@ -36,6 +38,7 @@ impl Finding {
             kind: None,
             task: None,
             schedule: None,
+            serial_key: None,
             errors: Vec::new(),
         }
     }
@@ -63,6 +66,10 @@ impl fmt::Display for Finding {
 pub enum Trouble {
     /// Tasks of a kind have failed for good in the last hour, or wait to retry.
     Failing,
+    /// A failed task holds up the tasks behind it under its serial key.
+    HeldLine,
+    /// The database refuses to change a task, so the store passes over it.
+    SetAside,
     /// Tasks are due, and their kind is paused or has no live consumer. Or a schedule's kind has none.
     NotConsumed,
     /// A process lives, but does no work.
@@ -90,6 +97,8 @@ impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Failing => "A kind is failing",
+            Self::HeldLine => "A line is held",
+            Self::SetAside => "A task is set aside",
             Self::NotConsumed => "Nothing is consumed",
             Self::Stuck => "A process is stuck",
             Self::StaysProcessing => "A task stays in processing",

@@ -7,6 +7,7 @@ mod diagnosis;
 mod explanation;
 mod failures;
 mod finding;
+mod held;
 mod history;
 mod schedule_checks;
 mod schedules;

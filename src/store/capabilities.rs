@@ -21,8 +21,8 @@ pub struct Capabilities {
     pub checkpoints: bool,
     /// It keeps a task's output.
     pub outputs: bool,
-    /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, on the time
-    /// of finish and on the error.
+    /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
+    /// of finish, the error and the serial key.
     pub search: bool,
 }
 

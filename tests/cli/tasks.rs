@@ -231,3 +231,39 @@ async fn the_doctor_names_each_error_and_the_conditions_that_find_its_tasks() {
         .exits(2)
         .remarks("retrying");
 }
+
+#[tokio::test]
+async fn a_held_line_is_diagnosed_explained_and_let_go() {
+    let (shell, store, _database) = sqlite().await;
+    shell.ok("enqueue export --serial-key ada");
+    shell.ok("enqueue erase --serial-key ada");
+    shell.ok("enqueue export --serial-key bob --continue-on-failure");
+    let line = r#"{"kind": "export", "serial_key": "cy", "continue_on_failure": "TRUE"}"#;
+    shell.feed("enqueue --file -", line).exits(0);
+    let export = handler_fn("export", |_: Task<()>| async {
+        Err(TaskError::permanent("no disk"))
+    });
+    Consumer::new(store)
+        .handler(export)
+        .run_until_idle()
+        .await
+        .unwrap();
+
+    let doctor = shell.run("doctor").exits(1);
+    doctor
+        .prints(r#"holds the line "ada"; waiting: 1"#)
+        .lacks("bob")
+        .lacks(r#""cy""#);
+    shell
+        .ok("tasks why 2")
+        .prints("behind task 1, which has failed");
+    shell.ok("tasks show 1").prints("held by this failure");
+    shell.ok("tasks show 3").prints("its line goes on");
+    let declined = shell.feed("tasks delete --serial-key ada --status failed", "n\n");
+    declined.exits(1).remarks("lets go 1 task");
+    let cancelled = shell.ok("tasks cancel --status failed");
+    cancelled
+        .remarks("lets go 1 task")
+        .prints("Cancelled 1 task.");
+    shell.run("doctor").lacks("holds the line");
+}

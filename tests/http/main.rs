@@ -6,6 +6,7 @@ mod client;
 mod errors;
 mod failures;
 mod forms;
+mod held_lines;
 mod masking;
 mod pages;
 mod schedules;

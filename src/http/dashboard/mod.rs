@@ -35,16 +35,21 @@ type Answer = Result<Response, Failure>;
 
 pub(super) fn routes(app: &App) -> Router<App> {
     let task = |action| move |frame, changes, id| task_changes::change(action, frame, changes, id);
+    let confirm =
+        |action| move |frame, changes, id| task_changes::confirm(action, frame, changes, id);
     let mut routes = Router::new()
         .route("/", get(to_overview))
         .route("/overview", get(overview::show))
         .route("/tasks", get(tasks::list))
         .route("/tasks/{id}", get(tasks::show).post(tasks::reveal))
         .route("/tasks/{id}/retry", post(task(Action::Retry)))
-        .route("/tasks/{id}/cancel", post(task(Action::Cancel)))
+        .route(
+            "/tasks/{id}/cancel",
+            get(confirm(Action::Cancel)).post(task(Action::Cancel)),
+        )
         .route(
             "/tasks/{id}/delete",
-            get(task_changes::confirm_delete).post(task(Action::Delete)),
+            get(confirm(Action::Delete)).post(task(Action::Delete)),
         )
         .route("/kinds", get(kinds::list))
         .route("/kinds/limits", get(kinds::edit).post(kinds::save))
@@ -118,6 +123,7 @@ struct Confirm {
     frame: Frame,
     question: String,
     consequence: &'static str,
+    warning: Option<String>,
     conditions: Vec<(String, String)>,
     /// Where the form posts to.
     address: String,

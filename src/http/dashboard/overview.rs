@@ -15,6 +15,7 @@ use crate::{
     word::parse_word,
 };
 
+/// The most findings of one trouble, so that a flood of them hides no other.
 const SHOWN_FINDINGS: usize = 10;
 const POINTS: usize = 60;
 /// Each range's name, and the seconds in one of its points.
@@ -67,6 +68,14 @@ impl Overview {
             ..Search::default()
         };
         (points.iter().map(count).sum(), query(&search, None))
+    }
+
+    fn shown_findings(&self) -> impl Iterator<Item = &Finding> {
+        let by_trouble = self
+            .diagnosis
+            .findings
+            .chunk_by(|a, b| a.trouble == b.trouble);
+        by_trouble.flat_map(|findings| findings.iter().take(SHOWN_FINDINGS))
     }
 
     fn conditions(&self, finding: &Finding, group: &ErrorGroup) -> String {

@@ -32,7 +32,7 @@ fn wording(action: Action) -> Wording {
         ),
         Action::Cancel => (
             "Cancel",
-            "Pending tasks end, and running handlers are told to stop.",
+            "A task that waits or has failed ends as cancelled. A running handler is told to stop.",
         ),
         Action::Delete => (
             "Delete",
@@ -47,27 +47,33 @@ fn wording(action: Action) -> Wording {
     }
 }
 
-/// The actions that apply to any of `statuses`.
-pub(super) fn offered(statuses: impl Iterator<Item = Status> + Clone) -> Vec<Wording> {
-    let actions = ACTIONS.into_iter();
-    let applies = |action: &Action| {
-        statuses
-            .clone()
-            .any(|status| action.statuses().contains(&status))
+/// The actions that apply to any of `tasks`, each given by its status and whether it holds a line.
+pub(super) fn offered(tasks: impl Iterator<Item = (Status, bool)> + Clone) -> Vec<Wording> {
+    let applies = |&action: &Action| {
+        tasks.clone().any(|(status, holds_line)| {
+            action.statuses().contains(&status) || (holds_line && action == Action::Cancel)
+        })
     };
-    actions.filter(applies).map(wording).collect()
+    ACTIONS.into_iter().filter(applies).map(wording).collect()
 }
 
-pub(super) async fn confirm_delete(frame: Frame, changes: Changes, Id(id): Id) -> Answer {
-    changes.app.store().find_task(id).await?;
+pub(super) async fn confirm(action: Action, frame: Frame, changes: Changes, Id(id): Id) -> Answer {
+    let store = changes.app.store();
+    store.find_task(id).await?;
+    let Wording {
+        word,
+        verb,
+        consequence,
+    } = wording(action);
     render(&Confirm {
         frame,
-        question: format!("Delete task {id}?"),
-        consequence: wording(Action::Delete).consequence,
+        question: format!("{verb} task {id}?"),
+        consequence,
+        warning: Selection::of_ids(store, action, &[id]).await?.warning(),
         conditions: Vec::new(),
-        address: format!("tasks/{id}/delete"),
+        address: format!("tasks/{id}/{word}"),
         ids: None,
-        button: Some("Delete the task".to_owned()),
+        button: Some(format!("{verb} the task")),
         back: format!("tasks/{id}"),
     })
 }
@@ -109,6 +115,7 @@ pub(super) async fn confirm_all(
             None => format!("There is no task to {word}"),
         },
         consequence,
+        warning: selection.warning(),
         conditions: form_urlencoded::parse(conditions.as_bytes())
             .into_owned()
             .collect(),

@@ -73,13 +73,19 @@ pub(super) async fn list(
         };
     // Later pages may hold other statuses than this one does.
     let is_whole = search.status.is_some() || (next.is_none() && search.cursor.is_none());
+    // A bulk cancel takes a failed task only if the search names its status.
+    let names_status = search.status.is_some();
     let page = List {
         frame,
         conditions: query(&search, None),
         older: next.map(|next| query(&search, Some(next))),
         actions: match is_whole {
-            true => offered(tasks.iter().map(|task| task.status)),
-            false => offered(Status::ALL.iter().copied()),
+            true => offered(
+                tasks
+                    .iter()
+                    .map(|task| (task.status, task.holds_line && names_status)),
+            ),
+            false => offered(Status::ALL.iter().map(|&status| (status, false))),
         },
         search,
         tasks,
@@ -108,7 +114,7 @@ impl Detail {
         let needs_help = |cause| {
             matches!(
                 cause,
-                Cause::NoConsumer | Cause::Paused | Cause::LeaseExpired
+                Cause::NoConsumer | Cause::Paused | Cause::LeaseExpired | Cause::SetAside
             )
         };
         let mut reasons = self.explanation.reasons.iter();
@@ -140,7 +146,7 @@ async fn detail(app: &App, mut frame: Frame, task: TaskRecord, secrets: Secrets)
     render(&Detail {
         frame,
         explanation: app.masked(app.operations.explain(task.id).await?),
-        actions: offered([task.status].into_iter()),
+        actions: offered([(task.status, task.holds_line)].into_iter()),
         task,
         secrets,
     })

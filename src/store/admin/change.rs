@@ -36,6 +36,10 @@ impl Action {
         let mut narrowed = filter.clone();
         narrowed.statuses = self.statuses().to_vec();
         narrowed.statuses.retain(|&status| filter.allows(status));
+        // Cancelling a failed task lets its line go, so that must be asked for by name.
+        if self == Self::Cancel && filter.statuses.contains(&Status::Failed) {
+            narrowed.statuses.push(Status::Failed);
+        }
         match narrowed.statuses.is_empty() {
             true => Err(Error::invalid("status", self.rule())),
             false => Ok(narrowed),

@@ -64,6 +64,8 @@ pub struct TaskFilter {
     pub since: Option<DateTime<Utc>>,
     /// Enqueued before this time.
     pub until: Option<DateTime<Utc>>,
+    /// With this serial key.
+    pub serial_key: Option<String>,
     /// If it is pending, waiting in one of these ways; in any, if this is empty.
     pub waiting: Vec<Waiting>,
     /// Finished at this time or later.
@@ -99,6 +101,12 @@ impl TaskFilter {
     /// Only this key, compared exactly.
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
+        self
+    }
+
+    /// Only this serial key, compared exactly.
+    pub fn serial_key(mut self, key: impl Into<String>) -> Self {
+        self.serial_key = Some(key.into());
         self
     }
 
@@ -182,6 +190,7 @@ impl TaskFilter {
         self.ids.as_ref().is_none_or(|ids| ids.contains(&task.id))
             && self.kind.as_ref().is_none_or(|kind| *kind == task.kind)
             && (self.key.is_none() || self.key == task.key)
+            && (self.serial_key.is_none() || self.serial_key == task.serial_key)
             && self.allows(task.status)
             && (self.schedule.is_none() || self.schedule.as_ref() == schedule)
             && self.since.is_none_or(|since| since <= task.created_at)
@@ -234,6 +243,7 @@ impl TaskFilter {
                 "a search by time of finish",
             ),
             (self.reads_errors(), "a search by error"),
+            (self.serial_key.is_some(), "a search by serial key"),
         ];
         if let Some((_, name)) = searches
             .into_iter()
@@ -248,6 +258,7 @@ impl TaskFilter {
         let texts = [
             ("kind", &self.kind, NAME_BYTES),
             ("key", &self.key, KEY_BYTES),
+            ("serial_key", &self.serial_key, KEY_BYTES),
             ("schedule", &self.schedule, NAME_BYTES),
             ("error", &self.error, ERROR_BYTES),
             ("error_group", &self.error_group, ERROR_BYTES),

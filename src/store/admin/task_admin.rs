@@ -134,7 +134,8 @@ pub trait TaskAdmin: TaskStore {
         change::all(self, Action::Retry, filter).await
     }
 
-    /// Cancels every unfinished task that passes `filter`, and answers with their number.
+    /// Cancels every unfinished task that passes `filter`, and answers with their number. If the
+    /// filter names [`Failed`](crate::Status::Failed), it also cancels those that hold their lines.
     async fn cancel_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
         change::all(self, Action::Cancel, filter).await
     }

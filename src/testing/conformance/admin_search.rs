@@ -39,6 +39,9 @@ pub(super) async fn each_count_of_pending_tasks_has_its_list(rig: AdminRig) -> C
         let line = ["head", "next"].map(|key| task(key).serial_key("line"));
         blocked.push(rig.add(line).await?[1]);
         rig.claim_soon(&rig.lease().await?, 1).await?;
+        let behind = |key| any().serial_key(key).waiting(Waiting::Blocked);
+        rig.finds(behind("line"), &blocked).await?;
+        rig.finds(behind("Line"), &[]).await?;
     }
     let succeeded = rig.ended("succeeded", SUCCESS).await?;
     let retrying = rig.ended("retrying", retry(HOUR)).await?;

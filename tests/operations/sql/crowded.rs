@@ -25,6 +25,7 @@ impl Known {
             && (filter.schedule.is_none() || self.is_fired)
             && filter.since.is_none_or(|time| time <= self.created_at)
             && filter.until.is_none_or(|time| self.created_at < time)
+            && filter.serial_key.is_none()
             && filter.finished_since <= finished_at
             && filter
                 .finished_until
@@ -133,6 +134,7 @@ async fn assert_lists(store: &AnyStore, known: &[Known]) {
         any().finished_since(time(9000)).finished_until(time(9050)),
         any().status(Status::Failed).finished_since(time(3000)),
         any().kind("minor-3").waiting(Waiting::Due),
+        any().serial_key("ada").waiting(Waiting::Blocked),
         any().status(Status::Failed).waiting(Waiting::Retrying),
     ];
     for (filter, oldest_first) in filters.iter().flat_map(|it| [(it, false), (it, true)]) {

@@ -70,6 +70,16 @@ async fn assert_failed(store: &AnyStore, id: TaskId, reason: &[&str]) {
 
 async fn set_aside(store: &AnyStore) -> Vec<TaskId> {
     let tasks = store.set_aside(10).await.unwrap();
+    let operations = Operations::new(store.clone());
+    let mut findings = operations.diagnose().await.unwrap().findings;
+    findings.retain(|finding| finding.trouble == taskwheel::Trouble::SetAside);
+    assert_eq!(findings.len(), tasks.len());
+    for aside in &tasks {
+        assert_says(
+            operations.explain(aside.task).await.unwrap(),
+            &["set aside", &aside.reason],
+        );
+    }
     tasks.iter().map(|aside| aside.task).collect()
 }
 

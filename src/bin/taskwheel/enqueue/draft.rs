@@ -40,6 +40,10 @@ pub(super) struct Draft {
     /// Tasks that share a serial key run one at a time, in the order enqueued
     #[arg(long, value_name = "K")]
     serial_key: Option<String>,
+    /// Let the tasks behind it under its serial key run even if it fails
+    #[arg(long)]
+    #[serde(default, deserialize_with = "yes_or_no")]
+    continue_on_failure: bool,
     /// A string for the handler and its middleware; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = entry)]
     #[serde(default, deserialize_with = "entries")]
@@ -72,6 +76,9 @@ impl Draft {
         if let Some(key) = self.serial_key {
             task = task.serial_key(key);
         }
+        if self.continue_on_failure {
+            task = task.continue_on_failure();
+        }
         if let Some(attempts) = self.max_attempts {
             task = task.max_attempts(attempts);
         }
@@ -103,6 +110,18 @@ where
     Option::<&RawValue>::deserialize(reader)?
         .map(read)
         .transpose()
+}
+
+/// Also `"TRUE"`, `1` and `null`, as spreadsheets export it.
+fn yes_or_no<'de, D: Deserializer<'de>>(reader: D) -> Result<bool, D::Error> {
+    let raw = <&RawValue>::deserialize(reader)?;
+    match &*raw.get().trim_matches('"').trim().to_lowercase() {
+        "true" | "1" => Ok(true),
+        "false" | "0" | "null" | "" => Ok(false),
+        _ => Err(de::Error::custom(format_args!(
+            "{raw} is not true or false"
+        ))),
+    }
 }
 
 fn entries<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<(String, String)>, D::Error> {

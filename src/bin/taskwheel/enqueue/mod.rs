@@ -19,7 +19,7 @@ use crate::{
 
 const FILE_HELP: &str = r#"Each line of a file is a JSON object with a kind, and any of the other fields:
   {"kind": "mail", "payload": {"to": "ada"}, "key": "welcome-ada", "delay": "5m"}
-The others are run_at, priority, max_attempts, serial_key and metadata."#;
+The others are run_at, priority, max_attempts, serial_key, continue_on_failure and metadata."#;
 
 #[derive(Args)]
 #[command(

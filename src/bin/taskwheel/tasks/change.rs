@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::{ArgGroup, Args};
 use taskwheel::{
-    AnyStore, Error, TaskAdmin, TaskFilter, TaskId,
+    AnyStore, Error, Status, TaskAdmin, TaskFilter, TaskId,
     frontend::{self, Changed, Search, SearchContext, is_any_stopping},
     store::Action,
 };
@@ -45,6 +45,8 @@ impl Selection {
         if !self.ids.is_empty() {
             let ids = BTreeSet::from_iter(self.ids);
             let store = database.open().await?;
+            let named = Vec::from_iter(ids.iter().copied());
+            warn(&frontend::Selection::of_ids(&store, action, &named).await?);
             if ask && ids.len() > 1 {
                 confirm_deletion(&counted(ids.len() as u64, "task"))?;
             }
@@ -64,6 +66,12 @@ impl Selection {
                     _ => error.into(),
                 })?;
         let store = database.open().await?;
+        if !ask && action != Action::Retry && filter.statuses.contains(&Status::Failed) {
+            warn(
+                &frontend::Selection::of(&store, action, &search, &SearchContext::default())
+                    .await?,
+            );
+        }
         let changed = match ask {
             true => delete_if_confirmed(&store, &search, &filter).await?,
             false => frontend::change_all(&store, action, &filter).await,
@@ -89,6 +97,7 @@ async fn delete_if_confirmed(
 ) -> Outcome<Result<u64, Error>> {
     let context = SearchContext::default();
     let selection = frontend::Selection::of(store, Action::Delete, search, &context).await?;
+    warn(&selection);
     if !selection.is_empty() {
         confirm_deletion(&selection.size())?;
     }
@@ -129,6 +138,10 @@ async fn change_each(
         )?;
     }
     outcome
+}
+
+fn warn(selection: &frontend::Selection) {
+    selection.warning().into_iter().for_each(output::note);
 }
 
 fn confirm_deletion(tasks: &str) -> Outcome {

@@ -69,6 +69,14 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
         ),
         ("Serial key", Cell::maybe(task.serial_key.as_ref())),
         (
+            "Line",
+            Cell::maybe(task.holds_line.then_some("held by this failure")).wary(),
+        ),
+        (
+            "On failure",
+            Cell::maybe(task.continue_on_failure.then_some("its line goes on")),
+        ),
+        (
             "Schedule",
             Cell::maybe(origin.map(|origin| &origin.schedule)),
         ),

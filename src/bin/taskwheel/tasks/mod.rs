@@ -49,7 +49,8 @@ pub(crate) enum Tasks {
     },
     /// Make failed or cancelled tasks due now, with fresh attempts
     Retry(Selection),
-    /// End pending tasks, and tell running handlers to stop
+    /// End pending tasks, and tell running handlers to stop. By id or with --status failed, also
+    /// end the failed tasks that hold their lines
     Cancel(Selection),
     /// Delete tasks that are not processing, which frees their keys
     Delete {

@@ -37,6 +37,9 @@ pub(crate) struct Conditions {
     /// Only this key
     #[arg(long, value_name = "K")]
     key: Option<String>,
+    /// Only this serial key
+    #[arg(long, value_name = "K")]
+    serial_key: Option<String>,
     /// Only pending, processing, succeeded, failed or cancelled; of the pending, only due, delayed,
     /// retrying or blocked; or several, with commas
     #[arg(long)]
@@ -69,6 +72,7 @@ impl From<Conditions> for Search {
         Self {
             kind: given.kind,
             key: given.key,
+            serial_key: given.serial_key,
             status: (!given.status.is_empty()).then(|| given.status.join(",")),
             schedule: given.schedule,
             since: given.since,

@@ -297,6 +297,13 @@ async fn shortcuts<'a>(
         rest.schedule = None;
         shortcuts.push((vec![fired], rest));
     }
+    if let Some(key) = &filter.serial_key
+        && filter.statuses == [Status::Pending]
+        && filter.waiting == [Waiting::Blocked]
+    {
+        let line = Part::new(Fragment::ByLine, sql!("blocked > 0 AND {LineKey} = ?", key));
+        shortcuts.push((vec![line], filter.clone()));
+    }
     let only_finished = filter.finished_since.or(filter.finished_until).is_some();
     if kind.is_none() && filter.statuses.is_empty() && !only_finished {
         return Ok(shortcuts);
@@ -361,6 +368,7 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
     let conditions = [
         filter.kind.as_ref().map(|kind| sql!("kind = ?", kind)),
         filter.key.as_ref().map(|key| sql!("task_key = ?", key)),
+        (filter.serial_key.as_ref()).map(|key| sql!("serial_key = ?", key)),
         (!filter.statuses.is_empty()).then(|| sql!("status IN ?", statuses)),
         (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),
         filter.since.map(|time| sql!("created_at >= ?", time)),
