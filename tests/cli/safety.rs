@@ -98,8 +98,9 @@ fn no_output_holds_a_password_or_a_token() {
         (format!("postgres://ada:hunter2@{address}/db"), 1),
         (
             format!("postgres://{address}/db?password=hunter2&Password=hunter2"),
-            1,
+            2,
         ),
+        (format!("postgres://{address}/db?password=hunter2"), 1),
         (format!("mysql://ada:hunter2@{address}/db"), 1),
         (format!("postgres://ada:hunter2/#@{address}/db"), 2),
         (format!("redis://ada:hunter2@{address}"), 2),
