@@ -193,3 +193,17 @@ async fn the_list_of_schedules_keeps_its_filter_and_a_schedule_its_zone() {
         page.says(" Asia/Shanghai</a>").lacks("UTC").lacks("CST");
     }
 }
+
+#[tokio::test]
+async fn the_buttons_of_a_row_with_a_stray_space_spare_its_namesake() {
+    let (store, client) = open();
+    let report = Schedule::new("report", "@daily");
+    store.save(report.clone()).await.unwrap();
+    for button in ["run", "pause", "delete"] {
+        client
+            .post(&format!("/schedules/{button}?name=report+"))
+            .await
+            .is(404);
+    }
+    assert_eq!(store.schedule("report").await.unwrap(), report);
+}

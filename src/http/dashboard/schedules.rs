@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use super::{Answer, Confirm, Frame, encoded, frame::Secrets, render, text};
 use crate::{
-    Page, ScheduleReport, ScheduleRun, TaskId,
+    Error, Page, ScheduleReport, ScheduleRun, TaskId,
     http::{App, changes::Changes, extract::Form},
     parse_timezone,
+    store::schedule_not_found,
 };
 
 const RUNS_ON_A_PAGE: usize = 25;
@@ -26,6 +27,19 @@ pub(super) struct Choice {
 }
 
 impl Choice {
+    /// A button names its row exactly. Once `report ` is gone, its buttons must not act on
+    /// `report`, as a typed name with a stray space would.
+    async fn check_exact(&self, changes: &Changes) -> Result<(), Error> {
+        if self.name.trim() == self.name {
+            return Ok(());
+        }
+        let found = changes.app.operations.find_schedule(&self.name).await?;
+        match found.schedule.name() == self.name {
+            true => Ok(()),
+            false => Err(schedule_not_found(&self.name)),
+        }
+    }
+
     fn back(&self) -> String {
         match self.listed {
             true => self.list(),
@@ -150,11 +164,13 @@ pub(super) async fn pause(
     changes: Changes,
     Form(choice): Form<Choice>,
 ) -> Answer {
+    choice.check_exact(&changes).await?;
     changes.pause_schedule(&choice.name, paused).await?;
     frame.done(&choice.back(), if paused { "pause" } else { "resume" })
 }
 
 pub(super) async fn run_now(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    choice.check_exact(&changes).await?;
     let run = changes.run_now(&choice.name).await?;
     frame.done(&choice.back(), run.task.map_or("skip", |_| "run:1"))
 }
@@ -165,6 +181,7 @@ pub(super) async fn refresh(frame: Frame, changes: Changes, Form(choice): Form<C
 }
 
 pub(super) async fn restore(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    choice.check_exact(&changes).await?;
     changes
         .restore_schedule(&choice.name, &[&choice.field])
         .await?;
@@ -176,6 +193,7 @@ pub(super) async fn confirm_reset(
     changes: Changes,
     Form(choice): Form<Choice>,
 ) -> Answer {
+    choice.check_exact(&changes).await?;
     let report = changes.app.operations.find_schedule(&choice.name).await?;
     let name = report.schedule.name();
     render(&Confirm {
@@ -193,6 +211,7 @@ pub(super) async fn confirm_reset(
 }
 
 pub(super) async fn reset(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    choice.check_exact(&changes).await?;
     let cancelled = changes.reset_schedule(&choice.name).await?;
     frame.done(&choice.back(), &format!("reset:{cancelled}"))
 }
@@ -202,6 +221,7 @@ pub(super) async fn confirm_delete(
     changes: Changes,
     Form(choice): Form<Choice>,
 ) -> Answer {
+    choice.check_exact(&changes).await?;
     let schedule = changes.schedule_store()?.schedule(&choice.name).await?;
     render(&Confirm {
         frame,
@@ -218,6 +238,7 @@ pub(super) async fn confirm_delete(
 }
 
 pub(super) async fn delete(frame: Frame, changes: Changes, Form(choice): Form<Choice>) -> Answer {
+    choice.check_exact(&changes).await?;
     changes.delete_schedule(&choice.name).await?;
     frame.done("schedules", "delete")
 }
