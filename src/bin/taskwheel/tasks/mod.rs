@@ -98,7 +98,7 @@ impl Tasks {
 }
 
 async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
-    // A mistake is named without a database.
+    // A mistake in the search is named before the database is opened.
     let context = SearchContext::default();
     search.list_request(&context).map(drop)?;
     let store = database.open().await?;
@@ -135,7 +135,7 @@ async fn wait(task: One, timeout: &str, database: &mut Database, out: Output) ->
     })?;
     match task.status {
         Status::Succeeded => Ok(()),
-        // It has no output, and this error says how it ended.
+        // Such a task has no output, so decoding gives the error that says how it ended.
         _ => task.decode_output::<()>().map_err(Failure::from),
     }
 }

@@ -197,7 +197,7 @@ impl Search<'_> {
         for part in parts {
             let is_unseen = and_also(sql!("id BETWEEN ? AND ?", *unseen.start(), *unseen.end()));
             let passing = part.select(sql!("id")).then(is_unseen);
-            // Plain `id` would invite a walk.
+            // An order by plain `id` would tempt the planner to walk the whole primary key.
             self.take(session, passing.then(conditions(rest)), "id + 0", wanted)
                 .await?;
         }
