@@ -10,7 +10,7 @@ use crate::{
     Error, Misfire, Schedule, Status,
     schedule::{Defaults, Timetable},
     scheduler::{CountFrom, Peer, Peers, View, is_far_ahead},
-    store::{BUILT_IN_SOURCE, Cursor},
+    store::{Cursor, SQL_SOURCE},
     time::{between, readable},
 };
 
@@ -147,7 +147,7 @@ impl ScheduleFacts<'_> {
         let message = match live.find(|peer| peer.reads_name(None, name)) {
             Some(other) => format!(
                 "no live scheduler reads this row of {name:?}: {} has a schedule of that name in \
-                 another source, which this row does not change",
+                 another source",
                 other.profile.name
             ),
             None if self.is_in_unused_source() && self.schedule.is_enabled() => {
@@ -155,7 +155,8 @@ impl ScheduleFacts<'_> {
             }
             None => return None,
         };
-        let advice = "Edit the schedule where the service reads it, and delete this row.";
+        let advice = "If the service reads its schedules from elsewhere, make the change there. If it \
+            reads these rows through a wrapper, this ends at its next poll.";
         Some(Finding::new(Trouble::NotFiring, message, advice))
     }
 
@@ -195,7 +196,7 @@ impl ScheduleFacts<'_> {
             timetable: Some(timetable),
             terms: &timetable.terms(),
             timing: &self.schedule.timing(),
-            is_built_in: self.schedulers.source_id.as_deref() == Some(BUILT_IN_SOURCE),
+            is_sql_table: self.schedulers.source_id.as_deref() == Some(SQL_SOURCE),
             count_from: CountFrom::Startup,
             watched_at: None,
             last_read_at: None,

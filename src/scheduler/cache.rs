@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Error, Schedule,
     schedule::{Defaults, Timetable, by_name},
-    store::{BUILT_IN_SOURCE, Capabilities, Cursor, Fire, LeaseId},
+    store::{Capabilities, Cursor, Fire, LeaseId, SQL_SOURCE},
     task::limits::check_name,
     time::{Backoff, after, between},
 };
@@ -192,7 +192,7 @@ impl<'a> ScheduleCache<'a> {
             source_id: self.source_id.clone(),
             ..Profile::default()
         };
-        if self.source_id.is_none() {
+        if !self.reads_sql_table() {
             let listed = self.listed().filter(|(name, _)| has_cursor(name));
             let timings = listed.map(|(name, entry)| (name.clone(), entry.timing.clone()));
             profile.timings = timings.collect();
@@ -210,7 +210,7 @@ impl<'a> ScheduleCache<'a> {
             timetable: entry.active.as_ref().map(|(timetable, _)| timetable),
             terms: &entry.terms,
             timing: &entry.timing,
-            is_built_in: source_id == Some(BUILT_IN_SOURCE),
+            is_sql_table: self.reads_sql_table(),
             count_from: entry.progress.count_from,
             watched_at: entry.progress.watched_at,
             last_read_at: readers.map(|peer| peer.seen_at).max(),
@@ -255,6 +255,10 @@ impl<'a> ScheduleCache<'a> {
         self.listed().map(state).collect()
     }
 
+    fn reads_sql_table(&self) -> bool {
+        self.source_id.as_deref() == Some(SQL_SOURCE)
+    }
+
     fn listed(&self) -> impl Iterator<Item = (&String, &Entry)> {
         let entries = self.entries.iter();
         entries.filter(|(_, entry)| entry.schedule.is_some())
@@ -273,7 +277,7 @@ impl<'a> ScheduleCache<'a> {
         if old.and_then(|old| old.schedule.as_ref()) == schedule.as_ref() {
             return false;
         }
-        self.has_new_profile |= self.source_id.is_none();
+        self.has_new_profile |= !self.reads_sql_table();
         let changed = self.read_at.map(CountFrom::ChangeAfter);
         self.insert(name, schedule, changed.unwrap_or(CountFrom::Startup));
         true

@@ -34,8 +34,8 @@ pub(crate) struct View<'a> {
     pub(crate) timetable: Option<&'a Timetable>,
     pub(crate) terms: &'a str,
     pub(crate) timing: &'a str,
-    /// Whether the source is a built-in store, so that the edits in the cursor are of this row.
-    pub(crate) is_built_in: bool,
+    /// Whether the source is a SQL store's table, so that the edit in the cursor is of this row.
+    pub(crate) is_sql_table: bool,
     pub(crate) count_from: CountFrom,
     /// When this process last found the terms in its source with no instant overdue.
     pub(crate) watched_at: Option<DateTime<Utc>>,
@@ -157,7 +157,7 @@ impl View<'_> {
 
     /// Whether the row has changed, at an unknown time, after an edit that no scheduler saw.
     fn was_edited_by_sql(&self, cursor: &Cursor, now: DateTime<Utc>) -> bool {
-        let edit = cursor.edit.as_ref().filter(|_| self.is_built_in);
+        let edit = cursor.edit.as_ref().filter(|_| self.is_sql_table);
         edit.is_some_and(|it| it.timing != self.timing && cursor.since < it.at && it.at <= now)
     }
 
@@ -245,7 +245,7 @@ mod tests {
             timetable,
             terms: timetable.map_or(Cursor::OFF, |_| "ours"),
             timing: "",
-            is_built_in: false,
+            is_sql_table: false,
             count_from,
             watched_at: Some(at(6)),
             last_read_at: None,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     schedule::Defaults,
-    store::{LeaseId, SchedulerRecord},
+    store::{LeaseId, SQL_SOURCE, SchedulerRecord},
 };
 
 /// A stopped scheduler's record is kept this long after another has taken its place.
@@ -24,7 +24,8 @@ pub(crate) struct Profile {
     /// Its own [`Defaults`], as text.
     pub(super) defaults: String,
     pub(super) source_id: Option<String>,
-    /// The timing of each schedule in a source that has no id, by name.
+    /// The timing of each schedule, by name. It is empty for a SQL store's table, which every
+    /// process can read for itself.
     pub(super) timings: BTreeMap<String, String>,
 }
 
@@ -57,7 +58,7 @@ impl Peer {
     /// Whether this scheduler has taken the place of `other`.
     fn replaces(&self, other: &Self) -> bool {
         let (source_id, timings) = (other.profile.source_id.as_deref(), &other.profile.timings);
-        let read_nothing = source_id.is_none() && timings.is_empty();
+        let read_nothing = source_id != Some(SQL_SOURCE) && timings.is_empty();
         let mut names = timings.keys();
         read_nothing || self.has_source(source_id) || names.any(|name| self.reads_name(None, name))
     }
@@ -113,7 +114,7 @@ impl Peers {
             .collect()
     }
 
-    /// The names that any scheduler has read from a source without an id.
+    /// The names that any scheduler lists in its profile.
     pub(super) fn listed_names(&self) -> Vec<String> {
         let names = self.iter().flat_map(|peer| peer.profile.timings.keys());
         names.cloned().collect()

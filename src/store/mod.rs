@@ -31,7 +31,7 @@ pub use self::sql::*;
 pub(crate) use self::{
     admin::errors,
     cursor::TimingEdit,
-    schedule_store::{BUILT_IN_SOURCE, not_found as schedule_not_found},
+    schedule_store::{SQL_SOURCE, not_found as schedule_not_found},
     task_store::one_each,
 };
 pub use self::{

@@ -8,8 +8,8 @@ use crate::{
     schedule::{Defaults, find},
 };
 
-/// The [`ScheduleSource::source_id`] of the built-in stores.
-pub(crate) const BUILT_IN_SOURCE: &str = "taskwheel_schedules";
+/// The [`ScheduleSource::source_id`] of the SQL stores.
+pub(crate) const SQL_SOURCE: &str = "taskwheel_schedules";
 
 /// A [`ScheduleSource`] that can be edited. Every built-in store is one.
 ///

@@ -29,6 +29,8 @@ use crate::Schedule;
 /// to key, id and status, so that the key stays taken.
 #[derive(Clone)]
 pub struct MemoryStore {
+    /// A random number that tells this store and its clones from any other.
+    id: LeaseId,
     state: Arc<Mutex<State>>,
     capabilities: Capabilities,
     wakeups: Broadcast<Wakeup>,
@@ -71,6 +73,7 @@ impl MemoryStore {
             schedulers: HashMap::new(),
         };
         Self {
+            id: LeaseId::random(),
             state: Arc::new(Mutex::new(state)),
             capabilities: Capabilities::BUILT_IN,
             wakeups: Broadcast::new(),

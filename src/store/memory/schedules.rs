@@ -9,7 +9,7 @@ use futures::stream::BoxStream;
 use super::{MemoryStore, State};
 use crate::{
     BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
-    store::{BUILT_IN_SOURCE, Cursor, LeaseId, SchedulerRecord, SchedulerRegistry},
+    store::{Cursor, LeaseId, SchedulerRecord, SchedulerRegistry},
 };
 
 #[async_trait]
@@ -36,7 +36,7 @@ impl ScheduleSource for MemoryStore {
     }
 
     fn source_id(&self) -> Option<String> {
-        Some(BUILT_IN_SOURCE.to_owned())
+        Some(format!("memory-{}", self.id))
     }
 }
 

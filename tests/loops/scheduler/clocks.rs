@@ -100,3 +100,23 @@ async fn after_a_freeze_the_misfire_policy_applies() {
         assert_eq!(rig.fires("job").await, fires);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn schedulers_with_sources_of_their_own_keep_their_own_default_zones() {
+    let rig = Rig::new();
+    let mut running = Vec::new();
+    for zone in ["Asia/Tokyo", "Europe/Berlin"] {
+        let source = MemoryStore::new();
+        source
+            .save(Schedule::new(zone, "0 10 * * *"))
+            .await
+            .unwrap();
+        let scheduler = DynamicScheduler::new(source, rig.store.clone());
+        running.push(scheduler.default_timezone(zone).start());
+        sleep(secs(1)).await;
+    }
+    for (scheduler, hour) in running.iter().zip([1, 9]) {
+        let states = scheduler.refresh().await.unwrap();
+        assert_eq!(states[0].next_fire, Some(rig.start + hour * HOUR));
+    }
+}

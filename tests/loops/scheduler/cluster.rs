@@ -74,19 +74,23 @@ async fn a_late_instant_fires_after_a_deploy_with_another_cron_was_rolled_back()
 
 #[tokio::test(start_paused = true)]
 async fn a_restart_makes_up_its_downtime_after_a_deploy_with_another_cron_was_rolled_back() {
-    let rig = Rig::new();
-    let start = |seconds| DynamicScheduler::new([every(seconds)], rig.store.clone()).start();
-    let survivor = start(600);
-    sleep(secs(10)).await;
-    let canary = start(700);
-    sleep(secs(10)).await;
-    canary.stop().await;
-    rig.until(secs(1190)).await;
-    survivor.stop().await;
-    rig.until(secs(1210)).await;
-    let _restarted = start(600);
-    run_ready_work().await;
-    assert_eq!(rig.fires("job").await, [600, 1200]);
+    // The restart is at the first instant after the rollback, or at a later one.
+    for instant in [600, 1200] {
+        let rig = Rig::new();
+        let start = |seconds| DynamicScheduler::new([every(seconds)], rig.store.clone()).start();
+        let survivor = start(600);
+        sleep(secs(10)).await;
+        let canary = start(700);
+        sleep(secs(10)).await;
+        canary.kill().await;
+        rig.until(secs(instant - 10)).await;
+        survivor.kill().await;
+        rig.until(secs(instant + 10)).await;
+        let _restarted = start(600);
+        run_ready_work().await;
+        let all = (600..=instant as i64).step_by(600);
+        assert_eq!(rig.fires("job").await, Vec::from_iter(all));
+    }
 }
 
 #[tokio::test(start_paused = true)]

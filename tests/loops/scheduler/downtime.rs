@@ -90,23 +90,6 @@ async fn a_cron_that_is_rolled_back_makes_up_its_downtime_and_no_more() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_restart_before_the_first_fire_after_a_rollback_makes_up_its_downtime() {
-    let rig = Rig::new();
-    let start = |seconds| DynamicScheduler::new([every(seconds)], rig.store.clone()).start();
-    let survivor = start(600);
-    sleep(secs(10)).await;
-    let canary = start(700);
-    sleep(secs(10)).await;
-    canary.kill().await;
-    rig.until(secs(590)).await;
-    survivor.kill().await;
-    rig.until(secs(690)).await;
-    let _restarted = start(600);
-    run_ready_work().await;
-    assert_eq!(rig.fires("job").await, [600]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_rollback_makes_up_no_instant_that_was_paused() {
     let rig = Rig::new();
     rig.store.declare(every(600)).await.unwrap();

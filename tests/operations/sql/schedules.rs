@@ -1,6 +1,10 @@
 //! What the SQL stores remember of schedules beside their rows.
 
-use taskwheel::{Trouble, chrono::TimeDelta, store::SchedulerRegistry};
+use taskwheel::{
+    Trouble,
+    chrono::TimeDelta,
+    store::{Fire, SchedulerRegistry},
+};
 use tokio::task::JoinSet;
 
 use super::*;
@@ -10,6 +14,7 @@ sql_tests! {
     a_row_from_before_any_declaration_counts_as_edited_where_it_differs,
     another_process_knows_the_defaults_and_the_source_of_a_scheduler,
     only_the_cursors_of_deleted_schedules_are_removed,
+    a_call_of_many_fires_answers_for_each_in_order,
 }
 
 /// Runs `scheduler` until the answer is dropped, and returns once it has fired what is due.
@@ -149,4 +154,19 @@ async fn only_the_cursors_of_deleted_schedules_are_removed(database: &Database) 
     };
     assert_eq!(left_after(-1).await, names);
     assert_eq!(left_after(1).await, ["back", "elsewhere", "kept"]);
+}
+
+async fn a_call_of_many_fires_answers_for_each_in_order(database: &Database) {
+    let store = database.store().await;
+    let fire = |number: usize| {
+        let schedule = Schedule::new(number.to_string(), "@daily");
+        Fire::of(&schedule, &store.capabilities())
+            .unwrap()
+            .at(Utc::now())
+    };
+    let skipped = [0, 700, 1100];
+    store.fire(skipped.map(fire).into()).await.unwrap();
+    let answers = store.fire((0..1200).map(fire).collect()).await.unwrap();
+    let found = (0..1200).filter(|&at| answers[at] == Fired::Skipped);
+    assert_eq!(Vec::from_iter(found), skipped);
 }

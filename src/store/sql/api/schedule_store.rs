@@ -8,7 +8,7 @@ use super::store::SqlStore;
 use crate::{
     BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
     store::{
-        BUILT_IN_SOURCE, LeaseId, SchedulerRecord, SchedulerRegistry,
+        LeaseId, SQL_SOURCE, SchedulerRecord, SchedulerRegistry,
         sql::schedules::{self, schedulers},
     },
 };
@@ -32,7 +32,7 @@ impl<P: Send + Sync + 'static> ScheduleSource for SqlStore<P> {
     }
 
     fn source_id(&self) -> Option<String> {
-        Some(BUILT_IN_SOURCE.to_owned())
+        Some(SQL_SOURCE.to_owned())
     }
 }
 

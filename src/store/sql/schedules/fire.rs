@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use futures::future::join_all;
+
 use super::cursors;
 use crate::{
     Error, TaskRecord,
@@ -23,17 +25,22 @@ use crate::{
     task::limits::{ERROR_BYTES, cut},
 };
 
+/// The most fires in a transaction.
+const MAX_FIRES: usize = MAX_NAMES / 2;
+/// Two transactions run at once, so that the database works on one while the other is on its way.
+const CONCURRENT: usize = 2;
+
 pub(crate) async fn fire(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error> {
     let mut answers = Vec::with_capacity(fires.len());
-    for fires in fires.chunks(MAX_NAMES) {
-        let attempt = |fires| fire_some(engine, fires);
-        let refused = |fire, error| record_refusal(engine, fire, error);
-        answers.extend(
-            engine
-                .connections
-                .around_refusals(fires, attempt, refused)
-                .await?,
-        );
+    for fires in fires.chunks(MAX_FIRES * CONCURRENT) {
+        let transactions = fires.chunks(MAX_FIRES).map(|fires| {
+            let attempt = |fires| fire_some(engine, fires);
+            let refused = |fire, error| record_refusal(engine, fire, error);
+            engine.connections.around_refusals(fires, attempt, refused)
+        });
+        for answered in join_all(transactions).await {
+            answers.extend(answered?);
+        }
     }
     Ok(answers)
 }
