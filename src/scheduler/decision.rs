@@ -96,7 +96,7 @@ impl View<'_> {
             || match self.count_from {
                 CountFrom::Time(_) => false,
                 // A schedule that has no cursor has nothing to turn off.
-                _ if self.timetable.is_none() && is_blank(cursor) => false,
+                _ if self.timetable.is_none() && cursor.is_blank() => false,
                 _ => (self.terms, since) != (&cursor.terms, cursor.since),
             };
         let decision = match self.timetable {
@@ -131,7 +131,7 @@ impl View<'_> {
         let edited_at = edit.map(|edit| edit.at);
         let not_before = edit.map(|edit| edit.not_before);
         match self.count_from {
-            _ if self.timetable.is_none() && is_blank(cursor) => Some(now),
+            _ if self.timetable.is_none() && cursor.is_blank() => Some(now),
             // The cursor was removed, and with it the record of what has fired.
             CountFrom::Time(_) if cursor.version == 0 => edited_at,
             CountFrom::Time(own) => {
@@ -182,10 +182,6 @@ impl View<'_> {
         let first = self.timetable?.next_after(done_through(cursor, own))?;
         (now - first > CUT_OFF_AFTER).then_some(first)
     }
-}
-
-fn is_blank(cursor: &Cursor) -> bool {
-    cursor.version == 0 && cursor.edit.is_none()
 }
 
 fn done_through(cursor: &Cursor, since: DateTime<Utc>) -> DateTime<Utc> {

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use crate::Schedule;
 
 /// How far a schedule has fired. The task store keeps it, apart from the operator's row.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 #[non_exhaustive]
 pub struct Cursor {
     /// The schedule's name.
@@ -27,6 +27,16 @@ pub struct Cursor {
     pub refusal: Option<String>,
     /// The latest change of timing that was made through a built-in store. No fire changes it.
     pub(crate) edit: Option<TimingEdit>,
+}
+
+/// Cursors are compared by their public fields.
+impl PartialEq for Cursor {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, self.version, self.skips) == (&other.name, other.version, other.skips)
+            && (&self.terms, &self.earlier_terms) == (&other.terms, &other.earlier_terms)
+            && (self.since, self.fired_through) == (other.since, other.fired_through)
+            && self.refusal == other.refusal
+    }
 }
 
 /// A record of when a schedule was created, deleted, paused, resumed or given other instants.
@@ -59,6 +69,11 @@ impl Cursor {
             refusal: None,
             edit: None,
         }
+    }
+
+    /// Whether neither a scheduler nor an edit has written to it.
+    pub(crate) const fn is_blank(&self) -> bool {
+        self.version == 0 && self.edit.is_none()
     }
 
     /// Records that the row `old` became `new` at `now`, so that the change counts from then even

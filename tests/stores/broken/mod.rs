@@ -96,6 +96,12 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
     lacking.dedup();
     assert_eq!(
         lacking,
-        ["serial keys", "checkpoints", "metadata", "outputs"]
+        [
+            "a registry of schedulers",
+            "serial keys",
+            "checkpoints",
+            "metadata",
+            "outputs"
+        ]
     );
 }
