@@ -70,7 +70,7 @@ pub(super) async fn a_declaration_never_undoes_an_edit(rig: AdminRig) -> Checked
     )?;
     admin.set_limits(KIND, KindLimits::new()).await?;
     admin.set_limits("Other", declared).await?;
-    let rule = "a declaration changes nothing once limits were set, or lifted";
+    let rule = "a declaration must not change a limit that an operator has set or lifted";
     for kind in [KIND, "Other"] {
         same(
             admin.declare_limits(kind, declared.concurrency(1)).await?,
