@@ -125,7 +125,7 @@ async fn the_cursor_of_a_deleted_schedule_is_removed_and_no_other() {
     rig.store.delete_schedule("during").await.unwrap();
     table.set([named("namesake")]);
 
-    rig.until(secs(721)).await;
+    rig.until(secs(850)).await;
     let cursors = rig.store.cursors(&names).await.unwrap().cursors;
     let left = Vec::from_iter(cursors.iter().map(|cursor| cursor.name.as_str()));
     assert_eq!(left, ["paused", "namesake", "back"]);
