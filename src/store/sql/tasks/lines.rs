@@ -118,14 +118,12 @@ pub(crate) struct LineSweep {
 
 impl LineSweep {
     pub(super) async fn step(&self, engine: &Engine) -> Result<(), Error> {
-        let mut next = sql!(
+        let next = sql!(
             "SELECT serial_key FROM taskwheel_tasks {ByLine} WHERE blocked > 0 AND {LineKey} > ?
              ORDER BY {LineKey} LIMIT {NUDGES_PER_ROUND}",
             self.last_key.lock().clone(),
         );
-        // A plan that is made for each call fits the table's size, without a transaction's settings.
-        next.one_off = engine.connections.dialect.sql().keeps_plans;
-        let rows = engine.read(next).await?;
+        let rows = engine.read_by_index(next).await?;
         let mut keys = Vec::from_iter(rows.iter().map(|row| row.text("serial_key")));
         *self.last_key.lock() = keys.get(NUDGES_PER_ROUND - 1).cloned().unwrap_or_default();
         keys.dedup();
