@@ -3,127 +3,132 @@
 
 -- Migrate an empty database
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SHOW SESSION VARIABLES
+    WHERE Variable_name IN ( 'autocommit', 'binlog_format', 'character_set_client', 'character_set_connection', 'character_set_results', 'log_bin', 'max_allowed_packet', 'sql_log_bin', 'sql_select_limit');
+SELECT VERSION() AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT IF(DATABASE() IS NULL, 1, GET_LOCK(CONCAT('taskwheel ', COALESCE(CRC32(DATABASE()), 0)), 0)) AS locked;
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SELECT 1;
+SELECT VERSION() AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SET sql_mode=(SELECT CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,NO_ENGINE_SUBSTITUTION')),time_zone='+00:00',NAMES 'utf8mb4';
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_nudges LIKE 'kind';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW INDEX FROM taskwheel_nudges WHERE Key_name = 'taskwheel_nudges_kind';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_cursors LIKE 'earlier_terms';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 SELECT DISTINCT table_name AS name FROM information_schema.columns
     WHERE table_schema = DATABASE() AND data_type = 'varchar' AND collation_name NOT IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') AND table_name LIKE 'taskwheel%';
 ROLLBACK;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SHOW SESSION VARIABLES
+    WHERE Variable_name IN ( 'autocommit', 'binlog_format', 'character_set_client', 'character_set_connection', 'character_set_results', 'log_bin', 'max_allowed_packet', 'sql_log_bin', 'sql_select_limit');
+SELECT VERSION() AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -131,7 +136,9 @@ SELECT DISTINCT table_name AS name FROM information_schema.columns
     WHERE table_schema = DATABASE() AND data_type = 'varchar' AND collation_name NOT IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') AND table_name LIKE 'taskwheel%';
 
 -- Migrate a current database
-SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server;
+SHOW SESSION VARIABLES
+    WHERE Variable_name IN ( 'autocommit', 'binlog_format', 'character_set_client', 'character_set_connection', 'character_set_results', 'log_bin', 'max_allowed_packet', 'sql_log_bin', 'sql_select_limit');
+SELECT VERSION() AS server;
 SELECT COUNT(*) AS found FROM information_schema.tables
     WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -158,8 +165,8 @@ SELECT id, status, task_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_ke
     WHERE kind = ? AND task_key IN (?) AND task_key IS NOT NULL LOCK IN SHARE MODE;
 
 -- Enqueue with every option
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -167,22 +174,22 @@ INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_atte
     VALUES (?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE batch = batch;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Enqueue a batch
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?),(?,?,?);
 SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
     ORDER BY id LIMIT ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Enqueue a batch with keys
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, batch) VALUES (?,?,?,?),(?,?,?,?),(?,?,?,?)
@@ -192,11 +199,11 @@ SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >=
 SELECT id, status, task_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
     WHERE kind = ? AND task_key IN (?) AND task_key IS NOT NULL LOCK IN SHARE MODE;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Set a kind's limits
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
@@ -206,11 +213,11 @@ UPDATE taskwheel_kinds
     SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Pause a kind
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
@@ -220,7 +227,7 @@ UPDATE taskwheel_kinds
     SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Claim tasks with serial keys
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -234,8 +241,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
@@ -259,7 +266,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = 0 WHERE id IN (…);
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
     ORDER BY id LIMIT ?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
@@ -271,8 +278,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
@@ -282,7 +289,7 @@ START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Claim no kind
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -315,8 +322,8 @@ SELECT UTC_TIMESTAMP(6) AS now;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ?,? ) LIMIT 1), NULL, NULL;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
@@ -330,7 +337,7 @@ START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Claim more than the first look shows
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -344,8 +351,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL; -- 2 times
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
@@ -355,7 +362,7 @@ START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
@@ -383,8 +390,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
@@ -400,7 +407,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
 UPDATE taskwheel_kinds SET paced_until = ? WHERE kind = ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Claim a large task
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -414,8 +421,8 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
     UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
@@ -426,7 +433,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
 SELECT id, payload, checkpoint FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Find a task by key
 ROLLBACK;
@@ -440,10 +447,10 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -679,14 +686,14 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List tasks by id
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by key
@@ -697,34 +704,34 @@ SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE AN
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
     WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Save a checkpoint
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET recoveries = CASE WHEN checkpoint = ? THEN recoveries ELSE 0 END, checkpoint = ?
     WHERE id = ? AND token = ? AND status = 'processing';
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Settle successes
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Settle successes again
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
@@ -734,9 +741,9 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (…) AND token = ? AND status = 'processing';
 ROLLBACK;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -745,11 +752,11 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Settle a success with a serial key
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
@@ -762,11 +769,11 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Settle one of each other outcome
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -776,11 +783,11 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END
     WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Settle successes, one stale
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
@@ -790,9 +797,9 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
 ROLLBACK;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -803,13 +810,13 @@ SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
     WHERE id IN (?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Abandon a claim
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND token IN (?);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -817,9 +824,11 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Enqueue in the caller's transaction
+SHOW SESSION VARIABLES
+    WHERE Variable_name IN ( 'autocommit', 'binlog_format', 'character_set_client', 'character_set_connection', 'character_set_results', 'log_bin', 'max_allowed_packet', 'sql_log_bin', 'sql_select_limit');
 INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 
 -- Complete in the caller's transaction
@@ -847,14 +856,14 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Recover two tasks
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -866,8 +875,8 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (?) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -878,25 +887,25 @@ SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = ?, recoveries = ?, last_error = ?, failures = ?, lease = ?, token = ? WHERE id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
@@ -904,7 +913,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
@@ -918,8 +927,8 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
 -- Declare a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
@@ -935,13 +944,13 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Edit a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
@@ -958,7 +967,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Read the schedules
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
@@ -970,8 +979,8 @@ SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revis
 -- Delete a schedule
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name IN (?);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
@@ -986,36 +995,36 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Record a scheduler
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_schedulers (id, seen_at, expires_at, profile) VALUES (?, ?, ?, ?)
     ON DUPLICATE KEY UPDATE seen_at = VALUES(seen_at), expires_at = VALUES(expires_at), profile = VALUES(profile);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Read the schedulers
 SELECT id, seen_at, expires_at, profile FROM taskwheel_schedulers;
 
 -- Forget a scheduler
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 DELETE FROM taskwheel_schedulers WHERE id IN (?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Remove deleted schedules' cursors
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE (terms = ? OR edit_timing = ?) AND name NOT IN (SELECT name
     FROM taskwheel_schedules);
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1024,12 +1033,12 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?);
 DELETE FROM taskwheel_cursors WHERE name IN (?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Fire two schedules
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1045,12 +1054,12 @@ INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
 SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
     ORDER BY id LIMIT ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Fire, and skip for an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1065,12 +1074,12 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Fire, and replace an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1089,12 +1098,12 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Run now, and replace an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1110,12 +1119,12 @@ SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch) VALUES (?,?,?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Fire three schedules, and supersede a run of each
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1138,7 +1147,7 @@ INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
 SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
     ORDER BY id LIMIT ?;
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Read cursors
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -1152,12 +1161,12 @@ ROLLBACK;
     ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
     ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -1167,11 +1176,11 @@ DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, blocked = ? WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Retry a task
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -1182,11 +1191,11 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, run_at = ?, finishe
     WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Delete tasks, one of them missing
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -1199,7 +1208,7 @@ DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Chart a crowded kind
 ROLLBACK;
@@ -1257,7 +1266,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
@@ -1272,7 +1281,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time

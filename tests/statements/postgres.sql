@@ -5,16 +5,17 @@
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT COALESCE(pg_try_advisory_xact_lock(hashtext('taskwheel ' || current_schema())), TRUE)::INT::BIGINT AS locked;
+SELECT 1;
 SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server;
 SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -22,7 +23,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -30,7 +31,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -38,7 +39,7 @@ SET LOCAL lock_timeout = '250ms';
 ALTER TABLE taskwheel_tasks ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -49,7 +50,7 @@ SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
     WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
     FROM taskwheel_nudges LIMIT 1 OFFSET 10000) AS large;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -57,7 +58,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -65,7 +66,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -74,7 +75,7 @@ DROP TRIGGER IF EXISTS taskwheel_join_line ON taskwheel_tasks;
 CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW WHEN (NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending') EXECUTE FUNCTION taskwheel_join_line();
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -82,7 +83,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -90,7 +91,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -98,7 +99,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -106,7 +107,7 @@ SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
@@ -163,7 +164,7 @@ SELECT * FROM taskwheel_holders($1, $2) holder (id, status, task_key);
 
 -- Enqueue with every option
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9) ON CONFLICT (kind, task_key)
@@ -173,14 +174,14 @@ COMMIT;
 
 -- Enqueue a batch
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload) SELECT unnest($1), unnest($2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids
     FROM added;
 COMMIT;
 
 -- Enqueue a batch with keys
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_tasks (id, kind, payload, task_key) SELECT *
     FROM ( SELECT nextval('taskwheel_tasks_id_seq'), *
     FROM ( SELECT unnest($1), unnest($2), unnest($3) ) given (kind, payload, task_key) OFFSET 0) numbered
@@ -191,7 +192,7 @@ COMMIT;
 
 -- Set a kind's limits
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
     FROM taskwheel_kinds WHERE kind = $1;
@@ -202,7 +203,7 @@ COMMIT;
 
 -- Pause a kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
     FROM taskwheel_kinds WHERE kind = $1;
@@ -221,7 +222,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_nudges WHERE id = ANY($1);
 SELECT serial_key FROM taskwheel_tasks
@@ -244,7 +245,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
@@ -278,7 +279,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
@@ -299,7 +300,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
@@ -328,7 +329,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
     WHERE kind = ANY($1) ORDER BY kind FOR UPDATE;
 SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
@@ -354,7 +355,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
     WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
@@ -368,24 +369,24 @@ COMMIT;
 
 -- Find a task by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
 COMMIT;
 
 -- Find a task by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -400,7 +401,7 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, l
 
 -- Count the tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT statement_timestamp() AS now;
 SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= $1 THEN 1 END) AS due, MIN(run_at) AS oldest
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 GROUP BY kind
@@ -438,7 +439,7 @@ COMMIT;
 
 -- Chart the tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT statement_timestamp() AS now;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
@@ -461,45 +462,45 @@ COMMIT;
 
 -- List tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List tasks by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List tasks by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND task_key = $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = $5 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $6;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Save a checkpoint
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks SET recoveries = CASE WHEN checkpoint = $1 THEN recoveries ELSE 0 END, checkpoint = $2
     WHERE id = $3 AND token = $4 AND status IS NOT DISTINCT FROM 'processing';
 COMMIT;
 
 -- Settle successes
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
@@ -507,7 +508,7 @@ COMMIT;
 
 -- Settle successes again
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
@@ -516,7 +517,7 @@ UPDATE taskwheel_tasks
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -526,7 +527,7 @@ COMMIT;
 
 -- Settle a success with a serial key
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
@@ -540,7 +541,7 @@ COMMIT;
 
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
@@ -551,7 +552,7 @@ COMMIT;
 
 -- Settle successes, one stale
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
@@ -561,7 +562,7 @@ UPDATE taskwheel_tasks
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -572,11 +573,11 @@ COMMIT;
 
 -- Abandon a claim
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
@@ -612,9 +613,12 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
-SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT serial_key FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
@@ -626,13 +630,13 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND COALESCE(lease, 0) = ANY($1) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
@@ -641,9 +645,12 @@ SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks
     SET status = $1, recoveries = $2, last_error = $3, failures = $4, lease = $5, token = $6 WHERE id = ANY($7);
 COMMIT;
-SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT serial_key FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
@@ -651,31 +658,31 @@ COMMIT;
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE id = ANY($1) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $2 * INTERVAL '1 microsecond' THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
@@ -685,7 +692,7 @@ COMMIT;
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ANY($1);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = $1 FOR UPDATE;
 INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration)
@@ -704,7 +711,7 @@ COMMIT;
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ANY($1);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = $1 FOR UPDATE;
 UPDATE taskwheel_schedules
@@ -731,7 +738,7 @@ SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) AS revision FROM tas
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = ANY($1);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
     FROM taskwheel_schedules WHERE name = $1 FOR UPDATE;
 DELETE FROM taskwheel_schedules WHERE name = $1;
@@ -747,7 +754,7 @@ COMMIT;
 
 -- Record a scheduler
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_schedulers (id, seen_at, expires_at, profile) VALUES ($1, $2, $3, $4)
     ON CONFLICT (id) DO UPDATE
     SET seen_at = excluded.seen_at, expires_at = excluded.expires_at, profile = excluded.profile;
@@ -758,7 +765,7 @@ SELECT id, seen_at, expires_at, profile FROM taskwheel_schedulers;
 
 -- Forget a scheduler
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 DELETE FROM taskwheel_schedulers WHERE id = ANY($1);
 COMMIT;
 
@@ -767,7 +774,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE (terms = $1 OR edit_timing = $2) AND name NOT IN (SELECT name
     FROM taskwheel_schedules);
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -778,7 +785,7 @@ COMMIT;
 -- Fire two schedules
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -794,7 +801,7 @@ COMMIT;
 -- Fire, and skip for an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -810,7 +817,7 @@ COMMIT;
 -- Fire, and replace an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -831,7 +838,7 @@ COMMIT;
 -- Run now, and replace an earlier run
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -849,7 +856,7 @@ COMMIT;
 -- Fire three schedules, and supersede a run of each
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
@@ -875,17 +882,17 @@ SELECT statement_timestamp() AS now;
 
 -- Read schedules' latest tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.* FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id
     FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 4 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
@@ -896,7 +903,7 @@ COMMIT;
 
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
@@ -907,7 +914,7 @@ COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -920,7 +927,7 @@ COMMIT;
 
 -- Chart a crowded kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT statement_timestamp() AS now;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 AND kind = $1 LIMIT 1 OFFSET $2;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND kind = $1 LIMIT 1 OFFSET $2;
@@ -945,7 +952,7 @@ COMMIT;
 
 -- List a rare kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 AND CASE WHEN kind = $3 THEN 1 ELSE 0 END = 1
@@ -967,13 +974,13 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List a schedule's pending tasks
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
@@ -983,13 +990,13 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List tasks by time
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks

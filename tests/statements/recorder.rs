@@ -15,6 +15,12 @@ use crate::support::Database;
 
 static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
+/// How often a connection is checked depends on the machine's speed, so these are left out.
+const CONNECTION_CHECKS: [&str; 2] = [
+    "SELECT set_config('transaction_read_only', 'off', TRUE)",
+    "START TRANSACTION READ WRITE; ROLLBACK",
+];
+
 const LINE_WIDTH: usize = 110;
 const CLAUSE_STARTS: [&str; 9] = [
     "FROM ",
@@ -57,8 +63,7 @@ impl Recorder {
         LOGGED.lock().clear();
         let answer = Box::pin(operation).await.expect(heading);
         let mut sent = mem::take(&mut *LOGGED.lock());
-        // How often a connection is kept alive depends on the machine's speed.
-        sent.retain(|statement| statement != "SELECT 1");
+        sent.retain(|statement| !CONNECTION_CHECKS.contains(&statement.as_str()));
         assert!(!sent.is_empty(), "`{heading}` sent no statement");
         let sent = Vec::from_iter(sent.iter().map(|statement| self.display(statement)));
 

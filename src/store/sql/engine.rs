@@ -34,7 +34,7 @@ impl Engine {
             return Ok(server);
         }
         // The box keeps this future from adding its size to that of every call.
-        let server = Box::pin(schema::check(&self.connections)).await?;
+        let server = Box::pin(self.check_again()).await?;
         Ok(self.server.get_or_init(|| server))
     }
 
@@ -44,6 +44,16 @@ impl Engine {
         let connections = self.checked().await?;
         let read = || async { schema::read_version(&mut connections.reader().await?).await };
         self.retry(read).await.map(drop)
+    }
+
+    /// Checks the settings, the server and the schema now, and answers with the server's version.
+    pub(crate) async fn check_again(&self) -> Result<String, Error> {
+        self.connections.check_settings().await?;
+        let server = schema::check(&self.connections).await?;
+        if self.connections.dialect.sql().single_writer {
+            self.connections.use_write_ahead_log().await?;
+        }
+        Ok(server)
     }
 
     pub(crate) async fn checked(&self) -> Result<&Connections, Error> {

@@ -21,6 +21,7 @@ mod own_server;
 mod protocol;
 mod proxy;
 pub(crate) mod service;
+mod slow_link;
 mod worker;
 
 use std::time::Duration;
@@ -36,6 +37,7 @@ pub(crate) use self::{
     own_server::OwnServer,
     protocol::{Ending, Event, Job, KIND, Setup},
     proxy::{Outage, Proxy, Trigger},
+    slow_link::SlowLink,
     worker::{ROLE, Worker, exited, signal},
 };
 

@@ -11,6 +11,7 @@ mod lines;
 mod plain_sql;
 mod refusals;
 mod schema;
+mod settings;
 
 use std::time::Duration;
 

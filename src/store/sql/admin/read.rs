@@ -38,8 +38,9 @@ pub(crate) async fn summaries(
 }
 
 async fn summarise(session: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<TaskSummary>, Error> {
-    // This reads one character more than fits, so that the summary can tell that it was cut.
-    let preview = TaskSummary::PREVIEW_BYTES + 1;
+    // This reads a whole character more than fits, so that the summary can tell that it was cut.
+    // That takes up to four bytes, which is what PostgreSQL counts in SQL_ASCII.
+    let preview = TaskSummary::PREVIEW_BYTES + 4;
     let contents =
         format!("SUBSTR(payload, 1, {preview}) AS payload, NULL AS checkpoint, NULL AS output");
     let tasks = records::load_with(session, &contents, rest).await?;

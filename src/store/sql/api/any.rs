@@ -77,7 +77,8 @@ macro_rules! databases {
                 by_scheme!(url, |Store| Ok(Store::connect(url).await?.into()), $($feature => $variant),+)
             }
 
-            /// Opens a pool on a database that is already migrated. It creates and changes nothing.
+            /// Opens a pool on a database that is already migrated. It changes nothing, except that it
+            /// puts a SQLite file in WAL mode.
             pub async fn open(url: &str) -> Result<Self, Error> {
                 by_scheme!(url, |Store| Ok(Store::open(url).await?.into()), $($feature => $variant),+)
             }

@@ -30,7 +30,8 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         Ok(store)
     }
 
-    /// Opens a pool on a database that is already migrated. It creates and changes nothing.
+    /// Opens a pool on a database that is already migrated. It changes nothing, except that it
+    /// puts a SQLite file in WAL mode.
     ///
     /// # Errors
     ///

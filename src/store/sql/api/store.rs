@@ -134,11 +134,28 @@ impl<P> SqlStore<P> {
     ///
     /// # Errors
     ///
-    /// [`Error::Setup`] for a server that is too old, and [`Error::Schema`] for a schema that is
-    /// too new or cannot be changed.
+    /// [`Error::Setup`] for a server that is too old or has a harmful setting, and
+    /// [`Error::Schema`] for a schema that is too new or cannot be changed.
     pub async fn migrate(&self) -> Result<(), Error> {
+        self.engine.connections.check_settings().await?;
         schema::migrate(&self.engine.connections).await?;
         self.engine.check().await.map(drop)
+    }
+
+    /// Checks that the server takes writes, and that its settings and the schema are usable.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Setup`] for a setting, [`Error::Schema`] for the schema, and [`Error::Store`] for a
+    /// server that is read-only. Each names the remedy.
+    pub async fn check(&self) -> Result<(), Error> {
+        let connections = &self.engine.connections;
+        self.engine.check_again().await?;
+        let Some(require_writable) = connections.dialect.sql().require_writable else {
+            return Ok(());
+        };
+        let check = || async { connections.reader().await?.script(require_writable).await };
+        connections.retry(check).await
     }
 
     /// The version of the schema in the database, or 0 if it has no tables of Taskwheel's. It

@@ -19,6 +19,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     /// Begins a transaction on the pool for your own writes. On SQLite it takes the write lock at
     /// once, where a plain `begin` fails if it reads first and another writer gets in between.
     /// On MySQL it is safe to drop, where a plain `begin` leaves the connection in a transaction.
+    /// After a failover it leaves the old primary, if that is read-only.
     pub async fn begin(&self) -> Result<Transaction<'static, DB>, Error> {
         let limit = self.engine.connections.timeout;
         let begin = || async {
@@ -110,13 +111,16 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         let has_serial_key = task.has_serial_key();
         async move {
             let mut session = self.borrow(connection).await?;
-            complete(&mut session, claim, output.as_deref(), has_serial_key).await
+            let completed = complete(&mut session, claim, output.as_deref(), has_serial_key).await;
+            completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
         }
     }
 
     async fn borrow<'a>(&self, connection: &'a mut DB::Connection) -> Result<Session<'a>, Error> {
         let server = self.engine.check().await?;
-        Ok(self.engine.connections.borrow(connection, server))
+        let mut session = self.engine.connections.borrow(connection, server);
+        self.engine.connections.check_borrowed(&mut session).await?;
+        Ok(session)
     }
 
     async fn insert_in(
@@ -125,7 +129,9 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         tasks: &[ValidTask],
     ) -> Result<Vec<Enqueued>, Error> {
         let mut session = self.borrow(connection).await?;
-        let enqueued = insert(&mut session, tasks).await?;
+        let enqueued = insert(&mut session, tasks).await;
+        let enqueued =
+            enqueued.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
         self.engine.notifier.announce_in(&mut session).await?;
         Ok(enqueued)
     }

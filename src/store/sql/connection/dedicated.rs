@@ -20,7 +20,7 @@ pub(super) struct DedicatedConnections {
 
 pub(super) struct Dedicated {
     pub(super) connection: Box<dyn DynConnection>,
-    pub(super) last_taken: Instant,
+    pub(super) checked_at: Instant,
 }
 
 /// The right to use a dedicated connection.

@@ -2,6 +2,7 @@
 
 mod dedicated;
 mod notifier;
+mod server;
 mod session;
 mod source;
 

@@ -25,6 +25,8 @@ pub(crate) struct Session<'a> {
     pub(crate) wakeups: Vec<Wakeup>,
     connection: HeldConnection<'a>,
     timeout: Duration,
+    /// The server's own limit on a statement, if it has one.
+    max_statement_bytes: Option<usize>,
     /// Whether the store began a transaction on it.
     began: bool,
     /// Whether a statement was cut off or failed oddly, so that the connection must be closed.
@@ -62,12 +64,14 @@ impl<'a> Session<'a> {
         dialect: &'static dyn SqlDialect,
         connection: HeldConnection<'a>,
         timeout: Duration,
+        max_statement_bytes: Option<usize>,
     ) -> Self {
         Self {
             dialect,
             wakeups: Vec::new(),
             connection,
             timeout,
+            max_statement_bytes,
             began: false,
             broken: false,
             plans_each_statement: false,
@@ -94,8 +98,32 @@ impl<'a> Session<'a> {
             self.dialect.sql().keeps_plans && self.connection().in_transaction();
     }
 
+    /// Splits `rows` into the runs that one statement can send, given the bytes of each row's text.
+    pub(crate) fn chunks<'r, T>(
+        &self,
+        mut rows: &'r [T],
+        max_rows: usize,
+        bytes: impl Fn(&T) -> usize,
+    ) -> Vec<&'r [T]> {
+        // Half of the server's limit is left for the statement itself, and for numbers and times.
+        let room = self.max_statement_bytes.unwrap_or(usize::MAX) / 2;
+        let max_bytes = self.dialect.sql().max_bytes.min(room);
+        let mut chunks = Vec::new();
+        while !rows.is_empty() {
+            let mut size = 0;
+            let fitting = rows.iter().take(max_rows).take_while(|row| {
+                size += bytes(row);
+                size <= max_bytes
+            });
+            let (chunk, rest) = rows.split_at(fitting.count().max(1));
+            chunks.push(chunk);
+            rows = rest;
+        }
+        chunks
+    }
+
     pub(crate) async fn fetch(&mut self, sql: Sql<'_>) -> Result<Vec<Row>, Error> {
-        call!(self, fetch(self.render(sql)))
+        call!(self, fetch(self.render(sql)?))
     }
 
     pub(crate) async fn fetch_one(&mut self, sql: Sql<'_>) -> Result<Row, Error> {
@@ -104,7 +132,7 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) async fn execute(&mut self, sql: Sql<'_>) -> Result<Executed, Error> {
-        call!(self, execute(self.render(sql)))
+        call!(self, execute(self.render(sql)?))
     }
 
     pub(crate) async fn script(&mut self, text: &'static str) -> Result<(), Error> {
@@ -165,6 +193,7 @@ impl<'a> Session<'a> {
             .map(|refusal| (self.dialect.fault(refusal), refusal.message()))
         {
             Some((Fault::MissingSchema, message)) => return missing_schema(message),
+            Some((Fault::Timeout, message)) => return Error::Timeout(message.to_owned()),
             Some((Fault::Contention | Fault::Refused | Fault::Duplicate, _)) => {}
             _ => return Error::store(error),
         }
@@ -180,13 +209,23 @@ impl<'a> Session<'a> {
         Error::store(error)
     }
 
-    fn render<'s>(&self, sql: Sql<'s>) -> Sql<'s> {
+    fn render<'s>(&self, sql: Sql<'s>) -> Result<Sql<'s>, Error> {
         let mut rendered = self.dialect.render(sql);
         rendered.one_off |= self.plans_each_statement;
         if let HeldConnection::Borrowed(_, prefix) = self.connection {
             rendered.text.insert_str(0, prefix);
         }
-        rendered
+        // The server would answer a longer statement by closing the connection.
+        match self
+            .max_statement_bytes
+            .map(|limit| (rendered.bytes(), limit))
+        {
+            Some((bytes, limit)) if bytes > limit => Err(Error::store(format!(
+                "a statement of {bytes} bytes is over the server's max_allowed_packet of {limit}: \
+                 raise that setting, or send a smaller payload"
+            ))),
+            _ => Ok(rendered),
+        }
     }
 
     fn connection(&mut self) -> &mut dyn DynConnection {

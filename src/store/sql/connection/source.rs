@@ -4,7 +4,10 @@
 //! as much work for the server as a small statement. So the store has dedicated connections, and
 //! turns to the pool for long reads and when its main one is busy.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use tokio::time::{Instant, sleep, timeout};
 
@@ -16,13 +19,17 @@ use crate::{
     Error,
     store::sql::{
         dialect::{Fault, SqlDialect},
-        driver::{DynConnection, DynPool, TRUSTED_FOR, ping},
+        driver::{DynConnection, DynPool, TRUSTED_FOR, check_writable},
     },
     time::{Backoff, after},
 };
 
 /// A pool that gives no connection in this time is taken to be held by handlers.
 const POOL_WAIT: Duration = Duration::from_millis(50);
+/// How often a write that met a read-only server is tried again on a new connection.
+const FAILOVER_RETRIES: usize = 3;
+/// The longest that a connection is given to return to its pool, which takes it a round trip.
+const RETURN_WAIT: Duration = Duration::from_millis(500);
 
 /// The source of sessions. It knows nothing of the schema. Clones share all but the timeout.
 #[derive(Clone)]
@@ -30,7 +37,15 @@ pub(crate) struct Connections {
     pub(crate) dialect: &'static dyn SqlDialect,
     pub(crate) timeout: Duration,
     pub(super) pool: Arc<dyn DynPool>,
+    pub(super) learnt: Arc<Learnt>,
     dedicated: Arc<DedicatedConnections>,
+}
+
+/// What the checks of the server have found.
+#[derive(Default)]
+pub(super) struct Learnt {
+    pub(super) max_statement_bytes: OnceLock<usize>,
+    pub(super) has_checked_borrowed: OnceLock<()>,
 }
 
 impl Connections {
@@ -39,19 +54,34 @@ impl Connections {
             dialect,
             timeout: Duration::from_secs(10),
             pool,
+            learnt: Arc::default(),
             dedicated: Arc::default(),
         }
     }
 
-    /// Repeats `attempt` while other transactions are in its way, until the timeout.
+    /// Repeats `attempt` while other transactions are in its way, until the timeout. If the server
+    /// is read-only it reconnects, since the address may lead to a new primary by now.
     pub(crate) async fn retry<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
         let deadline = after(Instant::now(), self.timeout);
         let mut backoff = Backoff::up_to(Duration::from_millis(100));
+        let mut failovers = 0..FAILOVER_RETRIES;
         loop {
+            let sent = Instant::now();
             match attempt().await {
+                Err(error) if self.fault(&error) == Some(Fault::ReadOnly) => {
+                    if failovers.next().is_none() {
+                        let message = format!(
+                            "the database takes no writes ({error}): connect to the primary"
+                        );
+                        return Err(Error::store(message));
+                    }
+                    // The connection that failed must be idle again to be discarded with the rest.
+                    sleep(RETURN_WAIT.min(sent.elapsed() * 2) + backoff.next_wait()).await;
+                    self.pool.discard_idle();
+                }
                 Err(error) if self.fault(&error) == Some(Fault::Contention) => {
                     if Instant::now() >= deadline {
                         let what = format!(
@@ -191,6 +221,18 @@ impl Connections {
         ))
     }
 
+    /// If a caller's connection failed because its server is read-only, this empties the pool
+    /// once the caller has had time to give that connection back.
+    pub(crate) fn note_borrowed_error(&self, error: &Error) {
+        if self.fault(error) == Some(Fault::ReadOnly) {
+            let pool = Arc::clone(&self.pool);
+            tokio::spawn(async move {
+                sleep(RETURN_WAIT).await;
+                pool.discard_idle();
+            });
+        }
+    }
+
     /// Opens the connection that keeps a database in memory from vanishing.
     pub(crate) async fn keep_alive(&self) -> Result<(), Error> {
         self.wait_for(self.dedicated.keep_alive.lock())
@@ -204,7 +246,8 @@ impl Connections {
     }
 
     fn session<'a>(&self, connection: HeldConnection<'a>) -> Session<'a> {
-        Session::new(self.dialect, connection, self.timeout)
+        let max_statement_bytes = self.learnt.max_statement_bytes.get().copied();
+        Session::new(self.dialect, connection, self.timeout, max_statement_bytes)
     }
 
     async fn wait_for<'a>(
@@ -216,21 +259,29 @@ impl Connections {
             .await
     }
 
-    /// Starts a session on a dedicated connection, which is replaced if it no longer works.
+    /// Starts a session on a dedicated connection, which is replaced if it no longer works or
+    /// leads to a read-only server. Reads alone would never show that a failover has left it behind.
     async fn open<'a>(&self, mut guard: DedicatedGuard<'a>) -> Result<Session<'a>, Error> {
-        let last_taken = std::time::Instant::now();
-        if let Some(mut old) = guard.take()
-            && !self.pool.is_closed()
-            && (last_taken - old.last_taken <= TRUSTED_FOR
-                || ping(&mut *old.connection).await.is_ok())
-        {
-            *guard = Some(Dedicated { last_taken, ..old });
-            return Ok(self.session(HeldConnection::Dedicated(guard)));
+        let mut was_read_only = false;
+        if let Some(mut old) = guard.take().filter(|_| !self.pool.is_closed()) {
+            let mut checked = Ok(());
+            if old.checked_at.elapsed() > TRUSTED_FOR {
+                old.checked_at = std::time::Instant::now();
+                checked = check_writable(&mut *old.connection, self.dialect).await;
+            }
+            let Err(error) = checked else {
+                *guard = Some(old);
+                return Ok(self.session(HeldConnection::Dedicated(guard)));
+            };
+            was_read_only = self.fault(&Error::store(error)) == Some(Fault::ReadOnly);
         }
-        let connection = self.connect().await?;
+        let mut connection = self.connect().await?;
+        if was_read_only && check_writable(&mut *connection, self.dialect).await.is_ok() {
+            self.pool.discard_idle();
+        }
         *guard = Some(Dedicated {
             connection,
-            last_taken,
+            checked_at: std::time::Instant::now(),
         });
         let mut session = self.session(HeldConnection::Dedicated(guard));
         if let Some(settings) = self.dialect.sql().dedicated_settings {

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "mysql")]
 pub(crate) mod mysql;
+#[cfg(feature = "mysql")]
+mod mysql_settings;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
 #[cfg(feature = "sqlite")]
@@ -10,7 +12,7 @@ mod traits;
 mod version;
 
 pub(crate) use self::traits::{
-    ADDED_COLUMNS, AddedIds, DatabaseKind, Fault, Insertion, SqlDialect, missing_schema,
+    ADDED_COLUMNS, AddedIds, DatabaseKind, Fault, Insertion, Settings, SqlDialect, missing_schema,
 };
 
 #[cfg(all(test, feature = "sqlite", feature = "postgres", feature = "mysql"))]

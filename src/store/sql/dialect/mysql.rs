@@ -3,7 +3,8 @@
 use sqlx::{error::DatabaseError, mysql::MySqlDatabaseError};
 
 use super::{
-    traits::{AddedIds, DatabaseKind, DialectSql, Fault, Insertion, SqlDialect},
+    mysql_settings,
+    traits::{AddedIds, DatabaseKind, DialectSql, Fault, Insertion, Settings, SqlDialect},
     version::{is_at_least, require},
 };
 use crate::{
@@ -19,8 +20,10 @@ pub(crate) struct MySql;
 macro_rules! begin {
     ($isolation:literal) => {
         concat!(
-            "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout; \
-             SET wait_timeout = 10, innodb_lock_wait_timeout = 1; SET TRANSACTION ISOLATION LEVEL ",
+            "SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, \
+             @taskwheel_safe = @@sql_safe_updates; \
+             SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0; \
+             SET TRANSACTION ISOLATION LEVEL ",
             $isolation,
             "; START TRANSACTION"
         )
@@ -32,7 +35,8 @@ macro_rules! then_restore {
     ($end:literal) => {
         concat!(
             $end,
-            "; SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock"
+            "; SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, \
+             sql_safe_updates = @taskwheel_safe"
         )
     };
 }
@@ -60,17 +64,18 @@ const SQL: DialectSql = DialectSql {
     ),
     has_schema: "SELECT COUNT(*) AS found FROM information_schema.tables
         WHERE table_schema = DATABASE() AND table_name = 'taskwheel_migrations'",
-    server_version: "SELECT CONCAT(VERSION(), IF(@@autocommit, '', ' without autocommit')) AS server",
+    server_version: "SELECT VERSION() AS server",
+    settings: Some(mysql_settings::SELECT),
+    require_writable: Some("START TRANSACTION READ WRITE; ROLLBACK"),
     begin: begin!("READ COMMITTED"),
     commit: then_restore!("COMMIT"),
     rollback: then_restore!("ROLLBACK"),
-    begin_for_user: "BEGIN",
+    begin_for_user: "START TRANSACTION READ WRITE",
     schedule_revision: "SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules",
     notify: None,
     open_subquery: "(",
     max_rows: 1000,
     max_updated_rows: 1000,
-    // With keys and metadata, this is still within MariaDB's default packet of 16 MiB.
     max_bytes: 4 << 20,
     single_writer: false,
     dedicated_settings: None,
@@ -153,6 +158,10 @@ impl SqlDialect for MySql {
             // These are a changed record, a lock timeout and a deadlock.
             Some(1020 | 1205 | 1213) => Fault::Contention,
             Some(1062) => Fault::Duplicate,
+            // These are `read_only`, a read-only transaction and `innodb_read_only`.
+            Some(1290 | 1792 | 1836) => Fault::ReadOnly,
+            // These are MariaDB's `max_statement_time` and MySQL's `max_execution_time`.
+            Some(1969 | 3024) => Fault::Timeout,
             Some(1046 | 1146) => Fault::MissingSchema,
             // These are a value that does not fit, a trigger's `SIGNAL`, and MySQL's `CHECK`.
             Some(1265 | 1366 | 1644 | 3819) => Fault::Refused,
@@ -167,13 +176,6 @@ impl SqlDialect for MySql {
     }
 
     fn check_server(&self, version: &str) -> Result<(), Error> {
-        if version.ends_with("without autocommit") {
-            return Err(Error::Setup(
-                "autocommit is off on the pool's connections, so leases would never be committed: \
-                 run `SET autocommit = 1` in the pool's `after_connect`"
-                    .to_owned(),
-            ));
-        }
         if version.contains("MariaDB") {
             return require("MariaDB", version, &[10, 6], "SKIP LOCKED");
         }
@@ -183,6 +185,14 @@ impl SqlDialect for MySql {
             &[8, 0, 17],
             "SKIP LOCKED and an exact collation",
         )
+    }
+
+    fn check_settings(&self, settings: &Settings) -> Result<Option<usize>, Error> {
+        mysql_settings::check(settings).map(Some)
+    }
+
+    fn check_borrowed_settings(&self, settings: &Settings) -> Result<(), Error> {
+        mysql_settings::check_character_sets(settings)
     }
 
     /// With this setting, the default from 11.6 on, MariaDB ends the caller's transaction for a

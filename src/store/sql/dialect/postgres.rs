@@ -7,6 +7,13 @@ macro_rules! channel {
     };
 }
 
+/// Once a query has begun, a transaction may be set to read and write only if it already is.
+macro_rules! require_writable {
+    () => {
+        "SELECT set_config('transaction_read_only', 'off', TRUE)"
+    };
+}
+
 use std::fmt::Write;
 
 use sqlx::error::DatabaseError;
@@ -21,6 +28,7 @@ use crate::{
 };
 
 pub(crate) const SELECT_CHANNEL: &str = concat!("SELECT ", channel!());
+pub(crate) const REQUIRE_WRITABLE: &str = require_writable!();
 
 pub(crate) struct Postgres;
 
@@ -32,15 +40,20 @@ const SQL: DialectSql = DialectSql {
     ),
     has_schema: "SELECT COUNT(*) AS found FROM pg_class WHERE relname = 'taskwheel_migrations' AND pg_table_is_visible(oid)",
     server_version: "SELECT current_setting('server_encoding') || ' ' || current_setting('server_version') AS server",
+    settings: None,
+    require_writable: Some(REQUIRE_WRITABLE),
     // A queue's statistics are always out of date, so the planner is left nothing but the indexes.
+    // In SQL_ASCII, the server would refuse to send a row whose text is not whole UTF-8.
     begin: "BEGIN ISOLATION LEVEL READ COMMITTED; \
         SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), \
             set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), \
             set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), \
-            set_config('idle_in_transaction_session_timeout', '10s', TRUE)",
+            set_config('idle_in_transaction_session_timeout', '10s', TRUE), \
+            set_config('client_encoding', getdatabaseencoding(), TRUE)",
     commit: "COMMIT",
     rollback: "ROLLBACK",
-    begin_for_user: "BEGIN",
+    // The check has a transaction of its own, so that the user can still set an isolation level.
+    begin_for_user: concat!(require_writable!(), "; BEGIN; COMMIT AND CHAIN"),
     schedule_revision: "SELECT COALESCE(SUM(hashtext(xmin::text || ctid::text)), 0) AS revision FROM taskwheel_schedules",
     notify: Some(concat!(
         "SELECT pg_notify(",
@@ -91,6 +104,9 @@ impl SqlDialect for Postgres {
             // These are a serialisation failure, a deadlock and a lock timeout.
             Some("40001" | "40P01" | "55P03") => Fault::Contention,
             Some("23505") => Fault::Duplicate,
+            // The second is how `require_writable` fails.
+            Some("25006" | "25001") => Fault::ReadOnly,
+            Some("57014") => Fault::Timeout,
             Some("42P01" | "42883" | "3F000") => Fault::MissingSchema,
             Some("42501") if error.message().contains("row-level security") => Fault::Refused,
             Some(code) if is_about_a_row(code) => Fault::Refused,

@@ -20,6 +20,8 @@ const SQL: DialectSql = DialectSql {
     try_lock_migrations: None,
     has_schema: "SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations'",
     server_version: "SELECT sqlite_version() AS server",
+    settings: None,
+    require_writable: None,
     // A transaction that reads first fails at its first write, however long it would wait.
     begin: "BEGIN IMMEDIATE",
     commit: "COMMIT",

@@ -1,6 +1,9 @@
 //! What a dialect supplies. The defaults are what at least two databases share.
 
-use std::{collections::HashMap, fmt::Display};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt::Display,
+};
 
 use sqlx::error::DatabaseError;
 
@@ -30,12 +33,16 @@ pub(crate) struct DialectSql {
     pub(crate) has_schema: &'static str,
     /// Selects the text `server`, for [`SqlDialect::check_server`].
     pub(crate) server_version: &'static str,
+    /// Selects a `Variable_name` and a `Value` for each of the [`Settings`] that must be checked.
+    pub(crate) settings: Option<&'static str>,
+    /// Changes nothing, and fails with [`Fault::ReadOnly`] unless the server takes writes.
+    pub(crate) require_writable: Option<&'static str>,
     /// Starts a transaction in which each statement sees all that was committed before it, that
     /// waits only briefly for a lock, and that the server ends if this process freezes.
     pub(crate) begin: &'static str,
     pub(crate) commit: &'static str,
     pub(crate) rollback: &'static str,
-    /// Starts a transaction for a user's own writes.
+    /// Starts a transaction for a user's own writes, and fails as `require_writable` does.
     pub(crate) begin_for_user: &'static str,
     /// Selects the number `revision`, which changes whenever a schedule does.
     pub(crate) schedule_revision: &'static str,
@@ -61,28 +68,8 @@ pub(crate) struct DialectSql {
     pub(crate) keeps_plans: bool,
 }
 
-impl DialectSql {
-    /// Splits `rows` into the runs that one statement can send, given the bytes of each row.
-    pub(crate) fn chunks<'a, T>(
-        &self,
-        mut rows: &'a [T],
-        max_rows: usize,
-        bytes: impl Fn(&T) -> usize,
-    ) -> Vec<&'a [T]> {
-        let mut chunks = Vec::new();
-        while !rows.is_empty() {
-            let mut size = 0;
-            let fitting = rows.iter().take(max_rows).take_while(|row| {
-                size += bytes(row);
-                size <= self.max_bytes
-            });
-            let (chunk, rest) = rows.split_at(fitting.count().max(1));
-            chunks.push(chunk);
-            rows = rest;
-        }
-        chunks
-    }
-}
+/// The values of a connection's settings, by name.
+pub(crate) type Settings = BTreeMap<String, String>;
 
 /// What a database's refusal calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +80,10 @@ pub(crate) enum Fault {
     Refused,
     /// A unique index refused a row.
     Duplicate,
+    /// The server takes no writes, as an old primary does after a failover.
+    ReadOnly,
+    /// The server ended the statement for taking too long.
+    Timeout,
     MissingSchema,
     Other,
 }
@@ -152,6 +143,16 @@ pub(crate) trait SqlDialect: Send + Sync {
 
     /// Refuses a server that lacks something that the store needs.
     fn check_server(&self, version: &str) -> Result<(), Error>;
+
+    /// Refuses settings that do harm, and returns the server's limit on the bytes of a statement.
+    fn check_settings(&self, _settings: &Settings) -> Result<Option<usize>, Error> {
+        Ok(None)
+    }
+
+    /// Refuses settings that do harm on a caller's connection.
+    fn check_borrowed_settings(&self, _settings: &Settings) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// The statement that inserts the tasks whose key is free.
     fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds);

@@ -10,6 +10,6 @@ mod sqlite;
 mod traits;
 
 pub(crate) use self::{
-    pool::{DynPool, PooledConnection, TRUSTED_FOR, ping, pool_options},
+    pool::{DynPool, PooledConnection, TRUSTED_FOR, check_writable, pool_options},
     traits::{ConnectOptions, Driver, DynConnection, Executed, Notification},
 };

@@ -11,9 +11,10 @@ use sqlx::{
 use tokio::time::timeout;
 
 use super::traits::{Driver, DynConnection, Notification, side_pool};
+use crate::store::sql::dialect::SqlDialect;
 
-/// How long an idle connection goes unchecked. A ping before every call would cost a busy store a
-/// round trip each time.
+/// How long a connection goes unchecked. A check before every call would cost a busy store a round
+/// trip each time.
 pub(crate) const TRUSTED_FOR: Duration = Duration::from_secs(2);
 /// How long a connection may take to show that it still works.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,6 +25,8 @@ pub(crate) trait DynPool: Send + Sync {
     /// Opens a connection that is set up like the pool's, and is no part of it.
     async fn connect(&self) -> sqlx::Result<Box<dyn DynConnection>>;
     fn listen(&self) -> BoxStream<'static, Notification>;
+    /// Closes the connections that are idle, so that new ones take their place.
+    fn discard_idle(&self);
     fn is_closed(&self) -> bool;
     async fn close(&self);
 }
@@ -47,6 +50,11 @@ impl<DB: Driver> DynPool for Pool<DB> {
 
     fn listen(&self) -> BoxStream<'static, Notification> {
         DB::listen(self.clone())
+    }
+
+    fn discard_idle(&self) {
+        let idle = (0..self.num_idle()).filter_map(|_| self.try_acquire());
+        idle.for_each(|connection| drop(connection.detach()));
     }
 
     fn is_closed(&self) -> bool {
@@ -89,7 +97,19 @@ async fn keep(connection: &mut dyn DynConnection, needs_ping: bool) -> sqlx::Res
     Ok(true)
 }
 
-pub(crate) async fn ping(connection: &mut dyn DynConnection) -> sqlx::Result<()> {
+async fn ping(connection: &mut dyn DynConnection) -> sqlx::Result<()> {
     let pinged = timeout(PING_TIMEOUT, connection.ping()).await;
     pinged.map_err(std::io::Error::from)?
+}
+
+/// Fails unless the connection works and its server takes writes.
+pub(crate) async fn check_writable(
+    connection: &mut dyn DynConnection,
+    dialect: &dyn SqlDialect,
+) -> sqlx::Result<()> {
+    let Some(check) = dialect.sql().require_writable else {
+        return ping(connection).await;
+    };
+    let checked = timeout(PING_TIMEOUT, connection.script(check)).await;
+    checked.map_err(std::io::Error::from)?
 }

@@ -19,15 +19,15 @@ use crate::{
     store::sql::{
         dialect::{
             SqlDialect,
-            postgres::{Postgres, SELECT_CHANNEL},
+            postgres::{Postgres, REQUIRE_WRITABLE, SELECT_CHANNEL},
         },
         text::{Arg, Column, RowValues, Sql},
     },
     time::micros,
 };
 
-/// A connection that has been silent this long is asked whether it still works.
-const PING_INTERVAL: Duration = Duration::from_secs(30);
+/// A connection that has been silent this long is asked whether it still reaches the primary.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
@@ -72,7 +72,11 @@ async fn hear(
             Ok(Some(Notification::Message(message.payload().to_owned())))
         }
         Err(_) => {
-            timeout(CALL_TIMEOUT, sqlx::Executor::execute(listener, "SELECT 1")).await??;
+            timeout(
+                CALL_TIMEOUT,
+                sqlx::Executor::execute(listener, REQUIRE_WRITABLE),
+            )
+            .await??;
             Ok(None)
         }
     }

@@ -128,7 +128,7 @@ async fn write(
     let (dialect, columns) = (tx.dialect, COLUMNS.join(", "));
     let rows = Vec::from_iter(cursors.iter().map(cells));
     let bytes = |row: &[Arg<'_>; _]| row.iter().filter_map(Arg::text).map(str::len).sum();
-    for rows in dialect.sql().chunks(&rows, MAX_NAMES, bytes) {
+    for rows in tx.chunks(&rows, MAX_NAMES, bytes) {
         let insert = sql!("INSERT INTO taskwheel_cursors ({columns})");
         let insert = insert.then(dialect.rows(COLUMNS.len(), rows.concat()));
         tx.execute(insert.then(dialect.or_update("name", overwrite)))

@@ -83,8 +83,9 @@ pub(crate) async fn insert(
         places.push((place, place == fresh));
     }
 
-    let dialect = session.dialect.sql();
-    let chunks = dialect.chunks(&distinct, dialect.max_rows, |task| task.payload.len());
+    let chunks = session.chunks(&distinct, session.dialect.sql().max_rows, |task| {
+        text_bytes(task)
+    });
     if chunks.len() > 1 {
         session.require_atomic("a batch this large")?;
     }
@@ -117,6 +118,25 @@ pub(crate) async fn insert(
         first => Enqueued::duplicate(first.id(), first.status()),
     };
     Ok(places.into_iter().map(answer).collect())
+}
+
+/// The bytes of all the text in a task's row.
+fn text_bytes(task: &ValidTask) -> usize {
+    let metadata = json_unless_empty(&task.metadata);
+    let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
+    let optional = [
+        task.key.as_ref(),
+        task.serial_key.as_ref(),
+        metadata.as_ref(),
+        schedule,
+    ];
+    task.kind.len()
+        + task.payload.len()
+        + optional
+            .into_iter()
+            .flatten()
+            .map(String::len)
+            .sum::<usize>()
 }
 
 async fn insert_chunk(

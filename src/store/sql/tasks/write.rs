@@ -91,10 +91,7 @@ pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result
     });
     let (rows, dialect) = (Vec::from_iter(rows), tx.dialect);
     let bytes = |(_, cells): &(_, Vec<Arg>)| cells.iter().filter_map(Arg::text).map(str::len).sum();
-    for rows in dialect
-        .sql()
-        .chunks(&rows, dialect.sql().max_updated_rows, bytes)
-    {
+    for rows in tx.chunks(&rows, dialect.sql().max_updated_rows, bytes) {
         let mut update = sql!("UPDATE taskwheel_tasks {ById}");
         for (at, (name, _)) in columns.iter().enumerate() {
             let values = rows.iter().map(|(id, cells)| (*id, cells[at].clone()));

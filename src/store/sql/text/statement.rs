@@ -152,6 +152,16 @@ impl<'a> Sql<'a> {
         out
     }
 
+    /// An upper bound on the bytes that a rendered statement sends at once: its text, or else its
+    /// arguments, each with a type and a length.
+    pub(crate) fn bytes(&self) -> usize {
+        let args = self
+            .args
+            .iter()
+            .map(|arg| arg.text().map_or(0, str::len) + 16);
+        self.text.len().max(args.sum()) + 16
+    }
+
     /// Appends a placeholder and its argument to a statement that is being rendered.
     pub(crate) fn bind(&mut self, placeholder: &str, arg: Arg<'a>) {
         self.text.push_str(placeholder);
