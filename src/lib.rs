@@ -60,6 +60,7 @@
 //! |---|---|
 //! | `memory` (default) | `MemoryStore` |
 //! | `postgres`, `mysql`, `sqlite` | That database's store, and `connect`, which picks one by URL |
+//! | `tls` (default) | TLS for the SQL stores, by rustls. Without one of them it adds nothing |
 //! | `metrics` | Counters, gauges and histograms, through the `metrics` crate |
 //! | `http` | The JSON API and the dashboard, as an axum router |
 //! | `cli` | The `taskwheel` command |

@@ -1330,7 +1330,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by error

@@ -1012,7 +1012,7 @@ COMMIT;
 
 -- List tasks by time of finish
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
@@ -1029,7 +1029,7 @@ COMMIT;
 
 -- List the tasks that wait to retry
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
@@ -1040,13 +1040,13 @@ SELECT 1 FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 201) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- List tasks by error
 BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE);
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks

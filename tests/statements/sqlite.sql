@@ -14,7 +14,6 @@ SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 PRAGMA foreign_keys = ON;
 BEGIN IMMEDIATE;
-SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
@@ -42,11 +41,19 @@ SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_befo
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 PRAGMA journal_mode;
 PRAGMA journal_mode = WAL;
 PRAGMA foreign_keys = ON;
@@ -56,6 +63,10 @@ PRAGMA journal_mode;
 SELECT sqlite_version() AS server;
 SELECT COUNT(*) AS found FROM sqlite_schema WHERE name = 'taskwheel_migrations';
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
+    UNION ALL SELECT tables.name || '.' || columns.name
+    FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+    WHERE tables.type = 'table' AND tables.name LIKE 'taskwheel%';
 
 -- Open a lease
 INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed_at, expires_at)
@@ -321,6 +332,10 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= +? THEN 1 E
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY kind;
+SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS tasks FROM ( SELECT attempts
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND run_at > +?
+    ORDER BY (0 - priority), run_at LIMIT 20000 ) soonest WHERE attempts > 0);
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
@@ -892,6 +907,62 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
 SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
+
+-- List tasks by time of finish
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN finished_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < +? THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
+    ORDER BY kind LIMIT 1;
+SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 8 times
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at < +? LIMIT 1 OFFSET +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
+    FROM json_each(?)) AND status IN (SELECT value
+    FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at < +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+
+-- List the tasks that wait to retry
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? AND CASE WHEN status IN (SELECT value
+    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND run_at > +? LIMIT 1 OFFSET +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND attempts > 0 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List tasks by error
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT id, last_error FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
+    ORDER BY id DESC LIMIT 1) AS high;
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
+    ORDER BY id DESC LIMIT +?;
+SELECT id, last_error FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Renew a lease
 UPDATE taskwheel_leases SET renewed_at = +?, expires_at = +? + +? WHERE id = +? AND expires_at > +?;

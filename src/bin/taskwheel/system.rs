@@ -15,7 +15,7 @@ use taskwheel::{
 use crate::{
     database::{Database, operations},
     failure::{Failure, Outcome},
-    output::{Cell, Output, Text},
+    output::{self, Cell, Output, Text},
 };
 
 #[derive(Args)]
@@ -134,7 +134,12 @@ pub(crate) struct Doctor {
 
 impl Doctor {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
-        let mut operations = operations(&database.open().await?);
+        // Opening has checked the settings and the schema. A replica can still be diagnosed.
+        let store = database.open().await?;
+        if let Err(error) = store.check().await {
+            output::note(error);
+        }
+        let mut operations = operations(&store);
         if let Some(age) = &self.max_due_age {
             operations = operations.max_due_age(parse_duration("max-due-age", age)?);
         }
