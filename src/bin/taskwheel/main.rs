@@ -3,6 +3,7 @@
 mod cron;
 mod database;
 mod enqueue;
+mod exit;
 mod failure;
 mod kinds;
 mod output;
@@ -15,11 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::{
-    database::Database,
-    failure::{Failure, Outcome},
-    output::Output,
-};
+use self::{database::Database, failure::Outcome, output::Output};
 
 /// Enqueue, inspect and steer durable tasks and cron schedules
 #[derive(Parser)]
@@ -88,10 +85,10 @@ impl Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let arguments = Arguments::try_parse().unwrap_or_else(|error| failure::refuse(error));
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| exit::refuse(error));
     let mut database = Database::new(arguments.database_url);
     let out = Output::new(arguments.json);
     let outcome = arguments.command.run(&mut database, out).await;
     database.close().await;
-    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(exit::report, |()| ExitCode::SUCCESS)
 }

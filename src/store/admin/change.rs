@@ -2,11 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{ListRequest, TaskAdmin, TaskFilter, list::check_batch};
+use super::{TaskFilter, batch_limit::check_batch};
 use crate::{Error, Status, TaskId, TaskRecord, store::rules};
-
-/// Few enough that a batch holds its locks only for a moment.
-const BATCH: usize = 500;
 
 /// What an operator does to a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +43,7 @@ impl Action {
         }
     }
 
-    fn rule(self) -> &'static str {
+    pub(super) fn rule(self) -> &'static str {
         match self {
             Self::Retry => "only a failed or cancelled task can be retried",
             Self::Cancel => {
@@ -63,7 +60,7 @@ impl Action {
 pub struct ChangeRequest {
     /// What to do.
     pub action: Action,
-    /// The tasks: at most [`ListRequest::MAX_LIMIT`].
+    /// The tasks: at most [`ListRequest::MAX_LIMIT`](super::ListRequest::MAX_LIMIT).
     pub ids: Vec<TaskId>,
     /// A task that has none of these statuses when it is locked is left alone.
     pub statuses: Vec<Status>,
@@ -97,63 +94,5 @@ impl ChangeRequest {
                 Action::Cancel => rules::cancel(task, now),
                 Action::Delete => task.status != Status::Processing,
             }
-    }
-}
-
-pub(super) async fn one(
-    store: &(impl TaskAdmin + ?Sized),
-    action: Action,
-    id: TaskId,
-) -> Result<(), Error> {
-    let mut request = ChangeRequest::new(action, [id]);
-    request
-        .statuses
-        .extend((action == Action::Cancel).then_some(Status::Failed));
-    if store.change_tasks(&request).await? > 0 {
-        return Ok(());
-    }
-    let status = store.find_task(id).await?.status;
-    Err(Error::Conflict(match action.statuses().contains(&status) {
-        true => format!("task {id} has just changed: try again"),
-        false => format!("task {id} has the status {status}: {}", action.rule()),
-    }))
-}
-
-/// Goes once through the tasks that existed at the start, so it ends whatever else goes on.
-pub(super) async fn all(
-    store: &(impl TaskAdmin + ?Sized),
-    action: Action,
-    filter: &TaskFilter,
-) -> Result<u64, Error> {
-    let mut list = ListRequest::new(action.narrow(filter)?).limit(BATCH);
-    // A store that ignored a condition would change more tasks than were meant.
-    list.validate_for(&store.capabilities())?;
-    let mut change = ChangeRequest::new(action, []);
-    change.statuses.clone_from(&list.filter.statuses);
-    let everything = ListRequest::new(TaskFilter::new()).limit(1);
-    let newest = store.list_tasks(&everything).await?.items.pop();
-    let newest = newest.map(|task| task.id);
-
-    // A serial key's line is refilled from its front and emptied from its back, so that no task
-    // gets its turn early.
-    list.oldest_first = action == Action::Retry;
-    let (mut changed, mut conflict) = (0, None);
-    loop {
-        let page = store.list_tasks(&list).await?;
-        let ids = page.items.iter().map(|task| task.id);
-        change.ids = ids.filter(|&id| Some(id) <= newest).collect();
-        match store.change_tasks(&change).await {
-            Ok(count) => changed += count as u64,
-            // A task that is locked must not spare the batches after its own.
-            Err(Error::Conflict(why)) => conflict = Some(why),
-            Err(error) => return Err(error),
-        }
-        if page.next.is_none() || (list.oldest_first && page.next >= newest) {
-            let partly =
-                |why| Error::Incomplete(format!("{why}; the tasks not locked were changed"));
-            return conflict.map(partly).map_or(Ok(changed), Err);
-        }
-        list.cursor = page.next;
-        tokio::task::yield_now().await;
     }
 }

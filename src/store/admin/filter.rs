@@ -4,7 +4,7 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 
-use super::{Waiting, errors, list::check_batch};
+use super::{Waiting, batch_limit::check_batch, errors};
 use crate::{
     Error, Redaction, Status, TaskId, TaskRecord,
     store::Capabilities,

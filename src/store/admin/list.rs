@@ -2,17 +2,11 @@
 
 use serde::Serialize;
 
-use super::{TaskFilter, TaskSummary};
+use super::{
+    TaskFilter, TaskSummary,
+    batch_limit::{MAX_BATCH, check_batch},
+};
 use crate::{Error, TaskId, store::Capabilities};
-
-pub(super) fn check_batch(field: &'static str, count: usize) -> Result<(), Error> {
-    let limit = ListRequest::MAX_LIMIT;
-    if count <= limit {
-        return Ok(());
-    }
-    let reason = format!("{count} is over the limit of {limit}");
-    Err(Error::invalid(field, reason))
-}
 
 /// One page of the tasks that pass a filter, newest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +25,7 @@ pub struct ListRequest {
 
 impl ListRequest {
     /// The most tasks that one call reads or changes.
-    pub const MAX_LIMIT: usize = 1000;
+    pub const MAX_LIMIT: usize = MAX_BATCH;
 
     /// The newest 50 tasks that pass `filter`.
     pub fn new(filter: TaskFilter) -> Self {

@@ -1,5 +1,6 @@
 //! Looking at a store's tasks and steering them.
 
+mod batch_limit;
 mod change;
 pub(crate) mod errors;
 mod filter;

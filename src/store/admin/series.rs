@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 
-use super::{TaskFilter, list::check_batch};
+use super::{TaskFilter, batch_limit::check_batch};
 use crate::{Error, Status, TaskRecord};
 
 /// Which stretch of the recent past to chart.

@@ -1,10 +1,12 @@
 //! What an operator asks of a store.
 
+mod changing;
+
 use async_trait::async_trait;
 
 use super::{
     Action, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page,
-    Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary, change,
+    Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary,
 };
 use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore, forward::forward_through_arc};
 
@@ -110,20 +112,20 @@ pub trait TaskAdmin: TaskStore {
     /// Makes a failed or cancelled task due now, with fresh counts. For any other the answer is
     /// [`Error::Conflict`].
     async fn retry_task(&self, id: TaskId) -> Result<(), Error> {
-        change::one(self, Action::Retry, id).await
+        changing::one(self, Action::Retry, id).await
     }
 
     /// Ends a pending task, or signals the handler of a processing one, on whichever instance it
     /// runs. It also cancels a failed task that holds its line, which lets the next go. For any other
     /// finished task the answer is [`Error::Conflict`].
     async fn cancel_task(&self, id: TaskId) -> Result<(), Error> {
-        change::one(self, Action::Cancel, id).await
+        changing::one(self, Action::Cancel, id).await
     }
 
     /// Deletes a task, after which its key can be used again. For a processing one the answer is
     /// [`Error::Conflict`].
     async fn delete_task(&self, id: TaskId) -> Result<(), Error> {
-        change::one(self, Action::Delete, id).await
+        changing::one(self, Action::Delete, id).await
     }
 
     /// Retries every failed or cancelled task that passes `filter`, and answers with their number.
@@ -131,18 +133,18 @@ pub trait TaskAdmin: TaskStore {
     /// Like the other bulk changes it works in batches, and an error leaves the earlier ones done.
     /// If a task stays locked, the others are changed and the answer is [`Error::Incomplete`].
     async fn retry_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
-        change::all(self, Action::Retry, filter).await
+        changing::all(self, Action::Retry, filter).await
     }
 
     /// Cancels every unfinished task that passes `filter`, and answers with their number. If the
     /// filter names [`Failed`](crate::Status::Failed), it also cancels those that hold their lines.
     async fn cancel_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
-        change::all(self, Action::Cancel, filter).await
+        changing::all(self, Action::Cancel, filter).await
     }
 
     /// Deletes every task that passes `filter` and is not processing, and answers with their number.
     async fn delete_tasks(&self, filter: &TaskFilter) -> Result<u64, Error> {
-        change::all(self, Action::Delete, filter).await
+        changing::all(self, Action::Delete, filter).await
     }
 
     /// Stops every consumer from claiming `kind`. Claimed tasks finish, and enqueueing goes on.

@@ -6,7 +6,7 @@
     allow(dead_code)
 )]
 
-// A module imports only from those above it.
+// A module imports only from its own group and those above it.
 mod text;
 
 mod dialect;
