@@ -85,3 +85,42 @@ async fn a_graceful_stop_leaves_no_result_unwritten(database: &Database) {
         runs.load(Relaxed) as i64
     );
 }
+
+#[cfg(feature = "testing")]
+mod conformance {
+    use futures::{StreamExt, stream};
+    use taskwheel::testing::conformance::Suite;
+
+    use super::*;
+
+    sql_tests! { the_suites_pass_when_a_round_trip_takes_20_ms: [postgres] }
+
+    /// The cases spend their time waiting, so many can run at once.
+    const AT_ONCE: usize = 12;
+
+    fn suites(store: Option<&AnyStore>) -> [Suite<'_>; 3] {
+        let store = move || async move { store.unwrap().clone() };
+        [
+            Suite::task_store(store),
+            Suite::task_admin(store),
+            Suite::schedule_store(store),
+        ]
+    }
+
+    async fn the_suites_pass_when_a_round_trip_takes_20_ms(any: &Database) {
+        let _busy = busy().await;
+        let cases = suites(None).into_iter().enumerate();
+        let cases =
+            cases.flat_map(|(at, suite)| Vec::from_iter(suite.names().map(|name| (at, name))));
+        let run = async |(at, name)| {
+            let database = Database::fresh(any.server()).await;
+            database.store().await.close().await;
+            let link = SlowLink::to(database.url(), Duration::from_millis(20)).await;
+            let store = AnyStore::open(link.url()).await.unwrap();
+            let suite = suites(Some(&store)).into_iter().nth(at).unwrap();
+            suite.only(name).run().await.assert_passed();
+        };
+        let running = stream::iter(cases).map(run).buffer_unordered(AT_ONCE);
+        running.collect::<()>().await;
+    }
+}
