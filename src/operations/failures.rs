@@ -2,10 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
-use chrono::{DateTime, Utc};
-use serde::Serialize;
-
-use super::{Finding, Operations, Trouble};
+use super::{ErrorGroup, Finding, Operations, Trouble};
 use crate::{
     Error, ListRequest, Page, Statistics, Status, TaskFilter, TaskSummary, Waiting,
     store::{KindStatistics, errors},
@@ -25,27 +22,6 @@ const TASKS_READ: usize = 4_000;
 const KEPT_APART: usize = 3;
 /// The most groups of failed tasks in a finding, and likewise of retrying ones.
 const GROUPS_SHOWN: usize = 5;
-
-/// Tasks of one kind that failed with the same error. Its fields but the count are the conditions
-/// that find them in the API and the command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ErrorGroup {
-    /// The first words of the error, with `*` where they differ between tasks.
-    #[serde(rename = "error_group")]
-    pub error: String,
-    /// `failed`, or `retrying`.
-    pub status: &'static str,
-    /// For failed tasks, the time from which they were counted.
-    pub finished_since: Option<DateTime<Utc>>,
-    /// How many there are.
-    pub count: u64,
-    /// Whether there may be more, because too many tasks have failed to read them all.
-    pub is_partial: bool,
-    /// Picks out these tasks, to list, retry or delete.
-    #[serde(skip)]
-    pub filter: TaskFilter,
-}
 
 impl Operations {
     /// A finding for each kind that is failing, the one with the most failures first.

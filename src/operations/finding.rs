@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::ErrorGroup;
-use crate::TaskId;
+use crate::{TaskFilter, TaskId};
 
 /// One thing that looks wrong. It prints as its message and its advice.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -111,4 +111,25 @@ impl fmt::Display for Trouble {
             Self::DefaultsDiffer => "Schedulers differ on their defaults",
         })
     }
+}
+
+/// Tasks of one kind that failed with the same error. Its fields but the count are the conditions
+/// that find them in the API and the command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ErrorGroup {
+    /// The first words of the error, with `*` where they differ between tasks.
+    #[serde(rename = "error_group")]
+    pub error: String,
+    /// `failed`, or `retrying`.
+    pub status: &'static str,
+    /// For failed tasks, the time from which they were counted.
+    pub finished_since: Option<DateTime<Utc>>,
+    /// How many there are.
+    pub count: u64,
+    /// Whether there may be more, because too many tasks have failed to read them all.
+    pub is_partial: bool,
+    /// Picks out these tasks, to list, retry or delete.
+    #[serde(skip)]
+    pub filter: TaskFilter,
 }

@@ -20,8 +20,7 @@ use self::waiting::SharedPoller;
 pub use self::{
     diagnosis::Diagnosis,
     explanation::{Cause, Explanation, Reason},
-    failures::ErrorGroup,
-    finding::{Finding, Trouble},
+    finding::{ErrorGroup, Finding, Trouble},
     history::ScheduleRun,
     schedules::ScheduleReport,
 };

@@ -10,6 +10,7 @@ mod kinds;
 mod overview;
 mod repeats;
 mod schedules;
+mod search;
 mod task_changes;
 mod tasks;
 

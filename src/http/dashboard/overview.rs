@@ -6,7 +6,7 @@ use askama::Template;
 use axum::extract::State;
 use serde::Deserialize;
 
-use super::{Answer, Frame, chart::Chart, render, tasks::query, text};
+use super::{Answer, Frame, chart::Chart, render, search::query, text};
 use crate::{
     Diagnosis, ErrorGroup, Finding, Statistics,
     frontend::{Search, exact},

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{
     Answer, Confirm, Frame, render,
-    tasks::{query, search_context},
+    search::{query, search_context},
 };
 use crate::{
     Status,

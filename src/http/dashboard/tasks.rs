@@ -2,18 +2,18 @@
 
 use askama::Template;
 use axum::extract::State;
-use chrono_tz::Tz;
 
 use super::{
     Answer, Frame,
     frame::{Secrets, render_refused},
     render,
+    search::{query, search_context},
     task_changes::{Wording, offered},
     text,
 };
 use crate::{
-    Cause, Explanation, Status, TaskId, TaskRecord, TaskSummary,
-    frontend::{Found, Search, SearchContext},
+    Cause, Explanation, Status, TaskRecord, TaskSummary,
+    frontend::{Found, Search},
     http::{
         App,
         changes::Changes,
@@ -21,25 +21,6 @@ use crate::{
         failure::Failure,
     },
 };
-
-/// The form says that a time with no zone is in UTC.
-pub(super) fn search_context(app: &App) -> SearchContext {
-    SearchContext {
-        zone: Some(Tz::UTC),
-        ..app.search_context()
-    }
-}
-
-/// The conditions as a query string, at the page that starts past `cursor`.
-pub(super) fn query(search: &Search, cursor: Option<TaskId>) -> String {
-    let search = Search {
-        cursor,
-        limit: None,
-        all: None,
-        ..search.clone()
-    };
-    serde_urlencoded::to_string(search).unwrap_or_default()
-}
 
 #[derive(Template)]
 #[template(path = "tasks.html")]
