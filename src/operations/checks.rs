@@ -30,7 +30,7 @@ pub(super) struct Observations {
 
 impl Observations {
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.statistics.kinds.iter().flat_map(|counts| {
+        let of_kinds = self.statistics.kinds.iter().flat_map(|counts| {
             let waiting = self.not_consumed(counts);
             let waiting = waiting
                 .or_else(|| self.stuck(counts))
@@ -46,7 +46,16 @@ impl Observations {
                 kind: Some(counts.kind.clone()),
                 ..finding
             })
-        })
+        });
+        of_kinds.chain(self.older_release())
+    }
+
+    fn older_release(&self) -> Option<Finding> {
+        let names = Vec::from_iter(self.snapshot.older_consumers());
+        let message = format!("these consumers run an older release: {}", names.join(", "));
+        let advice = "Finish the deploy. Until then, a task that one of them takes follows the \
+            older release's rules.";
+        (!names.is_empty()).then(|| Finding::new(Trouble::OlderRelease, message, advice))
     }
 
     fn not_consumed(&self, counts: &KindStatistics) -> Option<Finding> {

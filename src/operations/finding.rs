@@ -91,6 +91,8 @@ pub enum Trouble {
     CatchingUp,
     /// The schedulers that read a schedule have different default zones or dialects.
     DefaultsDiffer,
+    /// A consumer runs a release that was made for an older version of the store's schema.
+    OlderRelease,
 }
 
 impl fmt::Display for Trouble {
@@ -109,6 +111,7 @@ impl fmt::Display for Trouble {
             Self::FailingSchedule => "A schedule keeps failing",
             Self::CatchingUp => "A schedule is catching up",
             Self::DefaultsDiffer => "Schedulers differ on their defaults",
+            Self::OlderRelease => "An older release is running",
         })
     }
 }

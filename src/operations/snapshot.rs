@@ -42,6 +42,12 @@ impl Snapshot {
         self.consumers.iter().any(|live| Some(live.lease) == lease)
     }
 
+    /// The names of the consumers that run an older release.
+    pub(super) fn older_consumers(&self) -> BTreeSet<&str> {
+        let older = self.consumers.iter().filter(|live| live.older_release);
+        older.map(|live| &*live.name).collect()
+    }
+
     pub(super) fn consumers_of(&self, kind: &str) -> impl Iterator<Item = &LiveConsumer> {
         let handles = move |live: &&LiveConsumer| live.kinds.iter().any(|known| known == kind);
         self.consumers.iter().filter(handles)

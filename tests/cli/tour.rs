@@ -8,7 +8,15 @@ use crate::{
     support::Database,
 };
 
-sql_tests!(an_operators_day);
+sql_tests! {
+    an_operators_day,
+    an_operators_day_on_the_last_releases_tables: [sqlite, postgres, mysql],
+}
+
+async fn an_operators_day_on_the_last_releases_tables(database: &Database) {
+    database.create_version_1().await;
+    an_operators_day(database).await;
+}
 
 async fn an_operators_day(database: &Database) {
     let shell = Shell::on(database.url());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use taskwheel::{TaskId, TaskStoreExt};
+use taskwheel::{Operations, TaskId, TaskStoreExt, Trouble};
 
 use crate::{
     rig::{Cluster, Ending, Event, Job, Journal, KIND, Setup, Worker},
@@ -44,6 +44,16 @@ async fn an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(database: &Da
     let mut new = cluster.worker().await;
     enqueue(&cluster, 200..400).await;
     cluster.ledger_reaches(400).await;
+    let diagnosis = Operations::new(cluster.store.clone())
+        .diagnose()
+        .await
+        .unwrap();
+    let mut findings = diagnosis.findings.iter();
+    let older = findings
+        .find(|it| it.trouble == Trouble::OlderRelease)
+        .unwrap();
+    let names_the_old = older.message.ends_with(&format!(":{}", old.id()));
+    assert!(names_the_old && !older.message.contains(','), "{older}");
     take_over(&cluster, orphan, &mut old, &new).await;
 
     // The last release starts again on the migrated tables, and today's is rolled back.

@@ -153,6 +153,8 @@ pub struct LiveConsumer {
     pub host: String,
     /// The kinds that it handles.
     pub kinds: Vec<String>,
+    /// Whether its release was made for an older version of the store's schema than this one.
+    pub older_release: bool,
     /// When it last renewed its lease.
     pub renewed_at: DateTime<Utc>,
     /// When its lease runs out, unless it is renewed.
@@ -167,6 +169,7 @@ impl LiveConsumer {
             name: lease.consumer,
             host: lease.host,
             kinds: lease.kinds,
+            older_release: false,
             renewed_at,
             expires_at: later(renewed_at, lease.ttl),
         }

@@ -7,6 +7,7 @@ use crate::{
         sql::{
             connection::Session,
             engine::Engine,
+            schema::VERSION,
             tasks::records::{self, with_ids},
             text::{Lookup, LookupField, MAX_LOOKUPS, Sql, sql},
         },
@@ -92,7 +93,7 @@ pub(crate) async fn consumers(engine: &Engine) -> Result<Vec<LiveConsumer>, Erro
     // Every diagnosis reads the consumers, and none may call a schema that is too new healthy.
     engine.reread_version().await?;
     let live = sql!(
-        "SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
+        "SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM taskwheel_leases
          WHERE expires_at > {Now}"
     );
     let rows = engine.checked().await?.pooled().await?.fetch(live).await?;
@@ -101,6 +102,7 @@ pub(crate) async fn consumers(engine: &Engine) -> Result<Vec<LiveConsumer>, Erro
         name: row.text("consumer"),
         host: row.text("host"),
         kinds: row.collection("kinds"),
+        older_release: row.size("schema_version") < VERSION,
         renewed_at: row.time("renewed_at"),
         expires_at: row.time("expires_at"),
     }));

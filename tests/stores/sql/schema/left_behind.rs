@@ -1,7 +1,7 @@
 //! A process whose release is older than the schema.
 
 use taskwheel::{
-    Error,
+    Error, Trouble,
     store::{Fire, PruneRequest, RecoverRequest},
 };
 use tokio::sync::Notify;
@@ -11,6 +11,7 @@ use super::*;
 sql_tests! {
     a_store_that_is_left_behind_starts_and_removes_no_work,
     loops_that_are_left_behind_finish_their_tasks_and_say_why: [sqlite, postgres, mysql],
+    the_diagnosis_names_a_consumer_of_an_older_release: [sqlite, postgres, mysql],
 }
 
 const INCOMPATIBLE: &str = "INSERT INTO taskwheel_migrations (version, usable_from) VALUES (4, 3)";
@@ -89,4 +90,20 @@ async fn loops_that_are_left_behind_finish_their_tasks_and_say_why(database: &Da
         ended = scheduler.run(pending::<()>()) => panic!("the scheduler ended: {ended:?}"),
         () = steps => {}
     }
+}
+
+async fn the_diagnosis_names_a_consumer_of_an_older_release(database: &Database) {
+    let store = database.store().await;
+    let operations = Operations::new(store.clone());
+    lease(&store).await;
+    assert!(operations.diagnose().await.unwrap().is_healthy());
+
+    // These are the columns that 0.1.0 writes.
+    let old = "INSERT INTO taskwheel_leases (id, host, consumer, kinds, renewed_at, expires_at)
+        SELECT 1, 'web-1', 'web-1:42', kinds, renewed_at, expires_at FROM taskwheel_leases";
+    sql(&store, old).await;
+    let findings = operations.diagnose().await.unwrap().findings;
+    assert_eq!(findings.len(), 1);
+    assert_eq!(findings[0].trouble, Trouble::OlderRelease);
+    assert!(findings[0].message.ends_with(": web-1:42"), "{findings:?}");
 }
