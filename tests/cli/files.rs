@@ -11,6 +11,7 @@ use crate::{
 
 sql_tests! { a_mistake_on_the_last_line_of_a_long_file_enqueues_nothing: [sqlite, postgres, mysql] }
 
+const NOT_FINITE: &str = "each line must be one whole JSON object (JSON has no NaN or Infinity";
 const SHORT_LINE: &str = "{\"kind\": \"a\"}\n";
 
 const LINES: [&str; 3] = [
@@ -71,6 +72,8 @@ async fn a_bad_line_is_named_and_nothing_is_enqueued() {
             "each line must be one whole JSON object",
         ),
         (br#"["a"]"#, "each line must be one whole JSON object"),
+        (br#"{"kind": "a", "payload": [NaN]}"#, NOT_FINITE),
+        (br#"{"kind": "a", "payload": -Infinity}"#, NOT_FINITE),
         (br#"{"payload": 1}"#, "invalid kind: it is missing"),
         (br#"{"kind": "a", "kind": "b"}"#, "duplicate field `kind`"),
         (

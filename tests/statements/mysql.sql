@@ -456,7 +456,7 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 -- List the consumers
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 ROLLBACK;
-SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
+SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM taskwheel_leases
     WHERE expires_at > UTC_TIMESTAMP(6);
 
 -- List the kinds

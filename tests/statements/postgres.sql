@@ -392,7 +392,7 @@ COMMIT;
 
 -- List the consumers
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases
+SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM taskwheel_leases
     WHERE expires_at > statement_timestamp();
 
 -- List the kinds

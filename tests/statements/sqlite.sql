@@ -319,7 +319,8 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 
 -- List the consumers
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
-SELECT id, consumer, host, kinds, renewed_at, expires_at FROM taskwheel_leases WHERE expires_at > +?;
+SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM taskwheel_leases
+    WHERE expires_at > +?;
 
 -- List the kinds
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits

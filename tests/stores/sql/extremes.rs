@@ -11,6 +11,7 @@ use crate::support::sql;
 sql_tests! {
     the_highest_attempts_are_counted_and_back_off: [sqlite, postgres, mysql, mariadb],
     the_longest_lease_does_not_wrap_into_the_past: [sqlite, postgres, mysql, mariadb],
+    a_name_that_no_table_can_hold_is_not_found: [sqlite, postgres, mysql, mariadb],
     a_large_mixed_batch_is_stored_as_the_rules_say: [sqlite, postgres, mysql, mariadb],
 }
 
@@ -106,5 +107,16 @@ fn odd_outcome(n: usize) -> Outcome {
         },
         6 => Outcome::Released,
         _ => Outcome::Cancelled,
+    }
+}
+
+async fn a_name_that_no_table_can_hold_is_not_found(database: &Database) {
+    let store = database.store().await;
+    // The first is over MariaDB's default packet.
+    for name in ["x".repeat(17 << 20), "a\0b".to_owned()] {
+        assert_eq!(store.serial_head(&name).await.unwrap(), None);
+        let error = store.schedule(&name).await.unwrap_err();
+        assert!(matches!(error, taskwheel::Error::NotFound(_)), "{error}");
+        assert_eq!(store.latest_tasks(&[name]).await.unwrap(), []);
     }
 }

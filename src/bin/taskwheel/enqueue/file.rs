@@ -150,6 +150,10 @@ fn parse(line: &[u8]) -> Result<Option<NewTask>, String> {
         match (error.is_data(), &*path) {
             (true, ".") => within_line(&error),
             (true, field) => format!("invalid {field}: {}", within_line(&error)),
+            (false, _) if is_at_non_finite(line, &error) => not_an_object(&format!(
+                "JSON has no NaN or Infinity: write null at column {}",
+                error.column()
+            )),
             (false, _) => not_an_object(&within_line(&error)),
         }
     })?;
@@ -160,6 +164,12 @@ fn parse(line: &[u8]) -> Result<Option<NewTask>, String> {
         .into_task()
         .map(Some)
         .map_err(|error| error.to_string())
+}
+
+/// Python's `json` writes these for a missing or endless number.
+fn is_at_non_finite(line: &str, error: &serde_json::Error) -> bool {
+    let rest = line.get(error.column().saturating_sub(1)..);
+    rest.is_some_and(|rest| rest.starts_with("NaN") || rest.starts_with("Infinity"))
 }
 
 fn not_an_object(reason: &str) -> String {

@@ -9,7 +9,7 @@ use crate::{
             engine::Engine,
             schema::VERSION,
             tasks::records::{self, with_ids},
-            text::{Lookup, LookupField, MAX_LOOKUPS, Sql, sql},
+            text::{Lookup, LookupField, MAX_LOOKUPS, Sql, may_be_stored, sql},
         },
     },
 };
@@ -52,6 +52,9 @@ pub(crate) async fn serial_head(
     session: &mut Session<'_>,
     serial_key: &str,
 ) -> Result<Option<TaskSummary>, Error> {
+    if !may_be_stored(serial_key) {
+        return Ok(None);
+    }
     let head = sql!("{ByHead} WHERE {HeadKey} = ? AND {IsHead}", serial_key);
     if let Some(head) = summarise(session, head).await?.pop() {
         return Ok(Some(head));
@@ -69,8 +72,7 @@ pub(crate) async fn recent(
     schedules: &[String],
     count: usize,
 ) -> Result<Vec<TaskSummary>, Error> {
-    // No task has a name with a NUL, which PostgreSQL would refuse to compare.
-    let names = schedules.iter().filter(|name| !name.contains('\0'));
+    let names = schedules.iter().filter(|name| may_be_stored(name));
     let lookups = names.map(|name| Lookup::new(name, 0, count));
     let mut ids = Vec::new();
     for lookups in Vec::from_iter(lookups).chunks(MAX_LOOKUPS) {

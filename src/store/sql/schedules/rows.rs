@@ -5,7 +5,7 @@ use crate::{
     Error, Schedule,
     store::sql::{
         engine::Engine,
-        text::{Arg, MAX_NAMES, Row, Sql, sql},
+        text::{Arg, MAX_NAMES, Row, Sql, may_be_stored, sql},
     },
 };
 
@@ -31,8 +31,7 @@ pub(crate) async fn all(engine: &Engine) -> Result<Vec<Schedule>, Error> {
 }
 
 pub(crate) async fn named(engine: &Engine, names: &[String]) -> Result<Vec<Schedule>, Error> {
-    // PostgreSQL would refuse the whole statement for a NUL, which no stored name holds.
-    let names: Vec<_> = names.iter().filter(|name| !name.contains('\0')).collect();
+    let names: Vec<_> = names.iter().filter(|name| may_be_stored(name)).collect();
     let mut schedules = Vec::new();
     for names in names.chunks(MAX_NAMES) {
         let named = select().then(sql!("WHERE name IN ?", Arg::list(names.iter().copied())));

@@ -33,6 +33,13 @@ pub(crate) const MAX_LOOKUPS: usize = 250;
 /// The most schedules' names in a statement.
 pub(crate) const MAX_NAMES: usize = 1000;
 
+/// Whether a name or a key is worth looking up. PostgreSQL refuses a whole statement for a NUL, and
+/// MySQL drops the connection for one that is too long. The bound is generous, so that a name that
+/// plain SQL stored past its limit can still be found and deleted.
+pub(crate) fn may_be_stored(name: &str) -> bool {
+    name.len() <= 4096 && !name.contains('\0')
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sql<'a> {
     pub(crate) text: String,
