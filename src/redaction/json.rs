@@ -34,6 +34,8 @@ pub(super) fn mask(json: &str, rule: &Redaction) -> Option<String> {
                 } else {
                     content
                 };
+            } else if names_next_item(&json[..start], &content, &json[at..]) {
+                name = content;
             } else if ["name", "key"].contains(&&*under.to_ascii_lowercase()) {
                 given_name = content;
             } else if token == "{" {
@@ -49,6 +51,23 @@ pub(super) fn mask(json: &str, rule: &Redaction) -> Option<String> {
     let masked = replace(json, changes);
     let lost_cut_mark = uncut.is_some() && !masked.trim_end_matches('"').ends_with('…');
     Some(masked + if lost_cut_mark { "…" } else { "" })
+}
+
+/// Whether `item`, between `before` and `after`, names the next item of its list. The first of a
+/// pair does, as in `["X-Api-Key", "…"]`, and so does a program's option, such as `--password`.
+fn names_next_item(before: &str, item: &str, after: &str) -> bool {
+    let Some(next) = after.trim_start().strip_prefix(',').map(str::trim_start) else {
+        return false;
+    };
+    let is_name = item
+        .chars()
+        .all(|c| c.is_alphanumeric() || "-_".contains(c));
+    let after_next = next[length(next, false)..].trim_start();
+    let is_pair = before.trim_end().ends_with('[')
+        && (after_next.is_empty() || after_next.starts_with([']', '…']));
+    let is_option =
+        item.starts_with("--") && !next.starts_with("\"--") && !after_next.starts_with(':');
+    is_name && (is_pair || is_option)
 }
 
 /// That a secret is missing is worth seeing, and gives nothing away.

@@ -3,8 +3,10 @@
 /// Each is written as [`Words::joined`] gives it.
 const USUAL: &str = "password passwd passphrase passcode pass pwd secret secretkey token jwt bearer \
     auth authorization credential cookie sessionid sessionkey apikey accesskey privatekey \
-    signingkey encryptionkey signature sig otp totp pin ssn cvv cvc csc pan cardnumber cardno \
-    ccnumber creditcard securitycode verificationcode 密码 口令 密钥 令牌 卡号";
+    signingkey encryptionkey masterkey accountkey appkey sshkey hmackey psk mnemonic seedphrase \
+    signature sig otp totp pin ssn cvv cvc cvn cvd csc pan cardnumber cardnum cardno ccnumber ccnum \
+    creditcard cardcode cardverification securitycode verificationcode accesscode recoverycode \
+    backupcode mfacode 密码 口令 密钥 令牌 卡号";
 
 /// A secret's name of this length is also found at the end of a word, as in `PGPASSWORD`. A
 /// shorter one would be found in `compass` and `spin`.
@@ -39,7 +41,9 @@ impl Names {
     pub(super) fn is_secret(&self, name: &str, value: &str) -> bool {
         let words = Words::of(name);
         // A number under a plural, as in `max_tokens`, is a count.
-        let allows_plural = !value.starts_with(|c: char| c.is_ascii_digit());
+        let after_digits = value.trim_start_matches(|c: char| c.is_ascii_digit());
+        let allows_plural = after_digits.len() == value.len()
+            || after_digits.starts_with(|c: char| c.is_alphabetic() || matches!(c, '-' | '_'));
         let holds = |secret: &String| {
             words.joined.match_indices(secret).any(|(start, _)| {
                 let end = start + secret.len();

@@ -16,7 +16,8 @@ pub(super) fn named_values(text: &str, names: &Names) -> Vec<Range<usize>> {
         let phrase = (&text[previous.end..start] == " ").then(|| &text[previous.start..at]);
         previous = start..at;
         let is_tag = text[..start].ends_with('<');
-        let Some(value) = value_after(name, rest, is_tag) else {
+        let value = value_after(name, rest, is_tag);
+        let Some(value) = value.or_else(|| second_of_pair(&text[..start], rest)) else {
             continue;
         };
         // In an escaped message, a name may follow `\n`.
@@ -52,6 +53,17 @@ fn value_after<'a>(name: &str, rest: &'a str, is_tag: bool) -> Option<&'a str> {
     let word = value.split(char::is_whitespace).next()?;
     let is_value = quoted(word).is_some() || word.contains(|c: char| c.is_ascii_digit());
     (is_value || name.eq_ignore_ascii_case("bearer")).then_some(value)
+}
+
+/// If the name between `before` and `after` starts a pair, as in `("x-api-key", "abc")`: the text
+/// from where the second string starts.
+fn second_of_pair<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+    let quotes = ['"', '\''];
+    let before = before.strip_suffix(quotes)?.trim_end_matches('\\');
+    let after = after.trim_start_matches('\\').strip_prefix(quotes)?;
+    let second = after.strip_prefix(',')?.trim_start();
+    let is_string = second.trim_start_matches('\\').starts_with(quotes);
+    (before.trim_end().ends_with('(') && is_string).then_some(second)
 }
 
 /// The part of `value` to mask, which is less its quotes.

@@ -47,6 +47,18 @@ fn json_keeps_all_but_its_secrets() {
             r#"[{"name":"X-Api-Key","value":"x"}]"#,
             r#"[{"name":"X-Api-Key","value":"*"}]"#,
         ),
+        (
+            r#"[["X-Api-Key", "x"],["Accept","y"],["pin",1]]"#,
+            r#"[["X-Api-Key", "*"],["Accept","y"],["pin","*"]]"#,
+        ),
+        (
+            r#"["dump","--password","x","--no-auth","--user","y"]"#,
+            r#"["dump","--password","*","--no-auth","--user","y"]"#,
+        ),
+        (
+            r#"{"cvn":1,"card_code":2,"AccountKey":"x","mnemonic":"y"}"#,
+            r#"{"cvn":"*","card_code":"*","AccountKey":"*","mnemonic":"*"}"#,
+        ),
         (r#"{password: 'a b'}"#, r#"{password: '*'}"#),
     ] {
         assert_eq!(
@@ -55,7 +67,8 @@ fn json_keeps_all_but_its_secrets() {
         );
     }
     let harmless = r#"{"secretary":"a","compass":"b","author":"c","max_tokens":9,"token":null,
-        "at":1700000000004,"ratio":0.4111111111111111,"order":4111111111111112,"key":"d"}"#;
+        "at":1700000000004,"ratio":0.4111111111111111,"order":4111111111111112,"key":"d",
+        "sum":4111.111111111111,"columns":["token","a","b"],"option":"--password","next":"e"}"#;
     assert_eq!(Redaction::new().json(harmless), harmless);
 }
 
@@ -64,6 +77,15 @@ fn a_message_keeps_all_but_its_secrets() {
     for (stored, shown) in [
         ("card 5555 5555 5555 4444 123 failed", "card * 123 failed"),
         ("order 12 4111-1111-1111-1111.", "order 12 *."),
+        ("4111.1111.1111.1111 or 3782.822463.10005.", "* or *."),
+        ("4111  1111  1111  1111, 4111 - 1111 - 1111 - 1111", "*, *"),
+        ("?n=4111+1111+1111+1111&a=1", "?n=*&a=1"),
+        ("%224111%201111%201111%201111%22", "%22*%22"),
+        ("api_tokens=9f3a max_tokens=9", "api_tokens=* max_tokens=9"),
+        (
+            r#"[("x-api-key", "a b"), ("accept", "c")]"#,
+            r#"[("x-api-key", "*"), ("accept", "c")]"#,
+        ),
         (
             "GET /a?access_token=x&y&page=2 gave 401",
             "GET /a?access_token=*&page=2 gave 401",
@@ -100,7 +122,8 @@ fn a_message_keeps_all_but_its_secrets() {
 #[test]
 fn no_cut_shows_part_of_a_secret() {
     let whole = r#"{"a":"4111 1111 1111 1111","b":4111111111111111,"token":{"c":"ZZZ"},
-        "url":"amqp://u:ZZZ@h","body":"{\"pwd\":\"ZZZ\"}\npin=ZZZ","\u5bc6\u7801":"ZZZ"}"#;
+        "url":"amqp://u:ZZZ@h","body":"{\"pwd\":\"ZZZ\"}\npin=ZZZ","\u5bc6\u7801":"ZZZ",
+        "headers":[["Cookie","ZZZ"]],"arguments":["a","--token","ZZZ","b"]}"#;
     for end in 0..whole.len() {
         let shown = Redaction::new().json(&format!("{}…", &whole[..end]));
         let digits = shown.replace(' ', "");
