@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Schedule;
-use crate::{Error, cron::clean, word::parse_word};
+use crate::{Error, cron::clean, task::json, word::parse_word};
 
 /// One field of a schedule, read and written as text. Blank text stands for the default.
 #[derive(Clone, Copy)]
@@ -11,17 +11,26 @@ struct Field {
     name: &'static str,
     get: fn(&Schedule) -> String,
     set: fn(Schedule, &str) -> Schedule,
-    /// Whether texts that differ only in case and spaces mean the same.
-    ignores_case: bool,
+    /// Whether two texts mean the same.
+    is_same: fn(&str, &str) -> bool,
+}
+
+fn is_same_text(a: &str, b: &str) -> bool {
+    a == b
+}
+
+/// Ignores case and spaces.
+fn is_same_words(a: &str, b: &str) -> bool {
+    a == b || clean(a) == clean(b)
 }
 
 macro_rules! text_field {
-    ($name:literal, $get:ident, $set:ident, ignores_case: $ignores_case:literal) => {
+    ($name:literal, $get:ident, $set:ident, $is_same:expr) => {
         Field {
             name: $name,
             get: |schedule| schedule.$get().unwrap_or_default().to_owned(),
             set: |schedule, text| schedule.$set(text),
-            ignores_case: $ignores_case,
+            is_same: $is_same,
         }
     };
 }
@@ -30,22 +39,22 @@ const CRON: Field = Field {
     name: "cron",
     get: |schedule| schedule.get_cron().to_owned(),
     set: |schedule, text| schedule.cron(text),
-    ignores_case: true,
+    is_same: is_same_words,
 };
-const DIALECT: Field = text_field!("dialect", get_dialect, dialect, ignores_case: true);
+const DIALECT: Field = text_field!("dialect", get_dialect, dialect, is_same_words);
 
 const FIELDS: [Field; 11] = [
     CRON,
     DIALECT,
-    text_field!("timezone", get_timezone, timezone, ignores_case: true),
+    text_field!("timezone", get_timezone, timezone, is_same_words),
     Field {
         name: "enabled",
         get: |schedule| schedule.is_enabled().to_string(),
         set: |schedule, text| schedule.enabled(text != "false"),
-        ignores_case: false,
+        is_same: is_same_text,
     },
-    text_field!("kind", get_kind, kind, ignores_case: false),
-    text_field!("payload", get_payload_json, payload_json, ignores_case: false),
+    text_field!("kind", get_kind, kind, is_same_text),
+    text_field!("payload", get_payload_json, payload_json, json::is_same),
     Field {
         name: "max_attempts",
         get: |schedule| {
@@ -53,18 +62,17 @@ const FIELDS: [Field; 11] = [
             attempts.map_or_else(String::new, |attempts| attempts.to_string())
         },
         set: |schedule, text| schedule.max_attempts(text.parse().ok()),
-        ignores_case: false,
+        is_same: is_same_text,
     },
-    text_field!("group", get_group, group, ignores_case: false),
-    text_field!("description", get_description, description, ignores_case: false),
-    text_field!("overlap", get_overlap, overlap, ignores_case: true),
-    text_field!("misfire", get_misfire, misfire, ignores_case: true),
+    text_field!("group", get_group, group, is_same_text),
+    text_field!("description", get_description, description, is_same_text),
+    text_field!("overlap", get_overlap, overlap, is_same_words),
+    text_field!("misfire", get_misfire, misfire, is_same_words),
 ];
 
 impl Field {
     fn differs(&self, a: &Schedule, b: &Schedule) -> bool {
-        let (a, b) = ((self.get)(a), (self.get)(b));
-        a != b && !(self.ignores_case && clean(&a) == clean(&b))
+        !(self.is_same)(&(self.get)(a), &(self.get)(b))
     }
 
     fn copy(&self, from: &Schedule, to: Schedule) -> Schedule {
@@ -172,6 +180,27 @@ mod tests {
         let second = Schedule::new("a", "@daily").overlap("allow");
         let retype = |row: Schedule| row.cron("0  9 * * mon").overlap("queue");
         assert_eq!(merge(&first, retype, &second), second);
+    }
+
+    #[test]
+    fn a_payload_is_edited_only_if_its_value_is() {
+        let with = |payload: &str| Schedule::new("a", "@daily").payload_json(payload);
+        let first = with(r#"{"a":["é",{"b":1}],"n":100000000000000000001}"#);
+        for (row, is_edited) in [
+            (
+                r#"{ "n": 100000000000000000001, "a": ["\u00e9", {"b": 1}] }"#,
+                false,
+            ),
+            (r#"{"a":["é",{"b":1}],"n":100000000000000000002}"#, true),
+            (r#"{"a":["é ",{"b":1}],"n":100000000000000000001}"#, true),
+            (r#"{"a":["é",{"c":1}],"n":100000000000000000001}"#, true),
+            (r#"{"a":["é"],"n":100000000000000000001}"#, true),
+            ("{", true),
+        ] {
+            let stored = first.declared_over(None).payload_json(row);
+            let merged = with("2").declared_over(Some(&stored));
+            assert_eq!(merged, with(if is_edited { row } else { "2" }), "{row}");
+        }
     }
 
     #[test]

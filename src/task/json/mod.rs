@@ -6,7 +6,7 @@ mod path;
 #[cfg(test)]
 mod tests;
 
-use std::{cell::RefCell, io};
+use std::{cell::RefCell, collections::BTreeMap, io};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -73,6 +73,29 @@ pub(crate) fn check(field: &'static str, text: &str, limit: usize) -> Result<Str
     let raw: &RawValue = serde_json::from_str(text)
         .map_err(|error| Error::invalid(field, format!("it is not JSON: {error}")))?;
     encode(field, raw, limit)
+}
+
+/// Whether two texts differ at most in their spaces, their escapes and the order of their keys.
+/// Numbers are compared as written, since parsing would round big ones.
+pub(crate) fn is_same(a: &str, b: &str) -> bool {
+    is_same_within(a, b, MAX_DEPTH)
+}
+
+fn is_same_within(a: &str, b: &str, depth: usize) -> bool {
+    fn both<'a, T: serde::Deserialize<'a>>(a: &'a str, b: &'a str) -> Option<(T, T)> {
+        Some((serde_json::from_str(a).ok()?, serde_json::from_str(b).ok()?))
+    }
+    let is_same_part =
+        |(a, b): (&RawValue, &RawValue)| depth > 0 && is_same_within(a.get(), b.get(), depth - 1);
+    if a == b {
+        true
+    } else if let Some((a, b)) = both::<BTreeMap<String, &RawValue>>(a, b) {
+        a.keys().eq(b.keys()) && a.into_values().zip(b.into_values()).all(is_same_part)
+    } else if let Some((a, b)) = both::<Vec<&RawValue>>(a, b) {
+        a.len() == b.len() && a.into_iter().zip(b).all(is_same_part)
+    } else {
+        both::<String>(a, b).is_some_and(|(a, b)| a == b)
+    }
 }
 
 struct LimitedJson {
