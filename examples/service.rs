@@ -2,8 +2,11 @@
 //! you like on one database: the instances share the tasks, and each fire happens once.
 //!
 //! ```text
+//! export ADMIN_TOKEN=$(openssl rand -hex 32)
 //! cargo run --all-features --example service -- sqlite://tasks.db [127.0.0.1:8080]
 //! ```
+//!
+//! The dashboard asks for a password, which is that token.
 
 use std::{env, net::SocketAddr, time::Duration};
 
@@ -34,13 +37,16 @@ async fn main() -> Result<(), BoxError> {
         .nth(1)
         .ok_or("usage: service DATABASE_URL [ADDRESS]")?;
     let address = env::args().nth(2).unwrap_or("127.0.0.1:0".into());
+    let token = env::var("ADMIN_TOKEN")
+        .map_err(|_| "set ADMIN_TOKEN to the dashboard's password, of 16 characters or more")?;
+    let auth = Auth::token(token, Access::ReadWrite)?;
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .init();
     let stop = shutdown_signal();
 
     let store = taskwheel::connect(&url).await?;
-    // Only the first start stores this, so an operator's edits outlast every deploy.
+    // The stored schedule follows this, except in the fields that an operator has changed.
     let greeting = Schedule::new("greeting", "*/5 * * * * *").kind(Greet::KIND);
     store.declare(greeting.payload("world")).await?;
 
@@ -51,7 +57,7 @@ async fn main() -> Result<(), BoxError> {
         .scheduler(scheduler.handle());
 
     let metrics = metrics(&operations)?;
-    let admin = AdminRouter::new(operations, Auth::loopback(Access::ReadWrite))
+    let admin = AdminRouter::new(operations, auth)
         .schedule_store(store)
         .merge(metrics)
         .build();

@@ -13,6 +13,8 @@ use crate::{
 
 sql_tests! { two_instances_share_the_work_and_stop_on_sigterm: [sqlite, postgres, mysql, mariadb] }
 
+const TOKEN: &str = "0123456789abcdef";
+
 struct Instance {
     child: Child,
     output: Lines<BufReader<ChildStdout>>,
@@ -29,6 +31,7 @@ impl Instance {
             .join("examples/service");
         let child = Command::new(program)
             .arg(url)
+            .env("ADMIN_TOKEN", TOKEN)
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn();
@@ -43,10 +46,17 @@ impl Instance {
         }
     }
 
-    /// Empty after an error status.
     fn get(&self, path: &str) -> String {
+        self.get_with(TOKEN, path)
+    }
+
+    /// Empty after an error status.
+    fn get_with(&self, token: &str, path: &str) -> String {
         let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-        let response = agent.get(format!("{}{path}", self.address)).call();
+        let request = agent.get(format!("{}{path}", self.address));
+        let response = request
+            .header("Authorization", format!("Bearer {token}"))
+            .call();
         response
             .and_then(|response| response.into_body().read_to_string())
             .unwrap_or_default()
@@ -88,6 +98,7 @@ async fn two_instances_share_the_work_and_stop_on_sigterm(database: &Database) {
                 .contains("taskwheel_last_progress_timestamp_seconds")
         );
         assert!(instance.get("api/tasks").contains("greet-ada"));
+        assert_eq!(instance.get_with("wrong", "api/tasks"), "");
         signal(&instance.child, "TERM");
         assert!(exited(&mut instance.child).await.success());
         greetings.extend(instance.output.by_ref().map(Result::unwrap));
