@@ -16,7 +16,8 @@ pub enum Overlap {
     Allow,
     /// Adds a task, which runs after the earlier ones.
     Queue,
-    /// Cancels the earlier tasks, and adds one that runs once they have stopped.
+    /// Cancels the earlier tasks, and adds one that runs once they have stopped. One that is
+    /// waiting to retry is failed as superseded instead.
     Replace,
 }
 

@@ -37,8 +37,9 @@ pub enum Guard {
     Wait,
     /// As [`Wait`](Self::Wait), but those that wait to retry are failed as superseded.
     Supersede,
-    /// Pending ones are cancelled. Processing ones are asked to stop, by
-    /// [`Renewal::Held`](super::Renewal), and are cancelled if they would become pending again.
+    /// Pending ones are cancelled, or failed as superseded if they have an attempt used. Processing
+    /// ones are asked to stop, by [`Renewal::Held`](super::Renewal), and are cancelled if they would
+    /// become pending again.
     Replace,
 }
 

@@ -152,17 +152,20 @@ fn promtool(arguments: &[&str], input: &str) -> String {
 async fn a_superseded_run_is_counted_as_failed() {
     let recorder = PrometheusBuilder::new().build_recorder();
     let _installed = ::metrics::set_default_local_recorder(&recorder);
-    let (store, schedule) = (MemoryStore::new(), Schedule::new("report", "@daily"));
-    let handler = handler_fn("report", |_: Task<()>| async {
-        Err(std::io::Error::other("no printer").into())
-    });
-    start(Consumer::new(store.clone()).handler(handler)).await;
-    for _ in 0..3 {
-        store.fire_now(&schedule).await.unwrap();
-        sleep(Duration::from_millis(10)).await;
+    for overlap in [Overlap::Skip, Overlap::Replace] {
+        let (store, kind) = (MemoryStore::new(), overlap.as_str());
+        let schedule = Schedule::new(kind, "@daily").overlap(overlap);
+        let handler = handler_fn(kind, |_: Task<()>| async {
+            Err(std::io::Error::other("no printer").into())
+        });
+        start(Consumer::new(store.clone()).handler(handler)).await;
+        for _ in 0..3 {
+            store.fire_now(&schedule).await.unwrap();
+            sleep(Duration::from_millis(10)).await;
+        }
+        let counted = format!(r#"taskwheel_runs_total{{kind="{kind}",outcome="failed"}} 2"#);
+        assert_has(recorder.handle().render(), &counted);
     }
-    let counted = r#"taskwheel_runs_total{kind="report",outcome="failed"} 2"#;
-    assert_has(recorder.handle().render(), counted);
 }
 
 #[tokio::test(start_paused = true)]

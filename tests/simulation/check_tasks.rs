@@ -92,12 +92,7 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
     let ended = |end| recorded.is_some_and(|run| run.end == end);
     let failed = recorded.is_some_and(|run| is_failure(run));
     let overlap = history.schedule_of(task).map(|schedule| schedule.overlap);
-    let may_supersede = history.schedule_of(task).is_some_and(|schedule| {
-        matches!(
-            (schedule.overlap, schedule.misfire),
-            (Overlap::Skip, _) | (Overlap::Replace, Misfire::All)
-        )
-    });
+    let may_supersede = matches!(overlap, Some(Overlap::Skip | Overlap::Replace));
     let error = task.last_error.as_deref().unwrap_or_default();
     match task.status {
         Status::Succeeded => ended(End::Succeeded),

@@ -68,6 +68,8 @@ impl Fire {
 pub fn displace(task: &mut TaskRecord, guard: Guard, now: DateTime<Utc>) {
     match guard {
         Guard::Skip | Guard::Supersede => supersede(task, now),
+        // Cancelling this one would hide a handler that always fails from every count and alert.
+        Guard::Replace if awaits_retry((task.status, task.attempts)) => supersede(task, now),
         Guard::Replace => drop(cancel(task, now)),
         Guard::Allow | Guard::Wait => {}
     }

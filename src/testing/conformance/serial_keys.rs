@@ -212,5 +212,17 @@ pub(super) async fn a_replacing_fire_cancels_the_earlier_tasks(rig: Rig) -> Chec
         latest,
         Fired::Enqueued(last.task.id),
         "a head that ends in recovery lets the next go",
-    )
+    )?;
+
+    let rule = "`Guard::Replace` fails a task that waits to retry, and lets the new one go";
+    rig.finish(&last, retry(Duration::ZERO)).await?;
+    let answer = replace().await?;
+    let new = one(rig.claim_soon(&bystander, 1).await?, rule)?;
+    same(answer, Fired::Enqueued(new.task.id), rule)?;
+    let repeated = rig.settle(&last, Outcome::Released).await?;
+    let is_failed = matches!(
+        repeated,
+        Settled::AlreadySettled(Status::Failed) | Settled::Stale
+    );
+    holds(is_failed, repeated, rule)
 }
