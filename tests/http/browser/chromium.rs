@@ -147,6 +147,16 @@ impl Chromium {
         self.click_repeatedly(selector, 2, text);
     }
 
+    /// Sends only the second half of a double click, whose first half led to this page.
+    pub(super) fn finish_double_click(&self, selector: &str) {
+        let area = self.eval(&format!("$({}).getBoundingClientRect()", json!(selector)));
+        let [x, y] = ["x", "y"].map(|axis| area[axis].as_f64().unwrap() + 5.0);
+        for way in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": way, "x": x, "y": y, "button": "left", "clickCount": 2});
+            self.devtools("Input.dispatchMouseEvent", event);
+        }
+    }
+
     #[track_caller]
     fn click_repeatedly(&self, selector: &str, clicks: usize, text: &str) {
         let element = format!("$({})", json!(selector));

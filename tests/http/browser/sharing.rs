@@ -164,3 +164,18 @@ async fn without_the_script_a_double_click_still_makes_one_change() {
     let forms = double_click_each_button(false).await;
     assert!(forms > 4, "no form was sent twice");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium"]
+async fn a_double_click_whose_second_half_reaches_the_next_page_makes_one_change() {
+    const RUN: &str = "[data-key=run] button";
+    let store = MemoryStore::new();
+    store.save(report()).await.unwrap();
+    let (root, browser) = (dashboard(&store).await, Chromium::start());
+
+    browser.open(&format!("{root}/schedules/show?name=report"));
+    browser.click(RUN, "Enqueued 1 task.");
+    browser.finish_double_click(RUN);
+    browser.click("[data-key=pause] button", "Paused.");
+    assert_eq!(store.statistics().await.unwrap().kinds[0].due, 1);
+}

@@ -124,6 +124,10 @@ function submitOnce() {
     if (event.timeStamp - sentAt < TIMEOUT_MS) event.preventDefault();
     else sentAt = event.timeStamp;
   });
+  // A quick server shows the next page between two clicks, and there the second finds a new form.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
+  });
   // A page that Back restores from memory would offer its old state, and a form already sent.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 }
