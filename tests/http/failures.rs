@@ -125,3 +125,13 @@ async fn a_search_by_error_cannot_confirm_a_guess() {
         .await
         .blames(422, "error");
 }
+
+#[tokio::test]
+async fn the_failures_that_no_group_shows_are_one_link_away() {
+    let (store, client) = open();
+    run(&store, ["a", "b", "c", "d", "e", "f", "g", "later", ""]).await;
+    let page = client.get("/overview").await.says("in the last hour: 7");
+    let (before, _) = page.text.split_once(r#"">See all that failed"#).unwrap();
+    let conditions = before.rsplit_once('?').unwrap().1.replace("&amp;", "&");
+    assert_eq!(found(&client, &conditions).await, 7);
+}
