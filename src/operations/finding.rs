@@ -124,7 +124,7 @@ pub struct ErrorGroup {
     /// The first words of the error, with `*` where they differ between tasks.
     #[serde(rename = "error_group")]
     pub error: String,
-    /// `failed`, or `retrying`.
+    /// `failed`, `retrying`, or `due,processing` for those whose wait to retry is over.
     pub status: &'static str,
     /// For failed tasks, the time from which they were counted.
     pub finished_since: Option<DateTime<Utc>>,

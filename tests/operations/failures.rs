@@ -67,6 +67,28 @@ async fn retries_are_diagnosed_if_they_are_many_or_nothing_succeeds() {
     assert_eq!((counts.retrying, counts.delayed), (200, 0));
 }
 
+#[tokio::test(start_paused = true)]
+async fn slow_failures_are_diagnosed_while_no_task_is_waiting_to_retry() {
+    // The first tasks are all running again. With a backlog, they are due again behind it.
+    for count in [8, 200] {
+        let store = MemoryStore::new();
+        let mail = handler_fn("mail", |_: Task<()>| async {
+            sleep(30 * SECOND).await;
+            Err(TaskError::retry_after(SECOND, "timed out"))
+        });
+        start(Consumer::new(store.clone()).handler(mail).concurrency(8)).await;
+        assert_eq!(after(&store, count, task("mail")).await, None);
+        sleep(40 * SECOND).await;
+
+        assert_eq!(store.statistics().await.unwrap().kinds[0].retrying, 0);
+        let finding = after(&store, 0, task("mail")).await.unwrap();
+        assert_has(&finding, "due or running again: 8");
+        let group = ListRequest::new(finding.errors[0].filter.clone());
+        let found = store.list_tasks(&group).await.unwrap().items.len();
+        assert_eq!((finding.errors[0].count, found), (8, 8));
+    }
+}
+
 #[test]
 fn the_check_of_a_store_without_search_refuses_each_new_condition_by_name() {
     let any = TaskFilter::new;
