@@ -3,10 +3,12 @@
 //! `cargo run --example own_schedule_table --features sqlite`
 
 use taskwheel::{
-    chrono_tz::Asia::Shanghai,
+    parse_timezone,
     prelude::*,
     sqlx::{self, SqlitePool},
 };
+
+const ZONE: &str = "Asia/Shanghai";
 
 const EXISTING_TABLE: &str = "
     CREATE TABLE sys_task_config (
@@ -61,7 +63,7 @@ async fn refresh(scheduler: &SchedulerHandle, step: &str) -> Result<Vec<String>,
             (_, Some(error)) => println!("  {:<7} {error}", state.name),
             (None, None) => println!("  {:<7} paused", state.name),
             (Some(next), None) => {
-                let next = next.with_timezone(&Shanghai).fixed_offset();
+                let next = next.with_timezone(&parse_timezone(ZONE)?).fixed_offset();
                 println!("  {:<7} next at {next}", state.name);
                 firing.push(state.name);
             }
@@ -78,7 +80,7 @@ async fn main() -> Result<(), BoxError> {
 
     let scheduler = DynamicScheduler::new(table.clone(), store.clone())
         .default_dialect(Dialect::Spring)
-        .default_timezone(Shanghai);
+        .default_timezone(ZONE);
     let handle = scheduler.handle();
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let running = tokio::spawn(scheduler.run(stopped));

@@ -128,7 +128,6 @@ pub use async_trait::async_trait;
 #[cfg(feature = "http")]
 pub use axum;
 pub use chrono;
-pub use chrono_tz;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use sqlx;
 
@@ -154,7 +153,7 @@ pub use self::store::{
 };
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
-    cron::{Cron, CronError, Dialect, parse_timezone},
+    cron::{Cron, CronError, Dialect, Tz, TzOffset, parse_timezone, timezone_names},
     error::{BoxError, Error},
     handler::{
         CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware, Next, RetryPolicy, Task,

@@ -8,7 +8,7 @@ use std::{
 
 use taskwheel::{
     chrono::{TimeDelta, Timelike, Utc},
-    chrono_tz::America::New_York,
+    parse_timezone,
     prelude::*,
 };
 use tokio::time::sleep;
@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub(crate) async fn cron(_: Backend) -> Result {
-    let now = Utc::now().with_timezone(&New_York);
+    let now = Utc::now().with_timezone(&parse_timezone("America/New_York")?);
     for text in [
         "*/5 * * * *",
         "0 0 2 * * ?",

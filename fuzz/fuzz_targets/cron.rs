@@ -2,14 +2,18 @@
 
 #![no_main]
 
+use std::sync::LazyLock;
+
 use chrono::{DateTime, TimeDelta, Utc};
-use chrono_tz::{TZ_VARIANTS, Tz};
 use libfuzzer_sys::fuzz_target;
-use taskwheel::{Cron, CronError, Dialect, parse_timezone};
+use taskwheel::{Cron, CronError, Dialect, Tz, parse_timezone, timezone_names};
+
+static ZONES: LazyLock<Vec<Tz>> =
+    LazyLock::new(|| timezone_names().map(|name| name.parse().unwrap()).collect());
 
 fuzz_target!(|input: (u16, i32, i64, &str)| {
     let (zone, near, far, text) = input;
-    let zone = TZ_VARIANTS[usize::from(zone) % TZ_VARIANTS.len()];
+    let zone = ZONES[usize::from(zone) % ZONES.len()];
     // One instant among the zone's clock changes, and one anywhere in chrono's range.
     let far = far.clamp(
         DateTime::<Utc>::MIN_UTC.timestamp(),

@@ -8,6 +8,7 @@ use super::{
     error::{CronError, Quoted},
     field::{Field, Unit},
     text::clean,
+    tz::Tz,
 };
 
 /// Replaces `error` with one that names the cause, if the text has a known foreign form.
@@ -46,7 +47,7 @@ fn zone(words: &[&str]) -> Option<String> {
     if let Some(name @ ("CRON_TZ" | "TZ")) = words.first()?.split('=').next() {
         return Some(format!("it sets a time zone with {name}; {advice}"));
     }
-    let zone = chrono_tz::Tz::from_str_insensitive(words.get(1..)?.last()?).ok()?;
+    let zone = Tz::named(words.get(1..)?.last()?)?;
     Some(format!("it ends with the time zone {zone}; {advice}"))
 }
 

@@ -11,6 +11,7 @@ mod parse;
 mod pattern;
 mod text;
 mod timezone;
+mod tz;
 mod wall_clock;
 
 use std::{fmt, str::FromStr};
@@ -18,7 +19,12 @@ use std::{fmt, str::FromStr};
 use chrono::{DateTime, TimeZone};
 
 pub(crate) use self::text::clean;
-pub use self::{dialect::Dialect, error::CronError, timezone::parse_timezone};
+pub use self::{
+    dialect::Dialect,
+    error::CronError,
+    timezone::{parse_timezone, timezone_names},
+    tz::{Tz, TzOffset},
+};
 use self::{interval::Interval, pattern::Pattern};
 
 /// A cron expression in the Unix, Spring or Quartz [`Dialect`], a macro such as `@daily`, or an

@@ -1,11 +1,13 @@
 //! Time zone names.
 
-use chrono_tz::{TZ_VARIANTS, Tz};
+use std::str::FromStr;
+
 use strsim::osa_distance;
 
 use super::{
     error::{CronError, Quoted},
     text::check_length,
+    tz::Tz,
 };
 use crate::word::tidy;
 
@@ -51,12 +53,18 @@ pub fn parse_timezone(text: &str) -> Result<Tz, CronError> {
     find(text).map_err(|error| error.about("timezone"))
 }
 
+/// The same as [`parse_timezone`].
+impl FromStr for Tz {
+    type Err = CronError;
+
+    fn from_str(text: &str) -> Result<Self, CronError> {
+        parse_timezone(text)
+    }
+}
+
 /// Every name that [`parse_timezone`] takes, in alphabetical order.
-fn timezone_names() -> impl Iterator<Item = &'static str> {
-    TZ_VARIANTS
-        .iter()
-        .map(|zone| zone.name())
-        .filter(|name| ambiguity(&name.to_ascii_uppercase()).is_none())
+pub fn timezone_names() -> impl Iterator<Item = &'static str> {
+    Tz::names().filter(|name| ambiguity(&name.to_ascii_uppercase()).is_none())
 }
 
 fn find(text: &str) -> Result<Tz, CronError> {
@@ -69,7 +77,7 @@ fn find(text: &str) -> Result<Tz, CronError> {
     if let Some(advice) = ambiguity(&name) {
         return Err(refuse(format!("ambiguous: {advice}")));
     }
-    Tz::from_str_insensitive(&name).ok().ok_or_else(|| {
+    Tz::named(&name).ok_or_else(|| {
         refuse(match most_similar(&name) {
             Some(similar) => format!("unknown: did you mean {similar}?"),
             None => "unknown: allowed are IANA names, such as Asia/Shanghai or UTC".to_owned(),

@@ -1,10 +1,9 @@
 //! Times as people type them.
 
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Utc};
-use chrono_tz::Tz;
 
 use crate::{
-    Error,
+    Error, Tz,
     duration::parse_duration,
     parse_timezone,
     word::{shown, tidy},

@@ -1,13 +1,12 @@
 //! A filter on tasks, as a query string or a command line spells it.
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::parse_time;
 use crate::{
     Error, ErrorGroup, ListRequest, Page, Redaction, Status, TaskAdmin, TaskFilter, TaskId,
-    TaskSummary, Waiting, word::parse_word,
+    TaskSummary, Tz, Waiting, word::parse_word,
 };
 
 /// A misspelled condition is refused, since ignoring it would widen a deletion.

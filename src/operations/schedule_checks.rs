@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 
 use super::{Finding, ScheduleRun, Trouble, snapshot::Snapshot};
 use crate::{
-    Error, Misfire, Schedule, Status,
+    Error, Misfire, Schedule, Status, Tz,
     schedule::{Defaults, Timetable},
     scheduler::{CountFrom, Peer, Peers, View, is_far_ahead},
     store::{Cursor, SQL_SOURCE},
@@ -51,8 +50,15 @@ impl Schedulers {
         // A scheduler that keeps no record still leaves its zone and dialect in the cursor.
         let written = || {
             let terms = &cursor?.terms;
-            let gives_terms = |&it: &_| schedule.timetable(it).is_ok_and(|it| it.terms() == *terms);
-            Defaults::parse(terms).filter(gives_terms)
+            let gives_terms =
+                |&it: &Defaults| schedule.timetable(it).is_ok_and(|it| it.terms() == *terms);
+            let named = Defaults::parse(terms)?;
+            // A five-field cron with a `?` is read as Unix only while no dialect is named.
+            let detected = Defaults {
+                dialect: None,
+                ..named
+            };
+            [named, detected].into_iter().find(gives_terms)
         };
         (live.map(|live| live.defaults).or(self.own_defaults))
             .or(reader.map(|reader| reader.defaults))

@@ -3,7 +3,6 @@
 use std::{collections::HashMap, iter, sync::Arc};
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use serde::Serialize;
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
 };
 use crate::{
     EditedField, Error, Fired, Schedule, ScheduleSource, ScheduleState, SchedulerHandle, Status,
-    TaskFilter, TaskStoreExt,
+    TaskFilter, TaskStoreExt, Tz,
     schedule::{Defaults, by_name, find},
     scheduler::Peers,
     store::{Cursor, Fire, ListRequest, one_each, schedule_not_found},

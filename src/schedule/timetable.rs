@@ -3,11 +3,10 @@
 use std::{fmt, str::FromStr};
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 
 use super::{Misfire, Overlap, Schedule};
 use crate::{
-    Cron, Dialect, Error,
+    Cron, Dialect, Error, Tz,
     cron::clean,
     parse_timezone,
     task::{NewTask, limits},

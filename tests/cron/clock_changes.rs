@@ -93,20 +93,17 @@ fn an_hour_that_steps_from_zero_is_a_wildcard() {
 }
 
 #[test]
-fn zones_keep_their_last_offset_after_2099() {
+fn daylight_saving_goes_on_after_2099() {
     assert_eq!(
         in_new_york("0 12 1 7 *", "2099-01-01T00:00:00Z", 2),
-        "01 12:00-04:00, 01 12:00-05:00"
+        "01 12:00-04:00, 01 12:00-04:00"
     );
+}
 
-    let always_skipped = "0 * 2 ? 3 SUN#2".parse().unwrap();
+#[test]
+fn a_wildcard_for_times_that_are_always_skipped_never_fires() {
     assert_eq!(
-        listed(
-            &always_skipped,
-            &instant("America/New_York", "2025-01-01T00:00:00Z"),
-            1,
-            "%Y"
-        ),
-        "2100"
+        in_new_york("0 * 2 ? 3 SUN#2", "2025-01-01T00:00:00Z", 1),
+        ""
     );
 }

@@ -10,8 +10,7 @@ mod timezones;
 use std::iter::successors;
 
 use chrono::{DateTime, TimeZone};
-use chrono_tz::Tz;
-use taskwheel::{Cron, parse_timezone};
+use taskwheel::{Cron, Tz, parse_timezone};
 
 fn instant(zone: &str, rfc3339: &str) -> DateTime<Tz> {
     DateTime::parse_from_rfc3339(rfc3339)

@@ -1,11 +1,11 @@
 //! Seeded random expressions, compared with walks that try every minute or every day.
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, Timelike};
-use chrono_tz::Tz;
 use fastrand::Rng;
 use taskwheel::{
     Cron,
     Dialect::{Quartz, Spring, Unix},
+    Tz,
 };
 
 use crate::{fires, instant};

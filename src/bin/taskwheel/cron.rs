@@ -5,8 +5,7 @@ use std::iter;
 use chrono::Utc;
 use clap::{Args, value_parser};
 use taskwheel::{
-    Cron, Dialect,
-    chrono_tz::Tz,
+    Cron, Dialect, Tz,
     frontend::{List, parse_time},
     parse_timezone,
 };

@@ -12,15 +12,16 @@ mod serve;
 mod system;
 mod tasks;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::LazyLock};
 
 use clap::{Parser, Subcommand};
+use taskwheel::Tz;
 
 use self::{database::Database, failure::Outcome, output::Output};
 
 /// Enqueue, inspect and steer durable tasks and cron schedules
 #[derive(Parser)]
-#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(version, long_version = LONG_VERSION.as_str(), max_term_width = 100, after_help = AFTER_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -32,6 +33,11 @@ struct Arguments {
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
 }
+
+static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
+    let (release, rules) = (env!("CARGO_PKG_VERSION"), Tz::rules_version());
+    format!("{release} (time zone rules {rules})")
+});
 
 const AFTER_HELP: &str = "\
 Examples:

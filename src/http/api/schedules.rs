@@ -2,12 +2,11 @@
 
 use axum::{Extension, Json, extract::State, http::StatusCode};
 use chrono::DateTime;
-use chrono_tz::Tz;
 use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Page, Schedule, ScheduleReport, ScheduleRun, ScheduleState, TaskId,
+    Page, Schedule, ScheduleReport, ScheduleRun, ScheduleState, TaskId, Tz,
     frontend::{Changed, List, RunNow, ScheduleEdit, Versioned},
     http::{
         App, Operator, PREVIEWED_FIRES,

@@ -3,7 +3,6 @@
 use askama::Template;
 use axum::http::StatusCode;
 use chrono::DateTime;
-use chrono_tz::{TZ_VARIANTS, Tz};
 use serde::Deserialize;
 
 use super::{
@@ -14,10 +13,11 @@ use super::{
     text,
 };
 use crate::{
-    Dialect, Error, Misfire, Overlap, Schedule,
+    Dialect, Error, Misfire, Overlap, Schedule, Tz,
     frontend::parse_optional_count,
     frontend::version,
     http::{PREVIEWED_FIRES, changes::Changes, extract::Form, failure::Failure},
+    timezone_names,
 };
 
 /// The form, as typed.

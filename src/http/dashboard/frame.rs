@@ -7,13 +7,15 @@ use axum::{
     response::{Html, IntoResponse, Redirect},
 };
 use chrono::{DateTime, TimeZone, Utc};
-use chrono_tz::Tz;
 
 use super::{Answer, assets::FINGERPRINT, text};
-use crate::http::{
-    App, Operator,
-    extract::{FORM_ID, NOTICE},
-    failure::Failure,
+use crate::{
+    Tz,
+    http::{
+        App, Operator,
+        extract::{FORM_ID, NOTICE},
+        failure::Failure,
+    },
 };
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
