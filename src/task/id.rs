@@ -77,6 +77,15 @@ impl LeaseId {
 }
 
 impl Token {
+    /// The token of a `TestTask`, which no store has claimed. A random one is never negative.
+    #[cfg(any(
+        feature = "testing",
+        feature = "sqlite",
+        feature = "postgres",
+        feature = "mysql"
+    ))]
+    pub(crate) const UNCLAIMED: Self = Self(-1);
+
     /// A fresh one.
     pub fn random() -> Self {
         Self(random())

@@ -124,7 +124,7 @@ impl<P> TestTask<P> {
     /// The task for the handler, and a probe for the test.
     pub fn build(self) -> (Task<P>, TaskProbe) {
         let (kind, attempts) = (self.kind.into(), HandlerSettings::new().max_attempts);
-        let (context, _) = TaskContext::new(kind, self.task, Token::random(), attempts, None);
+        let (context, _) = TaskContext::new(kind, self.task, Token::UNCLAIMED, attempts, None);
         (Task::new(context.clone(), self.payload), TaskProbe(context))
     }
 }

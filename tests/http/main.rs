@@ -1,5 +1,10 @@
 //! The JSON API and the dashboard, through the router and in a real browser.
 
+#[cfg(all(feature = "mysql", feature = "postgres"))]
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
 mod access;
 mod browser;
 mod client;

@@ -1,9 +1,7 @@
 //! A search for tasks, as the dashboard's forms and links hold it.
 
-use chrono_tz::Tz;
-
 use crate::{
-    TaskId,
+    TaskId, Tz,
     frontend::{Search, SearchContext},
     http::App,
 };

@@ -3,6 +3,8 @@
 mod access;
 mod appearance;
 mod chromium;
+#[cfg(all(feature = "mysql", feature = "postgres"))]
+mod cluster;
 mod safety;
 mod sharing;
 mod shop;

@@ -110,10 +110,11 @@ async fn a_stale_claim_completes_nothing(database: &Database) {
     refused(stale).await;
     let mut connection = Session::connection(&store).await;
     let (unknown, _) = TestTask::new(()).id(fresh.id).build();
-    assert!(matches!(
-        connection.complete(&unknown).await,
-        Err(Error::Stale)
-    ));
+    let error = connection.complete(&unknown).await.unwrap_err().to_string();
+    assert!(
+        error.contains("`TestTask`, which is in no store"),
+        "{error}"
+    );
     assert_eq!(state().await, ["processing|0"]);
 
     connection.complete(&fresh).await.unwrap();

@@ -7,7 +7,7 @@ use super::store::{SqlDatabase, SqlStore};
 use crate::{
     Enqueued, Error, NewTask,
     store::{
-        AsClaim, ValidTask,
+        AsClaim, Token, ValidTask,
         sql::{
             connection::{Session, timed_out},
             tasks::{complete, insert},
@@ -101,7 +101,8 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     ///
     /// # Errors
     ///
-    /// [`Error::Stale`] if this run no longer owns the task. Do not commit after any error.
+    /// [`Error::Stale`] if this run no longer owns the task, and [`Error::Setup`] for a `TestTask`,
+    /// which is in no store. Do not commit after any error.
     pub fn complete_in<'a>(
         &'a self,
         connection: &'a mut DB::Connection,
@@ -110,6 +111,11 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         let (claim, output) = (task.claim(), task.begin_completion());
         let has_serial_key = task.has_serial_key();
         async move {
+            if claim.token == Token::UNCLAIMED {
+                let cause = "`complete_in` was given a `TestTask`, which is in no store: enqueue the \
+                             task, and run the handler with `Consumer::run_until_idle`";
+                return Err(Error::Setup(cause.to_owned()));
+            }
             let mut session = self.borrow(connection).await?;
             let completed = complete(&mut session, claim, output.as_deref(), has_serial_key).await;
             completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
