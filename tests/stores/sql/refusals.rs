@@ -7,6 +7,8 @@ use crate::support::sql;
 
 sql_tests! {
     a_task_whose_success_is_refused_fails_with_the_reason,
+    a_trigger_may_refuse_with_an_error_code_of_its_choice: [postgres, mysql, mariadb],
+    a_value_that_is_too_long_for_an_index_stops_no_other_task: [postgres],
     a_task_whose_claim_is_refused_fails_and_the_others_run,
     a_task_whose_recovery_is_refused_fails_and_the_others_return,
     a_task_that_cannot_be_written_is_set_aside_until_it_can,
@@ -105,6 +107,37 @@ async fn a_task_whose_success_is_refused_fails_with_the_reason(database: &Databa
     let id = enqueue(&store).await;
     assert_eq!(drain(&store).await, TASKS as u64 - 1);
     assert_failed(&store, id, &["refused", "succeeded", name]).await;
+}
+
+async fn a_trigger_may_refuse_with_an_error_code_of_its_choice(database: &Database) {
+    let store = database.store().await;
+    let trigger = "CREATE TRIGGER audit BEFORE UPDATE ON taskwheel_tasks FOR EACH ROW";
+    let condition = "NEW.task_key = '7' AND NEW.status = 'succeeded'";
+    let script = match database.server().is_mysql() {
+        true => format!(
+            "{trigger} IF {condition} THEN
+             SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 30001, MESSAGE_TEXT = 'under audit'; END IF"
+        ),
+        false => format!(
+            "CREATE FUNCTION audit() RETURNS TRIGGER LANGUAGE plpgsql AS
+             $$ BEGIN RAISE insufficient_privilege USING MESSAGE = 'under audit'; END $$;
+             {trigger} WHEN ({condition}) EXECUTE FUNCTION audit()"
+        ),
+    };
+    database.run_script(&script).await;
+    let id = enqueue(&store).await;
+    assert_eq!(drain(&store).await, TASKS as u64 - 1);
+    assert_failed(&store, id, &["refused", "under audit"]).await;
+}
+
+async fn a_value_that_is_too_long_for_an_index_stops_no_other_task(database: &Database) {
+    let store = database.store().await;
+    let index = "CREATE INDEX audit ON taskwheel_tasks (repeat(task_key, 1000000))
+                 WHERE task_key = '7' AND status = 'succeeded'";
+    database.run_script(index).await;
+    let id = enqueue(&store).await;
+    assert_eq!(drain(&store).await, TASKS as u64 - 1);
+    assert_failed(&store, id, &["refused", "index row"]).await;
 }
 
 async fn a_task_whose_claim_is_refused_fails_and_the_others_run(database: &Database) {

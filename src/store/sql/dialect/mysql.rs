@@ -164,10 +164,11 @@ impl SqlDialect for MySql {
             Some(1969 | 3024) => Fault::Timeout,
             Some(1046 | 1146) => Fault::MissingSchema,
             // These are a value that does not fit, a trigger's `SIGNAL`, and MySQL's `CHECK`.
-            Some(1265 | 1366 | 1644 | 3819) => Fault::Refused,
+            Some(1265 | 1366 | 1643 | 1644 | 3819) => Fault::Refused,
+            // The last class is that of a `SIGNAL` with an error number of its own.
             _ if error
                 .code()
-                .is_some_and(|code| matches!(code.get(..2), Some("22" | "23"))) =>
+                .is_some_and(|code| matches!(code.get(..2), Some("21" | "22" | "23" | "45"))) =>
             {
                 Fault::Refused
             }

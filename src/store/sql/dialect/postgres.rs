@@ -107,6 +107,9 @@ impl SqlDialect for Postgres {
             // The second is how `require_writable` fails.
             Some("25006" | "25001") => Fault::ReadOnly,
             Some("57014") => Fault::Timeout,
+            _ if is_raised(error) => Fault::Refused,
+            // A value is too long for an index.
+            Some("54000") => Fault::Refused,
             Some("42P01" | "42883" | "3F000") => Fault::MissingSchema,
             Some("42501") if error.message().contains("row-level security") => Fault::Refused,
             Some(code) if is_about_a_row(code) => Fault::Refused,
@@ -244,11 +247,17 @@ impl SqlDialect for Postgres {
     }
 }
 
+/// Whether a trigger's `RAISE` made the error, which may then have any SQLSTATE.
+fn is_raised(error: &dyn DatabaseError) -> bool {
+    let error = error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>();
+    error.is_some_and(|error| error.routine() == Some("exec_stmt_raise"))
+}
+
 /// Whether an SQLSTATE is in a class for bad data, constraints or triggers, or in one that a
 /// trigger's author made up.
 fn is_about_a_row(code: &str) -> bool {
     match code.get(..2).unwrap_or_default() {
-        "09" | "22" | "23" | "27" | "44" | "45" => true,
+        "09" | "21" | "22" | "23" | "27" | "44" | "45" => true,
         "F0" | "HV" | "XX" => false,
         class => class >= "80",
     }
