@@ -56,6 +56,12 @@ async fn an_option_for_tls_a_user_or_a_schema_is_refused_with_the_spelling_that_
         ("ssl_ca=ca.pem", "`ssl-ca=FILE`"),
         ("password=hunter2&user=app", "`mysql://USER:PASSWORD@HOST"),
         ("database=shop", "HOST/DATABASE`"),
+        ("role=app", "`mysql://USER:PASSWORD@HOST"),
+        ("require_secure_transport=ON", "`sslmode=required`"),
+        (
+            r#"ssl-mode=required&ssl={"rejectUnauthorized":true}"#,
+            "`sslmode=verify_identity`",
+        ),
     ];
     for (scheme, cases) in [("postgres", &postgres[..]), ("mysql", &mysql)] {
         for (options, remedy) in cases {
@@ -66,9 +72,29 @@ async fn an_option_for_tls_a_user_or_a_schema_is_refused_with_the_spelling_that_
 }
 
 #[tokio::test]
+async fn an_option_after_the_wrong_separator_is_refused() {
+    for url in [
+        "postgres://HOST/app?application_name=shop?sslmode=require",
+        "postgres://HOST/app&password=hunter2",
+        "mysql://HOST/app;user=app;password=hunter2",
+        "mysql://HOST/app?charset=utf8mb4;useSSL=true",
+        "mysql://HOST/app?useUnicode=true&amp;user=app",
+    ] {
+        assert_says(refusal(url).await, &["invalid url", "only `&` between"]);
+    }
+}
+
+#[tokio::test]
+async fn the_rest_of_a_password_is_not_quoted_as_an_option() {
+    let error = refusal("postgres://app:x?ssl-hunter2=y@HOST/app").await;
+    assert_says(error, &["invalid url", "part of a password"]);
+}
+
+#[tokio::test]
 async fn an_option_whose_wish_is_met_anyway_is_not_refused() {
     for url in [
         "postgres://HOST/app?sslmode=require&channel_binding=require&ssl=true",
+        "postgres://app:a;b=c@HOST/app?password=a;b=c",
         "postgres://HOST/app?schema=public&options[timezone]=UTC",
         "postgres://HOST/app?currentSchema=app&options=-csearch_path%3Dapp",
         "mysql://HOST/app?useSSL=false&verifyServerCertificate=false&sslMode=DISABLED",

@@ -93,20 +93,27 @@ const MYSQL: Spelling = Spelling {
 
 /// Returns `url` with only the options that will take effect, and warns of the others.
 pub(crate) fn keep_known_options(url: &str, database: DatabaseKind) -> Result<String, Error> {
-    let (spelling, (address, query)) = match (database, url.split_once('?')) {
-        (DatabaseKind::Postgres, Some(parts)) => (&POSTGRES, parts),
-        (DatabaseKind::MySql, Some(parts)) => (&MYSQL, parts),
+    let spelling = match database {
+        DatabaseKind::Postgres => &POSTGRES,
+        DatabaseKind::MySql => &MYSQL,
         // sqlx itself refuses an unknown option of SQLite's, by name.
-        _ => return Ok(url.to_owned()),
+        DatabaseKind::Sqlite => return Ok(url.to_owned()),
     };
+    let (address, query) = url.split_once('?').unwrap_or((url, ""));
     let options = Vec::from_iter(form_urlencoded::parse(query.as_bytes()).into_owned());
     let tls = spelling.tls(&options)?;
+    check_separators(address, query)?;
+    // A `?` in a password moves the rest of it, and the `@` after it, into the options.
+    let may_hold_password = query.contains('@') && !address.contains('@');
     let sets_schema = options.iter().any(|(name, value)| {
         name.starts_with("options") && format!("{name}{value}").contains("search_path")
     });
     let mut kept = form_urlencoded::Serializer::new(String::new());
     for (name, value) in &options {
-        let shown = shown(name, value);
+        let shown = match may_hold_password || !is_word(name) || value.is_empty() {
+            true => "(not shown, since it may be part of a password)".to_owned(),
+            false => format!("`{name}`"),
+        };
         if let Some(remedy) = spelling.remedy(name, value, tls, sets_schema) {
             let reason = format!("its option {shown} would have no effect: {remedy}");
             return Err(Error::invalid("url", reason));
@@ -124,15 +131,35 @@ pub(crate) fn keep_known_options(url: &str, database: DatabaseKind) -> Result<St
     Ok(format!("{address}?{}", kept.finish()))
 }
 
-/// Quotes an option's name, unless it may be the rest of a password with a `?` or `&` in it.
-fn shown(name: &str, value: &str) -> String {
-    let is_word = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    match is_word && name.len() <= 64 && !value.is_empty() {
-        true => format!("`{name}`"),
-        false => "with an odd name or no value".to_owned(),
+/// Refuses an option after the wrong separator. It would be lost in another's value, or in the
+/// database's name, which the server quotes in its errors.
+fn check_separators(address: &str, query: &str) -> Result<(), Error> {
+    let database = address.splitn(4, '/').nth(3);
+    let options = query.split('&');
+    let mut parts = options
+        .filter(|option| !option.starts_with("password="))
+        .chain(database);
+    let hides_option = |part: &str| {
+        let mut rest = part.split([';', '?', '&']).skip(1);
+        rest.any(|rest| {
+            rest.split_once('=')
+                .is_some_and(|(name, _)| is_word(name.trim()))
+        })
+    };
+    match parts.any(hides_option) {
+        true => Err(Error::invalid(
+            "url",
+            "its options must follow one `?`, with only `&` between them; write special \
+             characters in a password as %XX",
+        )),
+        false => Ok(()),
     }
+}
+
+/// Whether `name` looks like an option's name.
+fn is_word(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    (1..=64).contains(&name.len()) && name.chars().all(is_allowed)
 }
 
 /// Drops the case and the punctuation by which drivers' spellings differ.
@@ -196,14 +223,16 @@ impl Spelling {
             }
             "sslcert" | "sslkey" => write(&format!("{name}=FILE")),
             "user" | "username" | "userid" | "uid" | "password" | "passwd" | "pwd" | "service"
-            | "database" | "dbname" | "db" => write(self.login),
+            | "role" | "database" | "dbname" | "db" => write(self.login),
             "schema" | "currentschema" | "defaultschema" | "searchpath" => {
                 write(self.schema).filter(|_| !sets_schema && value != "public")
             }
             // A key that needs this password fails to load, with an error of its own.
             "sslpassword" => None,
             _ if is_off => None,
-            _ if has(&["verify", "checkhostname"])
+            "secure" | "requiresecuretransport" => asks_for(Tls::Required),
+            _ if has(&["verify", "checkhostname", "rejectunauthorized"])
+                || value.contains(r#""rejectunauthorized":true"#)
                 || (has(&["ssl", "tls"]) && (value.starts_with("verify") || value == "strict")) =>
             {
                 asks_for(Tls::Verified)
