@@ -172,3 +172,19 @@ async fn commands_that_race_to_create_the_tables_all_succeed() {
         Run::from(child.wait_with_output().unwrap()).exits(0);
     }
 }
+
+sql_tests! {
+    doctor_fails_on_a_server_that_takes_no_writes: [postgres],
+}
+
+async fn doctor_fails_on_a_server_that_takes_no_writes(database: &Database) {
+    let store = database.store().await;
+    let read_only = "options=-cdefault_transaction_read_only%3Don";
+    let shell = Shell::on(&format!("{}&{read_only}", database.url()));
+    let run = shell.run("doctor").exits(1);
+    run.remarks("takes no writes").lacks("No trouble");
+
+    store.enqueue(NewTask::new("mail", ())).await.unwrap();
+    let run = shell.run("doctor").exits(1);
+    run.remarks("takes no writes").prints("no live consumer");
+}

@@ -15,7 +15,7 @@ use taskwheel::{
 use crate::{
     database::{Database, operations},
     failure::{Failure, Outcome},
-    output::{self, Cell, Output, Text},
+    output::{Cell, Output, Text},
 };
 
 #[derive(Args)]
@@ -136,9 +136,7 @@ impl Doctor {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
         // Opening has checked the settings and the schema. A replica can still be diagnosed.
         let store = database.open().await?;
-        if let Err(error) = store.check().await {
-            output::note(error);
-        }
+        let usable = store.check().await;
         let mut operations = operations(&store);
         if let Some(age) = &self.max_due_age {
             operations = operations.max_due_age(parse_duration("max-due-age", age)?);
@@ -147,7 +145,7 @@ impl Doctor {
             operations = operations.max_run_time(parse_duration("max-run-time", time)?);
         }
         let diagnosis = operations.diagnose().await?;
-        if diagnosis.is_healthy() {
+        if diagnosis.is_healthy() && usable.is_ok() {
             return out.say(&diagnosis, "No trouble found.");
         }
         out.answer(&diagnosis, |text| {
@@ -162,6 +160,7 @@ impl Doctor {
                 }
             }
         })?;
+        usable.map_err(Failure::failed)?;
         Err(Failure::Reported)
     }
 }
