@@ -171,7 +171,8 @@ async fn a_later_run_resumes_from_the_checkpoint() {
     let _second = start();
     sleep(MINUTE).await;
     assert_eq!(*pages.lock(), [0, 1, 2, 3, 4, 5]);
-    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 1));
+    // The checkpoints after the crash have started its count again.
+    assert_eq!(rig.state(id).await, (Status::Succeeded, 1, 0));
 }
 
 #[tokio::test(start_paused = true)]

@@ -107,7 +107,7 @@ async fn a_rollback_makes_up_no_instant_that_was_paused() {
 #[tokio::test(start_paused = true)]
 async fn the_cursor_of_a_deleted_schedule_is_removed_and_no_other() {
     let (rig, table) = (Rig::new(), Table::default());
-    let named = |name: &str| Schedule::new(name, "@every 300s");
+    let named = |name: &str| Schedule::new(name, "@every 300s").overlap(Overlap::Allow);
     let names = ["before", "during", "own", "paused", "namesake", "back"].map(str::to_owned);
     for name in ["before", "during", "paused", "namesake", "back"] {
         rig.save(named(name)).await;

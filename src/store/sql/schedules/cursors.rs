@@ -69,7 +69,7 @@ pub(crate) async fn prune_cursors(
             let mut tx = engine.begin().await?;
             // A schedule may have come back since the first read.
             let mut locked = lock(&mut tx, unused.iter().map(|it| &*it.name).collect()).await?;
-            locked.retain(|_, cursor| is_unused(cursor) || *cursor == Cursor::new(&cursor.name));
+            locked.retain(|_, cursor| is_unused(cursor) || cursor.is_blank());
             if !locked.is_empty() {
                 let names = Arg::list(locked.keys());
                 tx.execute(sql!("DELETE FROM taskwheel_cursors WHERE name IN ?", names))
