@@ -66,7 +66,8 @@ impl Operations {
         cursor: Option<TaskId>,
         limit: usize,
     ) -> Result<Page<ScheduleRun>, Error> {
-        let request = ListRequest::new(TaskFilter::new().schedule(name));
+        let mut request = ListRequest::new(TaskFilter::new());
+        request.filter.schedule = Some(self.meant_name(name).await?.to_owned());
         let page = self
             .store
             .list_tasks(&request.cursor(cursor).limit(limit))

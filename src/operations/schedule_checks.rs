@@ -85,10 +85,10 @@ pub(super) struct ScheduleFacts<'a> {
 }
 
 impl ScheduleFacts<'_> {
-    /// Whether it is known that no live scheduler reads the schedule. A cursor that has moved in a
+    /// Whether it is known that no live scheduler reads the schedule. A cursor that has terms in a
     /// store with no records shows a scheduler that keeps none, so nothing is known then.
     pub(super) fn is_unread(&self) -> bool {
-        let knows = |peers: &Peers| peers.iter().next().is_some() || self.cursor.version == 0;
+        let knows = |peers: &Peers| peers.iter().next().is_some() || self.cursor.terms.is_empty();
         self.schedulers.peers.as_ref().is_some_and(knows) && self.live_reader().is_none()
     }
 

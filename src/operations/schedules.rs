@@ -105,7 +105,7 @@ impl Operations {
     /// [`Error::NotFound`], or a failure of the source or the store.
     pub async fn reset_schedule(&self, name: &str) -> Result<u64, Error> {
         const TRIES: usize = 100;
-        let names = [name.trim().to_owned()];
+        let names = [self.meant_name(name).await?.to_owned()];
         check_name("name", &names[0])?;
         for _ in 0..TRIES {
             let mut read = self.store.cursors(&names).await?;
@@ -191,6 +191,16 @@ impl Operations {
 
     fn schedule_source(&self) -> Arc<dyn ScheduleSource> {
         self.source.clone().unwrap_or_else(|| Arc::new(Vec::new()))
+    }
+
+    /// `name` without the spaces around it, unless a row has them too.
+    pub(super) async fn meant_name<'n>(&self, name: &'n str) -> Result<&'n str, Error> {
+        if name.trim() == name {
+            return Ok(name);
+        }
+        let found = find(&*self.schedule_source(), name).await?;
+        let is_exact = found.is_some_and(|row| row.name() == name);
+        Ok(if is_exact { name } else { name.trim() })
     }
 
     async fn read_schedule(&self, name: &str) -> Result<Schedule, Error> {

@@ -48,6 +48,31 @@ async fn an_edit_keeps_what_it_does_not_name() {
 }
 
 #[tokio::test]
+async fn a_row_with_a_stray_space_is_not_taken_for_its_namesake() {
+    let (shell, store, database) = sqlite().await;
+    store.save(Schedule::new("report", "@daily")).await.unwrap();
+    shell.ok("schedules run report");
+    let stray = "INSERT INTO taskwheel_schedules (name, cron) VALUES ('report ', '@daily')";
+    database.run_script(stray).await;
+
+    let runs = || shell.column("schedules history 'report '", "status");
+    assert_eq!(runs(), json!([]));
+    let reset = shell.run("schedules reset 'report '");
+    reset.exits(2).remarks("ends with a space");
+    let deleted = shell.json("schedules delete 'report '");
+    assert_eq!(deleted["deleted"], "report ");
+    assert_eq!(runs(), json!(["pending"]), "now the space is a slip");
+}
+
+#[tokio::test]
+async fn a_reset_is_not_taken_for_a_sign_of_a_scheduler() {
+    let (shell, store, _database) = sqlite().await;
+    store.save(Schedule::new("report", "@daily")).await.unwrap();
+    shell.ok("schedules reset report");
+    assert_eq!(shell.json("schedules show report")["unread"], true);
+}
+
+#[tokio::test]
 async fn a_mistake_is_named_and_saves_nothing() {
     let (shell, store, _database) = sqlite().await;
     store.save(Schedule::new("report", "@daily")).await.unwrap();

@@ -114,8 +114,10 @@ impl Schedules {
                 )
             }
             Self::Delete(Named { name }) => {
-                database.open().await?.delete_schedule(&name).await?;
-                let name = name.trim();
+                let store = database.open().await?;
+                let schedule = store.schedule(&name).await?;
+                let name = schedule.name();
+                store.delete_schedule(name).await?;
                 out.say(
                     &json!({"deleted": name}),
                     format_args!("Deleted the schedule {name:?}."),
