@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use super::{Metadata, Origin, TaskId, Token};
 
 /// From this many recoveries on, a task is a suspect: a consumer holds at most one.
-pub(crate) const SUSPECT_RECOVERIES: u32 = 2;
+const SUSPECT_RECOVERIES: u32 = 2;
 /// A lease that expires under a task with this many recoveries fails it.
 pub(crate) const MAX_RECOVERIES: u32 = 5;
 

@@ -10,6 +10,7 @@ mod record;
 pub(crate) mod shape;
 mod status;
 
+pub(crate) use self::{claim::MAX_RECOVERIES, new::SCHEDULE_LINE};
 pub use self::{
     claim::{AsClaim, Claim, ClaimedTask},
     id::{LeaseId, TaskId, Token},
@@ -17,8 +18,4 @@ pub use self::{
     outcome::Outcome,
     record::{Attempt, TaskRecord},
     status::Status,
-};
-pub(crate) use self::{
-    claim::{MAX_RECOVERIES, SUSPECT_RECOVERIES},
-    new::SCHEDULE_LINE,
 };

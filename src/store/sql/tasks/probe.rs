@@ -12,14 +12,14 @@ use parking_lot::Mutex;
 use crate::{
     Error,
     store::{
-        ClaimRequest, Remaining,
+        ClaimRequest, ClaimedTask, Remaining,
         sql::{
             engine::Engine,
             schema::{USABLE_FROM, VERSION},
             text::{Lookup, MAX_LOOKUPS, Sql, sql},
         },
     },
-    task::{SUSPECT_RECOVERIES, limits::MAX_COUNT},
+    task::limits::MAX_COUNT,
 };
 
 const PAGE: usize = 8;
@@ -87,7 +87,7 @@ pub(super) fn recoveries_below(suspect: bool) -> u32 {
     if suspect {
         MAX_COUNT
     } else {
-        SUSPECT_RECOVERIES
+        ClaimedTask::SUSPECT_RECOVERIES
     }
 }
 
