@@ -118,6 +118,14 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
 COMMIT;

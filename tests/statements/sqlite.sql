@@ -74,40 +74,37 @@ INSERT INTO taskwheel_leases (id, host, consumer, kinds, schema_version, renewed
     SET renewed_at = excluded.renewed_at, expires_at = excluded.expires_at;
 
 -- Enqueue a task
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM ( VALUES (+?,+?) )
-    WHERE TRUE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?, +?, +? );
 
 -- Enqueue with a key
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
-    VALUES (+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
-    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) VALUES ( +?, +?, +?, +?, +? )
+    ON CONFLICT (kind, task_key) WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
 
 -- Enqueue a duplicate
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
-    VALUES (+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
-    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) VALUES ( +?, +?, +?, +?, +? )
+    ON CONFLICT (kind, task_key) WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
 SELECT id, status, task_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key
     WHERE kind = +? AND task_key IN (SELECT value FROM json_each(?)) AND task_key IS NOT NULL;
 
 -- Enqueue with every option
 BEGIN IMMEDIATE;
 SELECT +? AS now;
-INSERT INTO taskwheel_tasks (created_at, kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata) SELECT +?, *
-    FROM ( VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+INSERT INTO taskwheel_tasks (created_at, kind, payload, task_key, run_at, priority, max_attempts, serial_key, blocked, metadata)
+    VALUES ( +?, +?, +?, +?, +?, +?, +?, +?, +?, +? ) ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Enqueue a batch
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM (
-    VALUES (+?,+?),(+?,+?) ) WHERE TRUE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, +?, * FROM ( VALUES (+?),(+?) )
+    WHERE TRUE;
 COMMIT;
 
 -- Enqueue a batch with keys
 BEGIN IMMEDIATE;
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, * FROM (
-    VALUES (+?,+?,+?),(+?,+?,+?),(+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, task_key) SELECT +?, +?, +?, * FROM (
+    VALUES (+?,+?),(+?,+?),(+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
     WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
 SELECT id, status, task_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key
     WHERE kind = +? AND task_key IN (SELECT value FROM json_each(?)) AND task_key IS NOT NULL;
@@ -509,8 +506,7 @@ UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE
 COMMIT;
 
 -- Enqueue in the caller's transaction
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) SELECT +?, +?, * FROM ( VALUES (+?,+?) )
-    WHERE TRUE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?, +?, +? );
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks NOT INDEXED
@@ -726,8 +722,8 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
     FROM json_each(?));
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
-    FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for)
+    VALUES ( +?, +?, +?, +?, +?, +? );
 COMMIT;
 
 -- Run now, and replace an earlier run
@@ -745,8 +741,8 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
     FROM json_each(?));
-INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
-    FROM ( VALUES (+?,+?,+?,+?) ) WHERE TRUE;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for)
+    VALUES ( +?, +?, +?, +?, +?, +? );
 COMMIT;
 
 -- Fire three schedules, and supersede a run of each

@@ -116,24 +116,47 @@ impl SqlDialect for Sqlite {
     }
 
     fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds) {
-        let columns = tasks.columns.join(", ");
-        let insert = match tasks.columns.contains(&"run_at") {
-            true => {
-                sql!("INSERT INTO taskwheel_tasks (created_at, {columns}) SELECT {Now}, * FROM (")
-            }
-            false => sql!(
-                "INSERT INTO taskwheel_tasks (created_at, run_at, {columns}) SELECT {Now}, {Now}, * FROM ("
-            ),
+        let (columns, width) = (tasks.columns.join(", "), tasks.columns.len());
+        let (times, nows) = match tasks.columns.contains(&"run_at") {
+            true => ("created_at", sql!("{Now},")),
+            false => ("created_at, run_at", sql!("{Now}, {Now},")),
         };
-        let mut rows = self.rows(tasks.columns.len(), tasks.cells);
-        // Preparing costs as much as running, and batches tend to come in one size.
-        rows.one_off = false;
-        // The `WHERE` keeps `ON CONFLICT` from being read as part of a join.
-        let insert = insert.then(rows).then(sql!(") WHERE TRUE"));
+        let source = if tasks.rows() == 1 {
+            // On a table with a trigger, a `SELECT` would pass through a temporary table.
+            let cells = Sql::new(vec!["?"; width].join(", "), tasks.cells);
+            sql!("VALUES (").then(nows).then(cells).then(sql!(")"))
+        } else {
+            sql!("SELECT")
+                .then(nows)
+                .then(select_list(width, tasks.cells))
+        };
+        let insert = sql!("INSERT INTO taskwheel_tasks ({times}, {columns})").then(source);
         match tasks.keyed {
             true => unless_taken(insert),
             // With one writer, the ids of a statement are consecutive.
             false => (insert, AddedIds::Consecutive),
         }
     }
+}
+
+/// Ends a `SELECT` with `cells`, which are in rows of `width` that begin with the kind.
+fn select_list(mut width: usize, mut cells: Vec<Arg<'_>>) -> Sql<'_> {
+    let mut shared = Sql::default();
+    // Most batches have only one kind, which is cheaper to bind once.
+    if cells.iter().step_by(width).all(|kind| *kind == cells[0]) {
+        shared = sql!("?,", cells[0].clone());
+        let mut is_kind = (0..width).map(|column| column == 0).cycle();
+        cells.retain(|_| is_kind.next() == Some(false));
+        width -= 1;
+    }
+    // Preparing costs as much as running, and batches tend to come in one size.
+    let rows = Sql {
+        one_off: false,
+        ..Sql::values(width, cells)
+    };
+    // The `WHERE` keeps `ON CONFLICT` from being read as part of a join.
+    shared
+        .then(sql!("* FROM ("))
+        .then(rows)
+        .then(sql!(") WHERE TRUE"))
 }

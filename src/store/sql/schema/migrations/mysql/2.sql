@@ -50,4 +50,10 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    LONGTEXT NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
+-- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
+SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
+PREPARE taskwheel_statement FROM @taskwheel_sql;
+EXECUTE taskwheel_statement;
+DEALLOCATE PREPARE taskwheel_statement;
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON DUPLICATE KEY UPDATE version = version;
