@@ -28,15 +28,16 @@ pub(super) fn mask(json: &str, rule: &Redaction) -> Option<String> {
             let is_changed = masked != content;
             // As in a list of headers: `{"name": "X-Api-Key", "value": "…"}`.
             if json[at..].trim_start().starts_with(':') {
-                let is_value = content.eq_ignore_ascii_case("value") && !given_name.is_empty();
-                name = if is_value {
-                    std::mem::take(&mut given_name)
-                } else {
-                    content
+                name = match content.eq_ignore_ascii_case("value") {
+                    true if given_name.is_empty() => {
+                        name_after_value(&json[at..]).unwrap_or(content)
+                    }
+                    true => std::mem::take(&mut given_name),
+                    false => content,
                 };
             } else if names_next_item(&json[..start], &content, &json[at..]) {
                 name = content;
-            } else if ["name", "key"].contains(&&*under.to_ascii_lowercase()) {
+            } else if gives_name(&under) {
                 given_name = content;
             } else if token == "{" {
                 given_name.clear();
@@ -51,6 +52,24 @@ pub(super) fn mask(json: &str, rule: &Redaction) -> Option<String> {
     let masked = replace(json, changes);
     let lost_cut_mark = uncut.is_some() && !masked.trim_end_matches('"').ends_with('…');
     Some(masked + if lost_cut_mark { "…" } else { "" })
+}
+
+/// Whether the value under `key` names the `value` beside it.
+fn gives_name(key: &str) -> bool {
+    ["name", "key"].contains(&&*key.to_ascii_lowercase())
+}
+
+/// The name that follows a value, as in `{"value": "…", "name": "X-Api-Key"}`. `rest` begins after
+/// the key `"value"`.
+fn name_after_value(mut rest: &str) -> Option<String> {
+    let mut token_after = |separator| {
+        let next = rest.trim_start().strip_prefix(separator)?.trim_start();
+        let token;
+        (token, rest) = next.split_at(length(next, false));
+        Some(decode(token))
+    };
+    let (_, key, name) = (token_after(':')?, token_after(',')?, token_after(':')?);
+    gives_name(&key).then_some(name)
 }
 
 /// Whether `item`, between `before` and `after`, names the next item of its list. The first of a

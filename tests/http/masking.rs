@@ -48,6 +48,10 @@ fn json_keeps_all_but_its_secrets() {
             r#"[{"name":"X-Api-Key","value":"*"}]"#,
         ),
         (
+            r#"[{"value":"x","name":"password"},{"value":"y","name":"colour"}]"#,
+            r#"[{"value":"*","name":"password"},{"value":"y","name":"colour"}]"#,
+        ),
+        (
             r#"[["X-Api-Key", "x"],["Accept","y"],["pin",1]]"#,
             r#"[["X-Api-Key", "*"],["Accept","y"],["pin","*"]]"#,
         ),

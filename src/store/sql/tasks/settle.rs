@@ -1,6 +1,6 @@
 //! Every write under a claim's token: settling, checkpoints and `complete_in`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     records::{self, with_ids},
@@ -82,6 +82,11 @@ async fn settle_refused(
 async fn succeed_all(engine: &Engine, claims: &[Claim]) -> Result<bool, Error> {
     if claims.is_empty() {
         return Ok(true);
+    }
+    // Each token is a value of its own, and one statement holds only so many.
+    let tokens = HashSet::<_>::from_iter(claims.iter().map(|claim| claim.token));
+    if tokens.len() > engine.connections.dialect.sql().max_updated_rows {
+        return Ok(false);
     }
     let mut tx = engine.begin().await?;
     match write::succeed(&mut tx, claims, None, false).await? {
