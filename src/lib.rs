@@ -45,6 +45,7 @@
 //! | Give a task a key, a delay or a priority | [`NewTask`] |
 //! | Fail, retry or snooze | [`TaskError`], [`HandlerSettings`] |
 //! | Notice a stop, save progress, set an output | [`TaskContext`] |
+//! | Handle many tasks in one call | [`BatchHandler`], [`batch_fn`] |
 //! | Edit schedules, or read them from your own table | [`ScheduleStore`], [`ScheduleSource`] |
 //! | Read a cron expression | [`Cron`] |
 //! | Find, retry, cancel, pause and limit tasks | [`TaskAdmin`] |
@@ -155,7 +156,7 @@ pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
     cron::{Cron, CronError, Dialect, Tz, TzOffset, parse_timezone, timezone_names},
     error::{BoxError, Error},
-    handler::{
+    handler::{BatchHandler, Batched, TaskBatch, batch_fn, 
         CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware, Next, RetryPolicy, Task,
         TaskContext, TaskError, TaskHandler, handler_fn,
     },
@@ -190,7 +191,7 @@ pub mod prelude {
     pub use crate::SqliteStore;
     #[doc(no_inline)]
     pub use crate::{
-        BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect, DynamicScheduler,
+        BatchHandler, TaskBatch, batch_fn, BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect, DynamicScheduler,
         Enqueued, Fired, HandlerSettings, KindLimits, ListRequest, Middleware, Misfire, NewTask,
         Next, Operations, Overlap, Rate, Retention, RetryPolicy, Schedule, ScheduleSource,
         ScheduleStore, SchedulerHandle, Status, Task, TaskAdmin, TaskContext, TaskError,

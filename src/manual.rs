@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     readme = "README.md",
+    batches = "docs/batches.md",
     coming_from_spring_and_quartz = "docs/coming-from-spring-and-quartz.md",
     cron = "docs/cron.md",
     flow_control = "docs/flow-control.md",

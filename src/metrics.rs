@@ -18,6 +18,10 @@ macro_rules! metrics {
 metrics! {
     Counter runs(kind as "kind", outcome as "outcome") = "taskwheel_runs_total"
         "Runs of handlers, by how they ended.";
+    Counter batches(kind as "kind") = "taskwheel_batches_total"
+        "Batches that a batch handler ran.";
+    Counter batch_splits(kind as "kind") = "taskwheel_batch_split_tasks_total"
+        "Tasks that must run in a smaller batch, since theirs failed as a whole.";
     Histogram run_duration(kind as "kind") = "taskwheel_run_duration_seconds"
         "How long a handler ran.";
     Histogram run_wait(kind as "kind") = "taskwheel_run_wait_seconds"

@@ -1,7 +1,7 @@
 //! What the public types promise beyond their signatures, and a private field could take away.
 #![cfg(feature = "memory")]
 
-use taskwheel::{CronError, Error, HandlerFn, Health, prelude::*};
+use taskwheel::{Batched, CronError, Error, HandlerFn, Health, prelude::*};
 
 fn shareable<T: Send + Sync + 'static>() {}
 
@@ -9,6 +9,7 @@ fn shareable<T: Send + Sync + 'static>() {}
 const _: fn() = || {
     shareable::<(Error, TaskError, CronError, Cron, Schedule, NewTask)>();
     shareable::<(Task<()>, TaskContext, HandlerFn, HandlerSettings)>();
+    shareable::<(TaskBatch<()>, Batched)>();
     shareable::<(Consumer<MemoryStore>, ConsumerHandle, Health, Operations)>();
     shareable::<(DynamicScheduler<MemoryStore, MemoryStore>, SchedulerHandle)>();
     #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]

@@ -69,26 +69,49 @@ async fn enqueue(database: &Database, callers: usize) -> Result<f64> {
 
 pub(crate) async fn pickup(backend: Backend) -> Result {
     let measure = async |database: &Database| {
-        latency(database, "Pick-up", database.store.clone(), 300).await?;
+        latency(database, "Pick-up", database.store.clone(), 300, false).await?;
+        latency(
+            database,
+            "Pick-up by a batch handler",
+            database.store.clone(),
+            300,
+            true,
+        )
+        .await?;
         if backend == Backend::Memory {
             return Ok(());
         }
         // A store of its own shares nothing with the consumer's but the database.
         let elsewhere = Arc::new(taskwheel::connect(&database.url).await?);
         let count = if backend == Backend::MySql { 10 } else { 100 };
-        latency(database, "Pick-up from another process", elsewhere, count).await
+        latency(
+            database,
+            "Pick-up from another process",
+            elsewhere,
+            count,
+            false,
+        )
+        .await
     };
     backend.with_fresh(measure).await
 }
 
 /// From before the enqueue call to the handler's start, on an idle consumer.
-async fn latency(database: &Database, label: &str, producer: Store, count: usize) -> Result {
+async fn latency(
+    database: &Database,
+    label: &str,
+    producer: Store,
+    count: usize,
+    in_batches: bool,
+) -> Result {
     const WARM_UP: usize = 5;
     let (started, mut starts) = mpsc::unbounded_channel();
-    let handler = handler_fn(KIND, move |_: Task<Payload>| {
-        std::future::ready(started.send(Instant::now()).map_err(TaskError::from))
-    });
-    let consumer = Consumer::new(database.store.clone()).handler(handler);
+    let start = move || std::future::ready(started.send(Instant::now()).map_err(TaskError::from));
+    let consumer = Consumer::new(database.store.clone());
+    let consumer = match in_batches {
+        true => consumer.batch_handler(batch_fn(KIND, move |_: TaskBatch<Payload>| start())),
+        false => consumer.handler(handler_fn(KIND, move |_: Task<Payload>| start())),
+    };
     let mut waits = Vec::new();
     let measure = async {
         for number in 0..WARM_UP + count {

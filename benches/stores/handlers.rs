@@ -14,7 +14,9 @@ use crate::{
 };
 
 /// A consumer's default.
-const CONCURRENCY: usize = 32;
+pub(crate) const CONCURRENCY: usize = 32;
+/// How many transactions one round times.
+const COUNT: usize = 200 * CONCURRENCY;
 
 pub(crate) async fn quick(backend: Backend) -> Result {
     const EACH: usize = 15_000;
@@ -66,7 +68,6 @@ pub(crate) async fn slow(backend: Backend) -> Result {
 }
 
 pub(crate) async fn transactions(backend: Backend) -> Result {
-    const COUNT: usize = 200 * CONCURRENCY;
     let measure = async |database: &Database| {
         database
             .execute("CREATE TABLE ledger (amount BIGINT)")
@@ -87,23 +88,25 @@ pub(crate) async fn transactions(backend: Backend) -> Result {
         });
         report_rate("Bare transactions", bare.await?);
 
-        let completing = median(async || {
-            let store = database.sql().clone();
-            let handler = handler_fn(KIND, move |task: Task<Payload>| {
-                let store = store.clone();
-                async move { Ok(grant(&store, Some(&task)).await?) }
-            });
-            fill(database, COUNT, task).await?;
-            drain(
-                Consumer::new(database.store.clone()).handler(handler),
-                COUNT,
-            )
-            .await
-        });
+        let completing = median(async || rate_with_complete_in(database).await);
         report_rate("Tasks with `complete_in`", completing.await?);
         Ok(())
     };
     backend.with_fresh(measure).await
+}
+
+pub(crate) async fn rate_with_complete_in(database: &Database) -> Result<f64> {
+    let store = database.sql().clone();
+    let handler = handler_fn(KIND, move |task: Task<Payload>| {
+        let store = store.clone();
+        async move { Ok(grant(&store, Some(&task)).await?) }
+    });
+    fill(database, COUNT, task).await?;
+    drain(
+        Consumer::new(database.store.clone()).handler(handler),
+        COUNT,
+    )
+    .await
 }
 
 async fn grant(store: &AnyStore, task: Option<&Task<Payload>>) -> Result {

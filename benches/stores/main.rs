@@ -5,6 +5,7 @@
 
 mod backend;
 mod basics;
+mod batches;
 mod flow;
 mod footprint;
 mod growth;
@@ -52,6 +53,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     handlers::quick on SQL,
     handlers::slow on SQL,
     handlers::transactions on SQL,
+    batches::batches on SQL,
     schedules::schedules on SQL,
     flow::flow on SQL,
     upgrade::upgrade on SQL,

@@ -6,10 +6,7 @@ use futures::{StreamExt, stream::BoxStream};
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{
-    lane::{Backlog, Queued},
-    plan::Plan,
-    running,
-    shared::Shared,
+    held_tasks::HeldTasks, lane::Backlog, plan::Plan, queue::Queued, running, shared::Shared,
 };
 use crate::{
     Error, TaskContext,
@@ -38,7 +35,7 @@ pub(super) async fn claim_tasks(shared: &Arc<Shared>, workers: &mut JoinSet<()>,
     let mut next_poll = Instant::now();
     loop {
         while workers.try_join_next().is_some() {}
-        match next_step(shared, until, next_poll) {
+        match next_step(shared, workers, until, next_poll) {
             Step::End => return,
             Step::Wait(None) => shared.held_changed.notified().await,
             Step::Wait(Some(wake)) => tokio::select! {
@@ -48,7 +45,7 @@ pub(super) async fn claim_tasks(shared: &Arc<Shared>, workers: &mut JoinSet<()>,
             },
             Step::Claim(plan, request) => {
                 next_poll = after(Instant::now(), shared.settings.poll_interval);
-                if claim(shared, workers, &plan, &request).await {
+                if claim(shared, &plan, &request).await {
                     backoff.reset();
                 } else {
                     loop_health.sleep(backoff.next_wait()).await;
@@ -58,7 +55,13 @@ pub(super) async fn claim_tasks(shared: &Arc<Shared>, workers: &mut JoinSet<()>,
     }
 }
 
-fn next_step(shared: &Shared, until: Until, next_poll: Instant) -> Step {
+/// Does what is due, starts a worker for each batch that can run, and says what to do next.
+fn next_step(
+    shared: &Arc<Shared>,
+    workers: &mut JoinSet<()>,
+    until: Until,
+    next_poll: Instant,
+) -> Step {
     let mut held = shared.held();
     if held.is_stopping() || (until == Until::Idle && held.confirm_idle()) {
         return Step::End;
@@ -66,6 +69,16 @@ fn next_step(shared: &Shared, until: Until, next_poll: Instant) -> Step {
     if held.advance_to(Instant::now(), next_poll) {
         shared.settle_wanted.notify_one();
     }
+    let slots = held.reserve_slots(shared.settings.concurrency);
+    let step = plan_step(shared, &mut held, next_poll);
+    drop(held);
+    for slot in slots {
+        workers.spawn(running::work(Arc::clone(shared), slot));
+    }
+    step
+}
+
+fn plan_step(shared: &Shared, held: &mut HeldTasks, next_poll: Instant) -> Step {
     if held.may_claim() && !shared.loops().settle.is_failing() {
         let kind_of = |lane: usize| &*shared.handlers[lane].kind;
         if let Some((plan, request)) = held.begin_claim(shared.settings.concurrency, kind_of) {
@@ -78,12 +91,7 @@ fn next_step(shared: &Shared, until: Until, next_poll: Instant) -> Step {
 }
 
 /// Makes one claim, and tells whether it worked.
-async fn claim(
-    shared: &Arc<Shared>,
-    workers: &mut JoinSet<()>,
-    plan: &Plan,
-    request: &ClaimRequest,
-) -> bool {
+async fn claim(shared: &Shared, plan: &Plan, request: &ClaimRequest) -> bool {
     // A claim that fails, or is dropped at a stop, may have taken tasks all the same.
     let on_failure = OnDrop(|| shared.change(|held| held.fail_claim(request.token)));
     let sent = Instant::now();
@@ -93,9 +101,7 @@ async fn claim(
     };
     std::mem::forget(on_failure);
     shared.held().set_last_claim_time(sent.elapsed());
-    for slot in deliver(shared, plan, request, claimed) {
-        workers.spawn(running::work(Arc::clone(shared), slot));
-    }
+    deliver(shared, plan, request, claimed);
     true
 }
 
@@ -111,13 +117,8 @@ async fn send_claim(shared: &Shared, request: &ClaimRequest) -> Result<Claimed, 
     Ok(Claimed::new(now, one_each(batches, request.kinds.len())?))
 }
 
-/// Queues the claimed tasks, and returns the slots that need a worker.
-fn deliver(
-    shared: &Shared,
-    plan: &Plan,
-    request: &ClaimRequest,
-    mut claimed: Claimed,
-) -> Vec<usize> {
+/// Queues the claimed tasks.
+fn deliver(shared: &Shared, plan: &Plan, request: &ClaimRequest, mut claimed: Claimed) {
     let received = Instant::now();
     let mut tasks = Vec::new();
     for (&(lane, _), batch) in plan.counts.iter().zip(&mut claimed.batches) {
@@ -127,14 +128,14 @@ fn deliver(
             let (kind, store) = (Arc::clone(&handler.kind), Some(Arc::clone(&shared.store)));
             let attempts = handler.settings.max_attempts;
             let (context, payload) = TaskContext::new(kind, task, request.token, attempts, store);
-            Queued {
-                lane,
+            let task = Queued {
                 context,
                 payload,
                 bytes,
                 received,
                 waited,
-            }
+            };
+            (lane, task)
         }));
     }
 
@@ -142,7 +143,7 @@ fn deliver(
     if !held.accepts(request.lease) {
         held.abandon(request.token);
         shared.settle_wanted.notify_one();
-        return Vec::new();
+        return;
     }
     for (&(lane, count), batch) in plan.counts.iter().zip(&claimed.batches) {
         let locally = |time| after(received, between(claimed.now, time));
@@ -155,8 +156,9 @@ fn deliver(
         };
         held.end_claim(lane, backlog, batch.limited, received);
     }
-    tasks.into_iter().for_each(|task| held.receive(task));
-    held.reserve_slots(shared.settings.concurrency)
+    for (lane, task) in tasks {
+        held.receive(lane, task);
+    }
 }
 
 /// Passes the store's hints on to the claim loop and the lease.

@@ -62,17 +62,17 @@ impl ConsumerHandle {
         self.0.health()
     }
 
-    /// Its runs so far. Each is counted once the store has recorded it.
+    /// Its runs so far, one for each task of a batch. Each is counted once the store has recorded it.
     pub fn counts(&self) -> Counts {
         self.0.held.lock().counts()
     }
 
-    /// How many handlers are running.
+    /// How many handlers are running. A batch counts as one.
     pub fn running(&self) -> usize {
         self.0.held.lock().slots().running().count()
     }
 
-    /// How many tasks are claimed and wait for a slot.
+    /// How many tasks are claimed, and wait for a slot or for their batch to fill.
     pub fn queued(&self) -> usize {
         self.0.held.lock().queued()
     }
@@ -93,9 +93,9 @@ impl Monitor {
             held.phase(),
             &[lease, claim, settle, recover, prune],
         );
-        for (task, overdue) in held.slots().running() {
+        for (tasks, overdue) in held.slots().running() {
             if overdue > STUCK_AFTER {
-                let (id, kind, overdue) = (task.id(), task.kind(), readable(overdue));
+                let (id, kind, overdue) = (tasks[0].id(), tasks[0].kind(), readable(overdue));
                 let message =
                     format!("its {kind:?} handler blocks a thread, and is {overdue} overdue");
                 health

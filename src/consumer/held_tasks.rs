@@ -6,9 +6,10 @@ use tokio::time::Instant;
 
 use super::{
     Counts,
-    lane::{Backlog, Lane, Queued},
+    lane::{Backlog, Lane},
     outbox::{EndedClaim, Outbox},
     plan::{self, PREFETCH_BYTES, PREFETCH_TASKS, Plan},
+    queue::{PerTask, Queue, Queued},
     report::RunResult,
     slots::Slots,
 };
@@ -19,8 +20,16 @@ use crate::{
     time::after,
 };
 
-/// A task that has waited this long for a slot is handed back, for an idler consumer to take.
+/// A batch that has waited this long for a slot is handed back, for an idler consumer to take.
 const MAX_QUEUE_WAIT: Duration = Duration::from_secs(1);
+
+/// A batch whose handler has returned or been dropped.
+pub(super) struct FinishedBatch {
+    pub(super) lane: usize,
+    pub(super) duration: Duration,
+    /// A task with no outcome was lost with the lease, and is left to recovery.
+    pub(super) tasks: PerTask<(EndedClaim, Option<Outcome>)>,
+}
 
 #[derive(Default)]
 pub(super) struct HeldTasks {
@@ -33,8 +42,9 @@ pub(super) struct HeldTasks {
     lanes: Vec<Lane>,
     queued_bytes: usize,
     last_claim_time: Duration,
-    /// How many tasks have been started.
+    /// How many batches have been started.
     starts: u64,
+    running_tasks: usize,
     slots: Slots,
     outbox: Outbox,
 
@@ -72,12 +82,14 @@ impl HeldTasks {
         &self.slots
     }
 
+    /// How many tasks are in the hands of a handler.
     pub(super) fn running(&self) -> usize {
-        self.lanes.iter().map(Lane::running).sum()
+        self.running_tasks
     }
 
+    /// How many tasks have yet to start.
     pub(super) fn queued(&self) -> usize {
-        self.lanes.iter().map(Lane::queued).sum()
+        self.sum(|lane| lane.queue.tasks())
     }
 
     pub(super) fn unsettled(&self) -> usize {
@@ -86,6 +98,10 @@ impl HeldTasks {
 
     pub(super) fn unwritten_results(&self) -> usize {
         self.unwritten_results
+    }
+
+    fn sum(&self, of: impl Fn(&Lane) -> usize) -> usize {
+        self.lanes.iter().map(of).sum()
     }
 }
 
@@ -134,22 +150,24 @@ impl HeldTasks {
         grace: Duration,
         chosen: impl Fn(TaskId) -> bool,
     ) {
-        self.release(|task| chosen(task.context.id()));
+        self.release(|queue| queue.remove(|task| chosen(task.context.id())));
         self.slots.cancel(reason, grace, chosen);
     }
 
-    /// Hands back the queued tasks that `chosen` picks, and tells whether there were any.
-    pub(super) fn release(&mut self, chosen: impl Fn(&Queued) -> bool) -> bool {
+    /// Hands back the tasks that `remove` takes out of each queue, and tells whether there were any.
+    pub(super) fn release(&mut self, remove: impl Fn(&mut Queue) -> Vec<Queued>) -> bool {
         let mut has_released = false;
-        for task in self.lanes.iter_mut().flat_map(|lane| lane.remove(&chosen)) {
-            self.queued_bytes -= task.bytes;
-            let ended = EndedClaim {
-                lane: task.lane,
-                context: task.context,
-                run: None,
-            };
-            self.outbox.push(ended, Outcome::Released);
-            has_released = true;
+        for (at, lane) in self.lanes.iter_mut().enumerate() {
+            for task in remove(&mut lane.queue) {
+                self.queued_bytes -= task.bytes;
+                let ended = EndedClaim {
+                    lane: at,
+                    context: task.context,
+                    run: None,
+                };
+                self.outbox.push(ended, Outcome::Released);
+                has_released = true;
+            }
         }
         has_released
     }
@@ -179,7 +197,7 @@ impl HeldTasks {
         self.poll |= next_poll <= now;
         self.lanes.iter_mut().for_each(|lane| lane.advance_to(now));
         let has_released = self.next_release().is_some_and(|at| at <= now)
-            && self.release(|task| task.received + MAX_QUEUE_WAIT <= now);
+            && self.release(|queue| queue.remove_overdue(MAX_QUEUE_WAIT, now));
         let most = self.outbox.batch_size();
         plan::set_prefetch(&mut self.lanes, now, self.last_claim_time, most);
         has_released
@@ -188,20 +206,31 @@ impl HeldTasks {
     /// When [`advance_to`](Self::advance_to) will next have something to do.
     pub(super) fn next_timer(&self, next_poll: Instant) -> Option<Instant> {
         let due = self.lanes.iter().filter_map(Lane::due_at);
+        let ready = self
+            .lanes
+            .iter()
+            .filter_map(|lane| lane.queue.next_ready_at());
         let poll = (!self.poll).then_some(next_poll);
-        due.chain(self.next_release()).chain(poll).min()
+        due.chain(ready)
+            .chain(self.next_release())
+            .chain(poll)
+            .min()
     }
 
     fn next_release(&self) -> Option<Instant> {
-        let oldest = self.lanes.iter().filter_map(Lane::oldest_received).min();
-        oldest.map(|received| received + MAX_QUEUE_WAIT)
+        let oldest = self
+            .lanes
+            .iter()
+            .filter_map(|lane| lane.queue.oldest_ready_at())
+            .min();
+        oldest.map(|ready_at| ready_at + MAX_QUEUE_WAIT)
     }
 
     /// Whether there is a lease, and settling keeps up. Results that pile up would outlast a stop
     /// or be lost in a crash, and their tasks would run again.
     pub(super) fn may_claim(&self) -> bool {
         // Outcomes whose rows are locked wait outside the outbox, and need a bound too.
-        let waiting = self.unsettled - self.running();
+        let waiting = self.unsettled - self.running() - self.sum(|lane| lane.queue.filling_tasks());
         self.lease.is_some() && !self.outbox.is_full() && waiting < 2 * PREFETCH_TASKS
     }
 
@@ -211,14 +240,16 @@ impl HeldTasks {
         concurrency: usize,
         kind_of: impl Fn(usize) -> &'a str,
     ) -> Option<(Plan, ClaimRequest)> {
-        let plan = plan::plan(&self.lanes, concurrency, self.queued_bytes, self.poll)?;
+        // A batch that waits to fill must not keep other tasks out.
+        let queued_bytes = self.queued_bytes - self.sum(|lane| lane.queue.filling_bytes());
+        let plan = plan::plan(&self.lanes, concurrency, queued_bytes, self.poll)?;
         let kinds = plan
             .counts
             .iter()
             .map(|&(lane, count)| (kind_of(lane), count));
         let request = ClaimRequest {
             total: plan.total,
-            bytes: PREFETCH_BYTES.saturating_sub(self.queued_bytes),
+            bytes: PREFETCH_BYTES.saturating_sub(queued_bytes),
             suspect: !self.holds_suspect,
             ..ClaimRequest::new(self.lease.as_ref()?, kinds)
         };
@@ -262,56 +293,65 @@ impl HeldTasks {
         self.lanes[lane].end_claim(backlog, limited, now);
     }
 
-    pub(super) fn receive(&mut self, task: Queued) {
+    pub(super) fn receive(&mut self, lane: usize, task: Queued) {
         self.unsettled += 1;
         self.quiet = false;
         self.queued_bytes += task.bytes;
         self.holds_suspect |= task.context.claimed().is_suspect();
-        self.lanes[task.lane].push(task);
+        self.lanes[lane].push(task);
     }
 }
 
 /// Running.
 impl HeldTasks {
-    /// Reserves a slot for each worker that must be spawned so that every task that could run has
+    /// Reserves a slot for each worker that must be spawned so that every batch that could run has
     /// one.
     pub(super) fn reserve_slots(&mut self, concurrency: usize) -> Vec<usize> {
-        let startable: usize = self.lanes.iter().map(Lane::startable).sum();
-        let workers = (self.running() + startable).min(concurrency);
-        self.slots.reserve_up_to(workers)
+        let workers = self.sum(|lane| lane.running() + lane.startable());
+        self.slots.reserve_up_to(workers.min(concurrency))
     }
 
-    /// Gives the worker in `slot` the next task of the lane with the fewest running. If there is
-    /// none, the slot is vacated and the worker must end.
+    /// Gives the worker in `slot` the next batch of the lane with the fewest running, and names
+    /// that lane. If there is none, the slot is vacated and the worker must end.
     pub(super) fn start(
         &mut self,
         slot: usize,
         now: Instant,
         timeout_of: impl Fn(usize) -> Option<Duration>,
-    ) -> Option<Queued> {
-        let lanes = self.lanes.iter_mut().filter(|lane| lane.startable() > 0);
-        let Some(lane) = lanes.min_by_key(|lane| (lane.running(), lane.last_start())) else {
+    ) -> Option<(usize, PerTask<Queued>)> {
+        let lanes = self.lanes.iter_mut().enumerate();
+        let lanes = lanes.filter(|(_, lane)| lane.startable() > 0);
+        let Some((at, lane)) = lanes.min_by_key(|(_, lane)| (lane.running(), lane.last_start()))
+        else {
             self.slots.vacate(slot);
             return None;
         };
         self.starts += 1;
-        let task = lane.start(self.starts)?;
-        self.queued_bytes -= task.bytes;
-        let dropped_by = timeout_of(task.lane).map(|timeout| after(now, timeout));
-        self.slots.start(slot, task.context.clone(), dropped_by);
-        Some(task)
+        let tasks = lane.start(self.starts)?;
+        self.running_tasks += tasks.len();
+        self.queued_bytes -= tasks.iter().map(|task| task.bytes).sum::<usize>();
+        let contexts = tasks.iter().map(|task| task.context.clone());
+        let dropped_by = timeout_of(at).map(|timeout| after(now, timeout));
+        self.slots.start(slot, contexts.collect(), dropped_by);
+        Some((at, tasks))
     }
 
-    /// Frees a slot. With no outcome, the lease was lost and the task is left to recovery.
-    pub(super) fn finish(&mut self, slot: usize, ended: EndedClaim, outcome: Option<Outcome>) {
+    /// Frees a slot, and passes the tasks of its batch on.
+    pub(super) fn finish(&mut self, slot: usize, batch: FinishedBatch) {
+        let count = batch.tasks.len();
         self.slots.finish(slot);
-        if let Some(run) = &ended.run {
-            self.lanes[ended.lane].finish(run.duration);
-            self.unwritten_results += 1;
-        }
-        match outcome {
-            Some(outcome) => self.outbox.push(ended, outcome),
-            None => self.forget(&ended, None, Some(RunResult::Lost)),
+        self.lanes[batch.lane].finish(batch.duration);
+        self.running_tasks -= count;
+        self.unwritten_results += count;
+        for (ended, outcome) in batch.tasks {
+            if ended.run.as_ref().is_some_and(|run| run.splits) {
+                let splits = &mut self.lanes[batch.lane].splits;
+                splits.remember(ended.context.id(), count);
+            }
+            match outcome {
+                Some(outcome) => self.outbox.push(ended, outcome),
+                None => self.forget(&ended, None, Some(RunResult::Lost)),
+            }
         }
     }
 
@@ -338,6 +378,8 @@ impl HeldTasks {
         lane.note_claim_ended();
         if status == Some(Status::Pending) {
             lane.mark_due();
+        } else {
+            lane.splits.forget(task.id);
         }
         if let Some(result) = result {
             self.counts.add(result);

@@ -1,24 +1,17 @@
 //! One kind's tasks in a consumer, and what the consumer knows of those still in the store.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::{TaskContext, time::Backoff};
+use super::{
+    queue::{PerTask, Queue, Queued},
+    splits::Splits,
+};
+use crate::{handler::Batching, time::Backoff};
 
 /// A lane fetches ahead as many tasks as its handler gets through in this time.
 pub(super) const PREFETCH_WINDOW: Duration = Duration::from_millis(100);
-
-/// A task that is claimed and has not started.
-pub(super) struct Queued {
-    pub(super) lane: usize,
-    pub(super) context: TaskContext,
-    pub(super) payload: String,
-    pub(super) bytes: usize,
-    pub(super) received: Instant,
-    /// How long the task had been due when it was claimed.
-    pub(super) waited: Duration,
-}
 
 /// What a claim left of a lane's kind in the store, with times on the process's clock.
 pub(super) enum Backlog {
@@ -31,12 +24,15 @@ pub(super) enum Backlog {
     Locked,
 }
 
+/// A lane counts in batches, since each takes one slot.
 pub(super) struct Lane {
-    /// The most tasks that may run at once.
+    /// The most batches that may run at once.
     limit: usize,
-    queue: VecDeque<Queued>,
+    batching: Batching,
+    pub(super) queue: Queue,
+    pub(super) splits: Splits,
     running: usize,
-    /// The consumer's count of starts when this lane last started a task.
+    /// The consumer's count of starts when this lane last started a batch.
     last_start: u64,
     /// The store is believed to have due tasks.
     due: bool,
@@ -46,7 +42,7 @@ pub(super) struct Lane {
     held_back: bool,
     /// The kind has a cluster-wide limit, whose slots a task that only waits here would waste.
     limited: bool,
-    /// How many tasks the lane fetches beyond its slots.
+    /// How many batches the lane fetches beyond its slots.
     prefetch: usize,
     run_rate: RunRate,
     /// The waits between claims that find the due tasks locked.
@@ -54,10 +50,12 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize, batching: Batching) -> Self {
         Self {
             limit,
-            queue: VecDeque::new(),
+            batching,
+            queue: Queue::default(),
+            splits: Splits::default(),
             running: 0,
             last_start: 0,
             due: true,
@@ -74,12 +72,17 @@ impl Lane {
         self.limit
     }
 
+    /// The most tasks in a batch.
+    pub(super) fn batch_size(&self) -> usize {
+        self.batching.size
+    }
+
     pub(super) fn running(&self) -> usize {
         self.running
     }
 
     pub(super) fn queued(&self) -> usize {
-        self.queue.len()
+        self.queue.ready()
     }
 
     pub(super) fn startable(&self) -> usize {
@@ -90,33 +93,23 @@ impl Lane {
         self.last_start
     }
 
-    /// When the task that has waited longest for a slot was received.
-    pub(super) fn oldest_received(&self) -> Option<Instant> {
-        self.queue.front().map(|task| task.received)
-    }
-
     pub(super) fn push(&mut self, task: Queued) {
-        self.queue.push_back(task);
+        let Batching { size, wait } = self.batching;
+        let size = self.splits.size_for(task.context.claimed(), size);
+        self.queue.push(task, size, wait);
     }
 
-    /// Takes the next task and counts it as running. It is the consumer's `start`th.
-    pub(super) fn start(&mut self, start: u64) -> Option<Queued> {
-        let task = self.queue.pop_front()?;
+    /// Takes the next batch and counts it as running. It is the consumer's `start`th.
+    pub(super) fn start(&mut self, start: u64) -> Option<PerTask<Queued>> {
+        let tasks = self.queue.pop()?;
         self.last_start = start;
         self.running += 1;
-        Some(task)
+        Some(tasks)
     }
 
     pub(super) fn finish(&mut self, duration: Duration) {
         self.running -= 1;
         self.run_rate.count(duration);
-    }
-
-    /// Takes out the queued tasks that `chosen` picks.
-    pub(super) fn remove(&mut self, chosen: impl Fn(&Queued) -> bool) -> VecDeque<Queued> {
-        let removed;
-        (removed, self.queue) = self.queue.drain(..).partition(chosen);
-        removed
     }
 
     pub(super) fn is_due(&self) -> bool {
@@ -136,8 +129,9 @@ impl Lane {
         self.due = true;
     }
 
-    /// Marks the lane as due if the time that the store named has come.
+    /// Ends the waits that are over: for batches to fill, and for the time that the store named.
     pub(super) fn advance_to(&mut self, now: Instant) {
+        self.queue.advance_to(now);
         self.due |= self.due_at.take_if(|at| *at <= now).is_some();
     }
 
@@ -179,12 +173,16 @@ impl Lane {
         self.prefetch = if self.limited { 0 } else { runs };
     }
 
-    pub(super) fn cap_prefetch(&mut self, most: usize) {
-        self.prefetch = self.prefetch.min(most);
+    pub(super) fn prefetch_tasks(&self) -> usize {
+        self.prefetch * self.batch_size()
+    }
+
+    pub(super) fn cap_prefetch(&mut self, most_tasks: usize) {
+        self.prefetch = self.prefetch.min(most_tasks / self.batch_size());
     }
 
     /// Whether the queue is at most half full. Refilling at that point keeps the handlers busy
-    /// during a claim, and the batches large.
+    /// during a claim, and the claims large.
     pub(super) fn is_low(&self) -> bool {
         self.queued() * 2 <= self.prefetch
     }
@@ -226,7 +224,7 @@ impl Lane {
         Self {
             running,
             prefetch,
-            ..Self::new(limit)
+            ..Self::new(limit, Batching::SINGLE)
         }
     }
 }

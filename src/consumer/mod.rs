@@ -3,6 +3,8 @@
 //! `claiming` fetches a task, which then waits among the `held_tasks` until `running` calls its
 //! handler. `outcome` decides what the run means, and `settling` writes that to the store. `lease`
 //! and `upkeep` work beside them, and `serve` starts and stops them all.
+//!
+//! Tasks wait and run in batches. Each task of a plain handler is a batch of one.
 
 mod batch_size;
 mod claiming;
@@ -14,6 +16,7 @@ mod lease;
 mod outbox;
 mod outcome;
 mod plan;
+mod queue;
 mod report;
 mod running;
 mod runtime_waker;
@@ -22,17 +25,18 @@ mod settings;
 mod settling;
 mod shared;
 mod slots;
+mod splits;
 mod upkeep;
 
 use std::{fmt, future::pending, sync::Arc, time::Duration};
 
 use self::{claiming::Until, settings::Settings, shared::Shared};
 pub use self::{handle::ConsumerHandle, report::Counts};
-use crate::{Error, IntoHandler, Middleware, Retention, TaskStore, handler::AnyHandler};
+use crate::{Batched, Error, IntoHandler, Middleware, Retention, TaskStore, handler::AnyHandler};
 
 /// Claims the due tasks of its handlers' kinds from a store, and runs them.
 ///
-/// Any number of consumers, in any number of processes, may share a store. It sizes its batches
+/// Any number of consumers, in any number of processes, may share a store. It sizes its claims
 /// by itself: there is nothing to tune for speed.
 ///
 /// ```
@@ -79,13 +83,20 @@ impl<S: TaskStore> Consumer<S> {
         self
     }
 
+    /// Adds the handler of one kind that takes its tasks in batches: a [`batch_fn`](crate::batch_fn)
+    /// or a [`BatchHandler`](crate::BatchHandler).
+    pub fn batch_handler(mut self, handler: impl Into<Batched>) -> Self {
+        self.handlers.push(handler.into().0);
+        self
+    }
+
     /// Wraps every run. The first one added is the outermost.
     pub fn middleware(mut self, middleware: impl Middleware) -> Self {
         self.middleware.push(Box::new(middleware));
         self
     }
 
-    /// Runs at most this many tasks at once, in place of 32.
+    /// Runs at most this many tasks at once, in place of 32. A batch counts as one.
     pub fn concurrency(mut self, limit: usize) -> Self {
         self.settings.concurrency = limit;
         self
@@ -161,7 +172,7 @@ impl<S: TaskStore> Consumer<S> {
     }
 
     fn into_shared(self) -> Result<Arc<Shared>, Error> {
-        self.settings.check(&self.handlers)?;
+        self.settings.check(&self.handlers, &self.middleware)?;
         let store = Arc::new(self.store);
         Ok(Shared::new(
             store,

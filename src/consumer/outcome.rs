@@ -1,7 +1,8 @@
-//! What the end of a run means for its task.
+//! What the end of a run means for each of its tasks.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, LazyLock},
     time::Duration,
 };
 
@@ -19,34 +20,91 @@ pub(super) enum Ending {
     LeaseLost,
 }
 
-/// Returns the outcome to settle, if the task is still this consumer's, and the error behind it.
-pub(super) fn decide(
-    ending: Ending,
-    task: &TaskContext,
-    settings: &HandlerSettings,
-) -> (Option<Outcome>, Option<TaskError>) {
-    let error = match ending {
-        Ending::LeaseLost => return (None, None),
-        Ending::Returned(Ok(())) => match task.ending() {
-            (output, false) => return (Some(Outcome::Succeeded { output }), None),
-            // If the transaction did commit, the store refuses this and the success stands.
-            (_, true) => TaskError::new(
+/// The result of a whole run. The tasks of a batch share its error.
+pub(super) type SharedResult = Result<(), Arc<TaskError>>;
+
+impl Ending {
+    /// The run's result, unless its tasks are no longer this consumer's.
+    pub(super) fn into_result(self) -> Option<SharedResult> {
+        let result = match self {
+            Self::LeaseLost => return None,
+            Self::Returned(result) => result,
+            Self::GraceOver => Err(TaskError::interrupted()),
+            Self::TimedOut(timeout) => Err(TaskError::new(
                 Disposition::Crashed,
-                "the handler returned Ok, but the transaction of `complete_in` was never committed",
-            ),
-        },
-        Ending::Returned(Err(error)) => error,
-        Ending::GraceOver => TaskError::interrupted(),
-        Ending::TimedOut(timeout) => TaskError::new(
-            Disposition::Crashed,
-            format_args!(
-                "timed out after {}: raise the limit with `HandlerSettings::timeout`, or turn it \
-                 off with `no_timeout`",
-                readable(timeout)
-            ),
-        ),
+                format_args!(
+                    "timed out after {}: raise the limit with `HandlerSettings::timeout`, or turn \
+                     it off with `no_timeout`",
+                    readable(timeout)
+                ),
+            )),
+        };
+        Some(result.map_err(Arc::new))
+    }
+}
+
+/// If the transaction did commit, the store refuses this error and the success stands.
+static NEVER_COMMITTED: LazyLock<Arc<TaskError>> = LazyLock::new(|| {
+    let message =
+        "the handler returned Ok, but the transaction of `complete_in` was never committed";
+    Arc::new(TaskError::new(Disposition::Crashed, message))
+});
+/// Only batches of several tasks get this error, so it releases them.
+static STALE_BATCH: LazyLock<Arc<TaskError>> = LazyLock::new(|| {
+    let message = "a task of the batch was no longer this consumer's";
+    Arc::new(TaskError::new(Disposition::Fail, message))
+});
+
+pub(super) struct Decision {
+    pub(super) outcome: Outcome,
+    /// The error behind the outcome.
+    pub(super) error: Option<Arc<TaskError>>,
+    /// Whether a neighbour may have caused the error, so that the task needs a smaller batch.
+    pub(super) splits: bool,
+}
+
+/// Decides the outcome of one task of a batch of `count`.
+pub(super) fn decide(
+    result: &SharedResult,
+    task: &TaskContext,
+    count: usize,
+    settings: &HandlerSettings,
+) -> Decision {
+    let own = task.result();
+    let is_shared = count > 1 && own.mark.is_none();
+    let error: &Arc<_> = match (&own.mark, result) {
+        _ if is_shared && own.is_batch_stale => &STALE_BATCH,
+        (Some(error), _) | (None, Err(error)) => error,
+        _ if own.completing => &NEVER_COMMITTED,
+        _ => {
+            return Decision {
+                outcome: Outcome::Succeeded { output: own.output },
+                error: None,
+                splits: false,
+            };
+        }
     };
-    (Some(outcome_of(&error, task, settings)), Some(error))
+    let outcome = outcome_of(error, task, settings);
+    let splits = is_shared && outcome.error().is_some();
+    let outcome = match outcome {
+        // No task fails for good before it has run alone.
+        Outcome::Failed { .. } if splits => match error.delay() {
+            Some(delay) => Outcome::Snoozed {
+                delay: delay.min(CENTURY),
+            },
+            None => Outcome::Released,
+        },
+        Outcome::Retried { error, delay } if splits => Outcome::Retried {
+            error: format!("{error} (in a batch of {count})"),
+            delay,
+        },
+        outcome => outcome,
+    };
+    Decision {
+        outcome,
+        error: Some(Arc::clone(error)),
+        splits,
+    }
 }
 
 fn outcome_of(error: &TaskError, task: &TaskContext, settings: &HandlerSettings) -> Outcome {

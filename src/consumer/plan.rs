@@ -11,7 +11,7 @@ pub(super) const PREFETCH_TASKS: usize = 4096;
 pub(super) const PREFETCH_BYTES: usize = 8 << 20;
 
 pub(super) struct Plan {
-    /// Every lane with its count, the most deserving first.
+    /// Every lane with its count of tasks, the most deserving first.
     pub(super) counts: Vec<(usize, usize)>,
     pub(super) total: usize,
 }
@@ -19,7 +19,7 @@ pub(super) struct Plan {
 /// Sets how far ahead each lane fetches, from the rate of its runs.
 ///
 /// That is a [`PREFETCH_WINDOW`] of work or, from a slow store, enough to last four claims and
-/// at most four windows. Less would starve the handlers, and keep the batches too small to catch up.
+/// at most four windows. Less would starve the handlers, and keep the claims too small to catch up.
 pub(super) fn set_prefetch(lanes: &mut [Lane], now: Instant, claim_time: Duration, most: usize) {
     let windows = (4.0 * claim_time.div_duration_f64(PREFETCH_WINDOW)).clamp(1.0, 4.0);
     for lane in lanes.iter_mut() {
@@ -28,11 +28,11 @@ pub(super) fn set_prefetch(lanes: &mut [Lane], now: Instant, claim_time: Duratio
     // Lanes get equal shares of `most`, since shares by rate would let a lane that got more keep
     // getting more.
     let mut by_want = Vec::from_iter(lanes.iter_mut().filter(|lane| lane.prefetch() > 0));
-    by_want.sort_by_key(|lane| Reverse(lane.prefetch()));
+    by_want.sort_by_key(|lane| Reverse(lane.prefetch_tasks()));
     let mut unshared = most;
     while let Some(lane) = by_want.pop() {
         lane.cap_prefetch(unshared / (by_want.len() + 1));
-        unshared -= lane.prefetch();
+        unshared -= lane.prefetch_tasks();
     }
 }
 
@@ -51,9 +51,7 @@ pub(super) fn plan(
     let sum = |of: fn(&Lane) -> usize| lanes.iter().map(of).sum::<usize>();
     let free = (concurrency - sum(Lane::running)).min(2 * PREFETCH_TASKS);
     let waiting = sum(|lane| lane.queued().min(lane.prefetch() + lane.startable()));
-    let total = (free + sum(Lane::prefetch))
-        .saturating_sub(waiting)
-        .min(PREFETCH_TASKS);
+    let total = (free + sum(Lane::prefetch)).saturating_sub(waiting);
 
     let mut order: Vec<usize> = (0..lanes.len()).collect();
     order.sort_by_key(|&at| {
@@ -68,14 +66,28 @@ pub(super) fn plan(
         lane if lane.is_due() => {
             (slots[at] + lane.prefetch()).saturating_sub(lane.running() + lane.queued())
         }
-        // Asking for one task shows whether any is due, and gives a new kind its turn.
+        // Asking for one batch shows whether any is due, and gives a new kind its turn.
         lane => usize::from(lane.queued() == 0 && slots[at] < lane.limit()),
     };
     let counts: Vec<_> = order.iter().map(|&at| (at, count(at))).collect();
     // A poll tells nothing of a lane that is known to be due, and would only split its batch.
     let is_wanted = |lane: &Lane| needs_refill(lane) || (poll && !lane.is_due());
     let is_worthwhile = |&(at, count): &(usize, usize)| count > 0 && is_wanted(&lanes[at]);
-    (total > 0 && counts.iter().any(is_worthwhile)).then_some(Plan { counts, total })
+    (total > 0 && counts.iter().any(is_worthwhile)).then(|| in_tasks(lanes, counts, total))
+}
+
+/// Turns counts of batches into counts of tasks, such that a backlog gives only full batches.
+fn in_tasks(lanes: &[Lane], mut counts: Vec<(usize, usize)>, mut total: usize) -> Plan {
+    let sizes = lanes.iter().map(Lane::batch_size);
+    let most = sizes.fold(PREFETCH_TASKS, usize::max);
+    for (at, count) in counts.iter_mut().filter(|(_, count)| *count > 0) {
+        let (lane, size) = (&lanes[*at], lanes[*at].batch_size());
+        let batches = (*count).min(most / size);
+        *count = batches * size - lane.queue.filling_tasks() % size;
+        total += *count - batches;
+    }
+    let total = total.min(most);
+    Plan { counts, total }
 }
 
 /// How many slots each lane will fill in the next window: each one that is free, or about to be,
@@ -111,7 +123,7 @@ fn share_slots(lanes: &[Lane], order: &[usize], free: usize) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::{
-        super::lane::{Backlog, Queued},
+        super::{lane::Backlog, queue::Queued},
         *,
     };
     use crate::{
@@ -123,7 +135,6 @@ mod tests {
         let task = ClaimedTask::new(TaskId::new(1), "", chrono::Utc::now());
         let (context, payload) = TaskContext::new("job".into(), task, Token::random(), 1, None);
         Queued {
-            lane: 0,
             context,
             payload,
             bytes: 0,

@@ -1,18 +1,19 @@
 //! What a consumer says about each run.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 use tracing::{Level, Span};
 
 use crate::{
     Status, TaskContext, TaskError,
+    handler::AnyHandler,
     metrics::{self, Counter, Histogram},
     store::Outcome,
     time::readable,
 };
 
-/// A consumer's runs, by how they ended.
+/// A consumer's runs, by how they ended. Each task of a batch counts as a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Counts {
@@ -26,7 +27,7 @@ pub struct Counts {
     pub cancelled: u64,
     /// The handler asked to run later.
     pub snoozed: u64,
-    /// The handler was interrupted, and the task handed back.
+    /// The task was handed back, since its handler was interrupted or its batch was split.
     pub released: u64,
     /// The task was no longer this consumer's, so the run's result was not recorded.
     pub lost: u64,
@@ -101,14 +102,26 @@ pub(super) struct KindMetrics {
     runs: [Counter; RunResult::ALL.len()],
     duration: Histogram,
     wait: Histogram,
+    /// Only a kind with a batch handler has these.
+    batches: Option<Counter>,
+    splits: Option<Counter>,
 }
 
 impl KindMetrics {
-    pub(super) fn of(kind: &str) -> Self {
+    pub(super) fn of(handler: &AnyHandler) -> Self {
+        let (kind, batching) = (&*handler.kind, handler.batching);
         Self {
             runs: RunResult::ALL.map(|result| metrics::runs(kind, result.as_str())),
             duration: metrics::run_duration(kind),
             wait: metrics::run_wait(kind),
+            batches: batching.map(|_| metrics::batches(kind)),
+            splits: batching.map(|_| metrics::batch_splits(kind)),
+        }
+    }
+
+    pub(super) fn count_batch(&self) {
+        if let Some(batches) = &self.batches {
+            batches.add(1);
         }
     }
 }
@@ -119,13 +132,20 @@ pub(super) struct Run {
     /// The time from when the task was due until it started.
     pub(super) waited: Duration,
     pub(super) duration: Duration,
-    pub(super) error: Option<TaskError>,
+    pub(super) error: Option<Arc<TaskError>>,
+    /// Whether the error is a whole batch's, so that the task's next batch must be smaller.
+    pub(super) splits: bool,
 }
 
-pub(super) fn span(task: &TaskContext) -> Span {
-    let (id, kind, key, attempt) = (task.id().get(), task.kind(), task.key(), task.attempt());
-    // The span has the error level, so that no filter lets an event through without it.
-    tracing::error_span!(parent: None, "task", id, kind, key, attempt)
+/// The span of a task, or of a batch of several. It has the error level, so that no filter lets an
+/// event through without it.
+pub(super) fn span(tasks: &[TaskContext]) -> Span {
+    let first = &tasks[0];
+    let (id, kind, key, attempt) = (first.id().get(), first.kind(), first.key(), first.attempt());
+    match tasks.len() {
+        1 => tracing::error_span!(parent: None, "task", id, kind, key, attempt),
+        size => tracing::error_span!(parent: None, "batch", first_id = id, kind, size),
+    }
 }
 
 /// Reports a run whose task now has `status`, or was found stale.
@@ -158,7 +178,12 @@ fn report(kind: &KindMetrics, run: &Run, result: RunResult, delay: Option<Durati
     kind.duration.record(run.duration);
     kind.wait.record(run.waited);
 
-    let error = run.error.as_ref().map(TaskError::message);
+    let error = run.error.as_deref().map(TaskError::message);
+    // A committed success stands, whatever the batch then returned.
+    let is_split = run.splits && !matches!(result, RunResult::Succeeded | RunResult::Lost);
+    if let Some(splits) = kind.splits.as_ref().filter(|_| is_split) {
+        splits.add(1);
+    }
     macro_rules! event {
         ($level:expr, $error:expr, $delay:expr) => {
             tracing::event!(
@@ -175,6 +200,7 @@ fn report(kind: &KindMetrics, run: &Run, result: RunResult, delay: Option<Durati
     }
     match result {
         RunResult::Failed => event!(Level::ERROR, error, None),
+        _ if is_split => event!(Level::WARN, error, delay),
         RunResult::Retried => event!(Level::WARN, error, delay),
         RunResult::Lost => event!(Level::WARN, "the task was no longer this consumer's", None),
         RunResult::Snoozed => event!(Level::INFO, None::<&str>, delay),

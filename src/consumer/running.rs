@@ -1,4 +1,4 @@
-//! Workers: each runs one handler at a time, until no task is queued for it.
+//! Workers: each runs one handler at a time, until no batch is queued for it.
 
 use std::{
     future::{pending, poll_fn},
@@ -13,16 +13,17 @@ use tokio::{
     task::unconstrained,
     time::{Instant, sleep, sleep_until},
 };
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::{
-    lane::Queued,
+    held_tasks::FinishedBatch,
     outbox::EndedClaim,
     outcome::{self, Ending},
+    queue::{PerTask, Queued},
     report::{self, Run},
     shared::Shared,
 };
-use crate::{CancelReason, Next, TaskContext, store::Outcome, time::after};
+use crate::{CancelReason, Next, TaskContext, handler::AnyHandler, time::after};
 
 /// How long a worker whose handlers never wait may keep its thread.
 const TIME_SLICE: Duration = Duration::from_millis(1);
@@ -30,39 +31,39 @@ const TIME_SLICE: Duration = Duration::from_millis(1);
 pub(super) async fn work(shared: Arc<Shared>, slot: usize) {
     let mut finished = None;
     let (mut slice_began, mut now) = (Instant::now(), Instant::now());
-    while let Some(task) = finish_and_start_next(&shared, slot, finished.take(), now) {
+    while let Some((lane, batch)) = finish_and_start_next(&shared, slot, finished.take(), now) {
         if now - slice_began > TIME_SLICE {
             tokio::task::yield_now().await;
             now = Instant::now();
             slice_began = now;
         }
-        finished = Some(run(&shared, task, &mut now).await);
+        finished = Some(run(&shared, lane, batch, &mut now).await);
     }
 }
 
-/// Hands in the last task and takes the next, under one lock.
+/// Hands in the last batch and takes the next, under one lock.
 fn finish_and_start_next(
     shared: &Shared,
     slot: usize,
-    finished: Option<(EndedClaim, Option<Outcome>)>,
+    finished: Option<FinishedBatch>,
     now: Instant,
-) -> Option<Queued> {
+) -> Option<(usize, PerTask<Queued>)> {
     let mut held = shared.held();
-    let finished_lane = finished.as_ref().map(|(ended, _)| ended.lane);
+    let finished_lane = finished.as_ref().map(|batch| batch.lane);
     let had_outcomes = held.outbox().has_outcomes();
-    if let Some((ended, outcome)) = finished {
-        held.finish(slot, ended, outcome);
+    if let Some(batch) = finished {
+        held.finish(slot, batch);
     }
     // After a freeze, what never started is handed back, and does not count as a lost run.
     if shared.deadline.has_passed(now) {
-        held.release(|_| true);
+        held.release(|queue| queue.remove(|_| true));
     }
     let is_first_outcome = !had_outcomes && held.outbox().has_outcomes();
-    let task = held.start(slot, now, |lane| shared.handlers[lane].settings.timeout);
+    let next = held.start(slot, now, |lane| shared.handlers[lane].settings.timeout);
     let mut lanes = finished_lane
         .into_iter()
-        .chain(task.as_ref().map(|task| task.lane));
-    let is_low = task.is_none() || lanes.any(|lane| held.is_low(lane));
+        .chain(next.as_ref().map(|&(lane, _)| lane));
+    let is_low = next.is_none() || lanes.any(|lane| held.is_low(lane));
     drop(held);
     if is_first_outcome {
         shared.settle_wanted.notify_one();
@@ -70,81 +71,105 @@ fn finish_and_start_next(
     if is_low {
         shared.held_changed.notify_one();
     }
-    task
+    next
 }
 
-/// Runs one task, and moves `now` on to its end.
-async fn run(shared: &Shared, task: Queued, now: &mut Instant) -> (EndedClaim, Option<Outcome>) {
-    let Queued {
-        lane,
-        context,
-        payload,
-        received,
-        waited,
-        ..
-    } = task;
-    let (handler, started) = (&shared.handlers[lane], *now);
-    let span = report::span(&context);
-    let ending = {
-        let running = Next::new(&shared.middleware, handler, &context, payload).run();
-        let mut running = pin!(Some(running.instrument(span.clone())));
-        // A handler that spends Tokio's whole budget at every poll must not starve its own timers.
-        let cut_short = cut_short(shared, &context, handler.settings.timeout, started);
-        let mut cut_short = pin!(unconstrained(cut_short));
-        let ending = poll_fn(|cx| {
-            // After a freeze the handler may be woken before the lease's loop is, so each poll checks.
-            if shared.deadline.has_passed(Instant::now()) {
-                context.cancel(CancelReason::LeaseLost);
-            }
-            if context.cancel_reason() == Some(CancelReason::LeaseLost) {
-                return Poll::Ready(Ending::LeaseLost);
-            }
-            match running
-                .as_mut()
-                .as_pin_mut()
-                .map(|running| running.poll(cx))
-            {
-                Some(Poll::Ready(result)) => Poll::Ready(Ending::Returned(result)),
-                _ => cut_short.as_mut().poll(cx),
-            }
-        })
-        .await;
-        // The handler is gone before anyone hears of its end. Its destructors may panic too.
-        let _ = catch_unwind(AssertUnwindSafe(|| running.set(None)));
-        ending
+/// Runs one batch, and moves `now` on to its end.
+async fn run(
+    shared: &Shared,
+    lane: usize,
+    batch: PerTask<Queued>,
+    now: &mut Instant,
+) -> FinishedBatch {
+    let (handler, metrics, started) = (&shared.handlers[lane], &shared.metrics[lane], *now);
+    let split_up = |task: Queued| {
+        let waited = task.waited + started.saturating_duration_since(task.received);
+        (task.context, task.payload, waited)
     };
+    let (tasks, payloads, waits): (PerTask<_>, _, PerTask<_>) =
+        batch.into_iter().map(split_up).collect();
+    let (span, count) = (report::span(&tasks), tasks.len());
+    let ending = call_handler(shared, handler, &tasks, payloads, &span, started).await;
     *now = Instant::now();
 
-    let (outcome, error) = outcome::decide(ending, &context, &handler.settings);
-    let run = Run {
-        span,
-        waited: waited + started.saturating_duration_since(received),
-        duration: *now - started,
-        error,
+    let (result, duration) = (ending.into_result(), *now - started);
+    metrics.count_batch();
+    let end = |(context, waited): (TaskContext, Duration)| {
+        let mut run = Run {
+            span: match count {
+                1 => span.clone(),
+                _ => report::span(std::slice::from_ref(&context)),
+            },
+            waited,
+            duration,
+            error: None,
+            splits: false,
+        };
+        let outcome = result.as_ref().map(|result| {
+            let decision = outcome::decide(result, &context, count, &handler.settings);
+            (run.error, run.splits) = (decision.error, decision.splits);
+            decision.outcome
+        });
+        if outcome.is_none() {
+            report::lost(metrics, &run);
+        }
+        let run = Some(run);
+        (EndedClaim { lane, context, run }, outcome)
     };
-    if outcome.is_none() {
-        report::lost(&shared.metrics[lane], &run);
+    FinishedBatch {
+        lane,
+        duration,
+        tasks: tasks.into_iter().zip(waits).map(end).collect(),
     }
-    (
-        EndedClaim {
-            lane,
-            context,
-            run: Some(run),
-        },
-        outcome,
-    )
+}
+
+/// Polls the middleware and the handler until they return or must be dropped.
+async fn call_handler(
+    shared: &Shared,
+    handler: &AnyHandler,
+    tasks: &[TaskContext],
+    payloads: PerTask<String>,
+    span: &Span,
+    started: Instant,
+) -> Ending {
+    let running = Next::new(&shared.middleware, handler, tasks, payloads).run();
+    let mut running = pin!(Some(running.instrument(span.clone())));
+    // A handler that spends Tokio's whole budget at every poll must not starve its own timers.
+    let cut_short = cut_short(shared, tasks, handler.settings.timeout, started);
+    let mut cut_short = pin!(unconstrained(cut_short));
+    let ending = poll_fn(|cx| {
+        // After a freeze the handler may be woken before the lease's loop is, so each poll checks.
+        if shared.deadline.has_passed(Instant::now()) {
+            cancel_all(tasks, CancelReason::LeaseLost);
+        }
+        if tasks[0].cancel_reason() == Some(CancelReason::LeaseLost) {
+            return Poll::Ready(Ending::LeaseLost);
+        }
+        match running
+            .as_mut()
+            .as_pin_mut()
+            .map(|running| running.poll(cx))
+        {
+            Some(Poll::Ready(result)) => Poll::Ready(Ending::Returned(result)),
+            _ => cut_short.as_mut().poll(cx),
+        }
+    })
+    .await;
+    // The handler is gone before anyone hears of its end. Its destructors may panic too.
+    let _ = catch_unwind(AssertUnwindSafe(|| running.set(None)));
+    ending
 }
 
 /// Completes when the handler must be dropped. It is polled only once the handler has had to wait,
 /// so that a quick one costs no timer.
 async fn cut_short(
     shared: &Shared,
-    context: &TaskContext,
+    tasks: &[TaskContext],
     timeout: Option<Duration>,
     started: Instant,
 ) -> Ending {
     let grace_over = async {
-        context.cancelled().await;
+        tasks[0].run_stopping().await;
         sleep(shared.settings.grace).await;
     };
     let timed_out = async {
@@ -156,11 +181,15 @@ async fn cut_short(
     };
     tokio::select! {
         biased;
-        () = context.cancelled_for(CancelReason::LeaseLost) => Ending::LeaseLost,
+        () = tasks[0].lease_lost() => Ending::LeaseLost,
         () = grace_over => Ending::GraceOver,
         timeout = timed_out => {
-            context.cancel(CancelReason::TimedOut);
+            cancel_all(tasks, CancelReason::TimedOut);
             Ending::TimedOut(timeout)
         }
     }
+}
+
+fn cancel_all(tasks: &[TaskContext], reason: CancelReason) {
+    tasks.iter().for_each(|task| task.cancel(reason));
 }

@@ -3,8 +3,8 @@
 use std::{collections::HashSet, time::Duration};
 
 use crate::{
-    Error, Retention,
-    handler::AnyHandler,
+    Error, Middleware, Retention,
+    handler::{AnyHandler, Batching},
     task::{MAX_RECOVERIES, limits},
 };
 
@@ -34,7 +34,11 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(super) fn check(&self, handlers: &[AnyHandler]) -> Result<(), Error> {
+    pub(super) fn check(
+        &self,
+        handlers: &[AnyHandler],
+        middleware: &[Box<dyn Middleware>],
+    ) -> Result<(), Error> {
         let leases = Duration::from_millis(100)..=Duration::from_secs(86_400);
         let mistakes = [
             (
@@ -58,7 +62,14 @@ impl Settings {
         refuse("the consumer", mistakes)?;
 
         let mut kinds = HashSet::new();
-        for AnyHandler { kind, settings, .. } in handlers {
+        let wraps_batches = middleware.iter().all(|one| one.wraps_batches());
+        for AnyHandler {
+            kind,
+            settings,
+            batching,
+            ..
+        } in handlers
+        {
             limits::check_name("kind", kind)
                 .map_err(|error| Error::Setup(format!("a handler has an {error}")))?;
             let mistakes = [
@@ -74,6 +85,19 @@ impl Settings {
                 (
                     settings.timeout == Some(Duration::ZERO),
                     "needs a timeout above zero, or `no_timeout()`",
+                ),
+                (
+                    batching.is_some_and(|it| !(1..=Batching::MAX_SIZE).contains(&it.size)),
+                    "needs a batch size between 1 and 10,000",
+                ),
+                (
+                    batching.is_some_and(|it| it.wait > Batching::MAX_WAIT),
+                    "needs a wait of at most an hour",
+                ),
+                (
+                    batching.is_some() && !wraps_batches,
+                    "has a batch handler, which would skip a middleware: give each middleware an \
+                     `around_batch`, and return `true` from its `wraps_batches`",
                 ),
             ];
             refuse(&format!("the kind {kind:?}"), mistakes)?;

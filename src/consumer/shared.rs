@@ -14,7 +14,10 @@ use super::{
     report::KindMetrics,
     settings::Settings,
 };
-use crate::{Middleware, TaskStore, handler::AnyHandler};
+use crate::{
+    Middleware, TaskStore,
+    handler::{AnyHandler, Batching},
+};
 
 pub(super) struct Shared {
     pub(super) store: Arc<dyn TaskStore>,
@@ -41,10 +44,7 @@ impl Shared {
     ) -> Arc<Self> {
         Arc::new(Self {
             store,
-            metrics: handlers
-                .iter()
-                .map(|handler| KindMetrics::of(&handler.kind))
-                .collect(),
+            metrics: handlers.iter().map(KindMetrics::of).collect(),
             handlers,
             middleware,
             settings,
@@ -58,13 +58,11 @@ impl Shared {
 
     /// An empty lane for each handler.
     pub(super) fn new_lanes(&self) -> Vec<Lane> {
-        let limits = self
-            .handlers
-            .iter()
-            .map(|handler| handler.settings.concurrency);
-        limits
-            .map(|limit| Lane::new(limit.min(self.settings.concurrency)))
-            .collect()
+        let lane = |handler: &AnyHandler| {
+            let limit = handler.settings.concurrency.min(self.settings.concurrency);
+            Lane::new(limit, handler.batching.unwrap_or(Batching::SINGLE))
+        };
+        self.handlers.iter().map(lane).collect()
     }
 
     pub(super) fn held(&self) -> MutexGuard<'_, HeldTasks> {

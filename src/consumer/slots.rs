@@ -1,13 +1,14 @@
-//! The workers of a consumer, and the task that each is running.
+//! The workers of a consumer, and the batch that each is running.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::queue::PerTask;
 use crate::{CancelReason, TaskContext, TaskId, time::after};
 
 struct Running {
-    context: TaskContext,
+    tasks: PerTask<TaskContext>,
     /// When the handler's future will have been dropped, unless it blocks its thread.
     dropped_by: Option<Instant>,
 }
@@ -37,11 +38,13 @@ impl Slots {
         self.vacant.push(slot);
     }
 
-    pub(super) fn start(&mut self, slot: usize, context: TaskContext, dropped_by: Option<Instant>) {
-        self.slots[slot] = Some(Running {
-            context,
-            dropped_by,
-        });
+    pub(super) fn start(
+        &mut self,
+        slot: usize,
+        tasks: PerTask<TaskContext>,
+        dropped_by: Option<Instant>,
+    ) {
+        self.slots[slot] = Some(Running { tasks, dropped_by });
     }
 
     pub(super) fn finish(&mut self, slot: usize) {
@@ -60,18 +63,25 @@ impl Slots {
         chosen: impl Fn(TaskId) -> bool,
     ) {
         let deadline = after(Instant::now(), grace);
-        let running = self.slots.iter_mut().flatten();
-        for task in running.filter(|task| chosen(task.context.id())) {
-            task.context.cancel(reason);
-            task.dropped_by = Some(task.dropped_by.map_or(deadline, |at| at.min(deadline)));
+        for Running { tasks, dropped_by } in self.slots.iter_mut().flatten() {
+            if !tasks.iter().any(|task| chosen(task.id())) {
+                continue;
+            }
+            for task in tasks {
+                match chosen(task.id()) {
+                    true => task.cancel(reason),
+                    false => task.stop_run(reason),
+                }
+            }
+            *dropped_by = Some(dropped_by.map_or(deadline, |at| at.min(deadline)));
         }
     }
 
-    /// Each running task, with how long ago its handler should have been dropped.
-    pub(super) fn running(&self) -> impl Iterator<Item = (&TaskContext, Duration)> {
-        self.slots.iter().flatten().map(|task| {
-            let overdue = task.dropped_by.map_or(Duration::ZERO, |at| at.elapsed());
-            (&task.context, overdue)
+    /// Each running batch, with how long ago its handler should have been dropped.
+    pub(super) fn running(&self) -> impl Iterator<Item = (&[TaskContext], Duration)> {
+        self.slots.iter().flatten().map(|batch| {
+            let overdue = batch.dropped_by.map_or(Duration::ZERO, |at| at.elapsed());
+            (&batch.tasks[..], overdue)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, future::ready, sync::Arc};
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::{HandlerSettings, Task, TaskContext, TaskError, TaskHandler};
+use super::{Batching, HandlerSettings, Task, TaskContext, TaskError, TaskHandler};
 use crate::task::json;
 
 pub(super) type Running<'a> = BoxFuture<'a, Result<(), TaskError>>;
@@ -14,7 +14,8 @@ pub(super) type Running<'a> = BoxFuture<'a, Result<(), TaskError>>;
 /// one, or a [`handler_fn`](super::handler_fn).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a task handler",
-    note = "implement `TaskHandler` for it, or wrap a closure in `handler_fn(kind, ..)`"
+    note = "implement `TaskHandler` for it, or wrap a closure in `handler_fn(kind, ..)`",
+    note = "a batch handler goes to `Consumer::batch_handler`"
 )]
 pub trait IntoHandler {
     /// No other crate can name the result, which seals the trait.
@@ -26,16 +27,19 @@ pub trait IntoHandler {
 pub struct AnyHandler {
     pub(crate) kind: Arc<str>,
     pub(crate) settings: HandlerSettings,
+    /// A plain handler has none.
+    pub(crate) batching: Option<Batching>,
     pub(super) erased: Box<dyn ErasedHandler>,
 }
 
 pub(super) trait ErasedHandler: Send + Sync + 'static {
-    fn start(&self, context: TaskContext, payload: &str) -> Running<'_>;
+    /// Calls the handler with the tasks of one run. For a plain handler that is exactly one.
+    fn start(&self, tasks: &[TaskContext], payloads: &[String]) -> Running<'_>;
 }
 
 impl<H: TaskHandler> ErasedHandler for H {
-    fn start(&self, context: TaskContext, payload: &str) -> Running<'_> {
-        decode_and_handle(context, payload, |task| self.handle(task))
+    fn start(&self, tasks: &[TaskContext], payloads: &[String]) -> Running<'_> {
+        decode_and_handle(&tasks[0], &payloads[0], |task| self.handle(task))
     }
 }
 
@@ -44,20 +48,29 @@ impl<H: TaskHandler> IntoHandler for H {
         AnyHandler {
             kind: H::KIND.into(),
             settings: self.settings(),
+            batching: None,
             erased: Box::new(self),
         }
     }
 }
 
 pub(super) fn decode_and_handle<'a, P: DeserializeOwned>(
-    context: TaskContext,
+    context: &TaskContext,
     payload: &str,
     handle: impl FnOnce(Task<P>) -> Running<'a>,
 ) -> Running<'a> {
-    match json::decode(payload) {
-        Ok(payload) => handle(Task::new(context, payload)),
-        Err(error) => Box::pin(ready(Err(TaskError::undecodable(&error)))),
+    match decode(context, payload) {
+        Ok(task) => handle(task),
+        Err(error) => Box::pin(ready(Err(error))),
     }
+}
+
+pub(super) fn decode<P: DeserializeOwned>(
+    context: &TaskContext,
+    payload: &str,
+) -> Result<Task<P>, TaskError> {
+    let payload = json::decode(payload).map_err(|error| TaskError::undecodable(&error))?;
+    Ok(Task::new(context.clone(), payload))
 }
 
 impl fmt::Debug for AnyHandler {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Notify;
 
+use super::TaskError;
 use crate::{
     Error, Metadata, TaskId,
     store::{AsClaim, Claim, ClaimedTask, TaskStore, Token},
@@ -46,9 +47,22 @@ struct Inner {
 #[derive(Default)]
 struct State {
     cancel_reason: Option<CancelReason>,
+    /// Why the run that holds the task must stop. In a batch the reason may be a neighbour's.
+    run_cancel_reason: Option<CancelReason>,
     checkpoint: Option<String>,
-    output: Option<String>,
-    completing: bool,
+    result: TaskResult,
+}
+
+/// What a handler has said about one task, apart from what it returns.
+#[derive(Clone, Default)]
+pub(crate) struct TaskResult {
+    pub(crate) output: Option<String>,
+    /// The task's own error in a batch.
+    pub(crate) mark: Option<Arc<TaskError>>,
+    /// Whether `complete_in` or `complete_all_in` was called.
+    pub(crate) completing: bool,
+    /// Whether `complete_all_in` found this task or a neighbour stale.
+    pub(crate) is_batch_stale: bool,
 }
 
 impl TaskContext {
@@ -135,7 +149,7 @@ impl TaskContext {
     /// Completes when the handler is asked to stop. It should then return
     /// [`TaskError::interrupted`](super::TaskError::interrupted), or finish soon.
     pub async fn cancelled(&self) {
-        self.cancelled_for(CancelReason::Shutdown).await;
+        self.wait_until(|state| state.cancel_reason.is_some()).await;
     }
 
     /// The progress last saved, by this run or an earlier one.
@@ -197,14 +211,14 @@ impl TaskContext {
             return Err(Error::Unsupported("outputs"));
         }
         let output = json::encode("output", &output, limits::OUTPUT_BYTES)?;
-        let mut state = self.0.state.lock();
-        if state.completing && state.output.as_ref() != Some(&output) {
+        let result = &mut self.0.state.lock().result;
+        if result.completing && result.output.as_ref() != Some(&output) {
             return Err(Error::invalid(
                 "output",
                 "it must be set before `complete_in`",
             ));
         }
-        state.output = Some(output);
+        result.output = Some(output);
         Ok(())
     }
 
@@ -212,24 +226,53 @@ impl TaskContext {
         &self.0.task
     }
 
-    /// The output, and whether `complete_in` was called.
-    pub(crate) fn ending(&self) -> (Option<String>, bool) {
-        let state = self.0.state.lock();
-        (state.output.clone(), state.completing)
+    pub(crate) fn result(&self) -> TaskResult {
+        self.0.state.lock().result.clone()
     }
 
+    pub(super) fn mark(&self, error: TaskError) {
+        self.0.state.lock().result.mark = Some(Arc::new(error));
+    }
+
+    pub(super) fn is_marked(&self) -> bool {
+        self.0.state.lock().result.mark.is_some()
+    }
+
+    /// Cancels the task, and so the run that holds it.
     pub(crate) fn cancel(&self, reason: CancelReason) {
         let mut state = self.0.state.lock();
         state.cancel_reason = state.cancel_reason.max(Some(reason));
         drop(state);
+        self.stop_run(reason);
+    }
+
+    /// Asks the run that holds the task to stop, and leaves the task itself uncancelled.
+    pub(crate) fn stop_run(&self, reason: CancelReason) {
+        let mut state = self.0.state.lock();
+        state.run_cancel_reason = state.run_cancel_reason.max(Some(reason));
+        drop(state);
         self.0.signal.notify_waiters();
     }
 
-    /// Completes at `reason`, or at one that overrides it.
-    pub(crate) async fn cancelled_for(&self, reason: CancelReason) {
+    pub(super) fn is_run_stopping(&self) -> bool {
+        self.0.state.lock().run_cancel_reason.is_some()
+    }
+
+    /// Completes when the run that holds the task is asked to stop.
+    pub(crate) async fn run_stopping(&self) {
+        self.wait_until(|state| state.run_cancel_reason.is_some())
+            .await;
+    }
+
+    pub(crate) async fn lease_lost(&self) {
+        self.wait_until(|state| state.cancel_reason == Some(CancelReason::LeaseLost))
+            .await;
+    }
+
+    async fn wait_until(&self, condition: fn(&State) -> bool) {
         loop {
             let signal = self.0.signal.notified();
-            if self.cancel_reason() >= Some(reason) {
+            if condition(&self.0.state.lock()) {
                 return;
             }
             signal.await;
@@ -247,9 +290,13 @@ impl AsClaim for TaskContext {
     }
 
     fn begin_completion(&self) -> Option<String> {
-        let mut state = self.0.state.lock();
-        state.completing = true;
-        state.output.clone()
+        let result = &mut self.0.state.lock().result;
+        result.completing = true;
+        result.output.clone()
+    }
+
+    fn note_stale_batch(&self) {
+        self.0.state.lock().result.is_batch_stale = true;
     }
 }
 

@@ -33,6 +33,7 @@ where
     HandlerFn(AnyHandler {
         kind: kind.into().into(),
         settings: HandlerSettings::new(),
+        batching: None,
         erased: Box::new(Closure(handle, PhantomData)),
     })
 }
@@ -64,7 +65,7 @@ where
     F: Fn(Task<P>) -> R + Send + Sync + 'static,
     R: Future<Output = Result<(), TaskError>> + Send + 'static,
 {
-    fn start(&self, context: TaskContext, payload: &str) -> Running<'_> {
-        decode_and_handle(context, payload, |task| Box::pin((self.0)(task)))
+    fn start(&self, tasks: &[TaskContext], payloads: &[String]) -> Running<'_> {
+        decode_and_handle(&tasks[0], &payloads[0], |task| Box::pin((self.0)(task)))
     }
 }

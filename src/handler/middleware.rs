@@ -1,9 +1,10 @@
 //! Code that wraps every run.
 
-use std::{fmt, panic::AssertUnwindSafe};
+use std::{any::type_name, fmt, panic::AssertUnwindSafe};
 
 use async_trait::async_trait;
 use futures::FutureExt;
+use smallvec::SmallVec;
 
 use super::{AnyHandler, TaskContext, TaskError};
 
@@ -30,6 +31,25 @@ use super::{AnyHandler, TaskContext, TaskError};
 pub trait Middleware: Send + Sync + 'static {
     /// Runs `next`, or does not, and answers as a handler would.
     async fn around(&self, task: &TaskContext, next: Next<'_>) -> Result<(), TaskError>;
+
+    /// Does for a batch what [`around`](Self::around) does for one task. Override it together with
+    /// [`wraps_batches`](Self::wraps_batches). The default runs no batch, and fails its attempt.
+    ///
+    /// To refuse one task, fail the batch. It is then split until that task is alone.
+    async fn around_batch(&self, tasks: &[TaskContext], next: Next<'_>) -> Result<(), TaskError> {
+        let _ = (tasks, next);
+        Err(format!(
+            "the middleware `{}` has no `around_batch`",
+            type_name::<Self>()
+        )
+        .into())
+    }
+
+    /// Whether it has an [`around_batch`](Self::around_batch). If not, a consumer with a batch
+    /// handler refuses to start, so that no check is skipped for the tasks of a batch.
+    fn wraps_batches(&self) -> bool {
+        false
+    }
 }
 
 /// The rest of a run: the inner middleware, then the handler.
@@ -37,22 +57,22 @@ pub trait Middleware: Send + Sync + 'static {
 pub struct Next<'a> {
     middleware: &'a [Box<dyn Middleware>],
     handler: &'a AnyHandler,
-    context: &'a TaskContext,
-    payload: String,
+    tasks: &'a [TaskContext],
+    payloads: SmallVec<[String; 1]>,
 }
 
 impl<'a> Next<'a> {
     pub(crate) fn new(
         middleware: &'a [Box<dyn Middleware>],
         handler: &'a AnyHandler,
-        context: &'a TaskContext,
-        payload: String,
+        tasks: &'a [TaskContext],
+        payloads: SmallVec<[String; 1]>,
     ) -> Self {
         Self {
             middleware,
             handler,
-            context,
-            payload,
+            tasks,
+            payloads,
         }
     }
 
@@ -60,15 +80,15 @@ impl<'a> Next<'a> {
     pub async fn run(self) -> Result<(), TaskError> {
         let running = async move {
             if let Some((outer, middleware)) = self.middleware.split_first() {
-                return outer
-                    .around(self.context, Self { middleware, ..self })
-                    .await;
+                let (tasks, is_batch) = (self.tasks, self.handler.batching.is_some());
+                let next = Self { middleware, ..self };
+                return match is_batch {
+                    true => outer.around_batch(tasks, next).await,
+                    false => outer.around(&tasks[0], next).await,
+                };
             }
-            let running = self
-                .handler
-                .erased
-                .start(self.context.clone(), &self.payload);
-            drop(self.payload);
+            let running = self.handler.erased.start(self.tasks, &self.payloads);
+            drop(self.payloads);
             running.await
         };
         let result = AssertUnwindSafe(running).catch_unwind().await;
@@ -79,7 +99,7 @@ impl<'a> Next<'a> {
 impl fmt::Debug for Next<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Next")
-            .field("task", self.context)
+            .field("tasks", &self.tasks)
             .finish_non_exhaustive()
     }
 }

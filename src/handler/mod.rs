@@ -1,6 +1,7 @@
 //! The code that does a task, and all that it sees.
 
 mod any;
+mod batch;
 mod context;
 mod error;
 mod function;
@@ -8,15 +9,17 @@ mod middleware;
 mod retry;
 mod settings;
 mod task;
+mod task_batch;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use self::{any::AnyHandler, error::Disposition};
+pub(crate) use self::{any::AnyHandler, batch::Batching, error::Disposition};
 pub use self::{
     any::IntoHandler,
+    batch::{BatchHandler, Batched, batch_fn},
     context::{CancelReason, TaskContext},
     error::TaskError,
     function::{HandlerFn, handler_fn},
@@ -24,6 +27,7 @@ pub use self::{
     retry::RetryPolicy,
     settings::HandlerSettings,
     task::Task,
+    task_batch::TaskBatch,
 };
 use crate::NewTask;
 

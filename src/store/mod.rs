@@ -55,4 +55,6 @@ pub use self::{
     upkeep::{PruneRequest, RecoverRequest, Recovered, Retention},
     wakeup::Wakeup,
 };
-pub use crate::task::{AsClaim, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask};
+pub use crate::task::{
+    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask,
+};

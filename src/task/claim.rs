@@ -44,11 +44,32 @@ pub trait AsClaim {
     fn has_serial_key(&self) -> bool {
         false
     }
+
+    /// Called when `complete_all_in` has found one of its claims stale, and completed none.
+    #[doc(hidden)]
+    fn note_stale_batch(&self) {}
 }
 
 impl AsClaim for Claim {
     fn claim(&self) -> Claim {
         *self
+    }
+}
+
+/// What `complete_all_in` takes: a running [`TaskBatch`](crate::TaskBatch), or bare [`Claim`]s.
+pub trait AsClaims {
+    /// One task of it.
+    type Item: AsClaim + Send + 'static;
+
+    /// The tasks to complete.
+    fn claims(&self) -> Vec<Self::Item>;
+}
+
+impl AsClaims for [Claim] {
+    type Item = Claim;
+
+    fn claims(&self) -> Vec<Claim> {
+        self.to_vec()
     }
 }
 

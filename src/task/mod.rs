@@ -12,7 +12,7 @@ mod status;
 
 pub(crate) use self::{claim::MAX_RECOVERIES, new::SCHEDULE_LINE};
 pub use self::{
-    claim::{AsClaim, Claim, ClaimedTask},
+    claim::{AsClaim, AsClaims, Claim, ClaimedTask},
     id::{LeaseId, TaskId, Token},
     new::{Due, Enqueued, Metadata, NewTask, Origin, ValidTask},
     outcome::Outcome,

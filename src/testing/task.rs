@@ -2,14 +2,17 @@
 
 use std::{
     fmt,
-    sync::atomic::{AtomicI64, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
 };
 
 use chrono::{DateTime, TimeZone, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    CancelReason, HandlerSettings, Origin, Task, TaskContext, TaskId,
+    CancelReason, HandlerSettings, Origin, Task, TaskBatch, TaskContext, TaskError, TaskId,
     store::{ClaimedTask, Token},
     task::{json, limits::CHECKPOINT_BYTES},
 };
@@ -125,7 +128,32 @@ impl<P> TestTask<P> {
     pub fn build(self) -> (Task<P>, TaskProbe) {
         let (kind, attempts) = (self.kind.into(), HandlerSettings::new().max_attempts);
         let (context, _) = TaskContext::new(kind, self.task, Token::UNCLAIMED, attempts, None);
-        (Task::new(context.clone(), self.payload), TaskProbe(context))
+        let probe = TaskProbe {
+            task: context.clone(),
+            run: Arc::new([context.clone()]),
+        };
+        (Task::new(context, self.payload), probe)
+    }
+
+    /// A batch of `tasks` for a batch handler, and a probe for each.
+    ///
+    /// ```
+    /// use taskwheel::{prelude::*, testing::TestTask};
+    ///
+    /// let (batch, probes) = TestTask::batch([5, -1].map(TestTask::new));
+    /// batch.fail(&batch[1], TaskError::permanent("negative points"));
+    /// assert!(probes[0].mark().is_none());
+    /// assert!(probes[1].mark().unwrap().is_permanent());
+    /// ```
+    pub fn batch(tasks: impl IntoIterator<Item = Self>) -> (TaskBatch<P>, Vec<TaskProbe>) {
+        let (tasks, probes): (Vec<_>, Vec<_>) = tasks.into_iter().map(Self::build).unzip();
+        let run = Arc::from_iter(probes.into_iter().map(|probe| probe.task));
+        let probe = |task: &Task<P>| TaskProbe {
+            task: task.context().clone(),
+            run: Arc::clone(&run),
+        };
+        let probes = tasks.iter().map(probe).collect();
+        (TaskBatch::new(tasks), probes)
     }
 }
 
@@ -140,12 +168,17 @@ impl<P> fmt::Debug for TestTask<P> {
 
 /// Cancels a [`TestTask`], and reads back what its handler saved.
 #[derive(Clone, Debug)]
-pub struct TaskProbe(TaskContext);
+pub struct TaskProbe {
+    task: TaskContext,
+    /// All the tasks of its batch.
+    run: Arc<[TaskContext]>,
+}
 
 impl TaskProbe {
     /// Asks the handler to stop, before or while it runs.
     pub fn cancel(&self, reason: CancelReason) {
-        self.0.cancel(reason);
+        self.task.cancel(reason);
+        self.run.iter().for_each(|task| task.stop_run(reason));
     }
 
     /// The progress last saved.
@@ -155,7 +188,7 @@ impl TaskProbe {
     /// If it does not decode as a `T`.
     #[track_caller]
     pub fn checkpoint<T: DeserializeOwned>(&self) -> Option<T> {
-        self.0
+        self.task
             .checkpoint()
             .expect("the checkpoint has another type")
     }
@@ -167,7 +200,12 @@ impl TaskProbe {
     /// If it does not decode as a `T`.
     #[track_caller]
     pub fn output<T: DeserializeOwned>(&self) -> Option<T> {
-        let (output, _) = self.0.ending();
-        Some(json::decode(&output?).expect("the output has another type"))
+        let output = self.task.result().output?;
+        Some(json::decode(&output).expect("the output has another type"))
+    }
+
+    /// The error with which a batch handler [marked](TaskBatch::fail) the task.
+    pub fn mark(&self) -> Option<Arc<TaskError>> {
+        self.task.result().mark
     }
 }

@@ -4,6 +4,7 @@
 mod rig;
 
 mod consumer {
+    mod batch_handlers;
     mod batches;
     mod defaults;
     mod fairness;

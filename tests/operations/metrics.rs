@@ -40,6 +40,12 @@ async fn scrape() -> String {
     claim_and_die(&store, "mail").await;
 
     start(Consumer::new(store.clone()).handler(taking("mail", 2 * SECOND))).await;
+    store.enqueue_all(vec![task("bulk"); 3]).await.unwrap();
+    let bulk = batch_fn("bulk", async |batch: TaskBatch<()>| match batch.len() {
+        1 => Ok(()),
+        _ => Err(TaskError::permanent("too many")),
+    });
+    start(Consumer::new(store.clone()).batch_handler(bulk)).await;
     tokio::spawn(Operations::new(store.clone()).record_backlog(SECOND));
     let source = [
         Schedule::new("tick", "@every 1s"),
@@ -92,6 +98,8 @@ async fn each_metric_counts_what_happened() {
         (r#"backlog_tasks{kind="unhandled"}"#, 1.0),
         (r#"backlog_tasks{kind="gone"}"#, 0.0),
         (r#"oldest_blocked_age_seconds{kind="unhandled"}"#, 0.0),
+        (r#"batches_total{kind="bulk"}"#, 4.0),
+        (r#"batch_split_tasks_total{kind="bulk"}"#, 3.0),
         ("recoveries_total", 1.0),
         (r#"store_errors_total{loop="scheduler"}"#, 1.0),
         (r#"store_errors_total{loop="claim"}"#, 0.0),

@@ -17,6 +17,7 @@ mod support;
 #[macro_use]
 mod rig;
 
+mod batches;
 mod clocks;
 mod databases;
 mod example;

@@ -41,6 +41,8 @@ fn check_owners(task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
 /// Whether the run was a failure of the handler's own, after which another attempt may follow.
 fn is_failure(run: &Run) -> bool {
     match run.end {
+        // The failure of a whole batch never uses a last attempt.
+        _ if run.is_shared && run.attempt == MAX_ATTEMPTS => false,
         End::Erred => run.cancel_reason.is_none(),
         End::Panicked => run.cancel_reason != Some(CancelReason::Cancelled),
         End::Dropped => run.cancel_reason == Some(CancelReason::TimedOut),
@@ -49,7 +51,7 @@ fn is_failure(run: &Run) -> bool {
 }
 
 fn uses_attempt(run: &Run) -> bool {
-    is_failure(run) || matches!(run.end, End::Succeeded | End::GaveUp)
+    is_failure(run) || run.end == End::Succeeded || (run.end == End::GaveUp && !run.is_shared)
 }
 
 /// Only a failure uses an attempt, and only an expired lease makes a result go unrecorded.
@@ -139,7 +141,7 @@ fn check_limits(history: &History) -> Result<(), String> {
     for node in 0..=history.runs.iter().map(|run| run.node).max().unwrap_or(0) {
         for (limit, kind) in [(history.concurrency, None), (1, Some(NARROW))] {
             let mut runs = history.runs_where(|task| kind.is_none_or(|kind| task.kind == kind));
-            runs.retain(|run| run.node == node);
+            runs.retain(|run| run.node == node && run.takes_slot);
             at_most(limit, &runs)?;
         }
     }

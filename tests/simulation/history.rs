@@ -62,6 +62,10 @@ pub(crate) struct Run {
     pub(crate) until: Ms,
     pub(crate) end: End,
     pub(crate) cancel_reason: Option<CancelReason>,
+    /// Whether its end was that of a whole batch of several tasks.
+    pub(crate) is_shared: bool,
+    /// Of the tasks of a batch, only the first takes a slot.
+    pub(crate) takes_slot: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -193,7 +193,7 @@ impl Process {
             .lease(LEASE)
             .grace(GRACE)
             .poll_interval(POLL);
-        let consumer = work::handlers(&connection).fold(consumer, Consumer::handler);
+        let consumer = work::add_handlers(consumer, &connection);
         let scheduler = DynamicScheduler::new(store.clone(), store).poll_interval(POLL);
         let (stop, stopped) = oneshot::channel();
         let process = Self {

@@ -2,11 +2,11 @@
 
 use std::{future::pending, panic::resume_unwind, sync::Arc, time::Duration};
 
-use taskwheel::{HandlerFn, prelude::*};
+use taskwheel::prelude::*;
 
 use crate::{
     connection::{Connection, wait},
-    history::{End, Fault, Run},
+    history::{End, Fault, Ms, Run},
 };
 
 pub(crate) const PLAIN: &str = "plain";
@@ -23,47 +23,59 @@ pub(crate) const CLUSTER_LIMIT: usize = 2;
 pub(crate) const PER_SECOND: u32 = 4;
 pub(crate) const MAX_ATTEMPTS: u32 = 3;
 
-pub(crate) fn handlers(connection: &Arc<Connection>) -> impl Iterator<Item = HandlerFn> {
+/// Every other node takes its tasks in batches, and some kinds wait for theirs to fill.
+pub(crate) fn add_handlers<S: TaskStore>(
+    consumer: Consumer<S>,
+    connection: &Arc<Connection>,
+) -> Consumer<S> {
     let retry = RetryPolicy::exponential(Duration::from_millis(100), Duration::from_secs(2));
     let settings = HandlerSettings::new().timeout(Duration::from_secs(4));
     let settings = settings.max_attempts(MAX_ATTEMPTS).retry(retry);
+    let add = |consumer: Consumer<S>, kind| {
+        let connection = Arc::clone(connection);
+        let concurrency = if kind == NARROW { 1 } else { usize::MAX };
+        let settings = settings.clone().concurrency(concurrency);
+        if connection.node.is_multiple_of(2) {
+            let handle =
+                move |task: Task<usize>| RunRecorder::new(&connection, &[task]).work(|_, _| {});
+            return consumer.handler(handler_fn(kind, handle).settings(settings));
+        }
+        let handle = move |batch: TaskBatch<usize>| {
+            RunRecorder::new(&connection, &batch).work(move |task, error| batch.fail(task, error))
+        };
+        let wait = Duration::from_millis(fastrand::choice([0, 200]).unwrap());
+        consumer.batch_handler(batch_fn(kind, handle).size(6).wait(wait).settings(settings))
+    };
     [PLAIN, LIMITED, PACED, NARROW, POISON]
         .into_iter()
-        .map(move |kind| {
-            let connection = Arc::clone(connection);
-            let concurrency = if kind == NARROW { 1 } else { usize::MAX };
-            let handle = move |task: Task<usize>| RunRecorder::new(&connection, &task).work();
-            handler_fn(kind, handle).settings(settings.clone().concurrency(concurrency))
-        })
+        .fold(consumer, add)
 }
 
-/// Records its run when it is dropped.
+/// Records a run of each of its tasks when it is dropped.
 struct RunRecorder {
     connection: Arc<Connection>,
-    task: TaskContext,
-    run: Run,
+    tasks: Vec<TaskContext>,
+    started: Ms,
+    until: Ms,
+    end: End,
+    /// The task that was marked in its batch, and how.
+    marked: Option<(TaskId, End)>,
 }
 
 impl RunRecorder {
-    fn new(connection: &Arc<Connection>, task: &TaskContext) -> Self {
-        let run = Run {
-            task: task.id(),
-            node: connection.node,
-            attempt: task.attempt(),
+    fn new(connection: &Arc<Connection>, tasks: &[Task<usize>]) -> Self {
+        Self {
+            connection: Arc::clone(connection),
+            tasks: tasks.iter().map(|task| task.context().clone()).collect(),
             started: connection.now(),
             until: connection.now(),
             end: End::Dropped,
-            cancel_reason: None,
-        };
-        Self {
-            connection: Arc::clone(connection),
-            task: task.clone(),
-            run,
+            marked: None,
         }
     }
 
-    async fn work(mut self) -> Result<(), TaskError> {
-        if self.task.kind() == POISON {
+    async fn work(mut self, fail: impl Fn(&TaskContext, TaskError)) -> Result<(), TaskError> {
+        if self.tasks[0].kind() == POISON {
             self.connection.note(Fault::Crash);
             self.connection.exit();
             return pending().await;
@@ -77,28 +89,39 @@ impl RunRecorder {
         let is_obedient = fastrand::bool();
         for _ in 0..steps {
             wait(fastrand::u64(1..=longest_step)).await;
-            self.run.until = self.connection.now();
-            if is_obedient && self.task.is_cancelled() {
-                self.run.end = End::Interrupted;
+            self.until = self.connection.now();
+            if is_obedient && self.tasks.iter().any(TaskContext::is_cancelled) {
+                self.end = End::Interrupted;
                 return Err(TaskError::interrupted());
             }
         }
-        let (end, error) = match fastrand::u8(..20) {
-            0..4 => (End::Erred, Some("no luck".into())),
-            4 => (End::GaveUp, Some(TaskError::permanent("no use"))),
-            5 => (
-                End::Snoozed,
-                Some(TaskError::snooze(Duration::from_millis(300))),
-            ),
-            6 => {
-                self.run.end = End::Panicked;
-                // Unlike `panic!`, this prints nothing.
-                resume_unwind(Box::new("a bug"))
-            }
-            _ => (End::Succeeded, None),
-        };
-        self.run.end = end;
+        if self.tasks.len() > 1
+            && let (end, Some(error)) = pick_end()
+        {
+            let task = fastrand::choice(&self.tasks).unwrap();
+            self.marked = Some((task.id(), end));
+            fail(task, error);
+        }
+        if fastrand::u8(..20) == 0 {
+            self.end = End::Panicked;
+            // Unlike `panic!`, this prints nothing.
+            resume_unwind(Box::new("a bug"))
+        }
+        let error;
+        (self.end, error) = pick_end();
         error.map_or(Ok(()), Err)
+    }
+}
+
+fn pick_end() -> (End, Option<TaskError>) {
+    match fastrand::u8(..19) {
+        0..4 => (End::Erred, Some("no luck".into())),
+        4 => (End::GaveUp, Some(TaskError::permanent("no use"))),
+        5 => (
+            End::Snoozed,
+            Some(TaskError::snooze(Duration::from_millis(300))),
+        ),
+        _ => (End::Succeeded, None),
     }
 }
 
@@ -112,10 +135,19 @@ impl Drop for RunRecorder {
         let awake_until = if now == freeze.end { freeze.start } else { now };
         // A runtime drops its tasks in no fixed order, so what a crash tells them is left out.
         let has_crashed = self.connection.state.lock().has_exited;
-        self.connection.world.history.lock().runs.push(Run {
-            until: self.run.until.max(awake_until),
-            cancel_reason: self.task.cancel_reason().filter(|_| !has_crashed),
-            ..self.run
-        });
+        for (at, task) in self.tasks.iter().enumerate() {
+            let marked = self.marked.filter(|&(id, _)| id == task.id());
+            self.connection.world.history.lock().runs.push(Run {
+                task: task.id(),
+                node: self.connection.node,
+                attempt: task.attempt(),
+                started: self.started,
+                until: self.until.max(awake_until),
+                end: marked.map_or(self.end, |(_, end)| end),
+                cancel_reason: task.cancel_reason().filter(|_| !has_crashed),
+                is_shared: self.tasks.len() > 1 && marked.is_none(),
+                takes_slot: at == 0,
+            });
+        }
     }
 }

@@ -177,7 +177,11 @@ impl Scenario<'_> {
     }
 
     async fn callers_transaction(&mut self) {
-        let own = vec![task("own"), task("own").serial_key("own")];
+        let own = [
+            vec![task("own"), task("own").serial_key("own")],
+            tasks("own", 2),
+        ]
+        .concat();
         let claims = self.start("own", own).await;
         let mut tx = Session::begin(&self.store).await;
         let recorder = &mut *self.recorder;
@@ -187,6 +191,10 @@ impl Scenario<'_> {
         recorder.record(heading, tx.complete(&claims[0])).await;
         let heading = "Complete in the caller's transaction, with a serial key";
         recorder.record(heading, tx.complete(&claims[1])).await;
+        let heading = "Complete a batch in the caller's transaction";
+        recorder
+            .record(heading, tx.complete_all(&claims[2..]))
+            .await;
         tx.commit().await;
     }
 

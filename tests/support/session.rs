@@ -1,7 +1,10 @@
 //! A user's connection or transaction, on whichever database.
 
 use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Row, Sqlite, Transaction, pool::PoolConnection};
-use taskwheel::{AnyStore, Enqueued, Error, NewTask, SqlStore, store::AsClaim};
+use taskwheel::{
+    AnyStore, Enqueued, Error, NewTask, SqlStore,
+    store::{AsClaim, AsClaims},
+};
 
 pub(crate) enum Session {
     Sqlite(Typed<Sqlite>),
@@ -123,6 +126,15 @@ impl Session {
     pub(crate) async fn complete(&mut self, task: &(impl AsClaim + Sync)) -> Result<(), Error> {
         each!(self, |Typed { store, held }| store
             .complete_in(held.get(), task)
+            .await)
+    }
+
+    pub(crate) async fn complete_all(
+        &mut self,
+        batch: &(impl AsClaims + Sync + ?Sized),
+    ) -> Result<(), Error> {
+        each!(self, |Typed { store, held }| store
+            .complete_all_in(held.get(), batch)
             .await)
     }
 }

@@ -62,6 +62,10 @@ macro_rules! __conformance_cases {
                 a_consumer_neither_hoards_nor_spins
                 a_handler_that_outlasts_many_leases_runs_once
             ]
+            batching: [
+                no_task_of_a_batch_fails_because_of_a_neighbour
+                a_batch_gathers_tasks_from_several_claims
+            ]
             surviving: [
                 lost_answers_lose_no_task_and_repeat_none
                 a_worker_that_is_cut_off_stops_before_another_starts

@@ -16,6 +16,7 @@
 //! feature outside the store's [`Capabilities`](crate::store::Capabilities) checks that using
 //! the feature is an error, and is then reported as skipped.
 
+mod batching;
 mod cases;
 mod check;
 mod report;

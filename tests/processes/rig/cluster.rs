@@ -48,6 +48,7 @@ impl Setup {
             poll_interval: Duration::from_secs(1),
             timeout: Duration::from_secs(10),
             handler_timeout: Duration::from_secs(600),
+            batch_size: None,
             // A test may kill the same task's worker any number of times.
             max_recoveries: 1000,
             retention: None,

@@ -20,6 +20,8 @@ pub(crate) struct Setup {
     pub(crate) poll_interval: Duration,
     pub(crate) timeout: Duration,
     pub(crate) handler_timeout: Duration,
+    /// With a size, it takes its tasks in batches.
+    pub(crate) batch_size: Option<usize>,
     pub(crate) max_recoveries: u32,
     pub(crate) retention: Option<Duration>,
     /// The cron of a schedule named `tick` in its code, in place of the store's schedules.
@@ -47,6 +49,8 @@ pub(crate) enum Job {
     /// Shows signs of life until it is dropped.
     Beating,
     Abort,
+    Error,
+    Panic,
 }
 
 impl Job {

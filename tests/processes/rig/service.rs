@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     io::{self, Write},
+    panic::resume_unwind,
     process,
     sync::{LazyLock, Mutex},
     time::Duration,
@@ -51,11 +52,15 @@ async fn serve(setup: Setup) -> Result<(), taskwheel::Error> {
     if setup.poll_only {
         store = store.poll_only();
     }
-    let mut consumer = Consumer::new(store.clone())
-        .handler(Jobs {
-            store: store.clone(),
-            timeout: setup.handler_timeout,
-        })
+    let jobs = Jobs {
+        store: store.clone(),
+        timeout: setup.handler_timeout,
+    };
+    let consumer = match setup.batch_size {
+        Some(size) => Consumer::new(store.clone()).batch_handler(Batches(jobs).size(size)),
+        None => Consumer::new(store.clone()).handler(jobs),
+    };
+    let mut consumer = consumer
         .concurrency(setup.concurrency)
         .lease(setup.lease)
         .grace(setup.grace)
@@ -144,8 +149,45 @@ impl TaskHandler for Jobs {
                 sleep(Duration::from_millis(20)).await;
             },
             Job::Abort => process::abort(),
+            Job::Error => return Err("it cannot be done".into()),
+            // Unlike `panic!`, this prints nothing.
+            Job::Panic => resume_unwind(Box::new("a bug")),
         }
         Ok(())
+    }
+}
+
+/// Writes the ledger entries of a batch together, after it has done its other jobs one by one.
+struct Batches(Jobs);
+
+#[async_trait]
+impl BatchHandler for Batches {
+    const KIND: &'static str = KIND;
+    type Payload = Job;
+
+    fn batch_settings(&self) -> HandlerSettings {
+        let soon = RetryPolicy::fixed(Duration::from_millis(100));
+        self.0.settings().max_attempts(3).retry(soon)
+    }
+
+    async fn handle_batch(&self, batch: TaskBatch<Job>) -> Result<(), TaskError> {
+        let mut rows = Vec::new();
+        for task in &batch {
+            match task.payload() {
+                Job::Ledger(number) => rows.push(format!("({number})")),
+                _ => self.0.handle(task.clone()).await?,
+            }
+        }
+        let insert = AssertSqlSafe(format!(
+            "INSERT INTO ledger (entry) VALUES {}",
+            rows.join(",")
+        ));
+        with_driver!(self.0.store, |store| {
+            let mut tx = store.begin().await?;
+            sqlx::raw_sql(insert).execute(&mut *tx).await?;
+            store.complete_all_in(&mut tx, &batch).await?;
+            Ok(tx.commit().await?)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What only the SQL stores do.
 
 mod completing;
+mod completing_batches;
 mod connecting;
 mod connections;
 mod contention;

@@ -7,10 +7,10 @@ use super::store::{SqlDatabase, SqlStore};
 use crate::{
     Enqueued, Error, NewTask,
     store::{
-        AsClaim, Token, ValidTask,
+        AsClaim, AsClaims, Token, ValidTask,
         sql::{
             connection::{Session, timed_out},
-            tasks::{complete, insert},
+            tasks::{complete, complete_all, insert},
         },
     },
 };
@@ -118,6 +118,51 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
             }
             let mut session = self.borrow(connection).await?;
             let completed = complete(&mut session, claim, output.as_deref(), has_serial_key).await;
+            completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
+        }
+    }
+
+    /// Makes the success of a batch's unmarked tasks part of your transaction, as
+    /// [`complete_in`](Self::complete_in) does for one task.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sqlite")]
+    /// # mod example {
+    /// use taskwheel::{prelude::*, sqlx};
+    ///
+    /// async fn grant(store: &SqliteStore, batch: TaskBatch<i64>) -> Result<(), TaskError> {
+    ///     let mut insert = sqlx::QueryBuilder::new("INSERT INTO ledger (user_id)");
+    ///     insert.push_values(&batch, |mut row, task| _ = row.push_bind(task.payload()));
+    ///     let mut tx = store.begin().await?;
+    ///     insert.build().execute(&mut *tx).await?;
+    ///     store.complete_all_in(&mut tx, &batch).await?;
+    ///     Ok(tx.commit().await?)
+    /// }
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Stale`] if this run no longer owns one of the tasks. Then none is completed, and the
+    /// others run again with no attempt used. [`Error::Invalid`] outside a transaction. Do not commit
+    /// after any error.
+    pub fn complete_all_in<'a, T: AsClaims + ?Sized>(
+        &'a self,
+        connection: &'a mut DB::Connection,
+        batch: &T,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        let tasks = batch.claims();
+        let completions = Vec::from_iter(
+            tasks
+                .iter()
+                .map(|task| (task.claim(), task.begin_completion())),
+        );
+        async move {
+            let mut session = self.borrow(connection).await?;
+            let completed = complete_all(&mut session, &completions).await;
+            if let Err(Error::Stale) = completed {
+                tasks.iter().for_each(AsClaim::note_stale_batch);
+            }
             completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
         }
     }

@@ -26,5 +26,5 @@ pub(crate) use self::{
     probe::PageStarts,
     prune::prune,
     recover::recover,
-    settle::{checkpoint, complete, settle},
+    settle::{checkpoint, complete, complete_all, settle},
 };

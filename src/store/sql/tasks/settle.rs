@@ -1,4 +1,5 @@
-//! Every write under a claim's token: settling, checkpoints and `complete_in`.
+//! Every write under a claim's token: settling, checkpoints, and completing in a caller's
+//! transaction.
 
 use std::collections::{HashMap, HashSet};
 
@@ -89,7 +90,7 @@ async fn succeed_all(engine: &Engine, claims: &[Claim]) -> Result<bool, Error> {
         return Ok(false);
     }
     let mut tx = engine.begin().await?;
-    match write::succeed(&mut tx, claims, None, false).await? {
+    match write::succeed(&mut tx, claims, sql!("?", None::<&str>), false).await? {
         true => engine.commit(tx).await.map(|()| true),
         false => tx.rollback().await.map(|()| false),
     }
@@ -179,6 +180,32 @@ pub(crate) async fn complete(
     has_serial_key: bool,
 ) -> Result<(), Error> {
     session.avoid_stale_plans();
-    let is_owned = write::succeed(session, &[claim], output, has_serial_key).await?;
+    let is_owned = write::succeed(session, &[claim], sql!("?", output), has_serial_key).await?;
     is_owned.then_some(()).ok_or(Error::Stale)
+}
+
+/// Makes all the tasks successes in the caller's transaction, each with its output, or none.
+pub(crate) async fn complete_all(
+    session: &mut Session<'_>,
+    tasks: &[(Claim, Option<String>)],
+) -> Result<(), Error> {
+    session.require_atomic("completing a batch")?;
+    session.avoid_stale_plans();
+    // The savepoint ends with the caller's transaction, so releasing it would waste a round trip.
+    session.script("SAVEPOINT taskwheel_batch").await?;
+    let dialect = session.dialect;
+    let bytes = |(_, output): &(_, Option<String>)| output.as_ref().map_or(0, String::len);
+    for tasks in session.chunks(tasks, dialect.sql().max_updated_rows, bytes) {
+        let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
+        let outputs = tasks
+            .iter()
+            .map(|(claim, output)| (claim.id, output.as_ref().into()));
+        if !write::succeed(session, &claims, dialect.per_task(outputs.collect()), false).await? {
+            session
+                .script("ROLLBACK TO SAVEPOINT taskwheel_batch")
+                .await?;
+            return Err(Error::Stale);
+        }
+    }
+    Ok(())
 }

@@ -127,11 +127,12 @@ pub(super) async fn delete_finished(
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
 ///
-/// `all_in_lines` says that every task is known to have a serial key.
+/// `output` is the expression for each task's output. `all_in_lines` says that every task is known
+/// to have a serial key.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
     claims: &[Claim],
-    output: Option<&str>,
+    output: Sql<'_>,
     all_in_lines: bool,
 ) -> Result<bool, Error> {
     // A caller's session is marked, so that recovery can end it if the caller stalls.
@@ -141,11 +142,11 @@ pub(super) async fn succeed(
     };
     let update = sql!(
         "UPDATE taskwheel_tasks {ById}
-         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE, output = ?,
-             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END",
-        output,
+         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE,
+             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END, output ="
     );
     let update = update
+        .then(output)
         .then(mark_in_row)
         .then(sql!("WHERE"))
         .then(owned(session, claims));
