@@ -156,9 +156,10 @@ pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
     cron::{Cron, CronError, Dialect, Tz, TzOffset, parse_timezone, timezone_names},
     error::{BoxError, Error},
-    handler::{BatchHandler, Batched, TaskBatch, batch_fn, 
-        CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware, Next, RetryPolicy, Task,
-        TaskContext, TaskError, TaskHandler, handler_fn,
+    handler::{
+        BatchHandler, Batched, CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware,
+        Next, RetryPolicy, Task, TaskBatch, TaskContext, TaskError, TaskHandler, batch_fn,
+        handler_fn,
     },
     health::{Health, Problem},
     operations::{
@@ -169,7 +170,10 @@ pub use self::{
     schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleSource},
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
-    task::{Attempt, Enqueued, Metadata, NewTask, Origin, Status, TaskId, TaskRecord},
+    task::{
+        Attempt, Enqueued, KeyPolicy, KeyRule, Metadata, NewTask, Origin, Status, TaskId,
+        TaskRecord,
+    },
 };
 
 /// Everything that a service needs: `use taskwheel::prelude::*`.
@@ -191,11 +195,11 @@ pub mod prelude {
     pub use crate::SqliteStore;
     #[doc(no_inline)]
     pub use crate::{
-        BatchHandler, TaskBatch, batch_fn, BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect, DynamicScheduler,
-        Enqueued, Fired, HandlerSettings, KindLimits, ListRequest, Middleware, Misfire, NewTask,
-        Next, Operations, Overlap, Rate, Retention, RetryPolicy, Schedule, ScheduleSource,
-        ScheduleStore, SchedulerHandle, Status, Task, TaskAdmin, TaskContext, TaskError,
-        TaskFilter, TaskHandler, TaskId, TaskStore, TaskStoreExt, async_trait, handler_fn,
-        shutdown_signal,
+        BatchHandler, BoxError, CancelReason, Consumer, ConsumerHandle, Cron, Dialect,
+        DynamicScheduler, Enqueued, Fired, HandlerSettings, KindLimits, ListRequest, Middleware,
+        Misfire, NewTask, Next, Operations, Overlap, Rate, Retention, RetryPolicy, Schedule,
+        ScheduleSource, ScheduleStore, SchedulerHandle, Status, Task, TaskAdmin, TaskBatch,
+        TaskContext, TaskError, TaskFilter, TaskHandler, TaskId, TaskStore, TaskStoreExt,
+        async_trait, batch_fn, handler_fn, shutdown_signal,
     };
 }

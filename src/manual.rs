@@ -14,6 +14,7 @@ pages! {
     cron = "docs/cron.md",
     flow_control = "docs/flow-control.md",
     http = "docs/http.md",
+    keys = "docs/keys.md",
     operations = "docs/operations.md",
     schedules = "docs/schedules.md",
     stores = "docs/stores.md",

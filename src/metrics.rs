@@ -38,6 +38,8 @@ metrics! {
         "When a task last failed for good, in the whole store, as Unix time.";
     Gauge set_aside() = "taskwheel_set_aside_tasks"
         "Tasks that the database refuses to change, in the whole store, counted up to 1,000.";
+    Counter replacements() = "taskwheel_replacements_total"
+        "Enqueues that gave a waiting task their payload, by a key policy.";
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"

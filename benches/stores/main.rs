@@ -13,6 +13,7 @@ mod handlers;
 mod load;
 #[cfg(all(feature = "http", feature = "metrics"))]
 mod operations;
+mod policies;
 mod process;
 mod schedules;
 mod upgrade;
@@ -56,6 +57,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     batches::batches on SQL,
     schedules::schedules on SQL,
     flow::flow on SQL,
+    policies::policies on SQL,
     upgrade::upgrade on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,

@@ -23,6 +23,7 @@ pub async fn change_one(store: &dyn TaskAdmin, action: Action, id: TaskId) -> Re
         Action::Retry => store.retry_task(id).await,
         Action::Cancel => store.cancel_task(id).await,
         Action::Delete => store.delete_task(id).await,
+        Action::Reschedule(time) => store.reschedule_task(id, time).await,
     }
 }
 
@@ -35,6 +36,7 @@ pub async fn change_all(
         Action::Retry => store.retry_tasks(filter).await,
         Action::Cancel => store.cancel_tasks(filter).await,
         Action::Delete => store.delete_tasks(filter).await,
+        Action::Reschedule(_) => Err(Error::Unsupported("rescheduling in bulk")),
     }
 }
 

@@ -6,6 +6,7 @@
 mod answers;
 mod calls;
 mod count;
+mod draft;
 mod edit;
 mod kinds;
 mod moment;
@@ -18,6 +19,7 @@ pub use self::{
     answers::{Changed, List, RunNow, Versioned},
     calls::{change_all, change_one, check_task, is_any_stopping, now},
     count::{parse_count, parse_optional_count},
+    draft::Draft,
     edit::{ScheduleEdit, check_schedule},
     kinds::{KindRow, every_kind, restoring_limits},
     moment::parse_time,

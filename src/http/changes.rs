@@ -10,7 +10,8 @@ use tracing::field::display;
 
 use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
-    Error, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter, TaskId, TaskRecord,
+    Enqueued, Error, NewTask, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter,
+    TaskId, TaskRecord, TaskStoreExt,
     frontend::{
         RunNow, change_all, change_one, change_selected, check_schedule, restoring_limits, version,
     },
@@ -25,6 +26,7 @@ pub(super) fn word(action: Action) -> &'static str {
         Action::Retry => "retry",
         Action::Cancel => "cancel",
         Action::Delete => "delete",
+        Action::Reschedule(_) => "reschedule",
     }
 }
 
@@ -53,6 +55,12 @@ impl Changes {
     pub(super) async fn task(&self, action: Action, id: TaskId) -> Result<(), Failure> {
         let result = change_one(self.app.store(), action, id).await;
         self.log(&format!("{}_task", word(action)), id, result)
+    }
+
+    pub(super) async fn enqueue(&self, task: NewTask) -> Result<Enqueued, Failure> {
+        let result = self.app.store().enqueue(task).await;
+        let id = result.as_ref().map(|answer| answer.id().to_string());
+        self.log("enqueue_task", id.unwrap_or_default(), result)
     }
 
     /// Changes the tasks that pass `filter`, or only those that were `confirmed` as passing it.

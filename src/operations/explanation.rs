@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Operations, snapshot::Snapshot};
 use crate::{
-    Error, ListRequest, Status, TaskId, TaskRecord, TaskSummary,
+    Error, KeyPolicy, KeyRule, ListRequest, Status, TaskFilter, TaskId, TaskRecord, TaskSummary,
     task::limits::cut,
     time::{between, readable},
 };
@@ -53,6 +53,8 @@ pub enum Cause {
     AwaitingRetry,
     /// It waits for another task, such as the one ahead of it under its serial key.
     Blocked,
+    /// Its key policy delays it, or has given its key to a later task.
+    KeyPolicy,
     /// Its kind is paused.
     Paused,
     /// No live consumer handles its kind.
@@ -98,7 +100,7 @@ impl Operations {
         let mut reasons = match task.status {
             Status::Pending => self.why_pending(&task, &snapshot, now).await?,
             Status::Processing => vec![why_processing(&task, &snapshot, now)],
-            _ => vec![Cause::Finished.because(task.ending())],
+            _ => self.why_finished(&task).await?,
         };
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.holds_line) {
             let message =
@@ -118,6 +120,25 @@ impl Operations {
         })
     }
 
+    async fn why_finished(&self, task: &TaskRecord) -> Result<Vec<Reason>, Error> {
+        let mut reasons = vec![Cause::Finished.because(task.ending())];
+        if let Some(KeyPolicy { key, .. }) = &task.policy {
+            let same_key = TaskFilter::new().kind(&task.kind).key(key);
+            let latest = self
+                .store
+                .list_tasks(&ListRequest::new(same_key).limit(1))
+                .await?;
+            let later = latest
+                .items
+                .iter()
+                .filter(|other| other.id > task.id && other.policy.is_some());
+            reasons.extend(later.map(|later| {
+                Cause::KeyPolicy.because(format!("task {} has since taken its key", later.id))
+            }));
+        }
+        Ok(reasons)
+    }
+
     async fn why_pending(
         &self,
         task: &TaskRecord,
@@ -126,6 +147,7 @@ impl Operations {
     ) -> Result<Vec<Reason>, Error> {
         let (kind, limits) = (&task.kind, snapshot.limits(&task.kind));
         let mut reasons = Vec::from_iter(why_not_due(task, now));
+        reasons.extend(why_held_by_policy(task, now));
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.blocked) {
             let message = match self.store.serial_head(key).await? {
                 Some(TaskSummary {
@@ -135,6 +157,10 @@ impl Operations {
                 }) => format!(
                     "it waits behind task {id}, which has failed and holds the line {key:?} until it is retried, cancelled or deleted"
                 ),
+                Some(TaskSummary { id, status, .. }) if id != task.id && task.policy.is_some() => {
+                    format!("it waits behind task {id}, which is {status} and had its key before")
+                }
+                _ if task.policy.is_some() => "it waits for a consumer to give it its turn".into(),
                 Some(TaskSummary { id, status, .. }) if id != task.id => {
                     format!(
                         "it waits behind task {id}, which is {status} and has its serial key {key:?}"
@@ -193,6 +219,23 @@ fn why_not_due(task: &TaskRecord, now: DateTime<Utc>) -> Option<Reason> {
         _ => Cause::NotDue.because(format!("it is not due until {when}")),
     };
     (task.run_at > now).then_some(reason)
+}
+
+fn why_held_by_policy(task: &TaskRecord, now: DateTime<Utc>) -> Option<Reason> {
+    let message = match task.policy.as_ref().filter(|_| task.run_at > now)?.rule {
+        KeyRule::Debounce { at_most } => format!(
+            "it is debounced: each enqueue of its key moves it, up to {} after the first",
+            readable(at_most)
+        ),
+        KeyRule::Throttle { period } => {
+            format!(
+                "it is throttled: its key starts once in {}",
+                readable(period)
+            )
+        }
+        _ => return None,
+    };
+    Some(Cause::KeyPolicy.because(message))
 }
 
 fn why_processing(task: &TaskRecord, snapshot: &Snapshot, now: DateTime<Utc>) -> Reason {

@@ -57,7 +57,7 @@ impl Capabilities {
     /// If it is past a limit, or needs a feature that the store lacks.
     pub fn admit(&self, task: NewTask) -> Result<ValidTask, Error> {
         let task = task.validate(self.max_payload_bytes)?;
-        if task.serial_key.is_some() && !self.serial_keys {
+        if task.serial_key.is_some() && task.policy.is_none() && !self.serial_keys {
             return Err(Error::Unsupported("serial keys"));
         }
         if !task.metadata.is_empty() && !self.metadata {

@@ -1,9 +1,13 @@
 //! What a service calls on any store.
 
-use super::{Fire, Fired, TaskStore, one_each};
-use crate::{Enqueued, Error, NewTask, Schedule};
+use super::{
+    Fire, Fired, TaskStore, ValidTask,
+    key_policies::{KEY_POLICIES, check_kind_and_key},
+    one_each,
+};
+use crate::{Enqueued, Error, NewTask, Schedule, metrics};
 
-/// Enqueueing and run-now, for every [`TaskStore`].
+/// Enqueueing, cancelling by key and run-now, for every [`TaskStore`].
 pub trait TaskStoreExt: TaskStore {
     /// Stores a task. Once this returns `Ok`, the task will end succeeded, failed or cancelled.
     ///
@@ -25,7 +29,7 @@ pub trait TaskStoreExt: TaskStore {
     fn enqueue(&self, task: NewTask) -> impl Future<Output = Result<Enqueued, Error>> + Send {
         async move {
             let task = self.capabilities().admit(task)?;
-            Ok(one_each(self.insert(vec![task]).await?, 1)?[0])
+            Ok(insert(self, vec![task]).await?[0])
         }
     }
 
@@ -39,12 +43,33 @@ pub trait TaskStoreExt: TaskStore {
         tasks: impl IntoIterator<Item = NewTask>,
     ) -> impl Future<Output = Result<Vec<Enqueued>, Error>> + Send {
         let tasks = self.capabilities().admit_all(tasks);
+        async move { insert(self, tasks?).await }
+    }
+
+    /// Cancels the unfinished tasks of `kind` that hold `key`, by any of the five ways to give a
+    /// task one, and answers with their number. A running one is asked to stop.
+    ///
+    /// ```
+    /// use taskwheel::prelude::*;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let store = MemoryStore::new();
+    /// store.enqueue(NewTask::new("remind", 7).replace("order-7")).await?;
+    /// assert_eq!(store.cancel_key("remind", "order-7").await?, 1);
+    /// assert_eq!(store.cancel_key("remind", "order-7").await?, 0);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue`](Self::enqueue). It is safe to repeat.
+    fn cancel_key(&self, kind: &str, key: &str) -> impl Future<Output = Result<u64, Error>> + Send {
         async move {
-            let tasks = tasks?;
-            match tasks.len() {
-                0 => Ok(Vec::new()),
-                count => one_each(self.insert(tasks).await?, count),
-            }
+            check_kind_and_key(kind, key)?;
+            let policies = self
+                .key_policies()
+                .ok_or(Error::Unsupported(KEY_POLICIES))?;
+            policies.cancel_holders(kind, key).await
         }
     }
 
@@ -74,3 +99,23 @@ pub trait TaskStoreExt: TaskStore {
 }
 
 impl<S: TaskStore + ?Sized> TaskStoreExt for S {}
+
+async fn insert(
+    store: &(impl TaskStore + ?Sized),
+    tasks: Vec<ValidTask>,
+) -> Result<Vec<Enqueued>, Error> {
+    if store.key_policies().is_none() && tasks.iter().any(|task| task.policy.is_some()) {
+        return Err(Error::Unsupported(KEY_POLICIES));
+    }
+    match tasks.len() {
+        0 => Ok(Vec::new()),
+        count => one_each(store.insert(tasks).await?, count).inspect(|it| count_replaced(it)),
+    }
+}
+
+pub(super) fn count_replaced(answers: &[Enqueued]) {
+    let replaced = answers.iter().filter(|answer| answer.is_replaced()).count();
+    if replaced > 0 {
+        metrics::replacements().add(replaced);
+    }
+}

@@ -10,6 +10,7 @@ mod cursor;
 mod ext;
 mod failure;
 mod fire;
+mod key_policies;
 mod lease;
 mod limits;
 #[cfg(feature = "memory")]
@@ -45,6 +46,7 @@ pub use self::{
     cursor::{Cursor, Cursors},
     ext::TaskStoreExt,
     fire::{Fire, Fired, Guard},
+    key_policies::KeyPolicies,
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
     rules::Budget,

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
 use super::{
-    Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
-    RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, ValidTask,
-    Wakeup,
+    Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, KeyPolicies, Lease,
+    PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled,
+    ValidTask, Wakeup,
 };
 use crate::{Enqueued, Error, forward::forward_through_arc};
 
@@ -61,6 +61,11 @@ pub trait TaskStore: Send + Sync + 'static {
         Capabilities::default()
     }
 
+    /// This store, if it honours key policies. The default is `None`, and they are then refused.
+    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
+        None
+    }
+
     /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::pending())
@@ -93,6 +98,7 @@ forward_through_arc! {
     async fn fire(fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
+    fn key_policies() -> Option<&dyn KeyPolicies>;
     fn wakeups() -> BoxStream<'static, Wakeup>;
     fn scheduler_registry() -> Option<&dyn SchedulerRegistry>;
 }

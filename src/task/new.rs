@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use chrono::{DateTime, SubsecRound, TimeZone, Utc};
 use serde::Serialize;
 
-use super::{Status, TaskId, json, limits};
+use super::{KEY_LINE, KeyPolicy, KeyRule, Status, TaskId, json, limits};
 use crate::{
     Error,
     time::{CENTURY, LATEST, later},
@@ -37,6 +37,10 @@ pub struct NewTask {
     task: ValidTask,
     payload_error: Option<Error>,
     is_in_schedule_line: bool,
+    /// A debounce's quiet time, which becomes the task's delay.
+    quiet: Option<Duration>,
+    /// A key policy that another one took the place of.
+    other_policy: Option<&'static str>,
 }
 
 impl NewTask {
@@ -57,6 +61,8 @@ impl NewTask {
         Self {
             payload_error: payload.as_ref().err().cloned(),
             is_in_schedule_line: false,
+            quiet: None,
+            other_policy: None,
             task: ValidTask::bare(kind, payload.unwrap_or_default()),
         }
     }
@@ -65,6 +71,59 @@ impl NewTask {
     /// compared byte for byte, and hold 1 to 512 bytes.
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.task.key = Some(key.into());
+        self
+    }
+
+    /// Adds nothing while a task of its kind with `key` is waiting or running. Unlike a
+    /// [`key`](Self::key), this one is free again once that task has finished.
+    ///
+    /// A task takes at most one of `key`, `unique`, `replace`, `debounce` and `throttle`, and the
+    /// last four do not go with a [`serial_key`](Self::serial_key).
+    pub fn unique(self, key: impl Into<String>) -> Self {
+        self.policy(key, KeyRule::Unique)
+    }
+
+    /// Gives the waiting task with `key` this payload, time and options, and fresh attempts. If
+    /// that task is running, this one waits for it to end.
+    ///
+    /// A run with the latest payload starts after the last enqueue, and two runs of a key never
+    /// overlap.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use taskwheel::prelude::*;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let store = MemoryStore::new();
+    /// let remind = |hours| {
+    ///     NewTask::new("remind", 7).replace("order-7").delay(Duration::from_secs(hours * 3600))
+    /// };
+    /// let first = store.enqueue(remind(24)).await?;
+    /// let moved = store.enqueue(remind(48)).await?;
+    /// assert!(moved.is_replaced() && moved.id() == first.id());
+    /// # Ok(()) }
+    /// ```
+    pub fn replace(self, key: impl Into<String>) -> Self {
+        self.policy(key, KeyRule::Replace)
+    }
+
+    /// Like [`replace`](Self::replace), and due once `key` has not been enqueued for `quiet`, or
+    /// else `at_most` after the first enqueue that it still waits for. It takes no other delay.
+    pub fn debounce(mut self, key: impl Into<String>, quiet: Duration, at_most: Duration) -> Self {
+        self.quiet = Some(quiet);
+        self.policy(key, KeyRule::Debounce { at_most })
+    }
+
+    /// Like [`replace`](Self::replace), but a waiting task keeps its time, and the runs of `key`
+    /// are claimed at least `period` apart. The first is due at once.
+    pub fn throttle(self, key: impl Into<String>, period: Duration) -> Self {
+        self.policy(key, KeyRule::Throttle { period })
+    }
+
+    fn policy(mut self, key: impl Into<String>, rule: KeyRule) -> Self {
+        let earlier = self.task.policy.replace(KeyPolicy::new(key, rule));
+        let earlier = earlier.map(|policy| policy.rule.as_str());
+        self.other_policy = (self.other_policy).or(earlier.filter(|&word| word != rule.as_str()));
         self
     }
 
@@ -95,7 +154,7 @@ impl NewTask {
     /// Tasks of any kind that share a serial key run one at a time, in the order enqueued. One
     /// that fails holds up those behind it, until an operator retries, cancels or deletes it.
     ///
-    /// Keys that begin with `taskwheel:schedule:` belong to schedules, and are refused.
+    /// Keys that begin with `taskwheel:schedule:` or `taskwheel:key:` are reserved, and refused.
     pub fn serial_key(mut self, key: impl Into<String>) -> Self {
         self.task.serial_key = Some(key.into());
         self
@@ -119,7 +178,35 @@ impl NewTask {
         self
     }
 
-    pub(crate) fn validate(self, max_payload_bytes: usize) -> Result<ValidTask, Error> {
+    /// Checks the key policy, and gives the task the serial key and the delay that follow from it.
+    fn apply_policy(&mut self) -> Result<(), Error> {
+        let task = &mut self.task;
+        if (task.serial_key.as_ref()).is_some_and(|key| key.starts_with(KEY_LINE)) {
+            let reason = format!("keys that begin with {KEY_LINE:?} are reserved for key policies");
+            return Err(Error::invalid("serial_key", reason));
+        }
+        let Some(policy) = &task.policy else {
+            return Ok(());
+        };
+        policy.validate()?;
+        let has_delay = self.quiet.is_some() && task.due != Due::After(Duration::ZERO);
+        let clash = (self.other_policy)
+            .or(task.key.as_ref().map(|_| "key"))
+            .or(task.serial_key.as_ref().map(|_| "serial_key"))
+            .or(has_delay.then_some("delay or run_at"));
+        if let Some(other) = clash {
+            let reason = format!("a task cannot have it together with {other}");
+            return Err(Error::invalid(policy.rule.as_str(), reason));
+        }
+        task.serial_key = Some(policy.line(&task.kind));
+        if let Some(quiet) = self.quiet {
+            task.due = Due::After(quiet.min(CENTURY));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn validate(mut self, max_payload_bytes: usize) -> Result<ValidTask, Error> {
+        self.apply_policy()?;
         let task = self.task;
         limits::check_name("kind", &task.kind)?;
         if let Some(error) = self.payload_error {
@@ -162,6 +249,8 @@ pub struct ValidTask {
     pub kind: String,
     /// Unique within the kind.
     pub key: Option<String>,
+    /// Its key policy, which comes with a reserved serial key and no `key`.
+    pub policy: Option<KeyPolicy>,
     /// JSON text, to be kept byte for byte.
     pub payload: String,
     /// Higher goes first.
@@ -186,6 +275,7 @@ impl ValidTask {
         Self {
             kind,
             key: None,
+            policy: None,
             payload,
             priority: 0,
             due: Due::After(Duration::ZERO),
@@ -254,6 +344,8 @@ impl Origin {
 pub struct Enqueued {
     id: TaskId,
     duplicate: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    replaced: bool,
     status: Status,
 }
 
@@ -263,6 +355,7 @@ impl Enqueued {
         Self {
             id,
             duplicate: false,
+            replaced: false,
             status: Status::Pending,
         }
     }
@@ -272,11 +365,26 @@ impl Enqueued {
         Self {
             id,
             duplicate: true,
+            replaced: false,
             status,
         }
     }
 
-    /// The new task's id; for a duplicate, the first task's.
+    /// A store's answer when the waiting task `id` took the new payload.
+    pub const fn replaced(id: TaskId) -> Self {
+        Self {
+            replaced: true,
+            ..Self::added(id)
+        }
+    }
+
+    /// The same answer, about the task `id`.
+    #[must_use]
+    pub const fn with_id(self, id: TaskId) -> Self {
+        Self { id, ..self }
+    }
+
+    /// The new task's id; for a duplicate or a replacement, that of the task that was there.
     pub const fn id(&self) -> TaskId {
         self.id
     }
@@ -284,6 +392,12 @@ impl Enqueued {
     /// Whether a task with this kind and key was there already, so that nothing was added.
     pub const fn is_duplicate(&self) -> bool {
         self.duplicate
+    }
+
+    /// Whether a waiting task took the new payload, by a [key policy](NewTask::replace). That is
+    /// no duplicate: the payload will run.
+    pub const fn is_replaced(&self) -> bool {
+        self.replaced
     }
 
     /// [`Status::Pending`] for a new task; for a duplicate, the first task's status.

@@ -1,11 +1,14 @@
 //! A task as it is stored.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{ClaimedTask, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask, json};
+use super::{
+    ClaimedTask, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask,
+    json,
+};
 use crate::Error;
 
 /// Everything that a store keeps about a task.
@@ -18,6 +21,8 @@ pub struct TaskRecord {
     pub kind: String,
     /// Unique within the kind.
     pub key: Option<String>,
+    /// The key policy with which it was last enqueued.
+    pub policy: Option<KeyPolicy>,
     /// The stored text, which plain SQL may have left as invalid JSON.
     pub payload: String,
     /// Higher goes first.
@@ -109,6 +114,7 @@ impl TaskRecord {
             id,
             kind: task.kind,
             key: task.key,
+            policy: task.policy,
             payload: task.payload,
             priority: task.priority,
             status: Status::Pending,
@@ -157,6 +163,20 @@ impl TaskRecord {
         created_at: DateTime<Utc>,
     ) -> Self {
         Self::new(id, ValidTask::bare(kind.into(), payload.into()), created_at)
+    }
+
+    /// The key that a search finds it by: its [`key`](Self::key), or that of its policy.
+    pub fn any_key(&self) -> Option<&str> {
+        let of_policy = self.policy.as_ref().map(|policy| &*policy.key);
+        self.key.as_deref().or(of_policy)
+    }
+
+    /// The period of a throttled task, and zero for any other.
+    pub(crate) fn throttle_period(&self) -> Duration {
+        match self.policy.as_ref().map(|policy| policy.rule) {
+            Some(KeyRule::Throttle { period }) => period,
+            _ => Duration::ZERO,
+        }
     }
 
     /// Its recent runs, oldest first: the [`failures`](Self::failures), then the success.

@@ -92,7 +92,7 @@ async fn other_failures_are_json_too() {
         .json(404);
     client.get("/api/task").await.json(404);
     let refusal = client.send("PUT", "/api/tasks", "").await;
-    assert_eq!(refusal.headers["allow"], "GET,HEAD");
+    assert_eq!(refusal.headers["allow"], "GET,HEAD,POST");
     refusal.json(405);
     client
         .post("/api/refresh")

@@ -12,6 +12,7 @@ mod errors;
 mod failures;
 mod forms;
 mod held_lines;
+mod keys;
 mod masking;
 mod pages;
 mod schedules;

@@ -23,6 +23,7 @@ mod databases;
 mod example;
 mod failover;
 mod flow;
+mod key_policies;
 mod ledger;
 mod network;
 mod ownership;

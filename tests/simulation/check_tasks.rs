@@ -15,14 +15,43 @@ pub(crate) fn check(history: &History) -> Result<(), String> {
         let runs = history.runs_where(|other| other.id == task.id);
         ensure!(task.status.is_finished(), "{task:?} never ended");
         check_owners(task, &runs)?;
-        check_attempts(task, &runs)?;
+        // A replacement starts the counts again.
+        if history
+            .replacements
+            .iter()
+            .filter(|it| it.1 == task.id)
+            .count()
+            < 2
+        {
+            check_attempts(task, &runs)?;
+        }
         ensure!(
             has_reason_to_end(history, task, &runs),
             "{task:?} ended so for no reason"
         );
         check_turn(history, task, &runs)?;
     }
+    check_replacements(history)?;
     check_limits(history)
+}
+
+/// A run of the key starts after its last enqueue. That its runs never overlap is [`check_turn`]'s.
+fn check_replacements(history: &History) -> Result<(), String> {
+    let Some(&(at, id)) = history.replacements.last() else {
+        return Ok(());
+    };
+    let (task, runs) = (history.task(id), history.runs_where(|task| task.id == id));
+    ensure!(
+        runs.iter().any(|run| run.started >= at) || task.recoveries > MAX_RECOVERIES,
+        "{task:?} did not run after it was enqueued at {at}"
+    );
+    Ok(())
+}
+
+fn has_successor(history: &History, task: &TaskRecord) -> bool {
+    let finished = ms_at(task.finished_at.unwrap());
+    let mut replacements = history.replacements.iter();
+    task.policy.is_some() && replacements.any(|&(at, id)| id > task.id && at <= finished)
 }
 
 fn check_owners(task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
@@ -99,7 +128,9 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
     match task.status {
         Status::Succeeded => ended(End::Succeeded),
         Status::Cancelled => {
-            history.cancels.contains(&task.id) || overlap == Some(Overlap::Replace)
+            history.cancels.contains(&task.id)
+                || overlap == Some(Overlap::Replace)
+                || has_successor(history, task)
         }
         _ if task.recoveries > MAX_RECOVERIES => {
             task.kind == POISON || met_other_faults(history, task)
@@ -124,7 +155,8 @@ fn check_turn(history: &History, task: &TaskRecord, runs: &[&Run]) -> Result<(),
     for ahead in earlier.filter(|other| other.serial_key == task.serial_key) {
         let finished = ms_at(ahead.finished_at.unwrap());
         // The operator cancels each failed task that holds its line, so none of those stays failed.
-        let may_fail = ahead.continue_on_failure || ahead.origin.is_some();
+        let may_fail =
+            ahead.continue_on_failure || ahead.policy.is_some() || ahead.origin.is_some();
         ensure!(
             finished <= first.started && (may_fail || ahead.status != Status::Failed),
             "{first:?} is out of turn, before {ahead:?}"

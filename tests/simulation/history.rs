@@ -32,6 +32,8 @@ pub(crate) struct History {
     /// The runs, in the order of their starts.
     pub(crate) runs: Vec<Run>,
     pub(crate) cancels: Vec<TaskId>,
+    /// When each enqueue with a key policy added or replaced which task.
+    pub(crate) replacements: Vec<(Ms, TaskId)>,
     pub(crate) schedules: Vec<ScheduleHistory>,
     /// The tasks as the store has them at the end, by id.
     pub(crate) tasks: Vec<TaskRecord>,

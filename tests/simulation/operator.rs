@@ -20,6 +20,7 @@ const DRAIN: Ms = 180_000;
 #[derive(Clone, Copy)]
 enum Action {
     Enqueue,
+    Replace,
     Poison,
     Cancel,
     LetLinesGo,
@@ -76,6 +77,7 @@ impl Operator {
         };
         let counts = [
             (Action::Enqueue, 8),
+            (Action::Replace, 8),
             (Action::Poison, usize::from(fastrand::u8(..12) == 0)),
             (Action::Cancel, 2),
             (Action::LetLinesGo, 2),
@@ -110,6 +112,11 @@ impl Operator {
                 let tasks = (0..fastrand::usize(1..8)).map(|_| any_task());
                 self.enqueued
                     .extend(at_once(store.enqueue_all(tasks)).iter().map(Enqueued::id));
+            }
+            Action::Replace => {
+                let answer = at_once(store.enqueue(any_replacement()));
+                let replacements = &mut self.world.history.lock().replacements;
+                replacements.extend((!answer.is_duplicate()).then_some((now, answer.id())));
             }
             Action::Poison => drop(at_once(store.enqueue(NewTask::new(POISON, 0)))),
             Action::Cancel => {
@@ -206,6 +213,16 @@ impl Operator {
 /// Draws from so few periods that an edit often keeps the terms, or goes back to earlier ones.
 fn any_period() -> Ms {
     fastrand::u64(2..=4) * 1000
+}
+
+fn any_replacement() -> NewTask {
+    let (task, pause) = (NewTask::new(PLAIN, 0), Duration::from_millis(700));
+    match fastrand::u8(..6) {
+        0 => task.unique("key"),
+        1 => task.debounce("key", pause, pause * 2),
+        2 => task.throttle("key", pause),
+        _ => task.replace("key"),
+    }
 }
 
 fn any_task() -> NewTask {

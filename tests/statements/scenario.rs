@@ -51,6 +51,7 @@ pub(crate) async fn run(database: &Database, recorder: &mut Recorder) {
     scenario.edit_schedules().await;
     scenario.fire().await;
     scenario.change_tasks().await;
+    scenario.key_policies().await;
     scenario.read_a_crowded_table().await;
     record!(scenario, "Renew a lease", renew(&scenario.lease));
     record!(scenario, "Close a lease", close_lease(&scenario.lease));
@@ -290,6 +291,42 @@ impl Scenario<'_> {
             let request = ChangeRequest::new(action, ids);
             assert_eq!(record!(self, heading, change_tasks(&request)), 1);
         }
+    }
+
+    async fn key_policies(&mut self) {
+        let replacing = || task("replaced").replace("key");
+        record!(
+            self,
+            "Enqueue with the first key policy, and raise the fence",
+            enqueue(replacing())
+        );
+        record!(
+            self,
+            "Replace a waiting task",
+            enqueue(replacing().priority(1))
+        );
+        let running = self.start("replaced", vec![replacing()]).await[0];
+        let successor = record!(self, "Enqueue a successor", enqueue(replacing()));
+        let request = SettleRequest::new([(running, Outcome::Released)]);
+        self.store.settle(&request).await.unwrap();
+        let request = self.request(&["none"]);
+        record!(
+            self,
+            "Claim, and let a task give way to its successor",
+            claim(&request)
+        );
+        record!(
+            self,
+            "Find the latest task of a key",
+            find_task_by_key("replaced", "key")
+        );
+        record!(self, "Cancel by key", cancel_key("replaced", "key"));
+        record!(self, "Cancel by a free key", cancel_key("replaced", "free"));
+        record!(
+            self,
+            "Delete a task with a key policy",
+            delete_task(successor.id())
+        );
     }
 
     async fn read(&mut self) {

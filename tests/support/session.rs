@@ -123,6 +123,12 @@ impl Session {
             .await)
     }
 
+    pub(crate) async fn cancel_key(&mut self, kind: &str, key: &str) -> Result<u64, Error> {
+        each!(self, |Typed { store, held }| store
+            .cancel_key_in(held.get(), kind, key)
+            .await)
+    }
+
     pub(crate) async fn complete(&mut self, task: &(impl AsClaim + Sync)) -> Result<(), Error> {
         each!(self, |Typed { store, held }| store
             .complete_in(held.get(), task)

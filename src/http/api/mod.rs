@@ -26,13 +26,14 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/statistics", get(system::statistics))
         .route("/api/series", get(system::series))
         .route("/api/consumers", get(system::consumers))
-        .route("/api/tasks", get(tasks::list))
+        .route("/api/tasks", get(tasks::list).post(tasks::enqueue))
         .route(
             "/api/tasks/{id}",
             get(tasks::find).delete(task(Action::Delete)),
         )
         .route("/api/tasks/{id}/retry", post(task(Action::Retry)))
         .route("/api/tasks/{id}/cancel", post(task(Action::Cancel)))
+        .route("/api/tasks/{id}/reschedule", post(tasks::reschedule))
         .route("/api/tasks/{id}/reveal", post(tasks::reveal))
         .route("/api/tasks/{id}/explanation", get(tasks::explain))
         .route("/api/tasks/{id}/wait", get(tasks::wait))

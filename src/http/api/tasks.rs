@@ -11,13 +11,13 @@ use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Error, Explanation, TaskRecord,
+    Enqueued, Error, Explanation, TaskRecord,
     duration::parse_duration,
-    frontend::{Changed, Found, Search},
+    frontend::{Changed, Draft, Found, Search, parse_time},
     http::{
         App,
         changes::Changes,
-        extract::{Id, Query, body},
+        extract::{Id, JsonBody, Query, body},
         failure::Failure,
     },
     store::Action,
@@ -30,6 +30,18 @@ pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -
     let mut found = Found::by(&search, &app.search_context(), app.store()).await?;
     found.page = app.masked(found.page);
     Ok(Json(found))
+}
+
+pub(super) async fn enqueue(
+    changes: Changes,
+    JsonBody(draft): JsonBody<Draft>,
+) -> Result<(StatusCode, Json<Enqueued>), Failure> {
+    let answer = changes.enqueue(draft.into_task()?).await?;
+    let status = match answer.is_duplicate() || answer.is_replaced() {
+        true => StatusCode::OK,
+        false => StatusCode::CREATED,
+    };
+    Ok((status, Json(answer)))
 }
 
 pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
@@ -81,6 +93,21 @@ pub(super) async fn change(
 ) -> Result<StatusCode, Failure> {
     changes.task(action, id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewTime {
+    run_at: String,
+}
+
+pub(super) async fn reschedule(
+    changes: Changes,
+    id: Id,
+    JsonBody(NewTime { run_at }): JsonBody<NewTime>,
+) -> Result<StatusCode, Failure> {
+    let time = parse_time("run_at", &run_at, None)?;
+    change(Action::Reschedule(time), changes, id).await
 }
 
 pub(super) async fn change_all(

@@ -39,6 +39,7 @@ fn wording(action: Action) -> Wording {
             "This cannot be undone. A deleted task's key is free again, so the same work could be \
              enqueued and done a second time. Processing tasks are left alone.",
         ),
+        Action::Reschedule(_) => ("Reschedule", "A pending task becomes due at the new time."),
     };
     Wording {
         word: word(action),

@@ -1,9 +1,9 @@
-//! An operator's retry, cancel and delete.
+//! An operator's retry, cancel, delete and reschedule.
 
 use chrono::{DateTime, Utc};
 
 use super::{TaskFilter, batch_limit::check_batch};
-use crate::{Error, Status, TaskId, TaskRecord, store::rules};
+use crate::{Error, Status, TaskId, TaskRecord, store::rules, time::LATEST};
 
 /// What an operator does to a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub enum Action {
     Cancel,
     /// Removes it, which frees its key.
     Delete,
+    /// Makes it due at this time, if it is pending.
+    Reschedule(DateTime<Utc>),
 }
 
 impl Action {
@@ -24,6 +26,7 @@ impl Action {
         match self {
             Self::Retry => &[Failed, Cancelled],
             Self::Cancel => &[Pending, Processing],
+            Self::Reschedule(_) => &[Pending],
             Self::Delete => &[Pending, Succeeded, Failed, Cancelled],
         }
     }
@@ -49,6 +52,7 @@ impl Action {
             Self::Cancel => {
                 "only a pending or processing task can be cancelled, or a failed one that holds its line"
             }
+            Self::Reschedule(_) => "only a pending task can be rescheduled",
             Self::Delete => "a processing task cannot be deleted; cancel it first",
         }
     }
@@ -80,18 +84,22 @@ impl ChangeRequest {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`], if there are too many ids.
+    /// [`Error::Invalid`], if there are too many ids, or the time is too late to store.
     pub fn validate(&self) -> Result<(), Error> {
+        if matches!(self.action, Action::Reschedule(time) if time > LATEST) {
+            return Err(Error::invalid("run_at", "it is after the year 9999"));
+        }
         check_batch("ids", self.ids.len())
     }
 
-    /// Retries or cancels `task`, and answers whether the request applies to it. After `true`
+    /// Retries, cancels or reschedules `task`, and answers whether the request applies to it. After `true`
     /// for [`Action::Delete`], the store removes it. After a retry, it forgets the task's token.
     pub fn apply_to(&self, task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
         self.statuses.contains(&task.status)
             && match self.action {
                 Action::Retry => rules::retry(task, now),
                 Action::Cancel => rules::cancel(task, now),
+                Action::Reschedule(time) => rules::reschedule(task, time),
                 Action::Delete => task.status != Status::Processing,
             }
     }

@@ -17,7 +17,7 @@ use crate::{
 pub enum TaskRef {
     /// The task with this id.
     Id(TaskId),
-    /// The task with this kind and key.
+    /// The task with this kind and idempotency key, or else the latest with it by a key policy.
     Key {
         /// Its kind.
         kind: String,
@@ -54,7 +54,7 @@ pub struct TaskFilter {
     pub ids: Option<Vec<TaskId>>,
     /// Of this kind.
     pub kind: Option<String>,
-    /// With this key.
+    /// With this key, as its idempotency key or by a key policy.
     pub key: Option<String>,
     /// With one of these statuses; with any, if this is empty.
     pub statuses: Vec<Status>,
@@ -189,7 +189,7 @@ impl TaskFilter {
         let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
         self.ids.as_ref().is_none_or(|ids| ids.contains(&task.id))
             && self.kind.as_ref().is_none_or(|kind| *kind == task.kind)
-            && (self.key.is_none() || self.key == task.key)
+            && (self.key.is_none() || self.key.as_deref() == task.any_key())
             && (self.serial_key.is_none() || self.serial_key == task.serial_key)
             && self.allows(task.status)
             && (self.schedule.is_none() || self.schedule.as_ref() == schedule)

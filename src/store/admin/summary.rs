@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::{Origin, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut};
+use crate::{KeyPolicy, Origin, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut};
 
 /// What a list shows of a task. The fields are those of [`TaskRecord`], with long text cut.
 ///
@@ -17,6 +17,8 @@ pub struct TaskSummary {
     pub kind: String,
     /// Unique within the kind.
     pub key: Option<String>,
+    /// The key policy with which it was last enqueued.
+    pub policy: Option<KeyPolicy>,
     /// Where it is in its life.
     pub status: Status,
     /// Higher goes first.
@@ -59,6 +61,12 @@ pub struct TaskSummary {
 impl TaskSummary {
     pub(crate) const PREVIEW_BYTES: usize = 200;
     pub(crate) const ERROR_BYTES: usize = 1 << 10;
+
+    /// The key that a search finds it by: its [`key`](Self::key), or that of its policy.
+    pub fn any_key(&self) -> Option<&str> {
+        let of_policy = self.policy.as_ref().map(|policy| &*policy.key);
+        self.key.as_deref().or(of_policy)
+    }
 }
 
 impl From<&TaskRecord> for TaskSummary {
@@ -68,6 +76,7 @@ impl From<&TaskRecord> for TaskSummary {
             id: task.id,
             kind: task.kind.clone(),
             key: task.key.clone(),
+            policy: task.policy.clone(),
             status: task.status,
             priority: task.priority,
             run_at: task.run_at,

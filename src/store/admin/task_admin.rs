@@ -3,6 +3,7 @@
 mod changing;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 
 use super::{
     Action, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page,
@@ -102,15 +103,16 @@ pub trait TaskAdmin: TaskStore {
         find(self, TaskRef::Id(id)).await
     }
 
-    /// The task with this kind and key, or [`Error::NotFound`].
+    /// The task with this kind and key, or [`Error::NotFound`]. Of the tasks that share a key by a
+    /// policy, it is the latest.
     async fn find_task_by_key(&self, kind: &str, key: &str) -> Result<TaskRecord, Error> {
         TaskFilter::new().kind(kind).key(key).validate()?;
         let (kind, key) = (kind.trim().to_owned(), key.to_owned());
         find(self, TaskRef::Key { kind, key }).await
     }
 
-    /// Makes a failed or cancelled task due now, with fresh counts. For any other the answer is
-    /// [`Error::Conflict`].
+    /// Makes a failed or cancelled task due now, with fresh counts. For any other, and for one
+    /// whose policy's key a later task has taken, the answer is [`Error::Conflict`].
     async fn retry_task(&self, id: TaskId) -> Result<(), Error> {
         changing::one(self, Action::Retry, id).await
     }
@@ -120,6 +122,11 @@ pub trait TaskAdmin: TaskStore {
     /// finished task the answer is [`Error::Conflict`].
     async fn cancel_task(&self, id: TaskId) -> Result<(), Error> {
         changing::one(self, Action::Cancel, id).await
+    }
+
+    /// Makes a pending task due at `time`. For any other the answer is [`Error::Conflict`].
+    async fn reschedule_task(&self, id: TaskId, time: DateTime<Utc>) -> Result<(), Error> {
+        changing::one(self, Action::Reschedule(time), id).await
     }
 
     /// Deletes a task, after which its key can be used again. For a processing one the answer is
@@ -212,6 +219,7 @@ forward_through_arc! {
     async fn find_task_by_key(kind: &str, key: &str) -> Result<TaskRecord, Error>;
     async fn retry_task(id: TaskId) -> Result<(), Error>;
     async fn cancel_task(id: TaskId) -> Result<(), Error>;
+    async fn reschedule_task(id: TaskId, time: DateTime<Utc>) -> Result<(), Error>;
     async fn delete_task(id: TaskId) -> Result<(), Error>;
     async fn retry_tasks(filter: &TaskFilter) -> Result<u64, Error>;
     async fn cancel_tasks(filter: &TaskFilter) -> Result<u64, Error>;

@@ -30,7 +30,9 @@ impl TaskAdmin for MemoryStore {
                 TaskRef::Id(id) => table.get(*id).cloned().or_else(|| table.shrunk(*id)),
                 TaskRef::Key { kind, key } => table.index.kinds.get(kind).and_then(|index| {
                     let whole = index.keys.get(key).and_then(|&id| table.get(id)).cloned();
-                    whole.or_else(|| Some(index.shrunk.get(key)?.to_record(kind, key)))
+                    let latest = || table.get(*index.policy_keys.get(key)?.all.last()?).cloned();
+                    let shrunk = || Some(index.shrunk.get(key)?.to_record(kind, key));
+                    whole.or_else(shrunk).or_else(latest)
                 }),
             })
         })
@@ -174,6 +176,9 @@ impl Table {
             && let Some(task) = self.rows.get_mut(&id)
         {
             return Ok(request.apply_to(task, now) && self.remove(id).is_some());
+        }
+        if request.action == Action::Retry && self.has_lost_key(id) {
+            return Ok(false);
         }
         if let Some(applied) = self.update(id, |task| request.apply_to(task, now)) {
             return Ok(applied);

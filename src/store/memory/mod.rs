@@ -2,6 +2,7 @@
 
 mod admin;
 mod clock;
+mod policies;
 mod schedules;
 mod table;
 mod tasks;
@@ -106,6 +107,7 @@ impl MemoryStore {
     fn with<T>(&self, operation: impl FnOnce(&mut State, DateTime<Utc>) -> T) -> T {
         let mut state = self.state.lock();
         let now = state.clock.now();
+        state.table.now = now;
         let answer = operation(&mut state, now);
         let wakeups = std::mem::take(&mut state.table.wakeups);
         drop(state);

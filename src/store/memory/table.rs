@@ -9,13 +9,19 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     Enqueued, Status, TaskId, TaskRecord,
-    store::{ValidTask, Wakeup, rules::KindLimiter},
+    store::{
+        ValidTask, Wakeup,
+        rules::{self, KindLimiter},
+    },
+    time::later,
 };
 
 pub(super) struct Table {
     pub(super) rows: BTreeMap<TaskId, Box<TaskRecord>>,
     pub(super) index: Index,
     pub(super) keep_finished: usize,
+    /// The time of the operation under way.
+    pub(super) now: DateTime<Utc>,
     /// For the store to pass on once it has let go of the lock.
     pub(super) wakeups: Vec<Wakeup>,
     last_id: i64,
@@ -25,6 +31,7 @@ pub(super) struct Table {
 pub(super) struct Index {
     pub(super) kinds: BTreeMap<String, Kind>,
     pub(super) processing: BTreeSet<TaskId>,
+    /// The finished tasks, after the time from which each may be dropped.
     pub(super) finished: BTreeSet<(DateTime<Utc>, TaskId)>,
     /// The unfinished tasks of each schedule.
     pub(super) scheduled: HashMap<String, BTreeSet<TaskId>>,
@@ -38,10 +45,20 @@ pub(super) struct Kind {
     pub(super) ready: BTreeMap<Reverse<i16>, BTreeSet<(DateTime<Utc>, TaskId)>>,
     pub(super) running: usize,
     pub(super) keys: HashMap<String, TaskId>,
+    pub(super) policy_keys: HashMap<String, Holders>,
     /// What is left of keyed tasks that are no longer whole.
     pub(super) shrunk: HashMap<String, Shrunk>,
     pub(super) paused: bool,
     pub(super) limiter: KindLimiter,
+}
+
+/// The tasks of one key that has a policy.
+#[derive(Default)]
+pub(super) struct Holders {
+    pub(super) latest: Option<TaskId>,
+    /// The last task before the latest that started.
+    pub(super) previous: Option<TaskId>,
+    pub(super) all: BTreeSet<TaskId>,
 }
 
 pub(super) struct Shrunk {
@@ -56,6 +73,7 @@ impl Table {
             rows: BTreeMap::new(),
             index: Index::default(),
             keep_finished,
+            now: DateTime::UNIX_EPOCH,
             wakeups: Vec::new(),
             last_id: 0,
         }
@@ -114,23 +132,34 @@ impl Table {
         if let Some(key) = &row.key {
             self.index.kind(&row.kind).keys.remove(key);
         }
+        if let Some(policy) = &row.policy {
+            self.index.kind(&row.kind).forget_holder(&policy.key, id);
+        }
         self.promote(row.serial_key.clone());
         Some(row)
     }
 
-    /// Gives a line that has no head its oldest task as one, unless that task has failed.
+    /// Gives a line that has no head its oldest task as one, unless that task has failed. The head
+    /// of a key policy's line gives way to a successor.
     fn promote(&mut self, serial_key: Option<String>) {
         let line = serial_key.and_then(|key| self.index.lines.get(&key));
-        if let Some(&(true, oldest)) = line.and_then(BTreeSet::first)
-            && self.get(oldest).is_some_and(|task| task.blocked)
-        {
-            self.update(oldest, |task| task.blocked = false);
+        let first = line.and_then(|line| Some((self.get(line.first()?.1)?, line.len())));
+        match first {
+            Some((oldest, _)) if oldest.blocked => {
+                self.update(oldest.id, |task| task.blocked = false);
+            }
+            Some((head, 2..)) if head.policy.is_some() && is_ready(head) => {
+                let now = self.now;
+                self.update(head.id, |task| rules::give_way(task, now));
+            }
+            _ => {}
         }
     }
 
     fn shrink(&mut self) {
         while self.index.finished.len() > self.keep_finished
             && let Some(&(finished_at, id)) = self.index.finished.first()
+            && finished_at <= self.now
             && let Some(row) = self.remove(id)
         {
             if let Some(key) = row.key {
@@ -156,7 +185,25 @@ fn wake_if_ready(wakeups: &mut Vec<Wakeup>, task: &TaskRecord) {
     }
 }
 
+impl Kind {
+    fn forget_holder(&mut self, key: &str, id: TaskId) {
+        let Some(holders) = self.policy_keys.get_mut(key) else {
+            return;
+        };
+        if holders.latest == Some(id) {
+            (holders.latest, holders.previous) = (None, None);
+        }
+        if toggle(&mut holders.all, id, false) {
+            self.policy_keys.remove(key);
+        }
+    }
+}
+
 impl Index {
+    pub(super) fn policy_key(&self, kind: &str, key: &str) -> Option<&Holders> {
+        self.kinds.get(kind)?.policy_keys.get(key)
+    }
+
     pub(super) fn kind(&mut self, name: &str) -> &mut Kind {
         // Looking first spares the copy of the name that `entry` needs.
         if !self.kinds.contains_key(name) {
@@ -172,7 +219,8 @@ impl Index {
             return toggle_under(&mut self.lines, key, (true, task.id), listed);
         }
         if let Some(finished_at) = task.finished_at {
-            toggle(&mut self.finished, (finished_at, task.id), listed);
+            let kept_until = later(finished_at, task.throttle_period());
+            toggle(&mut self.finished, (kept_until, task.id), listed);
             return;
         }
         if task.status == Status::Processing {

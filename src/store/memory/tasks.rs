@@ -8,9 +8,9 @@ use super::{LeaseRow, MemoryStore, State, table::Table};
 use crate::{
     Enqueued, Error, TaskId, TaskRecord,
     store::{
-        Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired, Lease,
-        LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal, SchedulerRegistry,
-        SettleRequest, Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
+        Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired,
+        KeyPolicies, Lease, LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal,
+        SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
         failure::report_if_failed,
         rules::{self, Budget},
     },
@@ -22,7 +22,7 @@ impl TaskStore for MemoryStore {
         self.with(|state, now| {
             Ok(tasks
                 .into_iter()
-                .map(|task| state.table.insert(task, now))
+                .map(|task| state.table.enqueue(task, now))
                 .collect())
         })
     }
@@ -133,6 +133,10 @@ impl TaskStore for MemoryStore {
     }
 
     fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
+        Some(self)
+    }
+
+    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
         Some(self)
     }
 

@@ -20,15 +20,18 @@
 //! ```
 
 mod budget;
+mod keys;
 mod limiter;
 mod overlap;
 mod transition;
 
 pub use self::{
     budget::{Budget, claim_order},
+    keys::{enqueue, give_way, last_started},
     limiter::KindLimiter,
     overlap::{awaits_retry, displace},
     transition::{
-        abandon, cancel, checkpoint, claim, fail, is_prunable, recover, refusal, retry, settle,
+        abandon, cancel, checkpoint, claim, fail, is_prunable, recover, refusal, reschedule, retry,
+        settle,
     },
 };

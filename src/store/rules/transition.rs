@@ -1,6 +1,6 @@
 //! Every change of a task's status.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, Utc};
 
 use crate::{
     Error, Status, TaskRecord,
@@ -51,6 +51,7 @@ pub fn settle(
     }
     if let Some(delay) = outcome.delay() {
         task.run_at = later(now, delay);
+        keep_throttle(task);
     }
     task.output = outcome.output().map(str::to_owned);
     move_to(task, outcome.status(), now);
@@ -87,6 +88,7 @@ pub fn recover(task: &mut TaskRecord, max_recoveries: u32, now: DateTime<Utc>) -
     task.recoveries = task.recoveries.saturating_add(1).min(MAX_COUNT);
     if task.recoveries <= max_recoveries {
         note_failure(task, "the lease expired: its consumer died or stalled", now);
+        keep_throttle(task);
         move_to(task, Status::Pending, now);
     } else {
         let times = task.recoveries;
@@ -121,7 +123,7 @@ pub fn cancel(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
 }
 
 /// Makes a task due now, with fresh counts. The answer is `false` unless it had failed or been
-/// cancelled.
+/// cancelled. A store must not retry a task whose policy's key a later task has taken.
 pub fn retry(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     if !matches!(task.status, Status::Failed | Status::Cancelled) {
         return false;
@@ -136,10 +138,20 @@ pub fn retry(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     true
 }
 
+/// Makes a pending task due at `time`. For any other the answer is `false`.
+pub fn reschedule(task: &mut TaskRecord, time: DateTime<Utc>) -> bool {
+    let is_pending = task.status == Status::Pending;
+    if is_pending {
+        task.run_at = time.max(DateTime::UNIX_EPOCH).trunc_subsecs(6);
+    }
+    is_pending
+}
+
 /// Whether `request` may delete the task.
 pub fn is_prunable(task: &TaskRecord, request: &PruneRequest, now: DateTime<Utc>) -> bool {
     let is_past = |finished_at| {
         (request.retention).has_passed(task.key.is_some(), task.status, finished_at, now)
+            && later(finished_at, task.throttle_period()) <= now
     };
     task.finished_at.is_some_and(is_past) && !task.holds_line && request.kinds.contains(&task.kind)
 }
@@ -152,6 +164,14 @@ pub(super) fn supersede(task: &mut TaskRecord, now: DateTime<Utc>) {
     move_to(task, Status::Failed, now);
 }
 
+/// Keeps a throttled task's next run a period after its last.
+fn keep_throttle(task: &mut TaskRecord) {
+    let period = task.throttle_period();
+    if let Some(start) = task.started_at.filter(|_| !period.is_zero()) {
+        task.run_at = task.run_at.max(later(start, period));
+    }
+}
+
 fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
     // A task that was asked to stop never waits for another run.
     task.status = match status {
@@ -160,8 +180,9 @@ fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
     };
     task.finished_at = task.status.is_finished().then_some(now);
     task.blocked &= !task.status.is_finished();
-    // A schedule's line goes on, since its runs do not depend on each other.
-    let is_held = |key: &String| !task.continue_on_failure && !key.starts_with(SCHEDULE_LINE);
+    // The line of a schedule or of a key policy goes on, since its runs do not depend on each other.
+    let goes_on = task.continue_on_failure || task.policy.is_some();
+    let is_held = |key: &String| !goes_on && !key.starts_with(SCHEDULE_LINE);
     task.holds_line =
         task.status == Status::Failed && task.serial_key.as_ref().is_some_and(is_held);
     task.cancel_requested = false;

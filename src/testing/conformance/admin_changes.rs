@@ -24,7 +24,7 @@ pub(super) async fn each_action_applies_only_to_its_statuses(rig: AdminRig) -> C
             let answer = match action {
                 Action::Retry => rig.admin.retry_task(id).await,
                 Action::Cancel => rig.admin.cancel_task(id).await,
-                Action::Delete => rig.admin.delete_task(id).await,
+                _ => rig.admin.delete_task(id).await,
             };
             let after = rig.admin.find_task(id).await;
             let rule = format!("{action:?} of a {status} task");
@@ -42,7 +42,7 @@ pub(super) async fn each_action_applies_only_to_its_statuses(rig: AdminRig) -> C
                 (Action::Retry, _) => Some((Status::Pending, false, 0, false)),
                 (Action::Cancel, Status::Pending) => Some((Status::Cancelled, false, 0, true)),
                 (Action::Cancel, _) => Some((Status::Processing, true, 0, false)),
-                (Action::Delete, _) => None,
+                _ => None,
             };
             let after = after.ok().map(|it| {
                 (

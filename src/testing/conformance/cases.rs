@@ -48,6 +48,12 @@ macro_rules! __conformance_cases {
                 busy_serial_keys_keep_their_order_and_strand_nothing
                 a_replacing_fire_cancels_the_earlier_tasks
             ]
+            key_policies: [
+                a_unique_key_is_taken_until_its_task_ends
+                a_task_takes_one_key_at_most
+                the_tasks_of_one_insert_take_their_keys_in_order
+                racing_replacements_leave_one_task_for_each_key
+            ]
             features: [
                 a_checkpoint_is_fenced_and_reaches_the_next_claim
                 a_changed_checkpoint_starts_the_count_of_crashes_again
@@ -99,6 +105,15 @@ macro_rules! __conformance_cases {
             admin_search: [
                 each_count_of_pending_tasks_has_its_list
                 tasks_are_found_by_time_of_finish_and_by_error
+            ]
+            key_policies: [
+                a_replacement_takes_the_place_of_the_waiting_task
+                a_running_task_gets_one_successor_and_gives_way_to_it
+                a_debounce_waits_for_quiet_but_not_for_ever
+                a_throttle_keeps_starts_a_period_apart
+                cancelling_a_key_reaches_every_task_that_holds_it
+                operators_find_every_task_of_a_key_and_retry_only_the_latest
+                only_a_pending_task_is_rescheduled
             ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed

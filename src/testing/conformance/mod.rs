@@ -34,6 +34,7 @@ mod enqueueing;
 mod features;
 mod firing;
 mod held_lines;
+mod key_policies;
 mod leases;
 mod pruning;
 mod schedules;

@@ -42,6 +42,11 @@ pub(crate) enum Job {
     Sleep {
         millis: u64,
     },
+    /// Records which edit of a key it was given, and takes a moment.
+    Edit {
+        key: u32,
+        edit: u64,
+    },
     /// Runs until it gets an [`Instruction`].
     Held,
     /// Runs like `Held`, but blocks its thread, so the consumer cannot drop it.
@@ -92,6 +97,11 @@ pub(crate) enum Event {
     Spawned,
     Started(TaskId),
     Beat(TaskId),
+    Edited {
+        task: TaskId,
+        key: u32,
+        edit: u64,
+    },
     /// The handler returned or was dropped.
     Ended(TaskId),
     /// Its health changed, or is still bad a second later.

@@ -138,6 +138,11 @@ impl TaskHandler for Jobs {
                 self.write(&task, -instant, drop).await?;
             }
             Job::Sleep { millis } => sleep(Duration::from_millis(millis)).await,
+            Job::Edit { key, edit } => {
+                let task = task.id();
+                record(Event::Edited { task, key, edit });
+                sleep(Duration::from_millis(30)).await;
+            }
             Job::Held => self.follow_instruction(&task).await?,
             Job::Blocking => {
                 block_in_place(|| {

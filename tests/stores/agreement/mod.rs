@@ -25,7 +25,7 @@ fn seeds() -> Range<u64> {
 async fn a_sql_store_answers_as_the_memory_store_does(database: &Database) {
     let store = database.store().await;
     for seed in seeds() {
-        for table in ["tasks", "nudges", "leases", "cursors", "kinds"] {
+        for table in ["tasks", "keys", "nudges", "leases", "cursors", "kinds"] {
             sql(&store, &format!("DELETE FROM taskwheel_{table}")).await;
         }
         let (mut model, mut real) = (Side::new(MemoryStore::new()), Side::new(store.clone()));

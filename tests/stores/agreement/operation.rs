@@ -41,6 +41,7 @@ pub(super) enum Operation {
         cursor: Option<Move>,
     },
     Change(Action, usize),
+    CancelKey(&'static str, String),
     ChangeKind(KindChange),
     Read(usize),
     List(Box<TaskFilter>),
@@ -62,7 +63,7 @@ fn pick<T, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
 impl Operation {
     pub(super) fn random(random: &mut Rng) -> Self {
         let worker = random.usize(..WORKERS);
-        match random.u8(..125) {
+        match random.u8(..127) {
             0..17 => {
                 let count = pick(random, [1, 1, 2, 5, 14]);
                 Self::Enqueue((0..count).map(|_| task(random)).collect())
@@ -128,6 +129,7 @@ impl Operation {
             107..112 => Self::Read(random.usize(..40)),
             112..115 => Self::List(Box::new(filter(random))),
             115..117 => Self::Count,
+            117..119 => Self::CancelKey(pick(random, KINDS), format!("k{}", random.u8(..2))),
             _ => {
                 let schedule = Schedule::new(pick(random, SCHEDULES), "@daily").kind("b");
                 let overlap = pick(
@@ -164,6 +166,15 @@ impl Operation {
 
 fn task(random: &mut Rng) -> NewTask {
     let mut task = NewTask::new(pick(random, KINDS), "é".repeat(pick(random, [0, 10, 60])));
+    if random.u8(..4) == 0 {
+        let key = format!("k{}", random.u8(..2));
+        return match random.u8(..8) {
+            0..2 => task.unique(key),
+            2 => task.debounce(key, DAY * random.u32(..3), DAY * 2),
+            3 => task.throttle(key, DAY),
+            _ => task.replace(key).priority(random.i16(0..2)),
+        };
+    }
     let options: [fn(NewTask, &mut Rng) -> NewTask; _] = [
         |task, random| {
             task.key(format!(

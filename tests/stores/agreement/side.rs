@@ -29,10 +29,20 @@ impl Side {
     }
 
     pub(super) async fn apply(&mut self, operation: &Operation) -> Result<String, Error> {
+        if !matches!(operation, Operation::Claim { .. }) {
+            self.move_lines().await?;
+        }
         Ok(match *operation {
             Operation::Enqueue(ref tasks) => {
                 let answers = self.store.enqueue_all(tasks.clone()).await?.into_iter();
-                list(answers.map(|it| (self.number(it.id()), it.is_duplicate(), it.status())))
+                list(answers.map(|it| {
+                    (
+                        self.number(it.id()),
+                        it.is_duplicate(),
+                        it.is_replaced(),
+                        it.status(),
+                    )
+                }))
             }
             Operation::Claim {
                 worker,
@@ -89,9 +99,11 @@ impl Side {
                 self.fire(fire, cursor).await?
             }
             Operation::Change(action, back) => {
-                self.move_lines().await?;
                 let request = ChangeRequest::new(action, self.added(back));
                 self.store.change_tasks(&request).await?.to_string()
+            }
+            Operation::CancelKey(kind, ref key) => {
+                self.store.cancel_key(kind, key).await?.to_string()
             }
             Operation::ChangeKind(ref change) => {
                 self.store.change_kind(change).await?;
@@ -108,17 +120,15 @@ impl Side {
                 );
                 format!("{tasks} {:?}", page.next.map(|id| self.number(id)))
             }
-            Operation::Count => {
-                self.move_lines().await?;
-                list(self.store.statistics().await?.kinds.into_iter().map(|it| {
-                    let unfinished = (it.due, it.delayed, it.blocked, it.processing);
-                    (it.kind, unfinished, it.succeeded, it.failed, it.cancelled)
-                }))
-            }
+            Operation::Count => list(self.store.statistics().await?.kinds.into_iter().map(|it| {
+                let unfinished = (it.due, it.delayed, it.blocked, it.processing);
+                (it.kind, unfinished, it.succeeded, it.failed, it.cancelled)
+            })),
         })
     }
 
-    /// A store may leave the next task of a serial key blocked until a claim comes.
+    /// A store may leave the next task of a serial key blocked, and the one before it pending,
+    /// until a claim comes.
     async fn move_lines(&self) -> Result<(), Error> {
         let lease = Lease::new(KINDS, DAY);
         self.store.open_lease(&lease).await?;
@@ -129,7 +139,6 @@ impl Side {
     }
 
     async fn read(&self, back: usize) -> Result<String, Error> {
-        self.move_lines().await?;
         let id = self.added(back).unwrap_or(TaskId::new(0));
         Ok(list(self.store.read_task(&TaskRef::Id(id)).await?.map(
             |it| {
@@ -149,7 +158,7 @@ impl Side {
                 let texts = (it.payload, it.checkpoint, it.output, it.last_error);
                 (
                     it.kind,
-                    it.key,
+                    (it.key, it.policy),
                     state,
                     times,
                     counts,

@@ -8,6 +8,7 @@ mod contention;
 mod dialects;
 mod enqueueing;
 mod extremes;
+mod key_policies;
 mod lines;
 mod plain_sql;
 mod refusals;

@@ -17,6 +17,12 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(120);
 pub(super) struct Totals {
     pub(super) enqueued: u64,
     pub(super) duplicates: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(super) replaced: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,10 +67,11 @@ async fn enqueue_on<DB: SqlDatabase>(
                 for enqueued in store.enqueue_all_in(&mut *tx, file.next_part()?).await? {
                     match enqueued.is_duplicate() {
                         true => totals.duplicates += 1,
+                        false if enqueued.is_replaced() => totals.replaced += 1,
                         false => totals.enqueued += 1,
                     }
                 }
-                bar.set_position(totals.enqueued + totals.duplicates);
+                bar.set_position(totals.enqueued + totals.duplicates + totals.replaced);
                 if commit == Commit::AfterEachPart || file.tasks_left() == 0 {
                     return Ok::<_, taskwheel::BoxError>(tx);
                 }

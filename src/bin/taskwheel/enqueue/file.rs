@@ -7,9 +7,9 @@ use std::{
     path::Path,
 };
 
-use taskwheel::{BoxError, NewTask};
+use taskwheel::{BoxError, NewTask, frontend::Draft};
 
-use super::{draft::Draft, progress};
+use super::progress;
 use crate::failure::{Failure, Outcome};
 
 /// Room for the largest payload and every other field.

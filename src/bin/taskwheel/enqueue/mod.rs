@@ -1,16 +1,15 @@
 //! `taskwheel enqueue`.
 
 mod batch;
-mod draft;
 mod file;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use taskwheel::{Error, TaskStoreExt};
+use taskwheel::{Error, TaskStoreExt, frontend::Draft};
 
-use self::{draft::Draft, file::CheckedFile};
+use self::file::CheckedFile;
 use crate::{
     database::Database,
     failure::{Failure, Outcome},
@@ -19,7 +18,7 @@ use crate::{
 
 const FILE_HELP: &str = r#"Each line of a file is a JSON object with a kind, and any of the other fields:
   {"kind": "mail", "payload": {"to": "ada"}, "key": "welcome-ada", "delay": "5m"}
-The others are run_at, priority, max_attempts, serial_key, continue_on_failure and metadata."#;
+The others are named as the options are, with _ in place of -."#;
 
 #[derive(Args)]
 #[command(
@@ -53,6 +52,7 @@ impl Enqueue {
         let (id, status) = (enqueued.id(), enqueued.status());
         let sentence = match enqueued.is_duplicate() {
             true => format!("Nothing enqueued: it is a duplicate of task {id} ({status})."),
+            false if enqueued.is_replaced() => format!("Replaced the waiting task {id}."),
             false => format!("Enqueued task {id}."),
         };
         out.say(&enqueued, sentence)
@@ -67,13 +67,20 @@ async fn enqueue_file(path: &Path, database: &mut Database, out: Output) -> Outc
         output::note("the file holds no task");
     }
     let totals = batch::enqueue(&database.open_or_create().await?, file).await?;
+    let replaced = match totals.replaced {
+        0 => String::new(),
+        count => format!(", replaced {count}"),
+    };
     let skipped = match totals.duplicates {
         0 => String::new(),
         count => format!(", and skipped {}", counted(count, "duplicate")),
     };
     out.say(
         &totals,
-        format_args!("Enqueued {}{skipped}.", counted(totals.enqueued, "task")),
+        format_args!(
+            "Enqueued {}{replaced}{skipped}.",
+            counted(totals.enqueued, "task")
+        ),
     )
 }
 

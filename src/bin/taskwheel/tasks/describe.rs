@@ -34,7 +34,7 @@ pub(super) fn list(text: &mut Text, found: &Found, now: DateTime<Utc>) {
         [
             Cell::number(task.id),
             Cell::new(&task.kind),
-            Cell::maybe(task.key.as_ref()).within(KEY_WIDTH),
+            Cell::maybe(task.any_key()).within(KEY_WIDTH),
             Cell::status(task.status),
             Cell::number(task.attempts),
             Cell::new(format_args!("{event} {}", relative(time, now))),
@@ -61,13 +61,20 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
     text.heading(format_args!("Task {}", task.id));
     text.facts([
         ("Kind", Cell::new(&task.kind)),
-        ("Key", Cell::maybe(task.key.as_ref())),
+        ("Key", Cell::maybe(task.any_key())),
+        (
+            "Key policy",
+            Cell::maybe(task.policy.as_ref().map(|policy| policy.rule)),
+        ),
         ("Status", Cell::status(task.status)),
         (
             "Cancel",
             Cell::maybe(task.cancel_requested.then_some("requested")).wary(),
         ),
-        ("Serial key", Cell::maybe(task.serial_key.as_ref())),
+        (
+            "Serial key",
+            Cell::maybe(task.serial_key.as_ref().filter(|_| task.policy.is_none())),
+        ),
         (
             "Line",
             Cell::maybe(task.holds_line.then_some("held by this failure")).wary(),

@@ -6,7 +6,7 @@ mod select;
 
 use clap::Subcommand;
 use taskwheel::{
-    Status, TaskId,
+    Status, TaskAdmin, TaskId,
     frontend::parse_duration,
     frontend::{self, Found, Search, SearchContext, text::indented},
     store::Action,
@@ -52,6 +52,14 @@ pub(crate) enum Tasks {
     /// End pending tasks, and tell running handlers to stop. By id or with --status failed, also
     /// end the failed tasks that hold their lines
     Cancel(Selection),
+    /// Make a pending task due at another time
+    Reschedule {
+        #[command(flatten)]
+        task: One,
+        /// The time, such as 2030-01-31T09:00:00Z or '2030-01-31 09:00 Asia/Shanghai'
+        #[arg(long, value_name = "TIME")]
+        run_at: String,
+    },
     /// Delete tasks that are not processing, which frees their keys
     Delete {
         /// Do not ask before deleting in bulk
@@ -90,6 +98,7 @@ impl Tasks {
             Self::Wait { task, timeout } => wait(task, &timeout, database, out).await,
             Self::Retry(tasks) => tasks.change(Action::Retry, false, database, out).await,
             Self::Cancel(tasks) => tasks.change(Action::Cancel, false, database, out).await,
+            Self::Reschedule { task, run_at } => reschedule(task, &run_at, database, out).await,
             Self::Delete { yes, selection } => {
                 selection.change(Action::Delete, !yes, database, out).await
             }
@@ -120,6 +129,15 @@ async fn why(task: One, database: &mut Database, out: Output) -> Outcome {
         let heading = format_args!("Task {}: {}", explanation.task, explanation.status);
         text.section(heading, Some(explanation.to_string()));
     })
+}
+
+async fn reschedule(task: One, run_at: &str, database: &mut Database, out: Output) -> Outcome {
+    let time = frontend::parse_time("run_at", run_at, None)?;
+    let store = database.open().await?;
+    let id = task.find(&store).await?.id;
+    store.reschedule_task(id, time).await?;
+    let changed = frontend::Changed { count: 1 };
+    out.say(&changed, format_args!("Task {id} is due at {time}."))
 }
 
 async fn wait(task: One, timeout: &str, database: &mut Database, out: Output) -> Outcome {

@@ -21,8 +21,12 @@ pub(super) async fn one(
     if store.change_tasks(&request).await? > 0 {
         return Ok(());
     }
-    let status = store.find_task(id).await?.status;
+    let task = store.find_task(id).await?;
+    let status = task.status;
     Err(Error::Conflict(match action.statuses().contains(&status) {
+        true if action == Action::Retry && task.policy.is_some() => {
+            format!("task {id} cannot be retried, since a later task has taken its key")
+        }
         true => format!("task {id} has just changed: try again"),
         false => format!("task {id} has the status {status}: {}", action.rule()),
     }))

@@ -11,6 +11,7 @@ use crate::{
         sql::{
             engine::Engine,
             tasks::{
+                key_rows::{self, Standing},
                 records::{self, with_ids},
                 refused, write,
             },
@@ -63,6 +64,17 @@ async fn change_unlocked(
     let now = tx.now().await?;
     locked.retain_mut(|task| request.apply_to(task, now));
     tasks.retain_mut(|task| request.apply_to(task, now));
+    let mut locked = BTreeSet::from_iter(locked.iter().map(|task| task.id));
+    if matches!(request.action, Action::Retry | Action::Delete) {
+        let with_policies = tasks.iter().filter(|task| task.policy.is_some());
+        let ids = with_policies.map(|task| task.id).collect();
+        let Standing { latest, busy } = key_rows::lock_rows_of(&mut tx, ids).await?;
+        tasks.retain(|task| match request.action {
+            Action::Retry => task.policy.is_none() || latest.contains(&task.id),
+            _ => !busy.contains(&task.id),
+        });
+        locked.extend(busy);
+    }
 
     if tasks.iter().any(|task| task.serial_key.is_some()) {
         // The next in line may be of any kind.
@@ -75,5 +87,5 @@ async fn change_unlocked(
         _ => write::save(&mut tx, tasks).await?,
     }
     engine.commit(tx).await?;
-    Ok((changed, locked.iter().map(|task| task.id).collect()))
+    Ok((changed, locked))
 }

@@ -18,6 +18,7 @@ use crate::{
         Page, TaskSummary,
         sql::{
             connection::Session,
+            tasks::key_rows,
             text::{Arg, Fragment, Sql, and_also, sql},
         },
     },
@@ -272,17 +273,21 @@ async fn few<'a>(
     session: &mut Session<'_>,
     filter: &'a TaskFilter,
 ) -> Result<Option<Vec<Part<'a>>>, Error> {
-    let part = if let Some(ids) = &filter.ids {
+    let mut parts = Vec::new();
+    if let Some(ids) = &filter.ids {
         let named = sql!("id IN ?", Arg::list(ids.iter().copied()));
-        (!ids.is_empty()).then(|| Part::new(Fragment::ById, named))
+        parts.extend((!ids.is_empty()).then(|| Part::new(Fragment::ById, named)));
     } else if let Some(key) = &filter.key {
         let kinds = parts::keyed_kinds(session, filter.kind.as_deref()).await?;
         let named = |kinds| sql!("kind IN ? AND task_key = ?", Arg::list(kinds), key);
-        (!kinds.is_empty()).then(|| Part::new(Fragment::ByKey, named(kinds)))
+        parts.extend((!kinds.is_empty()).then(|| Part::new(Fragment::ByKey, named(kinds))));
+        let rows = key_rows::from_rows(key, filter.kind.as_deref());
+        let by_policy = sql!("id IN (SELECT task_id").then(rows).then(sql!(")"));
+        parts.push(Part::new(Fragment::ById, by_policy));
     } else {
         return Ok(None);
-    };
-    Ok(Some(Vec::from_iter(part)))
+    }
+    Ok(Some(parts))
 }
 
 /// Each set of parts that holds all of the filter's tasks, with what is then left to check.
@@ -367,7 +372,10 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
     let statuses = Arg::list(filter.statuses.iter().map(|status| status.as_str()));
     let conditions = [
         filter.kind.as_ref().map(|kind| sql!("kind = ?", kind)),
-        filter.key.as_ref().map(|key| sql!("task_key = ?", key)),
+        filter
+            .key
+            .as_ref()
+            .map(|key| sql!("COALESCE(task_key, policy_key) = ?", key)),
         (filter.serial_key.as_ref()).map(|key| sql!("serial_key = ?", key)),
         (!filter.statuses.is_empty()).then(|| sql!("status IN ?", statuses)),
         (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),

@@ -8,7 +8,10 @@ use crate::{
             connection::Session,
             engine::Engine,
             schema::VERSION,
-            tasks::records::{self, with_ids},
+            tasks::{
+                key_rows,
+                records::{self, with_ids},
+            },
             text::{Lookup, LookupField, MAX_LOOKUPS, Sql, may_be_stored, sql},
         },
     },
@@ -22,8 +25,14 @@ pub(crate) async fn task(
         TaskRef::Id(id) => with_ids([*id]),
         TaskRef::Key { kind, key } => sql!("{ByKey} WHERE kind = ? AND task_key = ?", kind, key),
     };
-    let found = records::load_with(session, "payload, checkpoint, output", rest);
-    Ok(found.await?.pop())
+    let contents = "payload, checkpoint, output";
+    let mut found = records::load_with(session, contents, rest).await?;
+    if let (TaskRef::Key { kind, key }, []) = (task, &found[..]) {
+        let latest = sql!("{ById} WHERE id = (SELECT MAX(task_id + 0)");
+        let latest = latest.then(key_rows::from_rows(key, Some(kind)));
+        found = records::load_with(session, contents, latest.then(sql!(")"))).await?;
+    }
+    Ok(found.pop())
 }
 
 /// Those of `ids` that exist, in any order.

@@ -11,7 +11,7 @@ use crate::{
             driver::Driver,
             engine::Engine,
             schema,
-            tasks::{GroupCommit, LineSweep, PageStarts},
+            tasks::{Fence, GroupCommit, LineSweep, PageStarts},
         },
         wakeup::Broadcast,
     },
@@ -33,6 +33,7 @@ pub struct SqlStore<P> {
 
 /// What the clones of a store share beside the engine.
 pub(super) struct Shared {
+    pub(super) fence: Fence,
     pub(super) group_commit: GroupCommit,
     pub(super) line_sweep: LineSweep,
     pub(super) page_starts: PageStarts,
@@ -99,6 +100,7 @@ impl<DB: SqlDatabase> SqlStore<sqlx::Pool<DB>> {
     /// [`migration_sql`](Self::migration_sql) with your own tool.
     pub fn from_pool(pool: sqlx::Pool<DB>) -> Self {
         let shared = Shared {
+            fence: Fence::default(),
             group_commit: GroupCommit::new(DB::DIALECT.sql().single_writer),
             line_sweep: LineSweep::default(),
             page_starts: PageStarts::default(),

@@ -1,4 +1,4 @@
-//! [`TaskStore`] for every SQL store.
+//! [`TaskStore`] and its optional parts, for every SQL store.
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
@@ -7,9 +7,9 @@ use super::store::SqlStore;
 use crate::{
     Enqueued, Error,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, Lease, PruneRequest,
-        RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore,
-        ValidTask, Wakeup,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, KeyPolicies, Lease,
+        PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest,
+        Settled, TaskStore, ValidTask, Wakeup,
         sql::{schedules, tasks},
     },
 };
@@ -17,6 +17,8 @@ use crate::{
 #[async_trait]
 impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
+        let feature = tasks::fenced_feature(&tasks);
+        self.shared.fence.pass(&self.engine, feature).await?;
         match <[_; 1]>::try_from(tasks) {
             Ok([task]) => self.shared.group_commit.enqueue(&self.engine, task).await,
             Err(tasks) => tasks::enqueue(&self.engine, &tasks).await,
@@ -71,11 +73,27 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
         Some(self)
     }
 
+    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.engine.notifier.listen(&self.engine.connections)
     }
 
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
         tasks::checkpoint(&self.engine, claim, progress).await
+    }
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> KeyPolicies for SqlStore<P> {
+    async fn cancel_holders(&self, kind: &str, key: &str) -> Result<u64, Error> {
+        let cancel = || async {
+            let mut tx = self.engine.begin().await?;
+            let cancelled = tasks::cancel_key(&mut tx, kind, key).await?;
+            self.engine.commit(tx).await.map(|()| cancelled)
+        };
+        self.engine.retry(cancel).await
     }
 }

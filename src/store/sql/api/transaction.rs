@@ -8,9 +8,11 @@ use crate::{
     Enqueued, Error, NewTask,
     store::{
         AsClaim, AsClaims, Token, ValidTask,
+        ext::count_replaced,
+        key_policies::check_kind_and_key,
         sql::{
             connection::{Session, timed_out},
-            tasks::{complete, complete_all, insert},
+            tasks::{cancel_key, complete, complete_all, enqueue_in, fenced_feature},
         },
     },
 };
@@ -67,7 +69,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     }
 
     /// Enqueues tasks on your connection or transaction, and answers for each. Tasks with serial
-    /// keys, and over 1,000 tasks, need a transaction.
+    /// keys or key policies, and over 1,000 tasks, need a transaction.
     pub fn enqueue_all_in<'a>(
         &'a self,
         connection: &'a mut DB::Connection,
@@ -75,6 +77,25 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     ) -> impl Future<Output = Result<Vec<Enqueued>, Error>> + Send {
         let tasks = self.capabilities.admit_all(tasks);
         async move { self.insert_in(connection, &tasks?).await }
+    }
+
+    /// Does what [`cancel_key`](crate::TaskStoreExt::cancel_key) does, if and once you commit.
+    ///
+    /// At `REPEATABLE READ`, a task with an idempotency [`key`](NewTask::key) is found only if your
+    /// transaction's snapshot has it.
+    pub async fn cancel_key_in(
+        &self,
+        connection: &mut DB::Connection,
+        kind: &str,
+        key: &str,
+    ) -> Result<u64, Error> {
+        check_kind_and_key(kind, key)?;
+        let mut session = self.borrow(connection).await?;
+        let cancelled = cancel_key(&mut session, kind, key).await;
+        let cancelled =
+            cancelled.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
+        self.engine.notifier.announce_in(&mut session).await?;
+        Ok(cancelled)
     }
 
     /// Makes a running task's success part of your transaction, so that your writes happen exactly
@@ -180,10 +201,13 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         tasks: &[ValidTask],
     ) -> Result<Vec<Enqueued>, Error> {
         let mut session = self.borrow(connection).await?;
-        let enqueued = insert(&mut session, tasks).await;
+        let (fence, feature) = (&self.shared.fence, fenced_feature(tasks));
+        fence.pass_in(&self.engine, &mut session, feature).await?;
+        let enqueued = enqueue_in(&mut session, tasks).await;
         let enqueued =
             enqueued.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
         self.engine.notifier.announce_in(&mut session).await?;
+        count_replaced(&enqueued);
         Ok(enqueued)
     }
 }

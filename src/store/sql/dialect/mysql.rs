@@ -44,11 +44,13 @@ macro_rules! then_restore {
 /// Starts a `DELETE` that waits for no row but its own. Whatever the hint, both servers scan a small
 /// table unless a column beside the id is read, and MariaDB may when it makes 1,000 ids a join.
 macro_rules! delete_by_id {
-    ($table:literal, $column:literal) => {
+    ($table:literal, $index:literal, $column:literal) => {
         concat!(
             "/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed FROM ",
             $table,
-            " doomed FORCE INDEX (PRIMARY) WHERE LENGTH(",
+            " doomed FORCE INDEX (",
+            $index,
+            ") WHERE LENGTH(",
             $column,
             ") >= 0 AND"
         )
@@ -77,6 +79,7 @@ const SQL: DialectSql = DialectSql {
     max_rows: 1000,
     max_updated_rows: 1000,
     max_bytes: 4 << 20,
+    has_returning: false,
     single_writer: false,
     dedicated_settings: None,
     // When the future of a `begin` is dropped, sqlx returns its transaction to the pool open.
@@ -129,6 +132,7 @@ impl SqlDialect for MySql {
             HeadKey => "head_key",
             InKeyIndex => "TRUE",
             InFinishedIndex => "TRUE",
+            PolicySpan => "INTERVAL policy_micros MICROSECOND",
             StepOf => "TIMESTAMPDIFF(SECOND, '1970-01-01',",
             InStepsOf => ") DIV",
             // A read by any other index would sort, and so lock every row that it passed.
@@ -143,9 +147,16 @@ impl SqlDialect for MySql {
             ByLive => "FORCE INDEX (taskwheel_tasks_live)",
             ByLine => "FORCE INDEX (taskwheel_tasks_line)",
             ByHead => "FORCE INDEX (taskwheel_tasks_head)",
+            ByPolicyKey => "FORCE INDEX (PRIMARY)",
+            ByKeyTask => "FORCE INDEX (taskwheel_keys_task)",
             ByNudgeKind => "FORCE INDEX (taskwheel_nudges_kind)",
-            DeleteTasksWhere => delete_by_id!("taskwheel_tasks", "kind"),
-            DeleteNudgesWhere => delete_by_id!("taskwheel_nudges", "serial_key"),
+            DeleteTasksWhere => delete_by_id!("taskwheel_tasks", "PRIMARY", "kind"),
+            DeleteNudgesWhere => delete_by_id!("taskwheel_nudges", "PRIMARY", "serial_key"),
+            DeleteKeysWhere => delete_by_id!(
+                "taskwheel_keys",
+                "taskwheel_keys_task",
+                "COALESCE(previous_id, 0)"
+            ),
             _ => fragment.standard(),
         });
     }

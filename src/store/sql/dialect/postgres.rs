@@ -64,6 +64,7 @@ const SQL: DialectSql = DialectSql {
     max_rows: 10_000,
     max_updated_rows: 5000,
     max_bytes: 64 << 20,
+    has_returning: true,
     single_writer: false,
     dedicated_settings: None,
     end_stray_transaction: None,

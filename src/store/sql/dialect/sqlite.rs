@@ -34,6 +34,7 @@ const SQL: DialectSql = DialectSql {
     // Each row tries the branches of a `CASE` in turn, and a statement costs no round trip.
     max_updated_rows: 250,
     max_bytes: usize::MAX,
+    has_returning: true,
     single_writer: true,
     end_stray_transaction: None,
     // A statement that changes many rows keeps an undo log, which would otherwise go to a file.
@@ -66,6 +67,7 @@ impl SqlDialect for Sqlite {
             Lock | LockOrSkip => "",
             MarkSessionByLock => "",
             Keyed => "(task_key IS NOT NULL)",
+            PolicySpan => "policy_micros",
             StepOf => "(",
             InStepsOf => ") / 1000000 /",
             ByBlocked => "INDEXED BY taskwheel_tasks_line",

@@ -56,6 +56,8 @@ pub(crate) struct DialectSql {
     pub(crate) max_updated_rows: usize,
     /// The most bytes of users' text that one statement sends.
     pub(crate) max_bytes: usize,
+    /// Whether an `INSERT` can answer with its rows.
+    pub(crate) has_returning: bool,
     /// Whether only one transaction can write at a time.
     pub(crate) single_writer: bool,
     /// Runs once on each of the store's dedicated connections.

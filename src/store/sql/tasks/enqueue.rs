@@ -1,26 +1,33 @@
-//! Adding tasks.
+//! Enqueueing tasks, in a transaction of the store or of the caller.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-    time::Duration,
-};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use chrono::{DateTime, Utc};
-
-use super::nudges::{self, Nudge};
+use super::{insert::insert, policies};
 use crate::{
-    Enqueued, Error, TaskId,
+    Enqueued, Error,
     store::{
-        Cursor, Due, ValidTask,
-        sql::{
-            connection::Session,
-            dialect::{ADDED_COLUMNS, AddedIds, Insertion},
-            engine::Engine,
-            text::{Arg, json_unless_empty, sql},
-        },
+        Cursor, ValidTask,
+        key_policies::KEY_POLICIES,
+        sql::{connection::Session, engine::Engine, text::sql},
     },
 };
+
+/// The name of a feature of `tasks` that must pass the [`Fence`](super::Fence).
+pub(crate) fn fenced_feature(tasks: &[ValidTask]) -> Option<&'static str> {
+    (tasks.iter()).find_map(|task| task.policy.as_ref().map(|_| KEY_POLICIES))
+}
+
+/// Enqueues the tasks in the session's transaction, and answers for each.
+pub(crate) async fn enqueue_in(
+    session: &mut Session<'_>,
+    tasks: &[ValidTask],
+) -> Result<Vec<Enqueued>, Error> {
+    match tasks.iter().any(|task| task.policy.is_some()) {
+        // The box keeps this future from adding its size to that of every enqueue.
+        true => Box::pin(policies::enqueue(session, tasks)).await,
+        false => insert(session, tasks).await,
+    }
+}
 
 /// Adds the tasks in a transaction of the store.
 pub(crate) async fn enqueue(engine: &Engine, tasks: &[ValidTask]) -> Result<Vec<Enqueued>, Error> {
@@ -35,7 +42,7 @@ pub(crate) async fn enqueue(engine: &Engine, tasks: &[ValidTask]) -> Result<Vec<
             if is_retry.swap(true, Relaxed) && tasks.len() > 1 {
                 lock_batches(&mut session).await?;
             }
-            let enqueued = insert(&mut session, tasks).await?;
+            let enqueued = enqueue_in(&mut session, tasks).await?;
             engine.commit(session).await.map(|()| enqueued)
         })
         .await
@@ -65,252 +72,4 @@ async fn lock_batches(tx: &mut Session<'_>) -> Result<(), Error> {
     tx.execute(insert.then(tx.dialect.or_update("name", &["name"])))
         .await
         .map(drop)
-}
-
-/// Adds the tasks in the session's transaction, and answers for each.
-pub(crate) async fn insert(
-    session: &mut Session<'_>,
-    tasks: &[ValidTask],
-) -> Result<Vec<Enqueued>, Error> {
-    let mut first_with_key = HashMap::new();
-    let mut distinct = Vec::with_capacity(tasks.len());
-    let mut places = Vec::with_capacity(tasks.len());
-    for task in tasks {
-        let fresh = distinct.len();
-        let first = |key| *first_with_key.entry((&task.kind, key)).or_insert(fresh);
-        let place = task.key.as_ref().map_or(fresh, first);
-        distinct.extend((place == fresh).then_some(task));
-        places.push((place, place == fresh));
-    }
-
-    let chunks = session.chunks(&distinct, session.dialect.sql().max_rows, |task| {
-        text_bytes(task)
-    });
-    if chunks.len() > 1 {
-        session.require_atomic("a batch this large")?;
-    }
-    if tasks.iter().any(|task| task.serial_key.is_some()) {
-        session.require_atomic("a task with a serial key")?;
-    }
-    let is_timed = tasks
-        .iter()
-        .any(|task| task.due != Due::After(Duration::ZERO));
-    let now = if is_timed {
-        Some(session.now().await?)
-    } else {
-        None
-    };
-    let mut answers = Vec::with_capacity(distinct.len());
-    for chunk in chunks {
-        answers.extend(insert_chunk(session, chunk, now).await?);
-    }
-    let nudge = |task: &ValidTask| {
-        let nudge = Nudge::new(task.serial_key.as_ref()?, &task.kind);
-        Some(Nudge {
-            due_at: now.map_or(nudge.due_at, |now| task.due.run_at(now)),
-            ..nudge
-        })
-    };
-    nudges::leave(session, tasks.iter().filter_map(nudge).collect()).await?;
-
-    let answer = |(place, is_first): (usize, bool)| match answers[place] {
-        own if is_first => own,
-        first => Enqueued::duplicate(first.id(), first.status()),
-    };
-    Ok(places.into_iter().map(answer).collect())
-}
-
-/// The bytes of all the text in a task's row.
-fn text_bytes(task: &ValidTask) -> usize {
-    let metadata = json_unless_empty(&task.metadata);
-    let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
-    let optional = [
-        task.key.as_ref(),
-        task.serial_key.as_ref(),
-        metadata.as_ref(),
-        schedule,
-    ];
-    task.kind.len()
-        + task.payload.len()
-        + optional
-            .into_iter()
-            .flatten()
-            .map(String::len)
-            .sum::<usize>()
-}
-
-async fn insert_chunk(
-    session: &mut Session<'_>,
-    tasks: &[&ValidTask],
-    now: Option<DateTime<Utc>>,
-) -> Result<Vec<Enqueued>, Error> {
-    let mut answers = vec![None; tasks.len()];
-    // A task that held a key may be deleted before it is looked up, which frees the key again.
-    for _ in 0..3 {
-        let open: Vec<_> = (0..tasks.len())
-            .filter(|&at| answers[at].is_none())
-            .collect();
-        if open.is_empty() {
-            break;
-        }
-        let added = add(
-            session,
-            &Vec::from_iter(open.iter().map(|&at| tasks[at])),
-            now,
-        )
-        .await?;
-        let mut taken = Vec::new();
-        for (&at, id) in open.iter().zip(added) {
-            answers[at] = id.map(Enqueued::added);
-            match id {
-                Some(_) => session.wake_kind(&tasks[at].kind),
-                None => taken.push(at),
-            }
-        }
-        find_holders(session, tasks, &taken, &mut answers).await?;
-    }
-    let lost = || {
-        Error::store(
-            "the database neither added a task nor holds its key: look for a unique index or a trigger on taskwheel_tasks that is not taskwheel's own",
-        )
-    };
-    answers
-        .into_iter()
-        .map(|answer| answer.ok_or_else(lost))
-        .collect()
-}
-
-/// Inserts the tasks whose key is free, and answers with the id of each that was added.
-async fn add(
-    session: &mut Session<'_>,
-    tasks: &[&ValidTask],
-    now: Option<DateTime<Utc>>,
-) -> Result<Vec<Option<TaskId>>, Error> {
-    let (insert, added_ids) = session.dialect.insert(insertion(tasks, now));
-    let added = |id| Some(TaskId::new(id));
-    let mut rows = match added_ids {
-        AddedIds::Returned => session.fetch(insert).await?,
-        AddedIds::Packed => {
-            let row = session.fetch_one(insert).await?;
-            let (ids, _) = row.maybe_bytes("ids").unwrap_or_default().as_chunks();
-            let mut ids = Vec::from_iter(ids.iter().map(|&id| added(i64::from_be_bytes(id))));
-            ids.sort_unstable();
-            return Ok(ids);
-        }
-        AddedIds::Consecutive => {
-            let last = session.execute(insert).await?.inserted_id;
-            return Ok((last - tasks.len() as i64 + 1..=last).map(added).collect());
-        }
-        AddedIds::Marked(batch) => match session.execute(insert).await?.inserted_id {
-            0 => Vec::new(),
-            id if tasks.len() == 1 => return Ok(vec![added(id)]),
-            first => {
-                let marked = sql!(
-                    "SELECT {ADDED_COLUMNS} FROM taskwheel_tasks {ById} WHERE id >= ? AND batch = ? ORDER BY id LIMIT ?",
-                    first,
-                    batch,
-                    tasks.len(),
-                );
-                session.fetch(marked).await?
-            }
-        },
-    };
-    rows.sort_by_cached_key(|row| row.id());
-    let mut rows = rows.into_iter().peekable();
-    let id = |task: &&ValidTask| {
-        let (kind, key) = (task.kind.as_bytes(), task.key.as_deref().map(str::as_bytes));
-        let row = rows.next_if(|row| {
-            row.maybe_bytes("kind") == Some(kind) && row.maybe_bytes("task_key") == key
-        });
-        Some(row?.id())
-    };
-    Ok(tasks.iter().map(id).collect())
-}
-
-/// Answers each task whose key was `taken` with the task that holds it.
-async fn find_holders(
-    session: &mut Session<'_>,
-    tasks: &[&ValidTask],
-    taken: &[usize],
-    answers: &mut [Option<Enqueued>],
-) -> Result<(), Error> {
-    let mut by_kind = BTreeMap::<_, HashMap<_, _>>::new();
-    for &at in taken {
-        let key = tasks[at].key.as_deref().unwrap_or_default();
-        by_kind.entry(&tasks[at].kind).or_default().insert(key, at);
-    }
-    for (kind, places) in by_kind {
-        let holders = session
-            .dialect
-            .key_holders(kind, Arg::list(places.keys().copied()));
-        for row in session.fetch(holders).await? {
-            if let Some(&at) = places.get(row.text("task_key").as_str()) {
-                answers[at] = Some(Enqueued::duplicate(row.id(), row.status()));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Only the columns that some task sets are sent, since each costs time on every row.
-fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Insertion<'a> {
-    type Cell = for<'t> fn(&'t ValidTask, DateTime<Utc>) -> Arg<'t>;
-    let any = |is_set: fn(&ValidTask) -> bool| tasks.iter().any(|task| is_set(task));
-    let keyed = any(|task| task.key.is_some());
-    let (serial, fired) = (
-        any(|task| task.serial_key.is_some()),
-        any(|task| task.origin.is_some()),
-    );
-    let all: [(&str, bool, Cell); _] = [
-        ("kind", true, |task, _| (&task.kind).into()),
-        ("payload", true, |task, _| (&task.payload).into()),
-        ("task_key", keyed, |task, _| task.key.as_ref().into()),
-        ("run_at", now.is_some(), |task, now| {
-            task.due.run_at(now).into()
-        }),
-        ("priority", any(|task| task.priority != 0), |task, _| {
-            task.priority.into()
-        }),
-        (
-            "max_attempts",
-            any(|task| task.max_attempts.is_some()),
-            |task, _| task.max_attempts.into(),
-        ),
-        ("serial_key", serial, |task, _| {
-            task.serial_key.as_ref().into()
-        }),
-        ("blocked", serial, |task, _| {
-            i64::from(task.serial_key.is_some()).into()
-        }),
-        (
-            "continue_on_failure",
-            any(|task| task.continue_on_failure),
-            |task, _| task.continue_on_failure.into(),
-        ),
-        (
-            "metadata",
-            any(|task| !task.metadata.is_empty()),
-            |task, _| json_unless_empty(&task.metadata).into(),
-        ),
-        ("schedule_name", fired, |task, _| {
-            task.origin.as_ref().map(|origin| &origin.schedule).into()
-        }),
-        ("scheduled_for", fired, |task, _| {
-            task.origin
-                .as_ref()
-                .map(|origin| origin.scheduled_for)
-                .into()
-        }),
-    ];
-    let used: Vec<_> = all.into_iter().filter(|&(_, is_used, _)| is_used).collect();
-    let row = |task: &&'a ValidTask| {
-        let task = *task;
-        used.iter()
-            .map(move |(_, _, cell)| cell(task, now.unwrap_or_default()))
-    };
-    Insertion {
-        columns: used.iter().map(|&(name, ..)| name).collect(),
-        cells: tasks.iter().flat_map(row).collect(),
-        keyed,
-    }
 }

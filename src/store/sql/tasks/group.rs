@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::enqueue::{enqueue, insert};
+use super::enqueue::{enqueue, enqueue_in};
 use crate::{
     Enqueued, Error,
     store::{ValidTask, sql::engine::Engine},
@@ -76,7 +76,7 @@ async fn write(engine: Engine, members: Vec<Member>, permit: Option<OwnedSemapho
     let mut is_committing = false;
     let result = async {
         let mut tx = engine.begin().await?;
-        let enqueued = insert(&mut tx, &tasks).await?;
+        let enqueued = enqueue_in(&mut tx, &tasks).await?;
         is_committing = true;
         engine.commit(tx).await.map(|()| enqueued)
     }

@@ -9,18 +9,20 @@ use parking_lot::Mutex;
 
 use super::{
     nudges::{self, NUDGES_PER_ROUND},
-    refused,
+    records::with_ids,
+    refused, write,
 };
 use crate::{
     Error, Status, TaskId,
     store::{
-        Wakeup,
+        Wakeup, rules,
         sql::{
             connection::Session,
             engine::Engine,
             text::{Arg, MAX_LOOKUPS, Row, sql},
         },
     },
+    task::KEY_LINE,
 };
 
 /// The most rounds in one claim that move no line.
@@ -168,19 +170,24 @@ async fn advance(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<Adv
         return Ok(Advanced::default());
     }
     let headed = sql!(
-        "SELECT serial_key FROM taskwheel_tasks {ByHead} WHERE {HeadKey} IN ? AND {IsHead}",
+        "SELECT id, serial_key, status FROM taskwheel_tasks {ByHead} WHERE {HeadKey} IN ? AND {IsHead}",
         Arg::list(&keys),
     );
-    for row in tx.fetch(headed).await? {
+    let heads = tx.fetch(headed).await?;
+    let (cancelled, mut postponed) = give_way(tx, &heads).await?;
+    for row in heads.iter().filter(|row| !cancelled.contains(&row.id())) {
         keys.remove(&row.text("serial_key"));
     }
     let first = first_in_line(tx, keys.iter().map(String::as_str).collect()).await?;
     let pending = first.iter().filter(|row| row.status() == Status::Pending);
     let mut next = BTreeMap::from_iter(pending.map(|row| (row.text("serial_key"), row.id())));
     if next.is_empty() {
-        return Ok(Advanced::default());
+        return Ok(Advanced {
+            moved: 0,
+            postponed,
+        });
     }
-    let mut postponed = BTreeSet::from_iter(next.keys().cloned());
+    postponed.extend(next.keys().cloned());
 
     // The sum keeps the planner from scanning the index of all blocked tasks in place of the ids.
     let lock = sql!(
@@ -226,6 +233,31 @@ async fn advance(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<Adv
         moved: next.len(),
         postponed,
     })
+}
+
+/// Cancels each head of a key policy's line that waits for another run while a successor waits
+/// behind it. Answers with those, and with the lines whose head another transaction has locked.
+async fn give_way(
+    tx: &mut Session<'_>,
+    heads: &[Row],
+) -> Result<(BTreeSet<TaskId>, BTreeSet<String>), Error> {
+    let pending = heads.iter().filter(|row| row.status() == Status::Pending);
+    let mut heads = BTreeMap::from_iter(pending.map(|row| (row.text("serial_key"), row.id())));
+    heads.retain(|key, _| key.starts_with(KEY_LINE));
+    let successors = first_in_line(tx, heads.keys().map(String::as_str).collect()).await?;
+    let mut lines = BTreeSet::from_iter(successors.iter().map(|row| row.text("serial_key")));
+    if lines.is_empty() {
+        return Ok(Default::default());
+    }
+    let ids = lines.iter().filter_map(|key| heads.get(key).copied());
+    let mut tasks = write::lock(tx, with_ids(ids).then(sql!("{LockOrSkip}"))).await?;
+    for key in tasks.iter().filter_map(|task| task.serial_key.as_ref()) {
+        lines.remove(key);
+    }
+    let now = tx.now().await?;
+    tasks.retain_mut(|task| rules::give_way(task, now));
+    let cancelled = tasks.iter().map(|task| task.id).collect();
+    write::save(tx, tasks).await.map(|()| (cancelled, lines))
 }
 
 async fn first_in_line(tx: &mut Session<'_>, keys: Vec<&str>) -> Result<Vec<Row>, Error> {

@@ -2,11 +2,15 @@
 
 mod claim;
 mod enqueue;
+mod fence;
 mod group;
+mod insert;
+pub(crate) mod key_rows;
 mod lease;
 pub(crate) mod limits;
 mod lines;
 mod nudges;
+mod policies;
 mod probe;
 mod prune;
 pub(crate) mod records;
@@ -19,10 +23,13 @@ pub(crate) mod write;
 
 pub(crate) use self::{
     claim::claim,
-    enqueue::{enqueue, insert},
+    enqueue::{enqueue, enqueue_in, fenced_feature},
+    fence::Fence,
     group::GroupCommit,
+    insert::insert,
     lease::{close_lease, open_lease, renew},
     lines::LineSweep,
+    policies::cancel_key,
     probe::PageStarts,
     prune::prune,
     recover::recover,

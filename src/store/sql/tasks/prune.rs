@@ -1,6 +1,7 @@
 //! Deleting the finished tasks that are past their retention.
 
 use super::{
+    key_rows,
     refused::{self, NOT_SET_ASIDE},
     write,
 };
@@ -28,10 +29,11 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
         } else {
             "('succeeded', 'cancelled')"
         };
-        let is_old = &sql!(
+        let is_old = sql!(
             "{FinalStatus} IN {statuses} AND finished_at <= {Now} - ?",
             period
         );
+        let is_old = &is_old.then(and_also(is_unneeded()));
         let find = sql!(
             "SELECT id FROM taskwheel_tasks {ByFinished} WHERE kind IN ? AND {Keyed} = ? AND",
             Arg::list(&request.kinds),
@@ -57,11 +59,16 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
     Ok(pruned)
 }
 
+/// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition.
+fn is_unneeded() -> Sql<'static> {
+    sql!("(COALESCE(policy, '') <> 'throttle' OR finished_at <= {Now} - {PolicySpan})")
+}
+
 /// Deletes those of `ids` that are still old and that nobody has locked, and answers with them.
 async fn delete(engine: &Engine, ids: &[TaskId], is_old: &Sql<'_>) -> Result<Vec<TaskId>, Error> {
     let mut tx = engine.begin().await?;
     let lock = sql!(
-        "SELECT id FROM taskwheel_tasks {ById} WHERE id IN ?",
+        "SELECT id, policy FROM taskwheel_tasks {ById} WHERE id IN ?",
         Arg::list(ids.iter().copied())
     );
     let rows = tx
@@ -70,7 +77,16 @@ async fn delete(engine: &Engine, ids: &[TaskId], is_old: &Sql<'_>) -> Result<Vec
                 .then(sql!("{LockOrSkip}")),
         )
         .await?;
-    let ids = Vec::from_iter(rows.iter().map(|row| row.id()));
+    let mut ids = Vec::from_iter(rows.iter().map(|row| row.id()));
+    let with_policies = rows
+        .iter()
+        .filter(|row| row.maybe_bytes("policy").is_some());
+    let mut with_policies = Vec::from_iter(with_policies.map(|row| row.id()));
+    let standing = key_rows::lock_rows_of(&mut tx, with_policies.clone()).await?;
+    for ids in [&mut ids, &mut with_policies] {
+        ids.retain(|id| !standing.busy.contains(id));
+    }
+    key_rows::delete_rows_of(&mut tx, with_policies).await?;
     write::delete_finished(&mut tx, ids.iter().copied()).await?;
     engine.commit(tx).await.map(|()| ids)
 }

@@ -1,11 +1,11 @@
 //! Reading tasks whole.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::value::RawValue;
 
 use crate::{
-    Attempt, Error, Metadata, Origin, Status, TaskId, TaskRecord,
+    Attempt, Error, KeyPolicy, KeyRule, Metadata, Origin, Status, TaskId, TaskRecord,
     store::{
         LeaseId, Token,
         sql::{
@@ -14,11 +14,13 @@ use crate::{
             text::{Arg, Row, Sql, sql},
         },
     },
+    time::micros,
 };
 
 const COLUMNS: &str = "id, kind, task_key, priority, status, run_at, created_at, started_at, \
     finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, \
-    cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for";
+    cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, \
+    policy, policy_key, policy_micros";
 
 /// The tasks that `rest` picks, which follows `FROM taskwheel_tasks`. Their payloads are empty,
 /// and they have no checkpoint or output: no transition reads those.
@@ -83,6 +85,7 @@ fn record(row: &Row) -> TaskRecord {
         id: row.id(),
         kind: row.text("kind"),
         key: row.maybe_text("task_key"),
+        policy: policy(row),
         priority: row.int("priority").clamp(i16::MIN.into(), i16::MAX.into()) as i16,
         status: row.status(),
         run_at: row.time("run_at"),
@@ -108,6 +111,24 @@ fn record(row: &Row) -> TaskRecord {
         checkpoint: row.maybe_json("checkpoint"),
         output: row.maybe_json("output"),
     }
+}
+
+fn policy(row: &Row) -> Option<KeyPolicy> {
+    let key = row.maybe_text("policy_key")?;
+    let duration = Duration::from_micros(row.int("policy_micros").unsigned_abs());
+    let rule = KeyRule::stored(&row.text("policy"), duration);
+    Some(KeyPolicy::new(key, rule.unwrap_or(KeyRule::Replace)))
+}
+
+/// The value of the column `policy`.
+pub(super) fn policy_word(policy: &Option<KeyPolicy>) -> Arg<'static> {
+    policy.as_ref().map(|it| it.rule.as_str()).into()
+}
+
+/// The value of the column `policy_micros`.
+pub(super) fn policy_micros(policy: &Option<KeyPolicy>) -> Arg<'static> {
+    let duration = policy.as_ref().and_then(|it| it.rule.duration());
+    duration.map(micros).into()
 }
 
 /// Text that does not parse becomes the error of a run, so that it is shown and the next write

@@ -5,6 +5,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
+    key_rows,
     nudges::{self, Nudge},
     records::{self, with_ids},
 };
@@ -74,10 +75,34 @@ const COLUMNS: &[(&str, Cell)] = &[
         i64::from(task.blocked || task.holds_line).into()
     }),
     ("output", |task| task.output.as_ref().into()),
+    // Only a replacement changes the rest.
+    ("payload", |task| (&task.payload).into()),
+    ("checkpoint", |task| task.checkpoint.as_ref().into()),
+    ("priority", |task| task.priority.into()),
+    ("max_attempts", |task| task.max_attempts.into()),
+    ("metadata", |task| json_unless_empty(&task.metadata).into()),
+    ("policy", |task| records::policy_word(&task.policy)),
+    ("policy_micros", |task| records::policy_micros(&task.policy)),
 ];
 
 /// Writes back the columns that changed.
 pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result<(), Error> {
+    update(tx, &mut tasks).await?;
+    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+}
+
+/// Writes back pending tasks that an enqueue may have replaced. That moves no line.
+pub(super) async fn save_replaced(
+    tx: &mut Session<'_>,
+    mut tasks: Vec<Locked>,
+) -> Result<(), Error> {
+    update(tx, &mut tasks).await?;
+    tasks.iter().for_each(|task| tx.wake_kind(&task.kind));
+    Ok(())
+}
+
+/// Writes the columns that changed, and keeps only the tasks that did.
+async fn update(tx: &mut Session<'_>, tasks: &mut Vec<Locked>) -> Result<(), Error> {
     tasks.retain(|locked| locked.task != locked.stored);
     let mut columns = COLUMNS.to_vec();
     columns.retain(|(_, cell)| {
@@ -103,11 +128,13 @@ pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result
         let ids = Arg::list(rows.iter().map(|&(id, _)| id));
         tx.execute(update.then(sql!("WHERE id IN ?", ids))).await?;
     }
-    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+    Ok(())
 }
 
-/// Deletes locked tasks.
+/// Deletes locked tasks, whose [key rows](key_rows::lock_rows_of) are locked too.
 pub(crate) async fn delete(tx: &mut Session<'_>, tasks: &[Locked]) -> Result<(), Error> {
+    let with_policies = tasks.iter().filter(|task| task.policy.is_some());
+    key_rows::delete_rows_of(tx, with_policies.map(|task| task.id).collect()).await?;
     delete_finished(tx, tasks.iter().map(|task| task.id)).await?;
     follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
 }

@@ -42,6 +42,9 @@ fragments! {
     MarkSessionByLock = "RETURNING pg_advisory_xact_lock_shared(token)",
     DeleteTasksWhere = "DELETE FROM taskwheel_tasks WHERE",
     DeleteNudgesWhere = "DELETE FROM taskwheel_nudges WHERE",
+    DeleteKeysWhere = "DELETE FROM taskwheel_keys WHERE",
+    /// The duration of a task's key policy, to take from a time.
+    PolicySpan = "policy_micros * INTERVAL '1 microsecond'",
 
     // These are expressions that an index holds. MySQL has a generated column for each.
     Bytes = "(octet_length(payload) + COALESCE(octet_length(checkpoint), 0))",
@@ -73,6 +76,8 @@ fragments! {
     ByLine = "",
     ByHead = "",
     ByNudgeKind = "",
+    ByPolicyKey = "",
+    ByKeyTask = "",
 }
 
 impl Fragment {

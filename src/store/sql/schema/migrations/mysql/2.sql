@@ -50,6 +50,22 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    LONGTEXT NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
+-- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
+-- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'policy'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy VARCHAR(16), ADD COLUMN policy_key VARCHAR(512), ADD COLUMN policy_micros BIGINT;
+
+-- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
+CREATE TABLE IF NOT EXISTS taskwheel_keys (
+    task_key    VARCHAR(512) NOT NULL,
+    kind        VARCHAR(128) NOT NULL,
+    former_id   BIGINT NOT NULL,
+    task_id     BIGINT,
+    previous_id BIGINT,
+    PRIMARY KEY (task_key, kind, former_id),
+    KEY taskwheel_keys_task (task_id)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
+  /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
+
 -- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
 SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
 PREPARE taskwheel_statement FROM @taskwheel_sql;

@@ -56,4 +56,22 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    TEXT NOT NULL
 );
 
+-- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN IF NOT EXISTS policy TEXT COLLATE "C",
+    ADD COLUMN IF NOT EXISTS policy_key TEXT COLLATE "C",
+    ADD COLUMN IF NOT EXISTS policy_micros BIGINT;
+
+-- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
+CREATE TABLE IF NOT EXISTS taskwheel_keys (
+    task_key    TEXT COLLATE "C" NOT NULL,
+    kind        TEXT COLLATE "C" NOT NULL,
+    former_id   BIGINT NOT NULL,
+    task_id     BIGINT,
+    previous_id BIGINT,
+    PRIMARY KEY (task_key, kind, former_id)
+);
+
+CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -70,4 +70,26 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    TEXT NOT NULL
 ) STRICT;
 
+-- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy_key TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy_micros INTEGER;
+
+-- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
+CREATE TABLE IF NOT EXISTS taskwheel_keys (
+    task_key    TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    former_id   INTEGER NOT NULL,
+    task_id     INTEGER,
+    previous_id INTEGER,
+    PRIMARY KEY (task_key, kind, former_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);

@@ -1,61 +1,82 @@
-//! A task as the command line or a line of a file spells it.
+//! A task as the command line, a line of a file or a request spells it.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 
-use clap::Args;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
-use taskwheel::{
-    Error, Metadata, NewTask,
-    frontend::{self, parse_duration},
-};
 
-#[derive(Args, Deserialize)]
+use super::{check_task, parse_duration, parse_time};
+use crate::{Error, Metadata, NewTask};
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Draft {
+pub struct Draft {
     /// The kind, which names the handler
-    #[arg(required_unless_present = "file")]
+    #[cfg_attr(feature = "cli", arg(required_unless_present = "file"))]
     kind: Option<String>,
     /// The payload, as JSON: '{"user": 7}', or '"Ada"' for a string [default: null]
-    #[arg(allow_negative_numbers = true)]
+    #[cfg_attr(feature = "cli", arg(allow_negative_numbers = true))]
     #[serde(default, deserialize_with = "json_text")]
     payload: Option<String>,
     /// Add nothing if a task of this kind has this key already
-    #[arg(long, value_name = "K")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     key: Option<String>,
+    /// Add nothing while a task of this kind with this key is waiting or running
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
+    unique: Option<String>,
+    /// Take the place of the waiting task with this key, or wait for the running one
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
+    replace: Option<String>,
+    /// Replace, and run once this key has been left alone for --quiet, or after --at-most
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
+    debounce: Option<String>,
+    /// How long a debounced key must be left alone
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
+    quiet: Option<String>,
+    /// The longest that a debounced task waits
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
+    at_most: Option<String>,
+    /// Replace, and start this key at most once in --period
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
+    throttle: Option<String>,
+    /// The least time between the starts of a throttled key
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
+    period: Option<String>,
     /// Run it no sooner than this from now, such as 90s, 5m or 2d
-    #[arg(long, value_name = "DURATION")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
     delay: Option<String>,
     /// Run it no sooner than this, such as 2030-01-31T09:00:00Z or '2030-01-31 09:00 Asia/Shanghai'
-    #[arg(long, value_name = "TIME")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     run_at: Option<String>,
     /// Within a kind, higher goes first [default: 0]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[cfg_attr(
+        feature = "cli",
+        arg(long, value_name = "N", allow_negative_numbers = true)
+    )]
     #[serde(default, deserialize_with = "whole_number")]
     priority: Option<i16>,
     /// Override the handler's number of attempts
-    #[arg(long, value_name = "N")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     #[serde(default, deserialize_with = "whole_number")]
     max_attempts: Option<u32>,
     /// Tasks that share a serial key run one at a time, in the order enqueued
-    #[arg(long, value_name = "K")]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     serial_key: Option<String>,
     /// Let the tasks behind it under its serial key run even if it fails
-    #[arg(long)]
+    #[cfg_attr(feature = "cli", arg(long))]
     #[serde(default, deserialize_with = "yes_or_no")]
     continue_on_failure: bool,
     /// A string for the handler and its middleware; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = entry)]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = entry))]
     #[serde(default, deserialize_with = "entries")]
     metadata: Vec<(String, String)>,
 }
 
 impl Draft {
     /// The task, if a store would accept it.
-    pub(super) fn into_task(self) -> Result<NewTask, Error> {
-        let kind = self
-            .kind
-            .ok_or_else(|| Error::invalid("kind", "it is missing"))?;
+    pub fn into_task(self) -> Result<NewTask, Error> {
+        let kind = (self.kind.as_ref()).ok_or_else(|| Error::invalid("kind", "it is missing"))?;
         let payload = self.payload.as_deref().unwrap_or("null");
         let mut task =
             NewTask::from_json(kind.trim(), payload).priority(self.priority.unwrap_or(0));
@@ -67,9 +88,10 @@ impl Draft {
                 ));
             }
             (Some(delay), None) => task.delay(parse_duration("delay", delay)?),
-            (None, Some(time)) => task.run_at(frontend::parse_time("run_at", time, None)?),
+            (None, Some(time)) => task.run_at(parse_time("run_at", time, None)?),
             (None, None) => task,
         };
+        task = self.with_policy(task)?;
         if let Some(key) = self.key {
             task = task.key(key);
         }
@@ -85,7 +107,35 @@ impl Draft {
         for (name, value) in self.metadata {
             task = task.metadata(name, value);
         }
-        frontend::check_task(&task).map(|()| task)
+        check_task(&task).map(|()| task)
+    }
+
+    fn with_policy(&self, mut task: NewTask) -> Result<NewTask, Error> {
+        let duration =
+            |field, text: &Option<String>, policy, key: &Option<String>| match (text, key) {
+                (Some(text), Some(_)) => parse_duration(field, text),
+                (None, None) => Ok(Duration::ZERO),
+                (None, Some(_)) => Err(Error::invalid(field, format!("{policy} needs it"))),
+                (Some(_), None) => {
+                    Err(Error::invalid(field, format!("it goes only with {policy}")))
+                }
+            };
+        let quiet = duration("quiet", &self.quiet, "debounce", &self.debounce)?;
+        let at_most = duration("at_most", &self.at_most, "debounce", &self.debounce)?;
+        let period = duration("period", &self.period, "throttle", &self.throttle)?;
+        if let Some(key) = &self.unique {
+            task = task.unique(key);
+        }
+        if let Some(key) = &self.replace {
+            task = task.replace(key);
+        }
+        if let Some(key) = &self.debounce {
+            task = task.debounce(key, quiet, at_most);
+        }
+        if let Some(key) = &self.throttle {
+            task = task.throttle(key, period);
+        }
+        Ok(task)
     }
 }
 
@@ -131,6 +181,7 @@ fn entries<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<(String, String)>
         .collect())
 }
 
+#[cfg(feature = "cli")]
 fn entry(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("there is no = in it")?;
     Ok((name.trim().to_owned(), value.to_owned()))
