@@ -171,8 +171,8 @@ pub use self::{
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
     task::{
-        Attempt, Enqueued, KeyPolicy, KeyRule, Metadata, NewTask, Origin, Status, TaskId,
-        TaskRecord,
+        Attempt, Enqueued, FailedTask, FailureCause, KeyPolicy, KeyRule, Metadata, NewTask, Origin,
+        Progress, Status, TaskId, TaskRecord,
     },
 };
 

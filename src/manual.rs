@@ -12,6 +12,7 @@ pages! {
     batches = "docs/batches.md",
     coming_from_spring_and_quartz = "docs/coming-from-spring-and-quartz.md",
     cron = "docs/cron.md",
+    failures = "docs/failures.md",
     flow_control = "docs/flow-control.md",
     http = "docs/http.md",
     keys = "docs/keys.md",

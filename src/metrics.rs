@@ -40,6 +40,8 @@ metrics! {
         "Tasks that the database refuses to change, in the whole store, counted up to 1,000.";
     Counter replacements() = "taskwheel_replacements_total"
         "Enqueues that gave a waiting task their payload, by a key policy.";
+    Counter expirations() = "taskwheel_expirations_total"
+        "Tasks that failed, since they did not start before their expiry.";
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"

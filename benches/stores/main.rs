@@ -6,6 +6,7 @@
 mod backend;
 mod basics;
 mod batches;
+mod expiry;
 mod flow;
 mod footprint;
 mod growth;
@@ -58,6 +59,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     schedules::schedules on SQL,
     flow::flow on SQL,
     policies::policies on SQL,
+    expiry::expiry on SQL,
     upgrade::upgrade on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,

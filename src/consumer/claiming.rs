@@ -101,7 +101,7 @@ async fn claim(shared: &Shared, plan: &Plan, request: &ClaimRequest) -> bool {
     };
     std::mem::forget(on_failure);
     shared.held().set_last_claim_time(sent.elapsed());
-    deliver(shared, plan, request, claimed);
+    deliver(shared, plan, request, claimed, sent);
     true
 }
 
@@ -118,22 +118,30 @@ async fn send_claim(shared: &Shared, request: &ClaimRequest) -> Result<Claimed, 
 }
 
 /// Queues the claimed tasks.
-fn deliver(shared: &Shared, plan: &Plan, request: &ClaimRequest, mut claimed: Claimed) {
+fn deliver(
+    shared: &Shared,
+    plan: &Plan,
+    request: &ClaimRequest,
+    mut claimed: Claimed,
+    sent: Instant,
+) {
     let received = Instant::now();
     let mut tasks = Vec::new();
     for (&(lane, _), batch) in plan.counts.iter().zip(&mut claimed.batches) {
         let handler = &shared.handlers[lane];
         tasks.extend(batch.tasks.drain(..).map(|task| {
             let (bytes, waited) = (task.bytes(), between(task.run_at, claimed.now));
-            let (kind, store) = (Arc::clone(&handler.kind), Some(Arc::clone(&shared.store)));
+            let expires = (task.expires_at).map(|time| after(sent, between(claimed.now, time)));
+            let (kind, link) = (Arc::clone(&handler.kind), Some(Arc::clone(&shared.link)));
             let attempts = handler.settings.max_attempts;
-            let (context, payload) = TaskContext::new(kind, task, request.token, attempts, store);
+            let (context, payload) = TaskContext::new(kind, task, request.token, attempts, link);
             let task = Queued {
                 context,
                 payload,
                 bytes,
                 received,
                 waited,
+                expires,
             };
             (lane, task)
         }));

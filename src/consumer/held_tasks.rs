@@ -41,6 +41,8 @@ pub(super) struct HeldTasks {
 
     lanes: Vec<Lane>,
     queued_bytes: usize,
+    /// No queued task expires before this.
+    first_expiry: Option<Instant>,
     last_claim_time: Duration,
     /// How many batches have been started.
     starts: u64,
@@ -68,6 +70,10 @@ impl HeldTasks {
 
     pub(super) fn is_stopping(&self) -> bool {
         self.stopping
+    }
+
+    pub(super) fn lease_id(&self) -> Option<LeaseId> {
+        self.lease.as_ref().map(|lease| lease.id)
     }
 
     pub(super) fn lease_lost_at(&self) -> Option<Instant> {
@@ -152,6 +158,19 @@ impl HeldTasks {
     ) {
         self.release(|queue| queue.remove(|task| chosen(task.context.id())));
         self.slots.cancel(reason, grace, chosen);
+    }
+
+    /// Hands back the queued tasks that may no longer start, for the store to fail.
+    pub(super) fn release_expired(&mut self, now: Instant) {
+        let has_passed = |expiry: Option<Instant>| expiry.is_some_and(|at| at <= now);
+        if has_passed(self.first_expiry) {
+            self.release(|queue| queue.remove(|task| has_passed(task.expires)));
+            let expiries = self
+                .lanes
+                .iter()
+                .filter_map(|lane| lane.queue.first_expiry());
+            self.first_expiry = expiries.min();
+        }
     }
 
     /// Hands back the tasks that `remove` takes out of each queue, and tells whether there were any.
@@ -281,7 +300,7 @@ impl HeldTasks {
 
     /// Whether tasks that were claimed under `lease` may still be run.
     pub(super) fn accepts(&self, lease: LeaseId) -> bool {
-        !self.stopping && self.lease.as_ref().is_some_and(|held| held.id == lease)
+        !self.stopping && self.lease_id() == Some(lease)
     }
 
     pub(super) fn set_last_claim_time(&mut self, time: Duration) {
@@ -297,6 +316,7 @@ impl HeldTasks {
         self.unsettled += 1;
         self.quiet = false;
         self.queued_bytes += task.bytes;
+        self.first_expiry = self.first_expiry.into_iter().chain(task.expires).min();
         self.holds_suspect |= task.context.claimed().is_suspect();
         self.lanes[lane].push(task);
     }

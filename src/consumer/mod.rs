@@ -1,8 +1,8 @@
 //! The loop that claims tasks, runs their handlers and settles the results.
 //!
 //! `claiming` fetches a task, which then waits among the `held_tasks` until `running` calls its
-//! handler. `outcome` decides what the run means, and `settling` writes that to the store. `lease`
-//! and `upkeep` work beside them, and `serve` starts and stops them all.
+//! handler. `outcome` decides what the run means, and `settling` writes that to the store. `lease`,
+//! `progress` and `upkeep` work beside them, and `serve` starts and stops them all.
 //!
 //! Tasks wait and run in batches. Each task of a plain handler is a batch of one.
 
@@ -16,6 +16,7 @@ mod lease;
 mod outbox;
 mod outcome;
 mod plan;
+mod progress;
 mod queue;
 mod report;
 mod running;
@@ -134,7 +135,8 @@ impl<S: TaskStore> Consumer<S> {
         self
     }
 
-    /// How long finished tasks of its kinds are kept.
+    /// How long finished tasks of its kinds are kept, unless their handler's
+    /// [settings](crate::HandlerSettings::retention) say otherwise.
     pub fn retention(mut self, retention: Retention) -> Self {
         self.settings.retention = retention;
         self

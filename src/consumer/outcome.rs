@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    CancelReason, HandlerSettings, RetryPolicy, TaskContext, TaskError,
+    CancelReason, FailureCause, HandlerSettings, RetryPolicy, TaskContext, TaskError,
     handler::Disposition,
     store::Outcome,
     time::{CENTURY, readable},
@@ -37,7 +37,8 @@ impl Ending {
                      it off with `no_timeout`",
                     readable(timeout)
                 ),
-            )),
+            )
+            .with_cause(FailureCause::Timeout)),
         };
         Some(result.map_err(Arc::new))
     }
@@ -98,6 +99,12 @@ pub(super) fn decide(
             error: format!("{error} (in a batch of {count})"),
             delay,
         },
+        Outcome::Failed { error: message } if error.cause() != FailureCause::Error => {
+            Outcome::FailedBy {
+                cause: error.cause(),
+                error: message,
+            }
+        }
         outcome => outcome,
     };
     Decision {

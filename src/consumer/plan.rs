@@ -135,6 +135,7 @@ mod tests {
         let task = ClaimedTask::new(TaskId::new(1), "", chrono::Utc::now());
         let (context, payload) = TaskContext::new("job".into(), task, Token::random(), 1, None);
         Queued {
+            expires: None,
             context,
             payload,
             bytes: 0,

@@ -21,6 +21,8 @@ pub(super) struct Queued {
     pub(super) received: Instant,
     /// How long the task had been due when it was claimed.
     pub(super) waited: Duration,
+    /// The earliest moment at which the store's clock may reach the task's expiry.
+    pub(super) expires: Option<Instant>,
 }
 
 /// The tasks of one call of a handler. It is never empty.
@@ -129,6 +131,14 @@ impl Queue {
         let count = self.ready.iter().take_while(is_overdue).count();
         let batches = self.ready.drain(..count);
         batches.flat_map(|batch| batch.tasks).collect()
+    }
+
+    pub(super) fn first_expiry(&self) -> Option<Instant> {
+        let batches = self.filling.iter().chain(&self.ready);
+        batches
+            .flat_map(|batch| &batch.tasks)
+            .filter_map(|task| task.expires)
+            .min()
     }
 
     /// Takes out the tasks that `chosen` picks.

@@ -58,6 +58,7 @@ fn finish_and_start_next(
     if shared.deadline.has_passed(now) {
         held.release(|queue| queue.remove(|_| true));
     }
+    held.release_expired(now);
     let is_first_outcome = !had_outcomes && held.outbox().has_outcomes();
     let next = held.start(slot, now, |lane| shared.handlers[lane].settings.timeout);
     let mut lanes = finished_lane

@@ -11,7 +11,7 @@ use tokio::{
 use super::{
     claiming::{self, Until},
     held_tasks::HeldTasks,
-    lease, runtime_waker, settling,
+    lease, progress, runtime_waker, settling,
     shared::Shared,
     upkeep,
 };
@@ -59,6 +59,7 @@ async fn background(shared: &Shared, wakeups: BoxStream<'static, Wakeup>) -> Inf
     futures::join!(
         claiming::forward_wakeups(shared, wakeups),
         settling::settle_tasks(shared),
+        progress::save_progress(shared),
         upkeep::recover_tasks(shared),
         upkeep::prune_tasks(shared),
         upkeep::log_heartbeats(shared),

@@ -16,11 +16,12 @@ use super::{
 };
 use crate::{
     Middleware, TaskStore,
-    handler::{AnyHandler, Batching},
+    handler::{AnyHandler, Batching, ConsumerLink},
 };
 
 pub(super) struct Shared {
     pub(super) store: Arc<dyn TaskStore>,
+    pub(super) link: Arc<ConsumerLink>,
     /// A handler's index is also that of its lane and of its metrics.
     pub(super) handlers: Vec<AnyHandler>,
     pub(super) metrics: Vec<KindMetrics>,
@@ -43,6 +44,10 @@ impl Shared {
         handle: ConsumerHandle,
     ) -> Arc<Self> {
         Arc::new(Self {
+            link: Arc::new(ConsumerLink {
+                store: Arc::clone(&store),
+                progress_set: Notify::new(),
+            }),
             store,
             metrics: handlers.iter().map(KindMetrics::of).collect(),
             handlers,

@@ -5,7 +5,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::queue::PerTask;
-use crate::{CancelReason, TaskContext, TaskId, time::after};
+use crate::{
+    CancelReason, Progress, TaskContext, TaskId,
+    store::{AsClaim, Claim},
+    time::after,
+};
 
 struct Running {
     tasks: PerTask<TaskContext>,
@@ -75,6 +79,15 @@ impl Slots {
             }
             *dropped_by = Some(dropped_by.map_or(deadline, |at| at.min(deadline)));
         }
+    }
+
+    /// The progress of each running task that has set any, and is still this consumer's.
+    pub(super) fn progress(&self) -> Vec<(Claim, Progress)> {
+        let tasks = self.slots.iter().flatten().flat_map(|batch| &batch.tasks);
+        let owned = tasks.filter(|task| task.cancel_reason() != Some(CancelReason::LeaseLost));
+        owned
+            .filter_map(|task| Some((task.claim(), task.progress()?)))
+            .collect()
     }
 
     /// Each running batch, with how long ago its handler should have been dropped.

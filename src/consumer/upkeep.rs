@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{batch_size::BatchSize, held_tasks::HeldTasks, plan::PREFETCH_TASKS, shared::Shared};
 use crate::{
-    Error,
+    Error, Retention,
     health::{CALL_TIMEOUT, LoopHealth},
     metrics,
     store::{PruneRequest, RecoverRequest, Recovered},
@@ -40,40 +40,57 @@ pub(super) async fn recover_at_start(shared: &Shared) {
     let _ = recover(shared, &mut batch_size(RECOVER_BATCH)).await;
 }
 
-/// Takes back every task that has no live lease.
+/// Takes back every task that has no live lease, and ends every one that has expired.
 async fn recover(shared: &Shared, size: &mut BatchSize) -> Result<(), Error> {
     let batch = |limit| async move {
         let request = RecoverRequest {
             max_recoveries: shared.settings.max_recoveries,
             ..RecoverRequest::new(limit)
         };
-        let Recovered { requeued, ended } = shared.store.recover(&request).await?;
+        let Recovered {
+            requeued,
+            ended,
+            expired,
+        } = shared.store.recover(&request).await?;
         metrics::recoveries().add(requeued + ended);
         if requeued + ended > 0 {
             tracing::warn!(requeued, ended, "recovered the tasks of an expired lease");
             shared.change(HeldTasks::request_poll);
         }
-        Ok(requeued + ended)
+        metrics::expirations().add(expired);
+        if expired > 0 {
+            tracing::error!(
+                expired,
+                "tasks failed: they did not start before their expiry"
+            );
+        }
+        Ok(expired.max(requeued + ended))
     };
     in_batches(&shared.loops().recover, "recover tasks", size, batch).await
 }
 
 pub(super) async fn prune_tasks(shared: &Shared) {
-    let (loop_health, retention) = (&shared.loops().prune, shared.settings.retention);
-    let classes = [(false, false), (false, true), (true, false)];
-    let periods = classes
-        .into_iter()
-        .filter_map(|(keyed, failed)| retention.period(keyed, failed));
-    let Some(shortest) = periods.min() else {
+    let (loop_health, groups) = (&shared.loops().prune, kinds_by_retention(shared));
+    let periods = groups.iter().flat_map(|(retention, _)| {
+        let classes = [(false, false), (false, true), (true, false)];
+        classes.map(|(keyed, failed)| retention.period(keyed, failed))
+    });
+    let Some(shortest) = periods.flatten().min() else {
         return;
     };
     let interval = shortest
         .min(Duration::from_secs(60))
         .max(shared.settings.poll_interval);
-    let mut size = batch_size(PRUNE_BATCH);
+    let (mut size, groups) = (batch_size(PRUNE_BATCH), &groups);
     let batch = |limit| async move {
-        let request = PruneRequest::new(shared.kinds(), retention, limit);
-        shared.store.prune(&request).await
+        let mut pruned = 0;
+        for (retention, kinds) in groups {
+            if pruned < limit {
+                let request = PruneRequest::new(kinds.iter().copied(), *retention, limit - pruned);
+                pruned += shared.store.prune(&request).await?;
+            }
+        }
+        Ok(pruned)
     };
     loop {
         let wait = match in_batches(loop_health, "prune tasks", &mut size, batch).await {
@@ -82,6 +99,22 @@ pub(super) async fn prune_tasks(shared: &Shared) {
         };
         loop_health.sleep(wait).await;
     }
+}
+
+/// Kinds with the same retention are pruned by one call.
+fn kinds_by_retention(shared: &Shared) -> Vec<(Retention, Vec<&str>)> {
+    let mut groups: Vec<(Retention, Vec<&str>)> = Vec::new();
+    for handler in &shared.handlers {
+        let retention = handler
+            .settings
+            .retention
+            .unwrap_or(shared.settings.retention);
+        match groups.iter_mut().find(|(theirs, _)| *theirs == retention) {
+            Some((_, kinds)) => kinds.push(&handler.kind),
+            None => groups.push((retention, vec![&handler.kind])),
+        }
+    }
+    groups
 }
 
 fn batch_size(most: usize) -> BatchSize {

@@ -49,6 +49,12 @@ pub struct Draft {
     /// Run it no sooner than this, such as 2030-01-31T09:00:00Z or '2030-01-31 09:00 Asia/Shanghai'
     #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     run_at: Option<String>,
+    /// Start no run later than this from now
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
+    expires_in: Option<String>,
+    /// Start no run later than this time
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
+    expires_at: Option<String>,
     /// Within a kind, higher goes first [default: 0]
     #[cfg_attr(
         feature = "cli",
@@ -89,6 +95,17 @@ impl Draft {
             }
             (Some(delay), None) => task.delay(parse_duration("delay", delay)?),
             (None, Some(time)) => task.run_at(parse_time("run_at", time, None)?),
+            (None, None) => task,
+        };
+        task = match (&self.expires_in, &self.expires_at) {
+            (Some(_), Some(_)) => {
+                return Err(Error::invalid(
+                    "expires_in",
+                    "give it or expires_at, not both",
+                ));
+            }
+            (Some(life), None) => task.expires_in(parse_duration("expires_in", life)?),
+            (None, Some(time)) => task.expires_at(parse_time("expires_at", time, None)?),
             (None, None) => task,
         };
         task = self.with_policy(task)?;

@@ -15,6 +15,8 @@ pub struct KindRow {
     pub limits: KindLimits,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub declared: Option<KindLimits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_hook: Option<String>,
     pub processing: u64,
     pub consumers: u64,
 }
@@ -56,6 +58,7 @@ pub async fn every_kind(store: &dyn TaskAdmin) -> Result<Vec<KindRow>, Error> {
     for state in store.kinds().await? {
         let row = kinds.entry(state.kind).or_default();
         (row.paused, row.limits, row.declared) = (state.paused, state.limits, state.declared);
+        row.failure_hook = state.failure_hook;
     }
     for counts in store.statistics().await?.kinds {
         kinds.entry(counts.kind).or_default().processing = counts.processing;

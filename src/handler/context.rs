@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::TaskError;
 use crate::{
-    Error, Metadata, TaskId,
+    Error, Metadata, Progress, TaskId,
     store::{AsClaim, Claim, ClaimedTask, TaskStore, Token},
     task::{json, limits},
 };
@@ -28,6 +28,13 @@ pub enum CancelReason {
     LeaseLost,
 }
 
+/// What the running tasks of a consumer can reach.
+pub(crate) struct ConsumerLink {
+    pub(crate) store: Arc<dyn TaskStore>,
+    /// Notified when a run first sets its progress.
+    pub(crate) progress_set: Notify,
+}
+
 /// All about a running task but its payload. Cheap to clone.
 #[derive(Clone)]
 pub struct TaskContext(Arc<Inner>);
@@ -38,8 +45,8 @@ struct Inner {
     /// The task without its payload, which the handler gets decoded, and without its checkpoint.
     task: ClaimedTask,
     max_attempts: u32,
-    /// A task that a test built has no store.
-    store: Option<Arc<dyn TaskStore>>,
+    /// A task that a test built has no consumer.
+    consumer: Option<Arc<ConsumerLink>>,
     state: Mutex<State>,
     signal: Notify,
 }
@@ -50,6 +57,7 @@ struct State {
     /// Why the run that holds the task must stop. In a batch the reason may be a neighbour's.
     run_cancel_reason: Option<CancelReason>,
     checkpoint: Option<String>,
+    progress: Option<Progress>,
     result: TaskResult,
 }
 
@@ -72,7 +80,7 @@ impl TaskContext {
         mut task: ClaimedTask,
         token: Token,
         default_max_attempts: u32,
-        store: Option<Arc<dyn TaskStore>>,
+        consumer: Option<Arc<ConsumerLink>>,
     ) -> (Self, String) {
         let payload = std::mem::take(&mut task.payload);
         let state = State {
@@ -84,7 +92,7 @@ impl TaskContext {
             token,
             max_attempts: task.max_attempts.unwrap_or(default_max_attempts),
             task,
-            store,
+            consumer,
             state: Mutex::new(state),
             signal: Notify::new(),
         };
@@ -121,6 +129,11 @@ impl TaskContext {
         self.0.max_attempts
     }
 
+    /// When it was enqueued, by the store's clock. Delays and retries do not change it.
+    pub fn enqueued_at(&self) -> DateTime<Utc> {
+        self.0.task.created_at
+    }
+
     /// What was attached at enqueue.
     pub fn metadata(&self) -> &Metadata {
         &self.0.task.metadata
@@ -152,7 +165,7 @@ impl TaskContext {
         self.wait_until(|state| state.cancel_reason.is_some()).await;
     }
 
-    /// The progress last saved, by this run or an earlier one.
+    /// The checkpoint last saved, by this run or an earlier one.
     ///
     /// # Errors
     ///
@@ -191,11 +204,28 @@ impl TaskContext {
         let progress = json::encode("checkpoint", &progress, limits::CHECKPOINT_BYTES);
         async move {
             let progress = progress?;
-            if let Some(store) = &self.0.store {
-                store.checkpoint(self.claim(), &progress).await?;
+            if let Some(consumer) = &self.0.consumer {
+                consumer.store.checkpoint(self.claim(), &progress).await?;
             }
             self.0.state.lock().checkpoint = Some(progress);
             Ok(())
+        }
+    }
+
+    /// Tells operators that `done` of `total` units of work are done. It does no I/O, so call it as
+    /// often as you like: the latest value reaches the store about once a second.
+    ///
+    /// It is shown only while this run lasts. To resume a later run,
+    /// [save a checkpoint](Self::save_checkpoint).
+    pub fn set_progress(&self, done: u64, total: u64) {
+        let earlier = self
+            .0
+            .state
+            .lock()
+            .progress
+            .replace(Progress::new(done, total));
+        if let (None, Some(consumer)) = (earlier, &self.0.consumer) {
+            consumer.progress_set.notify_one();
         }
     }
 
@@ -206,8 +236,8 @@ impl TaskContext {
     /// If it is over 64 KiB as JSON or holds infinity or NaN, if `complete_in` came first, or if the
     /// store keeps no outputs.
     pub fn set_output(&self, output: impl Serialize) -> Result<(), Error> {
-        let store = self.0.store.as_ref();
-        if store.is_some_and(|store| !store.capabilities().outputs) {
+        let consumer = self.0.consumer.as_ref();
+        if consumer.is_some_and(|consumer| !consumer.store.capabilities().outputs) {
             return Err(Error::Unsupported("outputs"));
         }
         let output = json::encode("output", &output, limits::OUTPUT_BYTES)?;
@@ -224,6 +254,10 @@ impl TaskContext {
 
     pub(crate) fn claimed(&self) -> &ClaimedTask {
         &self.0.task
+    }
+
+    pub(crate) fn progress(&self) -> Option<Progress> {
+        self.0.state.lock().progress
     }
 
     pub(crate) fn result(&self) -> TaskResult {

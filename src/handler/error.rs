@@ -3,7 +3,7 @@
 use std::{any::Any, fmt, iter, time::Duration};
 
 use crate::{
-    BoxError,
+    BoxError, FailureCause,
     error::panic_message,
     task::{
         json::DecodeError,
@@ -35,6 +35,8 @@ pub struct TaskError(Box<Details>);
 
 struct Details {
     disposition: Disposition,
+    /// What a failure hook is told, if this error ends the task.
+    cause: FailureCause,
     message: String,
     source: Option<BoxError>,
 }
@@ -102,6 +104,7 @@ impl TaskError {
     pub(crate) fn new(disposition: Disposition, message: impl fmt::Display) -> Self {
         Self(Box::new(Details {
             disposition,
+            cause: FailureCause::Error,
             message: cut(message, ERROR_BYTES),
             source: None,
         }))
@@ -112,6 +115,7 @@ impl TaskError {
             Disposition::Crashed,
             format_args!("panicked: {}", panic_message(panic)),
         )
+        .with_cause(FailureCause::Panic)
     }
 
     pub(super) fn undecodable(error: &DecodeError) -> Self {
@@ -124,6 +128,16 @@ impl TaskError {
             disposition,
             format_args!("cannot decode the payload: {error}"),
         )
+        .with_cause(FailureCause::BadPayload)
+    }
+
+    pub(crate) fn with_cause(mut self, cause: FailureCause) -> Self {
+        self.0.cause = cause;
+        self
+    }
+
+    pub(crate) fn cause(&self) -> FailureCause {
+        self.0.cause
     }
 
     pub(crate) fn disposition(&self) -> Disposition {

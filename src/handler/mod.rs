@@ -16,7 +16,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use self::{any::AnyHandler, batch::Batching, error::Disposition};
+pub(crate) use self::{
+    any::AnyHandler, batch::Batching, context::ConsumerLink, error::Disposition,
+};
 pub use self::{
     any::IntoHandler,
     batch::{BatchHandler, Batched, batch_fn},

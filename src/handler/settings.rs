@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::RetryPolicy;
+use crate::Retention;
 
-/// A handler's timeout, retries and concurrency. A zero is an error from the consumer's `run`.
+/// A handler's timeout, retries, concurrency and retention. A zero is an error from the consumer's `run`.
 ///
 /// ```
 /// use std::time::Duration;
@@ -22,17 +23,19 @@ pub struct HandlerSettings {
     pub(crate) max_attempts: u32,
     pub(crate) retry: RetryPolicy,
     pub(crate) concurrency: usize,
+    pub(crate) retention: Option<Retention>,
 }
 
 impl HandlerSettings {
-    /// The defaults: a timeout of 10 minutes, 20 attempts, the default [`RetryPolicy`], and no
-    /// concurrency limit but the consumer's.
+    /// The defaults: a timeout of 10 minutes, 20 attempts, the default [`RetryPolicy`], and the
+    /// consumer's concurrency and retention.
     pub fn new() -> Self {
         Self {
             timeout: Some(Duration::from_secs(600)),
             max_attempts: 20,
             retry: RetryPolicy::default(),
             concurrency: usize::MAX,
+            retention: None,
         }
     }
 
@@ -63,6 +66,13 @@ impl HandlerSettings {
     /// Runs at most this many at once in each consumer.
     pub fn concurrency(mut self, limit: usize) -> Self {
         self.concurrency = limit;
+        self
+    }
+
+    /// Keeps this kind's finished tasks for so long, in place of the consumer's whole
+    /// [retention](crate::Consumer::retention).
+    pub fn retention(mut self, retention: Retention) -> Self {
+        self.retention = Some(retention);
         self
     }
 }

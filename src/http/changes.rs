@@ -90,6 +90,18 @@ impl Changes {
             .await
     }
 
+    pub(super) async fn hook(&self, kind: &str, hook_kind: Option<&str>) -> Result<(), Failure> {
+        let result = match hook_kind {
+            Some(hook_kind) => self.app.store().set_failure_hook(kind, hook_kind).await,
+            None => self.app.store().clear_failure_hook(kind).await,
+        };
+        self.log(
+            "change_hook",
+            format_args!("{kind:?} to {hook_kind:?}"),
+            result,
+        )
+    }
+
     pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
         let store = self.schedule_store()?;
         let schedule = unmask(schedule, None, &self.app.redaction)?;

@@ -211,6 +211,25 @@ pub(super) fn of_health(health: &Health) -> impl Iterator<Item = Finding> {
         .chain(lost_leases.map(ran_twice))
 }
 
+/// A hook that nobody handles would be missed only once a task had failed.
+pub(super) fn of_hooks(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
+    snapshot
+        .failure_hooks()
+        .into_iter()
+        .filter_map(|(kind, hook)| {
+            snapshot.consumers_of(kind).next()?;
+            let message = format!(
+                "the failure hook of {kind:?} would not run: {}",
+                snapshot.unhandled(hook)?
+            );
+            let advice = "Start a consumer with a handler of the hook's kind, or clear the hook.";
+            Some(Finding {
+                kind: Some(kind.to_owned()),
+                ..Finding::new(Trouble::NotConsumed, message, advice)
+            })
+        })
+}
+
 pub(super) fn of_source(error: &crate::Error) -> Finding {
     let advice = "Mend the schedules' source: every fire waits for it.";
     Finding::new(

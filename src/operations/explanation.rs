@@ -55,6 +55,8 @@ pub enum Cause {
     Blocked,
     /// Its key policy delays it, or has given its key to a later task.
     KeyPolicy,
+    /// Its expiry has passed, and it has yet to be failed.
+    Expired,
     /// Its kind is paused.
     Paused,
     /// No live consumer handles its kind.
@@ -97,11 +99,18 @@ impl Operations {
         let store = self.store();
         let (snapshot, task) = Snapshot::around(store, store.find_task(id)).await?;
         let now = store.cursors(&[]).await?.now;
-        let mut reasons = match task.status {
-            Status::Pending => self.why_pending(&task, &snapshot, now).await?,
-            Status::Processing => vec![why_processing(&task, &snapshot, now)],
-            _ => self.why_finished(&task).await?,
-        };
+        let mut reasons =
+            match task.status {
+                Status::Pending if task.is_expired(now) => vec![
+                    Cause::Expired.because(
+                        "it has expired, and will not run: any running consumer will fail it"
+                            .to_owned(),
+                    ),
+                ],
+                Status::Pending => self.why_pending(&task, &snapshot, now).await?,
+                Status::Processing => vec![why_processing(&task, &snapshot, now)],
+                _ => self.why_finished(&task).await?,
+            };
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.holds_line) {
             let message =
                 format!("it holds the line {key:?} until it is retried, cancelled or deleted");
@@ -122,6 +131,10 @@ impl Operations {
 
     async fn why_finished(&self, task: &TaskRecord) -> Result<Vec<Reason>, Error> {
         let mut reasons = vec![Cause::Finished.because(task.ending())];
+        let hook = task.hook.filter(|_| task.status == Status::Failed);
+        reasons.extend(
+            hook.map(|id| Cause::Finished.because(format!("its failure hook is task {id}"))),
+        );
         if let Some(KeyPolicy { key, .. }) = &task.policy {
             let same_key = TaskFilter::new().kind(&task.kind).key(key);
             let latest = self
@@ -249,6 +262,9 @@ fn why_processing(task: &TaskRecord, snapshot: &Snapshot, now: DateTime<Utc>) ->
     } else if task.cancel_requested {
         Cause::Stopping.because(format!("{held}, and its handler is being asked to stop"))
     } else {
-        Cause::Processing.because(held)
+        let done = task
+            .progress
+            .map(|progress| format!(", and has done {progress}"));
+        Cause::Processing.because(held + &done.unwrap_or_default())
     }
 }

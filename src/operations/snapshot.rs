@@ -34,6 +34,14 @@ impl Snapshot {
         state.map(|state| state.limits).unwrap_or_default()
     }
 
+    /// Each kind that has a failure hook, with the hook's kind.
+    pub(super) fn failure_hooks(&self) -> BTreeSet<(&str, &str)> {
+        let kinds = self.kinds.values();
+        kinds
+            .filter_map(|state| Some((&*state.kind, state.failure_hook.as_deref()?)))
+            .collect()
+    }
+
     pub(super) fn is_paused(&self, kind: &str) -> bool {
         self.kinds.get(kind).is_some_and(|state| state.paused)
     }

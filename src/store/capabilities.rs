@@ -21,6 +21,8 @@ pub struct Capabilities {
     pub checkpoints: bool,
     /// It keeps a task's output.
     pub outputs: bool,
+    /// Its claims pass over expired tasks, and its recovery [ends them](super::rules::expire).
+    pub expiry: bool,
     /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
     /// of finish, the error and the serial key.
     pub search: bool,
@@ -34,6 +36,7 @@ impl Default for Capabilities {
             metadata: false,
             checkpoints: false,
             outputs: false,
+            expiry: false,
             search: false,
         }
     }
@@ -47,6 +50,7 @@ impl Capabilities {
         metadata: true,
         checkpoints: true,
         outputs: true,
+        expiry: true,
         search: true,
     };
 
@@ -59,6 +63,9 @@ impl Capabilities {
         let task = task.validate(self.max_payload_bytes)?;
         if task.serial_key.is_some() && task.policy.is_none() && !self.serial_keys {
             return Err(Error::Unsupported("serial keys"));
+        }
+        if task.expiry.is_some() && !self.expiry {
+            return Err(Error::Unsupported("expiry"));
         }
         if !task.metadata.is_empty() && !self.metadata {
             return Err(Error::Unsupported("metadata"));

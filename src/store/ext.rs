@@ -2,12 +2,13 @@
 
 use super::{
     Fire, Fired, TaskStore, ValidTask,
+    failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     one_each,
 };
-use crate::{Enqueued, Error, NewTask, Schedule, metrics};
+use crate::{Enqueued, Error, NewTask, Schedule, metrics, task::limits::check_name};
 
-/// Enqueueing, cancelling by key and run-now, for every [`TaskStore`].
+/// Enqueueing, cancelling by key, failure hooks and run-now, for every [`TaskStore`].
 pub trait TaskStoreExt: TaskStore {
     /// Stores a task. Once this returns `Ok`, the task will end succeeded, failed or cancelled.
     ///
@@ -73,6 +74,42 @@ pub trait TaskStoreExt: TaskStore {
         }
     }
 
+    /// From now on, adds a task of `hook_kind` whenever one of `kind` fails for good, in the same
+    /// transaction. Its payload is a [`FailedTask`](crate::FailedTask).
+    ///
+    /// ```
+    /// use taskwheel::{FailedTask, prelude::*};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let store = MemoryStore::new();
+    /// store.set_failure_hook("charge", "alert").await?;
+    /// let alert = handler_fn("alert", |hook: Task<FailedTask>| async move {
+    ///     eprintln!("task {} failed: {}", hook.payload().id, hook.payload().error);
+    ///     Ok(())
+    /// });
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue`](Self::enqueue). It is safe to repeat.
+    fn set_failure_hook(
+        &self,
+        kind: &str,
+        hook_kind: &str,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        save_hook(self, kind, Some(hook_kind))
+    }
+
+    /// Undoes [`set_failure_hook`](Self::set_failure_hook). Hooks that were added still run.
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue`](Self::enqueue). It is safe to repeat.
+    fn clear_failure_hook(&self, kind: &str) -> impl Future<Output = Result<(), Error>> + Send {
+        save_hook(self, kind, None)
+    }
+
     /// Enqueues the schedule's task now, even if the schedule is paused, and leaves its rhythm
     /// alone. The overlap policy applies: the answer is [`Fired::Enqueued`] or [`Fired::Skipped`].
     ///
@@ -111,6 +148,20 @@ async fn insert(
         0 => Ok(Vec::new()),
         count => one_each(store.insert(tasks).await?, count).inspect(|it| count_replaced(it)),
     }
+}
+
+async fn save_hook(
+    store: &(impl TaskStore + ?Sized),
+    kind: &str,
+    hook_kind: Option<&str>,
+) -> Result<(), Error> {
+    let (kind, hook_kind) = (kind.trim(), hook_kind.map(str::trim));
+    check_name("kind", kind)?;
+    hook_kind.map_or(Ok(()), |name| check_name("hook_kind", name))?;
+    let hooks = store
+        .failure_hooks()
+        .ok_or(Error::Unsupported(FAILURE_HOOKS))?;
+    hooks.save_hook(kind, hook_kind).await
 }
 
 pub(super) fn count_replaced(answers: &[Enqueued]) {

@@ -9,12 +9,14 @@ mod claim;
 mod cursor;
 mod ext;
 mod failure;
+mod failure_hooks;
 mod fire;
 mod key_policies;
 mod lease;
 mod limits;
 #[cfg(feature = "memory")]
 mod memory;
+mod progress;
 pub mod rules;
 mod schedule_store;
 mod schedulers;
@@ -45,10 +47,12 @@ pub use self::{
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
     cursor::{Cursor, Cursors},
     ext::TaskStoreExt,
+    failure_hooks::FailureHooks,
     fire::{Fire, Fired, Guard},
     key_policies::KeyPolicies,
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
+    progress::ProgressStore,
     rules::Budget,
     schedule_store::ScheduleStore,
     schedulers::{SchedulerRecord, SchedulerRegistry},

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
 use super::{
-    Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, KeyPolicies, Lease,
-    PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled,
-    ValidTask, Wakeup,
+    Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired, KeyPolicies,
+    Lease, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry,
+    SettleRequest, Settled, ValidTask, Wakeup,
 };
 use crate::{Enqueued, Error, forward::forward_through_arc};
 
@@ -44,7 +44,8 @@ pub trait TaskStore: Send + Sync + 'static {
     /// each, in order. A settled task keeps the token until it is claimed again.
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error>;
 
-    /// Forgets expired leases, and takes back the `processing` tasks that have no live one.
+    /// Forgets expired leases, and takes back the `processing` tasks that have no live one. A
+    /// store with [`Capabilities::expiry`] also ends the tasks whose expiry has passed.
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error>;
 
     /// Deletes finished tasks that are past their retention, and answers with their number.
@@ -66,6 +67,11 @@ pub trait TaskStore: Send + Sync + 'static {
         None
     }
 
+    /// This store, if it calls failure hooks. The default is `None`, and they are then refused.
+    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+        None
+    }
+
     /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::pending())
@@ -74,6 +80,11 @@ pub trait TaskStore: Send + Sync + 'static {
     /// Where schedulers record themselves. The default is nowhere: each scheduler then goes by its
     /// own default zone, and operators cannot tell which schedules are being read.
     fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
+        None
+    }
+
+    /// This store, if it keeps the progress of running tasks.
+    fn progress_store(&self) -> Option<&dyn ProgressStore> {
         None
     }
 
@@ -98,6 +109,8 @@ forward_through_arc! {
     async fn fire(fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
+    fn progress_store() -> Option<&dyn ProgressStore>;
+    fn failure_hooks() -> Option<&dyn FailureHooks>;
     fn key_policies() -> Option<&dyn KeyPolicies>;
     fn wakeups() -> BoxStream<'static, Wakeup>;
     fn scheduler_registry() -> Option<&dyn SchedulerRegistry>;

@@ -16,7 +16,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RecoverRequest {
-    /// The most tasks in this call.
+    /// The most lost tasks in this call, and the most expired ones.
     pub limit: usize,
     /// A task that has had this many recoveries already is failed, with that reason.
     pub max_recoveries: u32,
@@ -40,6 +40,8 @@ pub struct Recovered {
     pub requeued: usize,
     /// The tasks that ended: out of recoveries, or cancelled while they ran.
     pub ended: usize,
+    /// The pending tasks that failed, since their expiry had passed.
+    pub expired: usize,
 }
 
 impl Recovered {

@@ -83,8 +83,12 @@ pub struct ClaimedTask {
     pub key: Option<String>,
     /// The stored text, which plain SQL may have left as invalid JSON.
     pub payload: String,
+    /// When it was enqueued.
+    pub created_at: DateTime<Utc>,
     /// When it fell due.
     pub run_at: DateTime<Utc>,
+    /// From when no run may start.
+    pub expires_at: Option<DateTime<Utc>>,
     /// The attempts used before this claim.
     pub attempts: u32,
     /// Its own limit on attempts.
@@ -105,13 +109,16 @@ impl ClaimedTask {
     /// From this many recoveries on, a task is a [suspect](Self::is_suspect).
     pub const SUSPECT_RECOVERIES: u32 = SUSPECT_RECOVERIES;
 
-    /// A task with no history. Set the other fields as they are stored.
+    /// A task with no history, which was enqueued when it fell due. Set the other fields as they
+    /// are stored.
     pub fn new(id: TaskId, payload: impl Into<String>, run_at: DateTime<Utc>) -> Self {
         Self {
             id,
             key: None,
             payload: payload.into(),
+            created_at: run_at,
             run_at,
+            expires_at: None,
             attempts: 0,
             max_attempts: None,
             recoveries: 0,

@@ -1,12 +1,14 @@
 //! A task as data: new, stored and claimed.
 
 mod claim;
+mod failure;
 mod id;
 pub(crate) mod json;
 pub(crate) mod limits;
 mod new;
 mod outcome;
 mod policy;
+mod progress;
 mod record;
 pub(crate) mod shape;
 mod status;
@@ -15,10 +17,12 @@ pub(crate) use self::policy::KEY_LINE;
 pub(crate) use self::{claim::MAX_RECOVERIES, new::SCHEDULE_LINE};
 pub use self::{
     claim::{AsClaim, AsClaims, Claim, ClaimedTask},
+    failure::{FailedTask, FailureCause},
     id::{LeaseId, TaskId, Token},
     new::{Due, Enqueued, Metadata, NewTask, Origin, ValidTask},
     outcome::Outcome,
     policy::{KeyPolicy, KeyRule},
+    progress::Progress,
     record::{Attempt, TaskRecord},
     status::Status,
 };

@@ -135,7 +135,20 @@ impl NewTask {
 
     /// Runs it no sooner than `time`, by the store's clock.
     pub fn run_at<Z: TimeZone>(mut self, time: DateTime<Z>) -> Self {
-        self.task.due = Due::At(time.to_utc().max(DateTime::UNIX_EPOCH).trunc_subsecs(6));
+        self.task.due = Due::at(time);
+        self
+    }
+
+    /// Starts no run later than `life` after the enqueue, retries included. The task then fails as
+    /// [expired](crate::FailureCause::Expired). A run under way is left alone.
+    pub fn expires_in(mut self, life: Duration) -> Self {
+        self.task.expiry = Some(Due::After(life));
+        self
+    }
+
+    /// Like [`expires_in`](Self::expires_in), with a time by the store's clock.
+    pub fn expires_at<Z: TimeZone>(mut self, time: DateTime<Z>) -> Self {
+        self.task.expiry = Some(Due::at(time));
         self
     }
 
@@ -229,15 +242,10 @@ impl NewTask {
         let entries = task.metadata.iter();
         let bytes = entries.map(|(name, value)| name.len() + value.len()).sum();
         limits::check_size("metadata", bytes, limits::METADATA_BYTES)?;
-        match task.due {
-            Due::After(delay) if delay > CENTURY => {
-                Err(Error::invalid("delay", "it is over the limit of 100 years"))
-            }
-            Due::At(time) if time > LATEST => {
-                Err(Error::invalid("run_at", "it is after the year 9999"))
-            }
-            _ => Ok(task),
+        if let Some(expiry) = task.expiry {
+            expiry.validate("expires_in", "expires_at")?;
         }
+        task.due.validate("delay", "run_at").map(|()| task)
     }
 }
 
@@ -257,6 +265,8 @@ pub struct ValidTask {
     pub priority: i16,
     /// When it may first run.
     pub due: Due,
+    /// From when no run may start.
+    pub expiry: Option<Due>,
     /// Overrides the handler's setting.
     pub max_attempts: Option<u32>,
     /// The line in which it waits for its turn.
@@ -267,6 +277,8 @@ pub struct ValidTask {
     pub metadata: Metadata,
     /// The fire that made it.
     pub origin: Option<Origin>,
+    /// The failed task whose hook it is.
+    pub hook_for: Option<TaskId>,
 }
 
 impl ValidTask {
@@ -279,11 +291,13 @@ impl ValidTask {
             payload,
             priority: 0,
             due: Due::After(Duration::ZERO),
+            expiry: None,
             max_attempts: None,
             serial_key: None,
             continue_on_failure: false,
             metadata: Metadata::new(),
             origin: None,
+            hook_for: None,
         }
     }
 }
@@ -299,7 +313,7 @@ impl fmt::Debug for ValidTask {
     }
 }
 
-/// When a new task may first run.
+/// When a new task may first run, or when it expires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Due {
@@ -310,7 +324,22 @@ pub enum Due {
 }
 
 impl Due {
-    /// The task's `run_at`, given the store's time.
+    fn at<Z: TimeZone>(time: DateTime<Z>) -> Self {
+        Self::At(time.to_utc().max(DateTime::UNIX_EPOCH).trunc_subsecs(6))
+    }
+
+    /// Refuses what a store cannot hold, under the name of the method that gave it.
+    pub(crate) fn validate(self, after: &'static str, at: &'static str) -> Result<(), Error> {
+        match self {
+            Self::After(wait) if wait > CENTURY => {
+                Err(Error::invalid(after, "it is over the limit of 100 years"))
+            }
+            Self::At(time) if time > LATEST => Err(Error::invalid(at, "it is after the year 9999")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The time that it stands for, given the store's time.
     pub fn run_at(self, now: DateTime<Utc>) -> DateTime<Utc> {
         match self {
             Self::After(delay) => later(now, delay),

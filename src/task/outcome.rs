@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Status;
+use super::{FailureCause, Status};
 
 /// How a claim ends. The consumer has applied every policy; a store only records it.
 ///
@@ -27,6 +27,13 @@ pub enum Outcome {
         /// Why it failed.
         error: String,
     },
+    /// The same, when the cause is not an error that the handler returned.
+    FailedBy {
+        /// A panic, a timeout or a bad payload.
+        cause: FailureCause,
+        /// What happened.
+        error: String,
+    },
     /// The handler asked to run later.
     Snoozed {
         /// How much later.
@@ -43,7 +50,7 @@ impl Outcome {
     pub fn status(&self) -> Status {
         match self {
             Self::Succeeded { .. } => Status::Succeeded,
-            Self::Failed { .. } => Status::Failed,
+            Self::Failed { .. } | Self::FailedBy { .. } => Status::Failed,
             Self::Cancelled => Status::Cancelled,
             Self::Retried { .. } | Self::Snoozed { .. } | Self::Released => Status::Pending,
         }
@@ -65,7 +72,18 @@ impl Outcome {
     /// The task's new last error.
     pub fn error(&self) -> Option<&str> {
         match self {
-            Self::Retried { error, .. } | Self::Failed { error } => Some(error),
+            Self::Retried { error, .. } | Self::Failed { error } | Self::FailedBy { error, .. } => {
+                Some(error)
+            }
+            _ => None,
+        }
+    }
+
+    /// Why the task fails for good, if it does.
+    pub fn failure_cause(&self) -> Option<FailureCause> {
+        match self {
+            Self::Failed { .. } => Some(FailureCause::Error),
+            Self::FailedBy { cause, .. } => Some(*cause),
             _ => None,
         }
     }

@@ -6,8 +6,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    ClaimedTask, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Status, TaskId, Token, ValidTask,
-    json,
+    ClaimedTask, FailureCause, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Progress, Status,
+    TaskId, Token, ValidTask, json,
 };
 use crate::Error;
 
@@ -31,6 +31,8 @@ pub struct TaskRecord {
     pub status: Status,
     /// When it is, or last was, due.
     pub run_at: DateTime<Utc>,
+    /// From when no run may start. It is cleared by a success, and some time after it has passed.
+    pub expires_at: Option<DateTime<Utc>>,
     /// When it was enqueued.
     pub created_at: DateTime<Utc>,
     /// When it was last claimed.
@@ -45,6 +47,12 @@ pub struct TaskRecord {
     pub recoveries: u32,
     /// The latest failure. A later success leaves it in place.
     pub last_error: Option<String>,
+    /// Why it failed, if that is its status.
+    pub failure_cause: Option<FailureCause>,
+    /// The hook that its latest final failure called.
+    pub hook: Option<TaskId>,
+    /// The failed task whose hook it is.
+    pub hook_for: Option<TaskId>,
     /// Its last ten failed or lost runs, oldest first.
     pub failures: Vec<Attempt>,
     /// The consumer that last claimed it.
@@ -63,7 +71,9 @@ pub struct TaskRecord {
     pub holds_line: bool,
     /// What was attached at enqueue.
     pub metadata: Metadata,
-    /// The progress that a handler saved, as JSON text.
+    /// How far its run has come, while it is processing and if its handler says.
+    pub progress: Option<Progress>,
+    /// What a handler saved for a later run to resume from, as JSON text.
     pub checkpoint: Option<String>,
     /// What the successful run set as its output, as JSON text.
     pub output: Option<String>,
@@ -119,6 +129,7 @@ impl TaskRecord {
             priority: task.priority,
             status: Status::Pending,
             run_at: task.due.run_at(now),
+            expires_at: task.expiry.map(|expiry| expiry.run_at(now)),
             created_at: now,
             started_at: None,
             finished_at: None,
@@ -126,6 +137,9 @@ impl TaskRecord {
             max_attempts: task.max_attempts,
             recoveries: 0,
             last_error: None,
+            failure_cause: None,
+            hook: None,
+            hook_for: task.hook_for,
             failures: Vec::new(),
             consumer: None,
             lease: None,
@@ -135,6 +149,7 @@ impl TaskRecord {
             holds_line: false,
             serial_key: task.serial_key,
             metadata: task.metadata,
+            progress: None,
             checkpoint: None,
             output: None,
             origin: task.origin,
@@ -169,6 +184,11 @@ impl TaskRecord {
     pub fn any_key(&self) -> Option<&str> {
         let of_policy = self.policy.as_ref().map(|policy| &*policy.key);
         self.key.as_deref().or(of_policy)
+    }
+
+    /// Whether its expiry has passed, so that a claim must pass over it.
+    pub fn is_expired(&self, now: DateTime<Utc>) -> bool {
+        self.expires_at.is_some_and(|expiry| expiry <= now)
     }
 
     /// The period of a throttled task, and zero for any other.
@@ -225,7 +245,9 @@ impl TaskRecord {
             id: self.id,
             key: self.key.clone(),
             payload: self.payload.clone(),
+            created_at: self.created_at,
             run_at: self.run_at,
+            expires_at: self.expires_at,
             attempts: self.attempts,
             max_attempts: self.max_attempts,
             recoveries: self.recoveries,

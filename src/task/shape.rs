@@ -37,7 +37,8 @@ impl Serialize for TaskRecord {
         }
         fields!(id kind key status priority run_at created_at started_at finished_at);
         fields!(attempts max_attempts recoveries last_error consumer cancel_requested);
-        fields!(policy serial_key blocked holds_line continue_on_failure origin metadata);
+        fields!(expires_at failure_cause hook hook_for);
+        fields!(policy serial_key blocked holds_line continue_on_failure origin metadata progress);
         map.serialize_entry("payload", &Stored::new(&self.payload))?;
         map.serialize_entry("checkpoint", &self.checkpoint.as_deref().map(Stored::new))?;
         map.serialize_entry("output", &self.output.as_deref().map(Stored::new))?;

@@ -12,7 +12,8 @@ use chrono::{DateTime, TimeZone, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    CancelReason, HandlerSettings, Origin, Task, TaskBatch, TaskContext, TaskError, TaskId,
+    CancelReason, HandlerSettings, Origin, Progress, Task, TaskBatch, TaskContext, TaskError,
+    TaskId,
     store::{ClaimedTask, Token},
     task::{json, limits::CHECKPOINT_BYTES},
 };
@@ -95,6 +96,12 @@ impl<P> TestTask<P> {
     /// Sets its last attempt, in place of 20.
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         self.task.max_attempts = Some(attempts);
+        self
+    }
+
+    /// Sets when it was enqueued, in place of now.
+    pub fn enqueued_at<Z: TimeZone>(mut self, time: DateTime<Z>) -> Self {
+        self.task.created_at = time.to_utc();
         self
     }
 
@@ -181,7 +188,12 @@ impl TaskProbe {
         self.run.iter().for_each(|task| task.stop_run(reason));
     }
 
-    /// The progress last saved.
+    /// The progress that the handler last set.
+    pub fn progress(&self) -> Option<Progress> {
+        self.task.progress()
+    }
+
+    /// The checkpoint last saved.
     ///
     /// # Panics
     ///

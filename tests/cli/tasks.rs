@@ -2,7 +2,11 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 
 use serde_json::json;
-use taskwheel::prelude::*;
+use taskwheel::{
+    Progress,
+    prelude::*,
+    store::{Claim, ClaimRequest, Lease, ProgressStore},
+};
 
 use crate::{
     shell::{Run, Shell, consume, sqlite},
@@ -266,4 +270,23 @@ async fn a_held_line_is_diagnosed_explained_and_let_go() {
         .remarks("lets go 1 task")
         .prints("Cancelled 1 task.");
     shell.run("doctor").lacks("holds the line");
+}
+
+#[tokio::test]
+async fn a_running_task_shows_its_progress() {
+    let (shell, store, _database) = sqlite().await;
+    let id = store
+        .enqueue(NewTask::new("export", ()))
+        .await
+        .unwrap()
+        .id();
+    let lease = Lease::new(["export"], std::time::Duration::from_secs(3600));
+    store.open_lease(&lease).await.unwrap();
+    let request = ClaimRequest::new(&lease, [("export", 1)]);
+    store.claim(&request).await.unwrap();
+    let report = (Claim::new(id, request.token), Progress::new(3, 8));
+    store.save_progress(lease.id, &[report]).await.unwrap();
+
+    shell.ok("tasks show 1").prints("3 of 8 (37%)");
+    shell.ok("tasks list").prints("37% done");
 }

@@ -1,13 +1,16 @@
-//! Enqueueing, key policies and rescheduling.
+//! Enqueueing, key policies, expiry, rescheduling and failure hooks.
+
+use std::time::Duration;
 
 use serde_json::json;
+use taskwheel::{prelude::*, store::Lease};
 
 use crate::client::open;
 
 #[tokio::test]
 async fn a_task_is_enqueued_replaced_and_rescheduled() {
     let (_, client) = open();
-    let body = json!({"kind": "sync", "payload": 1, "throttle": "k", "period": "5m"});
+    let body = json!({"kind": "sync", "payload": 1, "throttle": "k", "period": "5m", "expires_at": "2090-01-01T00:00:00Z"});
     client.send("POST", "/api/tasks", &body).await.is(201);
     let again = client.send("POST", "/api/tasks", &body).await.json(200);
     assert_eq!(
@@ -30,7 +33,29 @@ async fn a_task_is_enqueued_replaced_and_rescheduled() {
         task["policy"],
         json!({"key": "k", "rule": "throttle", "period_seconds": 300.0})
     );
-    assert_eq!(task["run_at"], time["run_at"]);
+    assert_eq!(
+        (&task["run_at"], &task["expires_at"]),
+        (&time["run_at"], &body["expires_at"])
+    );
     let page = client.get("/tasks/1").await.says("throttle, once in 5m");
-    page.says("it is throttled").lacks("taskwheel:key:");
+    page.says("Expires")
+        .says("it is throttled")
+        .lacks("taskwheel:key:");
+}
+
+#[tokio::test]
+async fn a_hook_is_set_shown_and_missed_by_no_diagnosis() {
+    let (store, client) = open();
+    let lease = Lease::new(["charge"], Duration::from_secs(3600));
+    store.open_lease(&lease).await.unwrap();
+    let (path, hook) = ("/api/kinds/charge/hook", json!({"hook_kind": "alert"}));
+    client.send("PUT", path, hook).await.is(204);
+    assert_eq!(
+        client.get("/api/kinds/charge").await.json(200)["failure_hook"],
+        "alert"
+    );
+    client.get("/kinds").await.says("On failure");
+    client.get("/api/diagnosis").await.says("would not run");
+    client.send("DELETE", path, "").await.is(204);
+    client.get("/api/diagnosis").await.lacks("would not run");
 }

@@ -1,9 +1,11 @@
 //! The dashboard's pages and forms, as a browser without scripts meets them.
 
 use taskwheel::{
+    Progress,
     axum::Router,
     http::{Access, Auth},
     prelude::*,
+    store::{Claim, ClaimRequest, Lease, ProgressStore},
 };
 
 use crate::client::{Client, Reply, admin, encoded, enqueue, open};
@@ -191,4 +193,27 @@ async fn a_flood_of_findings_is_cut_short() {
     store.enqueue_all(unhandled).await.unwrap();
     let page = client.get("/overview").await.says("See all 12 findings");
     assert_eq!(page.text.matches("Nothing is consumed").count(), 10);
+}
+
+#[tokio::test]
+async fn a_running_tasks_progress_is_a_bar() {
+    let (store, client) = open();
+    let id = enqueue(&store, NewTask::new("export", ())).await;
+    let lease = Lease::new(["export"], std::time::Duration::from_secs(3600));
+    store.open_lease(&lease).await.unwrap();
+    let request = ClaimRequest::new(&lease, [("export", 1)]);
+    store.claim(&request).await.unwrap();
+    client.get("/tasks/1").await.lacks("<progress");
+
+    let report = (Claim::new(id, request.token), Progress::new(3, 8));
+    store.save_progress(lease.id, &[report]).await.unwrap();
+    let bar = r#"<progress value="37" max="100""#;
+    client.get("/tasks").await.says(bar);
+    client
+        .get("/tasks/1")
+        .await
+        .says(bar)
+        .says("and has done 3 of 8 (37%)");
+    let task = client.get("/api/tasks/1").await.json(200);
+    assert_eq!(task["progress"], serde_json::json!({"done": 3, "total": 8}));
 }

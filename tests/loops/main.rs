@@ -14,6 +14,7 @@ mod consumer {
     mod outages;
     mod outcomes;
     mod ownership;
+    mod progress;
     mod setup;
     mod stopping;
 }

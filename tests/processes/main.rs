@@ -21,6 +21,7 @@ mod batches;
 mod clocks;
 mod databases;
 mod example;
+mod failing;
 mod failover;
 mod flow;
 mod key_policies;

@@ -5,7 +5,7 @@ use taskwheel::{TaskRecord, prelude::*};
 use crate::{
     ensure,
     history::{End, History, Ms, Run, ms_at},
-    work::{CLUSTER_LIMIT, LIMITED, MAX_ATTEMPTS, NARROW, PACED, PER_SECOND, POISON},
+    work::{CLUSTER_LIMIT, LIMITED, MAX_ATTEMPTS, NARROW, PACED, PER_SECOND, PLAIN, POISON},
 };
 
 const MAX_RECOVERIES: u32 = 5;
@@ -30,6 +30,11 @@ pub(crate) fn check(history: &History) -> Result<(), String> {
             "{task:?} ended so for no reason"
         );
         check_turn(history, task, &runs)?;
+        check_hooks(history, task)?;
+        let late = runs
+            .iter()
+            .find(|run| expiry(task).is_some_and(|at| run.started > at));
+        ensure!(late.is_none(), "{late:?} began after {task:?} had expired");
     }
     check_replacements(history)?;
     check_limits(history)
@@ -52,6 +57,32 @@ fn has_successor(history: &History, task: &TaskRecord) -> bool {
     let finished = ms_at(task.finished_at.unwrap());
     let mut replacements = history.replacements.iter();
     task.policy.is_some() && replacements.any(|&(at, id)| id > task.id && at <= finished)
+}
+
+/// The store clears an expiry that has passed, so the operator notes it in the metadata too.
+fn expiry(task: &TaskRecord) -> Option<Ms> {
+    let life = task
+        .metadata
+        .get("life")
+        .filter(|_| task.hook_for.is_none())?;
+    Some(ms_at(task.created_at) + life.parse::<Ms>().unwrap())
+}
+
+fn check_hooks(history: &History, task: &TaskRecord) -> Result<(), String> {
+    let hooks = history
+        .tasks
+        .iter()
+        .filter(|hook| hook.hook_for == Some(task.id))
+        .count();
+    let has_hook = task.kind == PLAIN && task.hook_for.is_none();
+    let expected = match task.status {
+        Status::Failed if has_hook => 1..=1,
+        // The operator cancels a failed task that holds its line.
+        Status::Cancelled if has_hook && history.cancels.contains(&task.id) => 0..=1,
+        _ => 0..=0,
+    };
+    ensure!(expected.contains(&hooks), "{task:?} has {hooks} hooks");
+    Ok(())
 }
 
 fn check_owners(task: &TaskRecord, runs: &[&Run]) -> Result<(), String> {
@@ -131,6 +162,9 @@ fn has_reason_to_end(history: &History, task: &TaskRecord, runs: &[&Run]) -> boo
             history.cancels.contains(&task.id)
                 || overlap == Some(Overlap::Replace)
                 || has_successor(history, task)
+        }
+        _ if error.starts_with("expired") => {
+            expiry(task).is_some_and(|at| at <= ms_at(task.finished_at.unwrap()))
         }
         _ if task.recoveries > MAX_RECOVERIES => {
             task.kind == POISON || met_other_faults(history, task)

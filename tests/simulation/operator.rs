@@ -7,7 +7,7 @@ use taskwheel::{Error, TaskRecord, prelude::*};
 
 use crate::{
     history::{Ms, ScheduleHistory, Version},
-    work::{CLUSTER_LIMIT, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
+    work::{CLUSTER_LIMIT, HOOK, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
     world::{FAULT_PERIOD, World},
 };
 
@@ -46,6 +46,7 @@ fn at_once<T>(call: impl Future<Output = Result<T, Error>>) -> T {
 
 impl Operator {
     pub(crate) fn new(world: &Arc<World>) -> Self {
+        at_once(world.store.set_failure_hook(PLAIN, HOOK));
         let limits = KindLimits::new();
         at_once(
             world
@@ -234,6 +235,11 @@ fn any_task() -> NewTask {
             .serial_key(format!("line-{}", fastrand::u8(..3)))
             .continue_on_failure(),
         2..4 => task.serial_key(format!("line-{}", fastrand::u8(..3))),
+        4 => {
+            let life = fastrand::u64(..3000);
+            task.expires_in(Duration::from_millis(life))
+                .metadata("life", life.to_string())
+        }
         _ => task,
     }
 }

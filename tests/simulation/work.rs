@@ -2,6 +2,7 @@
 
 use std::{future::pending, panic::resume_unwind, sync::Arc, time::Duration};
 
+use serde::de::IgnoredAny;
 use taskwheel::prelude::*;
 
 use crate::{
@@ -16,6 +17,8 @@ pub(crate) const LIMITED: &str = "limited";
 pub(crate) const PACED: &str = "paced";
 /// Runs one at a time in each consumer.
 pub(crate) const NARROW: &str = "narrow";
+/// The failure hook of [`PLAIN`].
+pub(crate) const HOOK: &str = "hook";
 /// Kills its process.
 pub(crate) const POISON: &str = "poison";
 
@@ -36,17 +39,18 @@ pub(crate) fn add_handlers<S: TaskStore>(
         let concurrency = if kind == NARROW { 1 } else { usize::MAX };
         let settings = settings.clone().concurrency(concurrency);
         if connection.node.is_multiple_of(2) {
-            let handle =
-                move |task: Task<usize>| RunRecorder::new(&connection, &[task]).work(|_, _| {});
+            let handle = move |task: Task<IgnoredAny>| {
+                RunRecorder::new(&connection, &[task]).work(|_, _| {})
+            };
             return consumer.handler(handler_fn(kind, handle).settings(settings));
         }
-        let handle = move |batch: TaskBatch<usize>| {
+        let handle = move |batch: TaskBatch<IgnoredAny>| {
             RunRecorder::new(&connection, &batch).work(move |task, error| batch.fail(task, error))
         };
         let wait = Duration::from_millis(fastrand::choice([0, 200]).unwrap());
         consumer.batch_handler(batch_fn(kind, handle).size(6).wait(wait).settings(settings))
     };
-    [PLAIN, LIMITED, PACED, NARROW, POISON]
+    [PLAIN, LIMITED, PACED, NARROW, HOOK, POISON]
         .into_iter()
         .fold(consumer, add)
 }
@@ -63,7 +67,7 @@ struct RunRecorder {
 }
 
 impl RunRecorder {
-    fn new(connection: &Arc<Connection>, tasks: &[Task<usize>]) -> Self {
+    fn new(connection: &Arc<Connection>, tasks: &[Task<IgnoredAny>]) -> Self {
         Self {
             connection: Arc::clone(connection),
             tasks: tasks.iter().map(|task| task.context().clone()).collect(),

@@ -52,6 +52,7 @@ pub(crate) async fn run(database: &Database, recorder: &mut Recorder) {
     scenario.fire().await;
     scenario.change_tasks().await;
     scenario.key_policies().await;
+    scenario.expiry_and_hooks().await;
     scenario.read_a_crowded_table().await;
     record!(scenario, "Renew a lease", renew(&scenario.lease));
     record!(scenario, "Close a lease", close_lease(&scenario.lease));
@@ -184,6 +185,11 @@ impl Scenario<'_> {
         ]
         .concat();
         let claims = self.start("own", own).await;
+        let (progress, id) = (self.store.progress_store().unwrap(), claims[0].id);
+        let reports = [0, 1].map(|at| (claims[at], taskwheel::Progress::new(1, 2)));
+        let save = progress.save_progress(self.lease.id, &reports);
+        self.recorder.record("Save progress", save).await;
+        record!(self, "Find a running task", find_task(id));
         let mut tx = Session::begin(&self.store).await;
         let recorder = &mut *self.recorder;
         let heading = "Enqueue in the caller's transaction";
@@ -327,6 +333,23 @@ impl Scenario<'_> {
             "Delete a task with a key policy",
             delete_task(successor.id())
         );
+    }
+
+    async fn expiry_and_hooks(&mut self) {
+        record!(
+            self,
+            "Set a failure hook",
+            set_failure_hook("late", "alert")
+        );
+        let late = task("late").expires_in(Duration::ZERO);
+        record!(self, "Enqueue with an expiry", enqueue(late));
+        let request = RecoverRequest::new(100);
+        let recovered = record!(
+            self,
+            "Fail an expired task, and add its hook",
+            recover(&request)
+        );
+        assert_eq!(recovered.expired, 1);
     }
 
     async fn read(&mut self) {

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
-    Error, TaskAdmin,
+    Error, TaskAdmin, TaskStoreExt,
     frontend::{List, every_kind, parse_count, restoring_limits},
     store::KindChange,
 };
@@ -39,6 +39,17 @@ pub(crate) enum Kinds {
         #[arg(long, group = "limits")]
         rate: Option<String>,
     },
+    /// Add a task of another kind whenever one of its tasks fails for good
+    Hook {
+        /// The kind
+        kind: String,
+        /// The kind of the task to add
+        #[arg(required_unless_present = "clear")]
+        hook_kind: Option<String>,
+        /// Add no such task any more
+        #[arg(long, conflicts_with = "hook_kind")]
+        clear: bool,
+    },
     /// Hand its limits back to the code that declares them
     Restore {
         /// The kind
@@ -53,6 +64,9 @@ impl Kinds {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
         let change = match self {
             Self::List => return list(database, out).await,
+            Self::Hook {
+                kind, hook_kind, ..
+            } => return hook(&kind, hook_kind, database, out).await,
             Self::Pause { kind } => KindChange::new(kind).paused(true),
             Self::Resume { kind } => KindChange::new(kind).paused(false),
             Self::Limit {
@@ -81,6 +95,26 @@ impl Kinds {
             format_args!("Kind {kind:?}: {word}, {}.", state.limits),
         )
     }
+}
+
+async fn hook(
+    kind: &str,
+    hook_kind: Option<String>,
+    database: &mut Database,
+    out: Output,
+) -> Outcome {
+    let store = database.open_or_create().await?;
+    match hook_kind {
+        Some(hook_kind) => store.set_failure_hook(kind, &hook_kind).await?,
+        None => store.clear_failure_hook(kind).await?,
+    }
+    let state = store.kind_state(kind).await?;
+    let hook = (state.failure_hook.as_ref())
+        .map_or("no task".to_owned(), |it| format!("a task of {it:?}"));
+    out.say(
+        &state,
+        format_args!("Kind {:?}: a final failure adds {hook}.", state.kind),
+    )
 }
 
 async fn is_in_use(store: &impl TaskAdmin, kind: &str) -> Result<bool, Error> {
@@ -132,6 +166,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
             )),
             Cell::maybe(state.limits.rate),
             Cell::maybe(state.overridden()).wary(),
+            Cell::maybe(state.failure_hook.as_ref()),
         ]
     });
     let titles = [
@@ -142,6 +177,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
         "CONCURRENCY",
         "RATE",
         "IN THE CODE",
+        "FAILURE HOOK",
     ];
     out.answer(&list, |text| text.table(titles, rows))
 }

@@ -67,3 +67,23 @@ pub(super) async fn restore(
     changes.restore_limits(&kind, &fields.names()).await?;
     find(State(changes.app), Name(kind)).await
 }
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Hook {
+    hook_kind: String,
+}
+
+pub(super) async fn set_hook(
+    changes: Changes,
+    Name(kind): Name,
+    JsonBody(Hook { hook_kind }): JsonBody<Hook>,
+) -> Result<StatusCode, Failure> {
+    changes.hook(&kind, Some(&hook_kind)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn clear_hook(changes: Changes, Name(kind): Name) -> Result<StatusCode, Failure> {
+    changes.hook(&kind, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

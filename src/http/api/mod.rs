@@ -7,7 +7,7 @@ mod tasks;
 
 use axum::{
     Json, Router,
-    routing::{any, get, patch, post},
+    routing::{any, get, patch, post, put},
 };
 
 use super::{
@@ -39,6 +39,10 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/tasks/{id}/wait", get(tasks::wait))
         .route("/api/kinds", get(kinds::list))
         .route("/api/kinds/{name}", get(kinds::find))
+        .route(
+            "/api/kinds/{name}/hook",
+            put(kinds::set_hook).delete(kinds::clear_hook),
+        )
         .route("/api/kinds/{name}/limits", patch(kinds::limit))
         .route("/api/kinds/{name}/restore", post(kinds::restore))
         .route(

@@ -3,7 +3,10 @@
 use chrono::{DateTime, Utc};
 
 use super::{TaskFilter, batch_limit::check_batch};
-use crate::{Error, Status, TaskId, TaskRecord, store::rules, time::LATEST};
+use crate::{
+    Error, Status, TaskId, TaskRecord,
+    store::{Due, rules},
+};
 
 /// What an operator does to a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +89,8 @@ impl ChangeRequest {
     ///
     /// [`Error::Invalid`], if there are too many ids, or the time is too late to store.
     pub fn validate(&self) -> Result<(), Error> {
-        if matches!(self.action, Action::Reschedule(time) if time > LATEST) {
-            return Err(Error::invalid("run_at", "it is after the year 9999"));
+        if let Action::Reschedule(time) = self.action {
+            Due::At(time).validate("delay", "run_at")?;
         }
         check_batch("ids", self.ids.len())
     }

@@ -15,6 +15,9 @@ pub struct KindState {
     /// Its limits.
     #[serde(flatten)]
     pub limits: KindLimits,
+    /// The kind of the task that each of its final failures adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_hook: Option<String>,
     /// The limits that the code last declared. A limit that differs from its own here is an
     /// operator's, and stands.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,6 +35,7 @@ impl KindState {
             kind: kind.into(),
             paused: false,
             limits: KindLimits::new(),
+            failure_hook: None,
             declared: None,
             limits_set: false,
         }

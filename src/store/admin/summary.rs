@@ -3,7 +3,9 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::{KeyPolicy, Origin, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut};
+use crate::{
+    KeyPolicy, Origin, Progress, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut,
+};
 
 /// What a list shows of a task. The fields are those of [`TaskRecord`], with long text cut.
 ///
@@ -52,6 +54,8 @@ pub struct TaskSummary {
     pub blocked: bool,
     /// Whether it has failed, and holds up the tasks behind it under its serial key.
     pub holds_line: bool,
+    /// How far its run has come, while it is processing and if its handler says.
+    pub progress: Option<Progress>,
     /// The fire that made it.
     pub origin: Option<Origin>,
     /// The first 200 bytes of its payload's text, ending in `…` if there is more.
@@ -93,6 +97,7 @@ impl From<&TaskRecord> for TaskSummary {
             serial_key: task.serial_key.clone(),
             blocked: task.blocked,
             holds_line: task.holds_line,
+            progress: task.progress,
             origin: task.origin.clone(),
             payload_preview: cut(&task.payload, Self::PREVIEW_BYTES),
         }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod clock;
+mod hooks;
 mod policies;
 mod schedules;
 mod table;

@@ -33,6 +33,8 @@ pub(super) struct Index {
     pub(super) processing: BTreeSet<TaskId>,
     /// The finished tasks, after the time from which each may be dropped.
     pub(super) finished: BTreeSet<(DateTime<Utc>, TaskId)>,
+    /// The tasks that have an expiry and are not running.
+    pub(super) expiring: BTreeSet<(DateTime<Utc>, TaskId)>,
     /// The unfinished tasks of each schedule.
     pub(super) scheduled: HashMap<String, BTreeSet<TaskId>>,
     /// The line of each serial key, after whether each task is other than the head.
@@ -49,6 +51,7 @@ pub(super) struct Kind {
     /// What is left of keyed tasks that are no longer whole.
     pub(super) shrunk: HashMap<String, Shrunk>,
     pub(super) paused: bool,
+    pub(super) failure_hook: Option<String>,
     pub(super) limiter: KindLimiter,
 }
 
@@ -113,13 +116,18 @@ impl Table {
     ) -> Option<T> {
         let row = self.rows.get_mut(&id)?;
         self.index.set(row, false);
+        let before = row.status;
         let answer = change(row);
         self.index.set(row, true);
         wake_if_ready(&mut self.wakeups, row);
         if row.cancel_requested {
             self.wakeups.push(Wakeup::Renew);
         }
-        let serial_key = row.serial_key.clone();
+        let (serial_key, hook_for) = (row.serial_key.clone(), row.hook_for);
+        if rules::calls_hook(before, row) {
+            self.add_hook(id);
+        }
+        self.keep_for_hook(hook_for.unwrap_or(id));
         self.promote(serial_key);
         self.shrink();
         Some(answer)
@@ -135,8 +143,30 @@ impl Table {
         if let Some(policy) = &row.policy {
             self.index.kind(&row.kind).forget_holder(&policy.key, id);
         }
+        if let Some(failed) = row.hook_for {
+            self.keep_for_hook(failed);
+        }
         self.promote(row.serial_key.clone());
         Some(row)
+    }
+
+    fn add_hook(&mut self, failed: TaskId) -> Option<()> {
+        let task = self.get(failed)?;
+        let hook_kind = self.index.kinds.get(&task.kind)?.failure_hook.as_ref()?;
+        let hook = self.insert(rules::hook(task, hook_kind), self.now);
+        self.rows.get_mut(&failed)?.hook = Some(hook.id());
+        Some(())
+    }
+
+    /// Lists a finished task as such only once its hook has ended, which keeps it whole until then.
+    fn keep_for_hook(&mut self, id: TaskId) -> Option<()> {
+        let task = self.get(id).filter(|task| !task.holds_line)?;
+        let has_ended = self
+            .get(task.hook?)
+            .is_none_or(|hook| hook.status.is_finished());
+        let entry = (kept_until(task)?, id);
+        toggle(&mut self.index.finished, entry, has_ended);
+        Some(())
     }
 
     /// Gives a line that has no head its oldest task as one, unless that task has failed. The head
@@ -172,6 +202,10 @@ impl Table {
             }
         }
     }
+}
+
+fn kept_until(task: &TaskRecord) -> Option<DateTime<Utc>> {
+    Some(later(task.finished_at?, task.throttle_period()))
 }
 
 fn is_ready(task: &TaskRecord) -> bool {
@@ -214,12 +248,17 @@ impl Index {
 
     /// Lists or unlists `task` wherever its present state belongs.
     fn set(&mut self, task: &TaskRecord, listed: bool) {
+        if let Some(expiry) = task
+            .expires_at
+            .filter(|_| task.status != Status::Processing)
+        {
+            toggle(&mut self.expiring, (expiry, task.id), listed);
+        }
         // A task that holds its line is not listed as finished, which keeps it whole and unpruned.
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.holds_line) {
             return toggle_under(&mut self.lines, key, (true, task.id), listed);
         }
-        if let Some(finished_at) = task.finished_at {
-            let kept_until = later(finished_at, task.throttle_period());
+        if let Some(kept_until) = kept_until(task) {
             toggle(&mut self.finished, (kept_until, task.id), listed);
             return;
         }

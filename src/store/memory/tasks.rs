@@ -6,11 +6,12 @@ use futures::stream::BoxStream;
 
 use super::{LeaseRow, MemoryStore, State, table::Table};
 use crate::{
-    Enqueued, Error, TaskId, TaskRecord,
+    Enqueued, Error, Progress, TaskId, TaskRecord,
     store::{
-        Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, Fire, Fired,
-        KeyPolicies, Lease, LeaseId, PruneRequest, RecoverRequest, Recovered, Remaining, Renewal,
-        SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore, ValidTask, Wakeup, Want,
+        Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire,
+        Fired, KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
+        Remaining, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
+        ValidTask, Wakeup, Want,
         failure::report_if_failed,
         rules::{self, Budget},
     },
@@ -104,6 +105,13 @@ impl TaskStore for MemoryStore {
                     report_if_failed(task);
                 });
             }
+            while recovered.expired < request.limit
+                && let Some(&(expiry, id)) = state.table.index.expiring.first()
+                && expiry <= now
+            {
+                let has_failed = state.table.update(id, |task| rules::expire(task, now));
+                recovered.expired += usize::from(has_failed == Some(true));
+            }
             Ok(recovered)
         })
     }
@@ -140,14 +148,38 @@ impl TaskStore for MemoryStore {
         Some(self)
     }
 
+    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.wakeups.listen(Wakeup::AnyKind)
+    }
+
+    fn progress_store(&self) -> Option<&dyn ProgressStore> {
+        Some(self)
     }
 
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
         self.with(|state, _| {
             let task = state.table.rows.get_mut(&claim.id);
             rules::checkpoint(task.ok_or(Error::Stale)?, claim.token, progress)
+        })
+    }
+}
+
+#[async_trait]
+impl ProgressStore for MemoryStore {
+    async fn save_progress(&self, _: LeaseId, tasks: &[(Claim, Progress)]) -> Result<(), Error> {
+        self.with(|state, _| {
+            for &(claim, progress) in tasks {
+                let task = state.table.rows.get_mut(&claim.id);
+                if let Some(task) = task.filter(|task| rules::refusal(task, claim.token).is_none())
+                {
+                    task.progress = Some(progress);
+                }
+            }
+            Ok(())
         })
     }
 }
@@ -213,7 +245,8 @@ fn claim_kind(
         .min()
         .map_or(Remaining::Nothing, |&(at, _)| Remaining::Later(at));
 
-    let mut batch = budget.fill(due.filter_map(|&(_, id)| table.get(id)), count, later);
+    let due = due.filter_map(|&(_, id)| table.get(id));
+    let mut batch = budget.fill(due.filter(|task| !task.is_expired(now)), count, later);
     for claimed in &batch.tasks {
         table.update(claimed.id, |task| rules::claim(task, request, now));
     }

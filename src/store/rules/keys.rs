@@ -25,7 +25,8 @@ pub fn enqueue(
     now: DateTime<Utc>,
 ) -> Option<Enqueued> {
     let rule = task.policy.as_ref()?.rule;
-    if rule == KeyRule::Unique {
+    // A task that has expired will not run, so even a unique one replaces it.
+    if rule == KeyRule::Unique && !waiting.as_ref().is_some_and(|task| task.is_expired(now)) {
         // A run that was asked to stop may never do the work.
         let will_run = |task: &&TaskRecord| !task.status.is_finished() && !task.cancel_requested;
         let holder = waiting
@@ -62,6 +63,7 @@ fn replace(waiting: &mut TaskRecord, new: TaskRecord) {
         failures: std::mem::take(&mut waiting.failures),
         consumer: waiting.consumer.take(),
         token: waiting.token,
+        hook: waiting.hook,
         blocked: waiting.blocked,
         continue_on_failure: waiting.continue_on_failure,
         ..new

@@ -20,6 +20,7 @@
 //! ```
 
 mod budget;
+mod hook;
 mod keys;
 mod limiter;
 mod overlap;
@@ -27,11 +28,12 @@ mod transition;
 
 pub use self::{
     budget::{Budget, claim_order},
+    hook::{calls_hook, hook},
     keys::{enqueue, give_way, last_started},
     limiter::KindLimiter,
     overlap::{awaits_retry, displace},
     transition::{
-        abandon, cancel, checkpoint, claim, fail, is_prunable, recover, refusal, reschedule, retry,
-        settle,
+        abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, refusal,
+        reschedule, retry, settle,
     },
 };

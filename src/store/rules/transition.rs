@@ -1,9 +1,9 @@
 //! Every change of a task's status.
 
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, SecondsFormat, SubsecRound, Utc};
 
 use crate::{
-    Error, Status, TaskRecord,
+    Error, FailureCause, Status, TaskRecord,
     store::{ClaimRequest, Outcome, PruneRequest, Settled, Token},
     task::{
         SCHEDULE_LINE,
@@ -55,6 +55,7 @@ pub fn settle(
     }
     task.output = outcome.output().map(str::to_owned);
     move_to(task, outcome.status(), now);
+    task.failure_cause = outcome.failure_cause();
     Settled::Applied(task.status)
 }
 
@@ -94,7 +95,7 @@ pub fn recover(task: &mut TaskRecord, max_recoveries: u32, now: DateTime<Utc>) -
         let times = task.recoveries;
         let error = format!("the lease expired {times} times: this task may crash its process");
         note_failure(task, &error, now);
-        move_to(task, Status::Failed, now);
+        fail_by(task, FailureCause::Crashes, now);
     }
     task.status
 }
@@ -106,7 +107,24 @@ pub fn fail(task: &mut TaskRecord, error: &str, now: DateTime<Utc>) -> bool {
     }
     task.token = None;
     note_failure(task, error, now);
-    move_to(task, Status::Failed, now);
+    fail_by(task, FailureCause::Error, now);
+    true
+}
+
+/// Clears an expiry that has passed, unless the task is running. If it is pending, it fails as
+/// expired, and the answer is `true`.
+pub fn expire(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
+    let has_passed = |expiry: &mut _| *expiry <= now && task.status != Status::Processing;
+    let (Some(expiry), Status::Pending) = (task.expires_at.take_if(has_passed), task.status) else {
+        return false;
+    };
+    let time = expiry.to_rfc3339_opts(SecondsFormat::Secs, true);
+    let error = match task.last_error.as_ref().filter(|_| task.attempts > 0) {
+        Some(cause) => format!("expired at {time} while waiting to retry after: {cause}"),
+        None => format!("expired at {time} before it could run"),
+    };
+    task.last_error = Some(cut(error, ERROR_BYTES));
+    fail_by(task, FailureCause::Expired, now);
     true
 }
 
@@ -132,6 +150,7 @@ pub fn retry(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     task.recoveries = 0;
     task.token = None;
     task.run_at = now;
+    task.expires_at.take_if(|expiry| *expiry <= now);
     task.cancel_requested = false;
     task.blocked = task.serial_key.is_some();
     move_to(task, Status::Pending, now);
@@ -147,7 +166,8 @@ pub fn reschedule(task: &mut TaskRecord, time: DateTime<Utc>) -> bool {
     is_pending
 }
 
-/// Whether `request` may delete the task.
+/// Whether `request` may delete the task. A store must also keep it while its
+/// [`hook`](TaskRecord::hook) is unfinished.
 pub fn is_prunable(task: &TaskRecord, request: &PruneRequest, now: DateTime<Utc>) -> bool {
     let is_past = |finished_at| {
         (request.retention).has_passed(task.key.is_some(), task.status, finished_at, now)
@@ -161,7 +181,12 @@ pub(super) fn supersede(task: &mut TaskRecord, now: DateTime<Utc>) {
     let cause = task.last_error.as_deref().unwrap_or("an error");
     let error = format_args!("superseded by a later fire while waiting to retry after: {cause}");
     task.last_error = Some(cut(error, ERROR_BYTES));
+    fail_by(task, FailureCause::Superseded, now);
+}
+
+fn fail_by(task: &mut TaskRecord, cause: FailureCause, now: DateTime<Utc>) {
     move_to(task, Status::Failed, now);
+    task.failure_cause = Some(cause);
 }
 
 /// Keeps a throttled task's next run a period after its last.
@@ -187,6 +212,9 @@ fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
         task.status == Status::Failed && task.serial_key.as_ref().is_some_and(is_held);
     task.cancel_requested = false;
     task.lease = None;
+    task.failure_cause = None;
+    task.progress = None;
+    task.expires_at.take_if(|_| status == Status::Succeeded);
 }
 
 fn note_failure(task: &mut TaskRecord, error: &str, now: DateTime<Utc>) {

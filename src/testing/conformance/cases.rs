@@ -54,11 +54,20 @@ macro_rules! __conformance_cases {
                 the_tasks_of_one_insert_take_their_keys_in_order
                 racing_replacements_leave_one_task_for_each_key
             ]
+            expiry: [
+                no_run_starts_after_the_expiry_and_a_running_one_is_left
+                an_expired_task_makes_no_duplicate_of_a_unique_key
+            ]
+            hooks: [
+                each_way_to_fail_for_good_calls_one_hook
+                a_failed_task_is_kept_until_its_hook_ends
+            ]
             features: [
                 a_checkpoint_is_fenced_and_reaches_the_next_claim
                 a_changed_checkpoint_starts_the_count_of_crashes_again
                 metadata_reaches_the_claim
                 a_handler_may_set_an_output
+                a_handler_knows_when_its_task_was_enqueued
             ]
             consuming: [
                 a_consumer_outlives_its_handlers_and_counts_their_attempts
@@ -89,6 +98,10 @@ macro_rules! __conformance_cases {
                 a_series_is_worked_out_from_the_tasks
                 only_live_consumers_are_listed
             ]
+            progress: [
+                progress_shows_only_while_its_claim_owns_the_task
+                a_handlers_progress_reaches_the_store
+            ]
             admin_changes: [
                 each_action_applies_only_to_its_statuses
                 a_retried_task_starts_afresh_and_fences_its_old_claim
@@ -115,6 +128,11 @@ macro_rules! __conformance_cases {
                 operators_find_every_task_of_a_key_and_retry_only_the_latest
                 only_a_pending_task_is_rescheduled
             ]
+            expiry: [
+                expired_tasks_use_no_rate_and_end_whatever_holds_them
+                a_retry_clears_only_an_expiry_that_has_passed
+            ]
+            hooks: [a_hook_is_called_for_each_failure_until_it_is_cleared]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed
                 a_declaration_never_undoes_an_edit

@@ -1,12 +1,12 @@
-//! Checkpoints, metadata and outputs.
+//! What a running task knows and saves: checkpoints, metadata and outputs.
 
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
 use super::{
-    check::{Checked, lacks, one, same, stale},
-    rig::{KIND, Rig, SUCCESS, keys, retry, task},
+    check::{Checked, holds, lacks, one, same, stale},
+    rig::{HOUR, KIND, Rig, SUCCESS, keys, retry, task},
 };
 use crate::{
     Consumer, Metadata, Status, Task, TaskStoreExt, handler_fn,
@@ -133,4 +133,24 @@ pub(super) async fn a_handler_may_set_an_output(rig: Rig) -> Checked {
     answer?;
     let rule = "a success with an output of the largest size must be stored";
     same(rig.status("a").await?, Status::Succeeded, rule)
+}
+
+pub(super) async fn a_handler_knows_when_its_task_was_enqueued(rig: Rig) -> Checked {
+    let before = rig.now().await?;
+    rig.add([task("a").run_at(before - HOUR)]).await?;
+    let enqueue = before..=rig.now().await?;
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&times);
+    let handler = handler_fn(KIND, move |task: Task<()>| {
+        log.lock().push(task.enqueued_at());
+        async { Ok(()) }
+    });
+    let consumer = Consumer::new(rig.store.clone()).handler(handler);
+    consumer.run_until_idle().await?;
+    let time = one(std::mem::take(&mut *times.lock()), "the task must run once")?;
+    holds(
+        enqueue.contains(&time),
+        time,
+        "a claimed task's `created_at` is the time of its enqueue",
+    )
 }

@@ -19,7 +19,7 @@ fn job(payload: usize) -> NewTask {
 }
 
 impl Rig {
-    async fn needs_key_policies(&self) -> Checked {
+    pub(super) async fn needs_key_policies(&self) -> Checked {
         match self.store.key_policies() {
             Some(_) => Ok(()),
             None => lacks("key policies", self.store.enqueue(job(0).unique("k")).await),

@@ -114,7 +114,9 @@ impl Rig {
 
     pub(super) async fn recover(&self) -> Checked<(usize, usize)> {
         let request = RecoverRequest::new(1000);
-        let Recovered { requeued, ended } = self.store.recover(&request).await?;
+        let Recovered {
+            requeued, ended, ..
+        } = self.store.recover(&request).await?;
         Ok((requeued, ended))
     }
 

@@ -131,6 +131,36 @@ async fn retention_can_be_shortened_and_spares_unfinished_tasks_and_other_kinds(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_handlers_retention_overrides_the_consumers_for_its_kind() {
+    let rig = Rig::new();
+    let keeping = |kind, period: Option<Duration>| {
+        let retention = Retention::default().finished(period);
+        rig.quick(kind)
+            .settings(HandlerSettings::new().retention(retention))
+    };
+    for kind in ["brief", "usual", "kept"] {
+        rig.add_many(2100, task(kind)).await;
+    }
+    let consumer = rig
+        .consumer()
+        .retention(Retention::default().finished(HOUR));
+    let consumer = consumer
+        .handler(keeping("brief", Some(secs(5))))
+        .handler(keeping("kept", None));
+    let _consumer = consumer.handler(rig.quick("usual")).start();
+    for (time, kept) in [(secs(11), [0, 2100, 2100]), (HOUR + MINUTE, [0, 0, 2100])] {
+        rig.until(time).await;
+        for (kind, kept) in ["brief", "usual", "kept"].into_iter().zip(kept) {
+            assert_eq!(
+                rig.list(TaskFilter::new().kind(kind)).await.len(),
+                kept,
+                "{kind}"
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn memory_keeps_ten_thousand_finished_tasks_and_the_keys_of_older_ones() {
     let rig = Rig::new();
     let keyed = rig.add(task("job").key("k")).await;

@@ -195,6 +195,7 @@ fn task(random: &mut Rng) -> NewTask {
         |task, random| task.max_attempts(random.u32(1..4)),
         |task, random| task.serial_key(format!("line {}", random.u8(..6))),
         |task, _| task.continue_on_failure(),
+        |task, _| task.expires_in(DAY),
         |task, random| task.metadata("n", random.u8(..).to_string()),
     ];
     for option in options {

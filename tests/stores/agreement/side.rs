@@ -158,7 +158,7 @@ impl Side {
                 let texts = (it.payload, it.checkpoint, it.output, it.last_error);
                 (
                     it.kind,
-                    (it.key, it.policy),
+                    (it.key, it.policy, it.failure_cause, it.expires_at.is_some()),
                     state,
                     times,
                     counts,

@@ -1,7 +1,7 @@
 //! Committing a task's success with the handler's own writes.
 
 use taskwheel::{
-    Error,
+    Error, Progress,
     store::{RecoverRequest, Recovered, Renewal},
     testing::TestTask,
 };
@@ -15,6 +15,8 @@ sql_tests! {
     a_completion_lets_the_next_in_line_go,
     a_completion_outlasts_renewals_under_repeatable_read: [postgres, pgbouncer, mysql, mariadb],
     a_completion_outlasts_a_checkpoint_at_the_default_isolation: [postgres, mysql, mariadb],
+    progress_neither_waits_for_a_completion_nor_fails_it: [postgres, pgbouncer, mysql, mariadb],
+    the_progress_of_a_dead_lease_is_deleted,
     an_open_completion_holds_up_no_other_task: [postgres, pgbouncer, mysql, mariadb],
 }
 
@@ -212,4 +214,44 @@ async fn an_open_completion_holds_up_no_other_task(database: &Database) {
     until(async || recover().await.requeued == 1).await;
     assert!(tx.try_sql("COMMIT").await.is_err());
     assert_eq!(recover().await, Recovered::default());
+}
+
+async fn progress_neither_waits_for_a_completion_nor_fails_it(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    store.enqueue(task("a")).await.unwrap();
+    let running = claim(&store, &lease, 1).await[0];
+    let save = async |done| {
+        let progress = Progress::new(done, 2);
+        let saving = store.progress_store().unwrap();
+        soon(saving.save_progress(lease.id, &[(running, progress)]))
+            .await
+            .unwrap();
+        assert_eq!(
+            store.find_task(running.id).await.unwrap().progress,
+            Some(progress)
+        );
+    };
+    let mut tx = snapshot(database, &store).await;
+    save(1).await;
+    tx.complete(&running).await.unwrap();
+    save(2).await;
+    tx.commit().await;
+}
+
+async fn the_progress_of_a_dead_lease_is_deleted(database: &Database) {
+    let store = database.store().await;
+    let (dead, live, saving) = (
+        lease(&store).await,
+        lease(&store).await,
+        store.progress_store().unwrap(),
+    );
+    store.enqueue(task("a")).await.unwrap();
+    let report = (claim(&store, &dead, 1).await[0], Progress::new(1, 2));
+    saving.save_progress(dead.id, &[report]).await.unwrap();
+    let rows = || sql(&store, "SELECT done, total FROM taskwheel_progress");
+    assert_eq!(rows().await, ["1|2"]);
+    store.close_lease(&dead).await.unwrap();
+    saving.save_progress(live.id, &[]).await.unwrap();
+    assert_eq!(rows().await, [""; 0]);
 }

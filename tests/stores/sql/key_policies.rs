@@ -115,6 +115,12 @@ async fn the_first_use_waits_for_older_consumers_and_then_shuts_them_out(databas
         store.enqueue(replacing("k", 1)).await.map(drop),
         "key policies",
     ));
+    let expiring = NewTask::new("job", 0).expires_in(HOUR);
+    refusals.push((store.enqueue(expiring).await.map(drop), "expiry"));
+    refusals.push((
+        store.set_failure_hook("job", "alert").await,
+        "failure hooks",
+    ));
     for (answer, feature) in refusals {
         let Err(Error::Conflict(message)) = answer else {
             panic!("{feature}: {answer:?}");

@@ -31,13 +31,20 @@ pub(super) fn list(text: &mut Text, found: &Found, now: DateTime<Utc>) {
             Some(error) if task.status != Status::Succeeded => Cell::new(error).bad(),
             _ => Cell::new(&task.payload_preview),
         };
+        let done = task
+            .progress
+            .map(|progress| format!(", {}% done", progress.percent()));
         [
             Cell::number(task.id),
             Cell::new(&task.kind),
             Cell::maybe(task.any_key()).within(KEY_WIDTH),
             Cell::status(task.status),
             Cell::number(task.attempts),
-            Cell::new(format_args!("{event} {}", relative(time, now))),
+            Cell::new(format_args!(
+                "{event} {}{}",
+                relative(time, now),
+                done.unwrap_or_default()
+            )),
             detail.within(DETAIL_WIDTH),
         ]
     });
@@ -67,6 +74,7 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
             Cell::maybe(task.policy.as_ref().map(|policy| policy.rule)),
         ),
         ("Status", Cell::status(task.status)),
+        ("Progress", Cell::maybe(task.progress)),
         (
             "Cancel",
             Cell::maybe(task.cancel_requested.then_some("requested")).wary(),
@@ -106,8 +114,12 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
         ),
         ("Enqueued", Cell::time(task.created_at, now)),
         ("Due", Cell::time(task.run_at, now)),
+        ("Expires", Cell::time(task.expires_at, now)),
         ("Started", Cell::time(task.started_at, now)),
         ("Finished", Cell::time(task.finished_at, now)),
+        ("Failed by", Cell::maybe(task.failure_cause)),
+        ("Failure hook", Cell::maybe(task.hook)),
+        ("Hook for", Cell::maybe(task.hook_for)),
         ("Consumer", Cell::maybe(task.consumer.as_ref())),
     ]);
     text.section("Payload", Some(indented(&task.payload)));

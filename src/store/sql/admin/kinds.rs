@@ -15,7 +15,7 @@ use crate::{
 
 fn select() -> Sql<'static> {
     let columns = limits::COLUMNS;
-    sql!("SELECT {columns}, limits_set, declared_limits FROM taskwheel_kinds")
+    sql!("SELECT {columns}, limits_set, declared_limits, failure_hook FROM taskwheel_kinds")
 }
 
 fn state(row: &Row) -> KindState {
@@ -23,6 +23,7 @@ fn state(row: &Row) -> KindState {
         kind: row.text("kind"),
         paused: row.flag("paused"),
         limits: limits::limiter(row).limits,
+        failure_hook: row.maybe_text("failure_hook"),
         declared: row.collection("declared_limits"),
         limits_set: row.flag("limits_set"),
     }

@@ -9,7 +9,7 @@ use crate::{
             engine::Engine,
             schema::VERSION,
             tasks::{
-                key_rows,
+                key_rows, progress,
                 records::{self, with_ids},
             },
             text::{Lookup, LookupField, MAX_LOOKUPS, Sql, may_be_stored, sql},
@@ -32,6 +32,7 @@ pub(crate) async fn task(
         let latest = latest.then(key_rows::from_rows(key, Some(kind)));
         found = records::load_with(session, contents, latest.then(sql!(")"))).await?;
     }
+    progress::attach(session, &mut found).await?;
     Ok(found.pop())
 }
 
@@ -53,7 +54,8 @@ async fn summarise(session: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<TaskS
     let preview = TaskSummary::PREVIEW_BYTES + 4;
     let contents =
         format!("SUBSTR(payload, 1, {preview}) AS payload, NULL AS checkpoint, NULL AS output");
-    let tasks = records::load_with(session, &contents, rest).await?;
+    let mut tasks = records::load_with(session, &contents, rest).await?;
+    progress::attach(session, &mut tasks).await?;
     Ok(tasks.iter().map(TaskSummary::from).collect())
 }
 

@@ -5,11 +5,12 @@ use futures::stream::BoxStream;
 
 use super::store::SqlStore;
 use crate::{
-    Enqueued, Error,
+    Enqueued, Error, Progress,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, KeyPolicies, Lease,
-        PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest,
-        Settled, TaskStore, ValidTask, Wakeup,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired,
+        KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
+        Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
+        failure_hooks::FAILURE_HOOKS,
         sql::{schedules, tasks},
     },
 };
@@ -77,8 +78,16 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
         Some(self)
     }
 
+    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.engine.notifier.listen(&self.engine.connections)
+    }
+
+    fn progress_store(&self) -> Option<&dyn ProgressStore> {
+        Some(self)
     }
 
     async fn checkpoint(&self, claim: Claim, progress: &str) -> Result<(), Error> {
@@ -95,5 +104,25 @@ impl<P: Send + Sync + 'static> KeyPolicies for SqlStore<P> {
             self.engine.commit(tx).await.map(|()| cancelled)
         };
         self.engine.retry(cancel).await
+    }
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> FailureHooks for SqlStore<P> {
+    async fn save_hook(&self, kind: &str, hook_kind: Option<&str>) -> Result<(), Error> {
+        let feature = hook_kind.map(|_| FAILURE_HOOKS);
+        self.shared.fence.pass(&self.engine, feature).await?;
+        tasks::save_hook(&self.engine, kind, hook_kind).await
+    }
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> ProgressStore for SqlStore<P> {
+    async fn save_progress(
+        &self,
+        lease: LeaseId,
+        tasks: &[(Claim, Progress)],
+    ) -> Result<(), Error> {
+        tasks::progress::save(&self.engine, lease, tasks).await
     }
 }

@@ -133,6 +133,10 @@ impl SqlDialect for MySql {
             InKeyIndex => "TRUE",
             InFinishedIndex => "TRUE",
             PolicySpan => "INTERVAL policy_micros MICROSECOND",
+            InExpiryIndex => "cancel_requested = 0",
+            FirstExpiry => {
+                "(SELECT MIN(expires_at) FROM taskwheel_tasks WHERE cancel_requested = 0)"
+            }
             StepOf => "TIMESTAMPDIFF(SECOND, '1970-01-01',",
             InStepsOf => ") DIV",
             // A read by any other index would sort, and so lock every row that it passed.
@@ -140,7 +144,7 @@ impl SqlDialect for MySql {
             ByKey => "FORCE INDEX (taskwheel_tasks_key)",
             ByReady => "FORCE INDEX (taskwheel_tasks_status)",
             ByRunning => "FORCE INDEX (taskwheel_tasks_status)",
-            ByCancelled => "FORCE INDEX (taskwheel_tasks_cancelled)",
+            ByCancelled | ByExpiry => "FORCE INDEX (taskwheel_tasks_cancelled)",
             ByFinished => "FORCE INDEX (taskwheel_tasks_finished)",
             ByBlocked => "FORCE INDEX (taskwheel_tasks_status)",
             BySchedule => "FORCE INDEX (taskwheel_tasks_schedule)",

@@ -68,6 +68,9 @@ impl SqlDialect for Sqlite {
             MarkSessionByLock => "",
             Keyed => "(task_key IS NOT NULL)",
             PolicySpan => "policy_micros",
+            FirstExpiry => {
+                "(SELECT MIN(expires_at) FROM taskwheel_tasks WHERE expires_at IS NOT NULL)"
+            }
             StepOf => "(",
             InStepsOf => ") / 1000000 /",
             ByBlocked => "INDEXED BY taskwheel_tasks_line",
@@ -78,6 +81,7 @@ impl SqlDialect for Sqlite {
             ByRunning => "INDEXED BY taskwheel_tasks_running",
             ByCancelled => "INDEXED BY taskwheel_tasks_cancelled",
             ByFinished => "INDEXED BY taskwheel_tasks_finished",
+            ByExpiry => "INDEXED BY taskwheel_tasks_expiry",
             ByLive => "INDEXED BY taskwheel_tasks_live",
             ByLine => "INDEXED BY taskwheel_tasks_line",
             ByHead => "INDEXED BY taskwheel_tasks_head",

@@ -14,7 +14,10 @@ use crate::{
 
 /// The name of a feature of `tasks` that must pass the [`Fence`](super::Fence).
 pub(crate) fn fenced_feature(tasks: &[ValidTask]) -> Option<&'static str> {
-    (tasks.iter()).find_map(|task| task.policy.as_ref().map(|_| KEY_POLICIES))
+    tasks.iter().find_map(|task| {
+        let policy = task.policy.as_ref().map(|_| KEY_POLICIES);
+        policy.or(task.expiry.map(|_| "expiry"))
+    })
 }
 
 /// Enqueues the tasks in the session's transaction, and answers for each.

@@ -59,7 +59,7 @@ pub(super) async fn insert_at(
     }
     let is_timed = tasks
         .iter()
-        .any(|task| task.due != Due::After(Duration::ZERO));
+        .any(|task| task.due != Due::After(Duration::ZERO) || task.expiry.is_some());
     let now = match now {
         None if is_timed => Some(session.now().await?),
         known => known,
@@ -243,6 +243,16 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
         ("run_at", now.is_some(), |task, now| {
             task.due.run_at(now).into()
         }),
+        (
+            "expires_at",
+            any(|task| task.expiry.is_some()),
+            |task, now| task.expiry.map(|expiry| expiry.run_at(now)).into(),
+        ),
+        (
+            "hook_for",
+            any(|task| task.hook_for.is_some()),
+            |task, _| task.hook_for.into(),
+        ),
         ("priority", any(|task| task.priority != 0), |task, _| {
             task.priority.into()
         }),

@@ -2,8 +2,10 @@
 
 mod claim;
 mod enqueue;
+mod expire;
 mod fence;
 mod group;
+mod hooks;
 mod insert;
 pub(crate) mod key_rows;
 mod lease;
@@ -12,6 +14,7 @@ mod lines;
 mod nudges;
 mod policies;
 mod probe;
+pub(crate) mod progress;
 mod prune;
 pub(crate) mod records;
 mod recover;
@@ -26,6 +29,7 @@ pub(crate) use self::{
     enqueue::{enqueue, enqueue_in, fenced_feature},
     fence::Fence,
     group::GroupCommit,
+    hooks::save_hook,
     insert::insert,
     lease::{close_lease, open_lease, renew},
     lines::LineSweep,

@@ -61,7 +61,11 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
 
 /// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition.
 fn is_unneeded() -> Sql<'static> {
-    sql!("(COALESCE(policy, '') <> 'throttle' OR finished_at <= {Now} - {PolicySpan})")
+    sql!(
+        "(COALESCE(policy, '') <> 'throttle' OR finished_at <= {Now} - {PolicySpan})
+         AND (hook IS NULL OR NOT EXISTS (
+             SELECT 1 FROM taskwheel_tasks called WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL))"
+    )
 }
 
 /// Deletes those of `ids` that are still old and that nobody has locked, and answers with them.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::value::RawValue;
 
 use crate::{
-    Attempt, Error, KeyPolicy, KeyRule, Metadata, Origin, Status, TaskId, TaskRecord,
+    Attempt, Error, FailureCause, KeyPolicy, KeyRule, Metadata, Origin, Status, TaskId, TaskRecord,
     store::{
         LeaseId, Token,
         sql::{
@@ -20,10 +20,10 @@ use crate::{
 const COLUMNS: &str = "id, kind, task_key, priority, status, run_at, created_at, started_at, \
     finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, \
     cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, \
-    policy, policy_key, policy_micros";
+    policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for";
 
 /// The tasks that `rest` picks, which follows `FROM taskwheel_tasks`. Their payloads are empty,
-/// and they have no checkpoint or output: no transition reads those.
+/// and they have no checkpoint, output or progress: no transition reads those.
 pub(crate) async fn load(
     session: &mut Session<'_>,
     rest: Sql<'_>,
@@ -89,6 +89,7 @@ fn record(row: &Row) -> TaskRecord {
         priority: row.int("priority").clamp(i16::MIN.into(), i16::MAX.into()) as i16,
         status: row.status(),
         run_at: row.time("run_at"),
+        expires_at: row.maybe_time("expires_at"),
         created_at: row.time("created_at"),
         started_at: row.maybe_time("started_at"),
         finished_at: row.maybe_time("finished_at"),
@@ -96,6 +97,9 @@ fn record(row: &Row) -> TaskRecord {
         max_attempts: row.maybe_count("max_attempts"),
         recoveries: row.count("recoveries"),
         last_error: row.maybe_text("last_error"),
+        failure_cause: failure_cause(row),
+        hook: row.maybe_int("hook").map(TaskId::new),
+        hook_for: row.maybe_int("hook_for").map(TaskId::new),
         failures: failures(row),
         consumer: row.maybe_text("consumer"),
         lease: row.maybe_int("lease").map(LeaseId::new),
@@ -108,9 +112,18 @@ fn record(row: &Row) -> TaskRecord {
         metadata: metadata(row),
         origin: origin(row),
         payload: row.maybe_json("payload").unwrap_or_default(),
+        progress: None,
         checkpoint: row.maybe_json("checkpoint"),
         output: row.maybe_json("output"),
     }
+}
+
+fn failure_cause(row: &Row) -> Option<FailureCause> {
+    let (word, mut causes) = (
+        row.maybe_text("failure_cause")?,
+        FailureCause::ALL.iter().copied(),
+    );
+    causes.find(|cause| cause.as_str() == word && row.status() == Status::Failed)
 }
 
 fn policy(row: &Row) -> Option<KeyPolicy> {

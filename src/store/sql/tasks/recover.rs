@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    expire::expire,
     lines::LineSweep,
     records::{self, with_ids},
     refused::{self, NOT_SET_ASIDE},
@@ -24,7 +25,7 @@ use crate::{
     },
 };
 
-/// Recovers tasks, and also moves on what else may be stuck: tasks that are set aside, and lines.
+/// Recovers tasks, and also moves on what else may be stuck: expired tasks, those set aside, and lines.
 pub(crate) async fn recover(
     engine: &Engine,
     line_sweep: &LineSweep,
@@ -33,6 +34,7 @@ pub(crate) async fn recover(
     const MISSING: i64 = 0;
     const EXPIRED: i64 = 1;
     const SET_ASIDE: i64 = 2;
+    const EXPIRED_TASK: i64 = 3;
 
     // Nearly always there is nothing to do, and one statement says so.
     let look = sql!("SELECT {MISSING} AS finding, lease AS id FROM")
@@ -40,6 +42,7 @@ pub(crate) async fn recover(
         .then(sql!(
             "in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)
              UNION ALL SELECT {EXPIRED}, id FROM taskwheel_leases WHERE expires_at <= {Now}
+             UNION ALL SELECT {EXPIRED_TASK}, CASE WHEN {FirstExpiry} <= {Now} THEN 1 END
              UNION ALL SELECT {SET_ASIDE}, MIN(task_id)"
         ))
         .then(refused::from_due());
@@ -67,6 +70,9 @@ pub(crate) async fn recover(
     }
     if !found(SET_ASIDE).is_empty() {
         recovered.ended += refused::retry(engine).await?;
+    }
+    if !found(EXPIRED_TASK).is_empty() {
+        recovered.expired = expire(engine, request.limit).await?;
     }
     line_sweep.step(engine).await.map(|()| recovered)
 }

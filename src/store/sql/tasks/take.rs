@@ -129,12 +129,13 @@ async fn take_round(
         false => String::new(),
     };
     let query = sql!(
-        "SELECT ? AS lookup, id, run_at, {Bytes} AS bytes,
+        "SELECT ? AS lookup, id, run_at, expires_at, {Bytes} AS bytes,
              CASE WHEN {Bytes} <= ? THEN payload END AS payload,
              CASE WHEN {Bytes} <= ? THEN checkpoint END AS checkpoint,
-             task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+             created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
          FROM taskwheel_tasks {ByReady}
-         WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ? AND recoveries < ? {and_not_set_aside}
+         WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ? AND recoveries < ?
+             AND (expires_at IS NULL OR expires_at > {Now}) {and_not_set_aside}
          ORDER BY run_at, id LIMIT ? {LockOrSkip}",
         LookupField::Index,
         share,
@@ -218,7 +219,9 @@ fn lookups<'a>(
 fn claimed_task(row: &Row) -> ClaimedTask {
     ClaimedTask {
         id: row.id(),
+        created_at: row.time("created_at"),
         run_at: row.time("run_at"),
+        expires_at: row.maybe_time("expires_at"),
         payload: row.maybe_json("payload").unwrap_or_default(),
         checkpoint: row.maybe_json("checkpoint"),
         key: row.maybe_text("task_key"),

@@ -5,14 +5,14 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    key_rows,
+    hooks, key_rows,
     nudges::{self, Nudge},
     records::{self, with_ids},
 };
 use crate::{
     Error, Status, TaskId, TaskRecord,
     store::{
-        Claim, Wakeup,
+        Claim, Wakeup, rules,
         sql::{
             connection::Session,
             text::{Arg, Sql, json_unless_empty, sql},
@@ -75,6 +75,11 @@ const COLUMNS: &[(&str, Cell)] = &[
         i64::from(task.blocked || task.holds_line).into()
     }),
     ("output", |task| task.output.as_ref().into()),
+    ("expires_at", |task| task.expires_at.into()),
+    ("failure_cause", |task| {
+        task.failure_cause.map(|cause| cause.as_str()).into()
+    }),
+    ("hook", |task| task.hook.into()),
     // Only a replacement changes the rest.
     ("payload", |task| (&task.payload).into()),
     ("checkpoint", |task| task.checkpoint.as_ref().into()),
@@ -85,8 +90,13 @@ const COLUMNS: &[(&str, Cell)] = &[
     ("policy_micros", |task| records::policy_micros(&task.policy)),
 ];
 
-/// Writes back the columns that changed.
+/// Writes back the columns that changed, and adds the hook of each task that has failed for good.
 pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result<(), Error> {
+    // The hooks come first, so that the same `UPDATE` notes their ids.
+    let failed = tasks
+        .iter_mut()
+        .filter(|it| rules::calls_hook(it.stored.status, &it.task));
+    hooks::add(tx, failed.map(|locked| &mut locked.task).collect()).await?;
     update(tx, &mut tasks).await?;
     follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
 }
@@ -169,7 +179,7 @@ pub(super) async fn succeed(
     };
     let update = sql!(
         "UPDATE taskwheel_tasks {ById}
-         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE,
+         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE, expires_at = NULL,
              attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END, output ="
     );
     let update = update

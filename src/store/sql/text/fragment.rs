@@ -43,6 +43,8 @@ fragments! {
     DeleteTasksWhere = "DELETE FROM taskwheel_tasks WHERE",
     DeleteNudgesWhere = "DELETE FROM taskwheel_nudges WHERE",
     DeleteKeysWhere = "DELETE FROM taskwheel_keys WHERE",
+    /// The earliest expiry of any task.
+    FirstExpiry = "taskwheel_first_expiry()",
     /// The duration of a task's key policy, to take from a time.
     PolicySpan = "policy_micros * INTERVAL '1 microsecond'",
 
@@ -61,6 +63,7 @@ fragments! {
     IsLive = "schedule_name IS NOT NULL AND finished_at IS NULL",
     IsHead = "serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL",
     InKeyIndex = "task_key IS NOT NULL",
+    InExpiryIndex = "expires_at IS NOT NULL",
     InFinishedIndex = "finished_at IS NOT NULL",
 
     // These follow the table's name, and force an index on a database that can be told.
@@ -71,6 +74,7 @@ fragments! {
     ByRunning = "",
     ByCancelled = "",
     ByFinished = "",
+    ByExpiry = "",
     BySchedule = "",
     ByLive = "",
     ByLine = "",

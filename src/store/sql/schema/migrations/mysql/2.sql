@@ -66,10 +66,37 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
+-- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
+-- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'expires_at'
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN expires_at DATETIME(6),
+    ADD COLUMN failure_cause VARCHAR(32),
+    ADD COLUMN hook BIGINT,
+    ADD COLUMN hook_for BIGINT;
+
+-- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'failure_hook'
+ALTER TABLE taskwheel_kinds ADD COLUMN failure_hook VARCHAR(128);
+
+-- Every task has an entry in every index, so expiries share one that was there already.
+-- Done if: SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'expires_at'
+ALTER TABLE taskwheel_tasks
+    DROP INDEX taskwheel_tasks_cancelled,
+    ADD INDEX taskwheel_tasks_cancelled (cancel_requested, expires_at);
+
 -- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
 SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
 PREPARE taskwheel_statement FROM @taskwheel_sql;
 EXECUTE taskwheel_statement;
 DEALLOCATE PREPARE taskwheel_statement;
+
+-- The progress of each lease's running tasks. A row counts only while its token owns the task.
+CREATE TABLE IF NOT EXISTS taskwheel_progress (
+    lease   BIGINT NOT NULL,
+    task_id BIGINT NOT NULL,
+    token   BIGINT NOT NULL,
+    done    BIGINT NOT NULL,
+    total   BIGINT NOT NULL,
+    PRIMARY KEY (lease, task_id)
+) ENGINE = InnoDB;
 
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON DUPLICATE KEY UPDATE version = version;

@@ -74,4 +74,30 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
 
 CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
 
+-- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN IF NOT EXISTS expires_at TIMESTAMPTZ,
+    ADD COLUMN IF NOT EXISTS failure_cause TEXT,
+    ADD COLUMN IF NOT EXISTS hook BIGINT,
+    ADD COLUMN IF NOT EXISTS hook_for BIGINT;
+
+ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS failure_hook TEXT;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE OR REPLACE FUNCTION taskwheel_first_expiry() RETURNS TIMESTAMPTZ
+    LANGUAGE sql STABLE
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$ SELECT MIN(expires_at) FROM taskwheel_tasks $$;
+
+-- The progress of each lease's running tasks. A row counts only while its token owns the task.
+CREATE TABLE IF NOT EXISTS taskwheel_progress (
+    lease   BIGINT NOT NULL,
+    task_id BIGINT NOT NULL,
+    token   BIGINT NOT NULL,
+    done    BIGINT NOT NULL,
+    total   BIGINT NOT NULL,
+    PRIMARY KEY (lease, task_id)
+);
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -92,4 +92,32 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
 
 CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
 
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN expires_at INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause'
+ALTER TABLE taskwheel_tasks ADD COLUMN failure_cause TEXT;
+
+-- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook'
+ALTER TABLE taskwheel_tasks ADD COLUMN hook INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for'
+ALTER TABLE taskwheel_tasks ADD COLUMN hook_for INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook'
+ALTER TABLE taskwheel_kinds ADD COLUMN failure_hook TEXT;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
+
+-- The progress of each lease's running tasks. A row counts only while its token owns the task.
+CREATE TABLE IF NOT EXISTS taskwheel_progress (
+    lease   INTEGER NOT NULL,
+    task_id INTEGER NOT NULL,
+    token   INTEGER NOT NULL,
+    done    INTEGER NOT NULL,
+    total   INTEGER NOT NULL,
+    PRIMARY KEY (lease, task_id)
+) STRICT;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
