@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    AnyHandler, HandlerSettings, Task, TaskBatch, TaskContext, TaskError,
+    AnyHandler, Batching, HandlerSettings, Task, TaskBatch, TaskContext, TaskError,
     any::{ErasedHandler, Running, decode},
 };
 use crate::NewTask;
@@ -164,27 +164,6 @@ impl<H: BatchHandler> From<H> for Batched {
         };
         batch_fn(H::KIND, handle).settings(settings)
     }
-}
-
-/// How a handler's tasks are put in batches.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Batching {
-    pub(crate) size: usize,
-    pub(crate) wait: Duration,
-}
-
-impl Batching {
-    pub(crate) const MAX_SIZE: usize = 10_000;
-    pub(crate) const MAX_WAIT: Duration = Duration::from_secs(3600);
-    /// To a consumer, each task of a plain handler is a batch of one.
-    pub(crate) const SINGLE: Self = Self {
-        size: 1,
-        wait: Duration::ZERO,
-    };
-    const DEFAULT: Self = Self {
-        size: 100,
-        wait: Duration::ZERO,
-    };
 }
 
 struct BatchClosure<F, P>(F, PhantomData<fn(P)>);

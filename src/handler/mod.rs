@@ -2,6 +2,7 @@
 
 mod any;
 mod batch;
+mod batching;
 mod context;
 mod error;
 mod function;
@@ -17,7 +18,7 @@ use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) use self::{
-    any::AnyHandler, batch::Batching, context::ConsumerLink, error::Disposition,
+    any::AnyHandler, batching::Batching, context::ConsumerLink, error::Disposition,
 };
 pub use self::{
     any::IntoHandler,

@@ -41,6 +41,8 @@ async fn scrape() -> String {
 
     start(Consumer::new(store.clone()).handler(taking("mail", 2 * SECOND))).await;
     store.enqueue_all(vec![task("bulk"); 3]).await.unwrap();
+    let moved = task("moved").replace("k").delay(secs(3600));
+    store.enqueue_all(vec![moved; 2]).await.unwrap();
     let bulk = batch_fn("bulk", async |batch: TaskBatch<()>| match batch.len() {
         1 => Ok(()),
         _ => Err(TaskError::permanent("too many")),
@@ -101,6 +103,7 @@ async fn each_metric_counts_what_happened() {
         (r#"batches_total{kind="bulk"}"#, 4.0),
         (r#"batch_split_tasks_total{kind="bulk"}"#, 3.0),
         ("recoveries_total", 1.0),
+        ("replacements_total", 1.0),
         (r#"store_errors_total{loop="scheduler"}"#, 1.0),
         (r#"store_errors_total{loop="claim"}"#, 0.0),
         (r#"schedule_fires_total{kind="tick"}"#, 1.0),

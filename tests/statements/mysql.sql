@@ -117,6 +117,58 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'policy';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'expires_at';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_kinds LIKE 'failure_hook';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'expires_at';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -215,7 +267,7 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = ?;
 UPDATE taskwheel_kinds
     SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
@@ -229,7 +281,7 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = ?;
 UPDATE taskwheel_kinds
     SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
@@ -256,7 +308,7 @@ START TRANSACTION;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_nudges doomed FORCE INDEX (PRIMARY) WHERE LENGTH(serial_key) >= 0 AND id IN (…);
-SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?,?,?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 (SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
     WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
@@ -290,9 +342,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
@@ -334,13 +386,13 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
-    UNION ALL (SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    UNION ALL (SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
@@ -363,9 +415,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
@@ -407,9 +459,9 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FR
 SELECT kind, COUNT(*) AS running, UTC_TIMESTAMP(6) AS now
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind IN (?)
     GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
-(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
@@ -433,9 +485,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
@@ -445,20 +497,22 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Find a task by key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a task by id
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -469,7 +523,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
 
 -- List the kinds
 ROLLBACK;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -694,15 +748,17 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- List tasks by id
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- List tasks by key
 ROLLBACK;
@@ -710,10 +766,14 @@ SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE OR
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE TRUE AND kind > ?
     ORDER BY kind LIMIT 1; -- 7 times
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
-    WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = ? THEN 1 ELSE 0 END = 1
+    WHERE kind IN (?,?,?,?,?,?,?) AND task_key = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (SELECT task_id FROM taskwheel_keys
+    WHERE task_key = ? ) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Save a checkpoint
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -732,7 +792,7 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -743,10 +803,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -754,9 +814,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
@@ -768,12 +828,12 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
@@ -784,11 +844,12 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END
+    SET status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END, failure_cause = CASE WHEN id IN (…) THEN ? ELSE ? END
     WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -799,10 +860,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -810,9 +871,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
@@ -827,12 +888,29 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Save progress
+SELECT DISTINCT lease FROM taskwheel_progress WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+DELETE FROM taskwheel_progress WHERE lease IN (?);
+INSERT INTO taskwheel_progress (lease, task_id, token, done, total) VALUES (?,?,?,?,?),(?,?,?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Find a running task
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Enqueue in the caller's transaction
 SHOW SESSION VARIABLES
@@ -841,26 +919,34 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, output = ?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END , completing_session = CONNECTION_ID()
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+
+-- Complete a batch in the caller's transaction
+SAVEPOINT taskwheel_batch;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
-    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
+    FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
@@ -868,7 +954,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -878,7 +964,9 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
-    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
+    FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (?) AND COALESCE(lease, 0) NOT IN (SELECT id
@@ -887,7 +975,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
@@ -902,7 +990,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -910,26 +998,36 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id IN (…) AND CASE WHEN final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
+SELECT id, policy FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND CASE WHEN final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND id NOT IN (SELECT task_id
+    WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
@@ -1074,7 +1172,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1094,10 +1192,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1118,10 +1216,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
@@ -1140,16 +1238,18 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?,?,?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, last_error = ? WHERE id IN (…);
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?,?,?) AND failure_hook IS NOT NULL;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, finished_at = ?, last_error = ?, failure_cause = ? WHERE id IN (…);
 INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for, batch)
     VALUES (?,?,?,?,?),(?,?,?,?,?),(?,?,?,?,?);
 SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
@@ -1169,7 +1269,7 @@ ROLLBACK;
     ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
     ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
@@ -1177,7 +1277,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1191,7 +1291,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1206,15 +1306,226 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Enqueue with the first key policy, and raise the fence
+SELECT (SELECT MIN(consumer) FROM taskwheel_leases
+    WHERE schema_version < 2 AND expires_at > UTC_TIMESTAMP(6)) AS older FROM taskwheel_migrations
+    WHERE version = 2 AND usable_from < 2;
+UPDATE taskwheel_migrations SET usable_from = 2 WHERE version = 2;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
+    ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
+SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
+    WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
+INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked, batch)
+    VALUES (?,?,?,?,?,?,?,?,?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) VALUES (?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE task_id = VALUES(task_id), previous_id = VALUES(previous_id);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Replace a waiting task
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
+    ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
+SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
+    WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'pending' FOR UPDATE;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET run_at = ?, payload = ?, priority = ? WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Enqueue a successor
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
+    ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
+SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
+    WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'pending' FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) LOCK IN SHARE MODE;
+INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked, batch)
+    VALUES (?,?,?,?,?,?,?,?,?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) VALUES (?,?,?,?,?),(?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE task_id = VALUES(task_id), previous_id = VALUES(previous_id);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Claim, and let a task give way to its successor
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_nudges doomed FORCE INDEX (PRIMARY) WHERE LENGTH(serial_key) >= 0 AND id IN (…);
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
+SELECT id, kind, status FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = 0 WHERE id IN (?);
+(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
+    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+
+-- Find the latest task of a key
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
+    WHERE task_key = ? AND kind = ? );
+
+-- Cancel by key
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
+    ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
+SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
+    WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND finished_at IS NULL ORDER BY id FOR UPDATE;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Cancel by a free key
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
+    ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
+SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
+    WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
+DELETE FROM taskwheel_keys WHERE task_key = ? AND kind = ? AND former_id = 0;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Delete a task with a key policy
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
+    WHERE task_id IN (?);
+SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
+    WHERE task_id IN (?) FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_keys doomed FORCE INDEX (taskwheel_keys_task)
+    WHERE LENGTH(COALESCE(previous_id, 0)) >= 0 AND task_id IN (?);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Set a failure hook
+INSERT INTO taskwheel_kinds (kind, failure_hook) VALUES (?, ?)
+    ON DUPLICATE KEY UPDATE failure_hook = VALUES(failure_hook);
+
+-- Enqueue with an expiry
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_tasks (kind, payload, run_at, expires_at, batch) VALUES (?,?,?,?,?);
+
+-- Fail an expired task, and add its hook
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
+    FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_cancelled)
+    WHERE cancel_requested = 0 AND expires_at <= UTC_TIMESTAMP(6) AND status <> 'processing' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) ORDER BY expires_at LIMIT ?;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
+INSERT INTO taskwheel_tasks (kind, payload, hook_for, batch) VALUES (?,?,?,?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, finished_at = ?, last_error = ?, expires_at = ?, failure_cause = ?, hook = ? WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
+    ORDER BY line_key LIMIT 500;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
@@ -1274,7 +1585,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
@@ -1289,7 +1600,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time
@@ -1318,11 +1629,11 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     ORDER BY id DESC LIMIT ?;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
-    ORDER BY kind LIMIT 1; -- 19 times
+    ORDER BY kind LIMIT 1; -- 22 times
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
 
 -- List the tasks that wait to retry
@@ -1338,7 +1649,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by error

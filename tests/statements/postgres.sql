@@ -112,6 +112,76 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_keys LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS failure_hook TEXT;
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
@@ -194,7 +264,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = $1;
 UPDATE taskwheel_kinds
     SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, declared_limits = $6
@@ -205,7 +275,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = $1;
 UPDATE taskwheel_kinds
     SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, declared_limits = $6
@@ -225,7 +295,7 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_nudges WHERE id = ANY($1);
-SELECT serial_key FROM taskwheel_tasks
+SELECT id, serial_key, status FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
@@ -247,9 +317,9 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
@@ -281,9 +351,9 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
@@ -302,9 +372,9 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
@@ -335,9 +405,9 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FR
 SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = ANY($1) GROUP BY kind UNION ALL SELECT NULL, 0, statement_timestamp();
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
@@ -357,9 +427,9 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
 UPDATE taskwheel_tasks
     SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
@@ -370,23 +440,25 @@ COMMIT;
 -- Find a task by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- Find a task by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -396,7 +468,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
     WHERE expires_at > statement_timestamp();
 
 -- List the kinds
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -466,8 +538,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- List tasks by id
@@ -475,8 +548,9 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- List tasks by key
@@ -485,10 +559,14 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE task_key IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND task_key = $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = $5 THEN 1 ELSE 0 END = 1
+    WHERE kind = ANY($1) AND task_key = $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = $5 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $6;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id FROM taskwheel_tasks WHERE id IN (SELECT task_id FROM taskwheel_keys
+    WHERE task_key = $1 ) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = $4 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT $5;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- Save a checkpoint
@@ -502,7 +580,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 COMMIT;
 
@@ -510,17 +588,17 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 COMMIT;
@@ -529,12 +607,12 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
@@ -542,30 +620,31 @@ COMMIT;
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks
-    SET status = ($1)[width_bucket(id, $2)], run_at = ($3)[width_bucket(id, $4)], finished_at = ($5)[width_bucket(id, $6)], attempts = ($7)[width_bucket(id, $8)], last_error = ($9)[width_bucket(id, $10)], failures = ($11)[width_bucket(id, $12)], lease = $13, output = ($14)[width_bucket(id, $15)]
-    WHERE id = ANY($16);
+    SET status = ($1)[width_bucket(id, $2)], run_at = ($3)[width_bucket(id, $4)], finished_at = ($5)[width_bucket(id, $6)], attempts = ($7)[width_bucket(id, $8)], last_error = ($9)[width_bucket(id, $10)], failures = ($11)[width_bucket(id, $12)], lease = $13, output = ($14)[width_bucket(id, $15)], failure_cause = ($16)[width_bucket(id, $17)]
+    WHERE id = ANY($18);
 COMMIT;
 
 -- Settle successes, one stale
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
@@ -578,10 +657,26 @@ SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, lease = $2, token = $3 WHERE id = ANY($4);
+COMMIT;
+
+-- Save progress
+SELECT DISTINCT lease FROM taskwheel_progress WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+DELETE FROM taskwheel_progress WHERE lease = ANY($1);
+INSERT INTO taskwheel_progress (lease, task_id, token, done, total) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5);
+COMMIT;
+
+-- Find a running task
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
 
 -- Enqueue in the caller's transaction
@@ -590,27 +685,35 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, output = $1, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' RETURNING pg_advisory_xact_lock_shared(token);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+
+-- Complete a batch in the caller's transaction
+SAVEPOINT taskwheel_batch;
+UPDATE taskwheel_tasks
+    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -619,7 +722,7 @@ SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORD
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT serial_key FROM taskwheel_tasks
+SELECT id, serial_key, status FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
@@ -627,6 +730,7 @@ COMMIT;
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -637,7 +741,7 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
@@ -651,7 +755,7 @@ SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORD
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT serial_key FROM taskwheel_tasks
+SELECT id, serial_key, status FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
@@ -660,31 +764,41 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id FROM taskwheel_tasks
-    WHERE id = ANY($1) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $2 * INTERVAL '1 microsecond' THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
+SELECT id, policy FROM taskwheel_tasks
+    WHERE id = ANY($1) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $2 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
-    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND id NOT IN (SELECT task_id
+    WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 
@@ -806,7 +920,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -822,9 +936,9 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -843,9 +957,9 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
@@ -861,15 +975,17 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
-UPDATE taskwheel_tasks SET status = $1, finished_at = $2, last_error = $3 WHERE id = ANY($4);
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2, last_error = $3, failure_cause = $4
+    WHERE id = ANY($5);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, schedule_name, scheduled_for) SELECT unnest($1), unnest($2), unnest($3), unnest($4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids
     FROM added;
 COMMIT;
@@ -886,14 +1002,14 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT found.* FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id
     FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 4 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -904,7 +1020,7 @@ COMMIT;
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -915,14 +1031,194 @@ COMMIT;
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Enqueue with the first key policy, and raise the fence
+SELECT (SELECT MIN(consumer) FROM taskwheel_leases
+    WHERE schema_version < 2 AND expires_at > statement_timestamp()) AS older FROM taskwheel_migrations
+    WHERE version = 2 AND usable_from < 2;
+UPDATE taskwheel_migrations SET usable_from = 2 WHERE version = 2;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) VALUES ($1,$2,$3,$4,$5)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET task_id = excluded.task_id, previous_id = excluded.previous_id;
+COMMIT;
+
+-- Replace a waiting task
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' FOR UPDATE;
+UPDATE taskwheel_tasks SET run_at = $1, payload = $2, priority = $3 WHERE id = ANY($4);
+COMMIT;
+
+-- Enqueue a successor
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1);
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET task_id = excluded.task_id, previous_id = excluded.previous_id;
+COMMIT;
+
+-- Claim, and let a task give way to its successor
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_nudges WHERE id = ANY($1);
+SELECT id, serial_key, status FROM taskwheel_tasks
+    WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
+    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
+    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
+SELECT id, kind, status FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+UPDATE taskwheel_tasks SET blocked = 0 WHERE id = ANY($1);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
+    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
+COMMIT;
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Find the latest task of a key
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
+    WHERE task_key = $1 AND kind = $2 );
+COMMIT;
+
+-- Cancel by key
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
+SELECT id FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND finished_at IS NULL ORDER BY id FOR UPDATE;
+UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Cancel by a free key
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
+DELETE FROM taskwheel_keys WHERE task_key = $1 AND kind = $2 AND former_id = 0;
+SELECT id FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
+COMMIT;
+
+-- Delete a task with a key policy
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id = ANY($1);
+SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys
+    WHERE task_id = ANY($1) FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
+DELETE FROM taskwheel_keys WHERE task_id = ANY($1);
+DELETE FROM taskwheel_tasks WHERE id = ANY($1);
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Set a failure hook
+INSERT INTO taskwheel_kinds (kind, failure_hook) VALUES ($1, $2) ON CONFLICT (kind) DO UPDATE
+    SET failure_hook = excluded.failure_hook;
+
+-- Enqueue with an expiry
+SELECT statement_timestamp() AS now;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, run_at, expires_at)
+    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+
+-- Fail an expired task, and add its hook
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
+    FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id FROM taskwheel_tasks
+    WHERE expires_at IS NOT NULL AND expires_at <= statement_timestamp() AND status <> 'processing' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) ORDER BY expires_at LIMIT $1;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, hook_for)
+    VALUES ($1,$2,$3) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+UPDATE taskwheel_tasks
+    SET status = $1, finished_at = $2, last_error = $3, expires_at = $4, failure_cause = $5, hook = $6
+    WHERE id = ANY($7);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, serial_key, status FROM taskwheel_tasks
+    WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
 -- Chart a crowded kind
@@ -974,7 +1270,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -990,7 +1286,7 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1019,7 +1315,7 @@ SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN finished_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
-SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 8 times
+SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 10 times
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at < $4 LIMIT 1 OFFSET $5;
 SELECT id FROM taskwheel_tasks
@@ -1040,7 +1336,7 @@ SELECT 1 FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 

@@ -39,6 +39,22 @@ SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_at';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_before';
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros';
+/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';
+/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
@@ -113,7 +129,7 @@ COMMIT;
 -- Set a kind's limits
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
     SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
@@ -123,7 +139,7 @@ COMMIT;
 -- Pause a kind
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
     SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
@@ -143,7 +159,8 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
-SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, status
     FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
@@ -164,9 +181,9 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
@@ -203,13 +220,13 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
@@ -228,9 +245,9 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
@@ -267,9 +284,9 @@ SELECT kind, COUNT(*) AS running, +? AS now FROM taskwheel_tasks INDEXED BY task
     WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
     UNION ALL SELECT NULL, 0, +?;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
@@ -289,9 +306,9 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
 UPDATE taskwheel_tasks NOT INDEXED
     SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
@@ -300,18 +317,22 @@ SELECT id, payload, checkpoint FROM taskwheel_tasks NOT INDEXED WHERE id IN (SEL
 COMMIT;
 
 -- Find a task by key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
 
 -- Find a task by id
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
 
 -- Find a line's head
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
     WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -320,7 +341,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
     WHERE expires_at > +?;
 
 -- List the kinds
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -399,14 +420,18 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
 
 -- List tasks by id
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
 
 -- List tasks by key
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key IS NOT NULL
@@ -414,10 +439,15 @@ SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key I
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE task_key IS NOT NULL AND kind > +?
     ORDER BY kind LIMIT 1;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SELECT value
-    FROM json_each(?)) AND task_key = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN task_key = +? THEN 1 ELSE 0 END = 1
+    FROM json_each(?)) AND task_key = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT task_id FROM taskwheel_keys
+    WHERE task_key = +? ) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
 
 -- Save a checkpoint
 BEGIN IMMEDIATE;
@@ -429,23 +459,23 @@ COMMIT;
 -- Settle successes
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 COMMIT;
 
 -- Settle successes again
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 COMMIT;
@@ -453,41 +483,43 @@ COMMIT;
 -- Settle a success with a serial key
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
+    FROM json_each(?)) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = CASE WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? ELSE +? END, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = CASE WHEN id IN (…) THEN +? ELSE +? END, attempts = CASE WHEN id IN (…) THEN +? ELSE +? END, last_error = CASE WHEN id IN (…) THEN +? ELSE +? END, failures = CASE WHEN id IN (…) THEN +? ELSE +? END, lease = +?, output = CASE WHEN id IN (…) THEN +? ELSE +? END
+    SET status = CASE WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? ELSE +? END, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = CASE WHEN id IN (…) THEN +? ELSE +? END, attempts = CASE WHEN id IN (…) THEN +? ELSE +? END, last_error = CASE WHEN id IN (…) THEN +? ELSE +? END, failures = CASE WHEN id IN (…) THEN +? ELSE +? END, lease = +?, output = CASE WHEN id IN (…) THEN +? ELSE +? END, failure_cause = CASE WHEN id IN (…) THEN +? ELSE +? END
     WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Settle successes, one stale
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts = +?, lease = +?
@@ -498,42 +530,64 @@ COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE id IN (SELECT value
     FROM json_each(?));
 COMMIT;
 
+-- Save progress
+SELECT DISTINCT lease FROM taskwheel_progress WHERE lease NOT IN (SELECT id FROM taskwheel_leases);
+BEGIN IMMEDIATE;
+DELETE FROM taskwheel_progress WHERE lease IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_progress (lease, task_id, token, done, total) VALUES (+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?);
+COMMIT;
+
+-- Find a running task
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
+    FROM json_each(?));
+
 -- Enqueue in the caller's transaction
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?, +?, +? );
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, output = +?, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+
+-- Complete a batch in the caller's transaction
+SAVEPOINT taskwheel_batch;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
-    WHERE expires_at <= +? UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
+    WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= +? - +?;
 SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
     ORDER BY serial_key LIMIT 500;
 BEGIN IMMEDIATE;
-SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
@@ -542,13 +596,15 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
-    WHERE expires_at <= +? UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
+    WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases) ORDER BY id LIMIT +?;
@@ -560,28 +616,39 @@ COMMIT;
 SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
     ORDER BY serial_key LIMIT 500;
 BEGIN IMMEDIATE;
-SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head WHERE serial_key IN (SELECT value
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 BEGIN IMMEDIATE;
-SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
-    FROM json_each(?)) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? THEN 1 ELSE 0 END = 1;
+SELECT id, policy FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1;
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
-    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND id NOT IN (SELECT task_id
+    FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks called
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
@@ -695,7 +762,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
 SELECT +? AS now;
@@ -711,10 +778,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -733,10 +800,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -753,17 +820,19 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?)
     ON CONFLICT (name) DO UPDATE
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
-UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, last_error = +?
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
+    FROM json_each(?)) AND failure_hook IS NOT NULL;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, last_error = +?, failure_cause = +?
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, schedule_name, scheduled_for) SELECT +?, +?, *
     FROM ( VALUES (+?,+?,+?,+?),(+?,+?,+?,+?),(+?,+?,+?,+?) ) WHERE TRUE;
@@ -780,12 +849,12 @@ SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedul
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL SELECT *
     FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
     ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Cancel a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -796,7 +865,7 @@ COMMIT;
 
 -- Retry a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -807,12 +876,181 @@ COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Enqueue with the first key policy, and raise the fence
+SELECT (SELECT MIN(consumer) FROM taskwheel_leases WHERE schema_version < 2 AND expires_at > +?) AS older
+    FROM taskwheel_migrations WHERE version = 2 AND usable_from < 2;
+UPDATE taskwheel_migrations SET usable_from = 2 WHERE version = 2;
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
+    VALUES ( +?, +?, +?, +?, +?, +?, +?, +?, +? );
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) VALUES (+?,+?,+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET task_id = excluded.task_id, previous_id = excluded.previous_id;
+COMMIT;
+
+-- Replace a waiting task
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'pending';
+UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, payload = +?, priority = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+COMMIT;
+
+-- Enqueue a successor
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'pending';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_tasks (created_at, kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
+    VALUES ( +?, +?, +?, +?, +?, +?, +?, +?, +? );
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id)
+    VALUES (+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?) ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET task_id = excluded.task_id, previous_id = excluded.previous_id;
+COMMIT;
+
+-- Claim, and let a task give way to its successor
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, status
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
+    ORDER BY id LIMIT 1) FROM lines);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, status
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
+    ORDER BY id LIMIT 1) FROM lines);
+SELECT id, kind, status FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND blocked + 0 > 0;
+UPDATE taskwheel_tasks NOT INDEXED SET blocked = 0 WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Find the latest task of a key
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+    FROM taskwheel_tasks NOT INDEXED WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
+    WHERE task_key = +? AND kind = +? );
+
+-- Cancel by key
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL
+    ORDER BY id;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Cancel by a free key
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
+    ON CONFLICT (task_key, kind, former_id) DO UPDATE
+    SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
+DELETE FROM taskwheel_keys WHERE task_key = +? AND kind = +? AND former_id = 0;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
+COMMIT;
+
+-- Delete a task with a key policy
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id IN (SELECT value
+    FROM json_each(?)); -- 2 times
+DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_keys WHERE task_id IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Set a failure hook
+INSERT INTO taskwheel_kinds (kind, failure_hook) VALUES (+?, +?) ON CONFLICT (kind) DO UPDATE
+    SET failure_hook = excluded.failure_hook;
+
+-- Enqueue with an expiry
+SELECT +? AS now;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, run_at, expires_at) VALUES ( +?, +?, +?, +?, +? );
+
+-- Fail an expired task, and add its hook
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= +? - +?;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_expiry
+    WHERE expires_at IS NOT NULL AND expires_at <= +? AND status <> 'processing' AND id NOT IN (SELECT task_id
+    FROM taskwheel_set_aside) ORDER BY expires_at LIMIT +?;
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
+    FROM json_each(?)) AND failure_hook IS NOT NULL;
+INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload, hook_for) VALUES ( +?, +?, +?, +?, +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, finished_at = +?, last_error = +?, expires_at = +?, failure_cause = +?, hook = +?
+    WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
+    ORDER BY serial_key LIMIT 500;
+BEGIN IMMEDIATE;
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 
 -- Chart a crowded kind
@@ -873,7 +1111,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List a schedule's pending tasks
@@ -887,7 +1125,7 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by time
@@ -915,7 +1153,7 @@ SELECT id FROM taskwheel_tasks NOT INDEXED
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
-    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 8 times
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 10 times
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at < +? LIMIT 1 OFFSET +?;
@@ -936,7 +1174,7 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by error

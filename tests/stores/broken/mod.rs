@@ -99,6 +99,9 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
         [
             "a registry of schedulers",
             "serial keys",
+            "key policies",
+            "expiry",
+            "failure hooks",
             "checkpoints",
             "metadata",
             "outputs"
