@@ -41,7 +41,7 @@ async fn scrape() -> String {
 
     start(Consumer::new(store.clone()).handler(taking("mail", 2 * SECOND))).await;
     store.enqueue_all(vec![task("bulk"); 3]).await.unwrap();
-    let moved = task("moved").replace("k").delay(secs(3600));
+    let moved = task("moved").replace("k").delay(Duration::from_secs(3600));
     store.enqueue_all(vec![moved; 2]).await.unwrap();
     let bulk = batch_fn("bulk", async |batch: TaskBatch<()>| match batch.len() {
         1 => Ok(()),
