@@ -50,6 +50,7 @@
 //! | Read a cron expression | [`Cron`] |
 //! | Find, retry, cancel, pause and limit tasks | [`TaskAdmin`] |
 //! | Learn what is wrong | [`Operations`], [`Health`] |
+//! | Bring in the tasks of another system | [`TaskStoreExt::import`] |
 //! | Write a store | [`store`] |
 //!
 //! The manual is in the package's `docs` folder. The scripts and the comparison with other queues
@@ -146,11 +147,11 @@ pub use self::store::PostgresStore;
 pub use self::store::SqliteStore;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 #[doc(inline)]
-pub use self::store::{AnyStore, SqlStore, connect};
+pub use self::store::{AnyStore, SqlStore, Statement, connect};
 #[doc(inline)]
 pub use self::store::{
-    Fired, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics, TaskAdmin,
-    TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
+    Fired, Imported, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics,
+    TaskAdmin, TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
 };
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},

@@ -11,6 +11,7 @@ mod flow;
 mod footprint;
 mod growth;
 mod handlers;
+mod importing;
 mod load;
 #[cfg(all(feature = "http", feature = "metrics"))]
 mod operations;
@@ -61,6 +62,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     policies::policies on SQL,
     expiry::expiry on SQL,
     upgrade::upgrade on SQL,
+    importing::import on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]

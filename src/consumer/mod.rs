@@ -175,6 +175,17 @@ impl<S: TaskStore> Consumer<S> {
 
     fn into_shared(self) -> Result<Arc<Shared>, Error> {
         self.settings.check(&self.handlers, &self.middleware)?;
+        let empties_payloads = |handler| {
+            self.settings
+                .retention_of(handler)
+                .payload_period()
+                .is_some()
+        };
+        if self.handlers.iter().any(empties_payloads)
+            && !self.store.capabilities().payload_retention
+        {
+            return Err(Error::Unsupported("`Retention::payloads`"));
+        }
         let store = Arc::new(self.store);
         Ok(Shared::new(
             store,

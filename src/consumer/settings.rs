@@ -34,6 +34,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(super) fn retention_of(&self, handler: &AnyHandler) -> Retention {
+        handler.settings.retention.unwrap_or(self.retention)
+    }
+
     pub(super) fn check(
         &self,
         handlers: &[AnyHandler],

@@ -73,7 +73,8 @@ pub(super) async fn prune_tasks(shared: &Shared) {
     let (loop_health, groups) = (&shared.loops().prune, kinds_by_retention(shared));
     let periods = groups.iter().flat_map(|(retention, _)| {
         let classes = [(false, false), (false, true), (true, false)];
-        classes.map(|(keyed, failed)| retention.period(keyed, failed))
+        let periods = classes.map(|(keyed, failed)| retention.period(keyed, failed));
+        periods.into_iter().chain([retention.payload_period()])
     });
     let Some(shortest) = periods.flatten().min() else {
         return;
@@ -105,10 +106,7 @@ pub(super) async fn prune_tasks(shared: &Shared) {
 fn kinds_by_retention(shared: &Shared) -> Vec<(Retention, Vec<&str>)> {
     let mut groups: Vec<(Retention, Vec<&str>)> = Vec::new();
     for handler in &shared.handlers {
-        let retention = handler
-            .settings
-            .retention
-            .unwrap_or(shared.settings.retention);
+        let retention = shared.settings.retention_of(handler);
         match groups.iter_mut().find(|(theirs, _)| *theirs == retention) {
             Some((_, kinds)) => kinds.push(&handler.kind),
             None => groups.push((retention, vec![&handler.kind])),

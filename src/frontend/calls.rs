@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     Error, ListRequest, NewTask, Status, TaskAdmin, TaskFilter, TaskId,
-    store::{Action, Capabilities},
+    store::{Action, Capabilities, import},
 };
 
 /// By the store's clock, which set every time that is shown.
@@ -15,6 +15,12 @@ pub async fn now(store: &dyn TaskAdmin) -> Result<DateTime<Utc>, Error> {
 /// The check that a built-in store makes of a task, before there is a store.
 pub fn check_task(task: &NewTask) -> Result<(), Error> {
     Capabilities::BUILT_IN.admit(task.clone()).map(drop)
+}
+
+/// The check that an import makes of a task, before there is a store.
+pub fn check_import(task: &NewTask) -> Result<(), Error> {
+    let task = import::admit(&Capabilities::BUILT_IN, task.clone())?;
+    import::check_ended_by(&task, Utc::now())
 }
 
 /// Through the store's own methods, which it may have overridden.

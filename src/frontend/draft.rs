@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 use super::{check_task, parse_duration, parse_time};
-use crate::{Error, Metadata, NewTask};
+use crate::{Error, Metadata, NewTask, Tz};
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -77,11 +77,25 @@ pub struct Draft {
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = entry))]
     #[serde(default, deserialize_with = "entries")]
     metadata: Vec<(String, String)>,
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub(super) status: Option<String>,
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub(super) finished_at: Option<String>,
+    #[cfg_attr(feature = "cli", arg(skip))]
+    #[serde(default, deserialize_with = "whole_number")]
+    pub(super) attempts: Option<u32>,
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub(super) last_error: Option<String>,
 }
 
 impl Draft {
     /// The task, if a store would accept it.
     pub fn into_task(self) -> Result<NewTask, Error> {
+        self.into_task_in(None)
+    }
+
+    /// Like [`into_task`](Self::into_task), with a zone for the times that name none.
+    pub fn into_task_in(self, zone: Option<Tz>) -> Result<NewTask, Error> {
         let kind = (self.kind.as_ref()).ok_or_else(|| Error::invalid("kind", "it is missing"))?;
         let payload = self.payload.as_deref().unwrap_or("null");
         let mut task =
@@ -94,7 +108,7 @@ impl Draft {
                 ));
             }
             (Some(delay), None) => task.delay(parse_duration("delay", delay)?),
-            (None, Some(time)) => task.run_at(parse_time("run_at", time, None)?),
+            (None, Some(time)) => task.run_at(parse_time("run_at", time, zone)?),
             (None, None) => task,
         };
         task = match (&self.expires_in, &self.expires_at) {
@@ -105,10 +119,10 @@ impl Draft {
                 ));
             }
             (Some(life), None) => task.expires_in(parse_duration("expires_in", life)?),
-            (None, Some(time)) => task.expires_at(parse_time("expires_at", time, None)?),
+            (None, Some(time)) => task.expires_at(parse_time("expires_at", time, zone)?),
             (None, None) => task,
         };
-        task = self.with_policy(task)?;
+        task = self.with_past(self.with_policy(task)?, zone)?;
         if let Some(key) = self.key {
             task = task.key(key);
         }

@@ -10,6 +10,7 @@ mod draft;
 mod edit;
 mod kinds;
 mod moment;
+mod past;
 mod search;
 mod selection;
 pub mod text;
@@ -17,7 +18,7 @@ pub mod text;
 pub(crate) use self::{answers::version, edit::present, search::exact};
 pub use self::{
     answers::{Changed, List, RunNow, Versioned},
-    calls::{change_all, change_one, check_task, is_any_stopping, now},
+    calls::{change_all, change_one, check_import, check_task, is_any_stopping, now},
     count::{parse_count, parse_optional_count},
     draft::Draft,
     edit::{ScheduleEdit, check_schedule},

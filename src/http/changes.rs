@@ -63,6 +63,12 @@ impl Changes {
         self.log("enqueue_task", id.unwrap_or_default(), result)
     }
 
+    pub(super) async fn enqueue_all(&self, tasks: Vec<NewTask>) -> Result<Vec<Enqueued>, Failure> {
+        let count = tasks.len();
+        let result = self.app.store().enqueue_all(tasks).await;
+        self.log("enqueue_tasks", count, result)
+    }
+
     /// Changes the tasks that pass `filter`, or only those that were `confirmed` as passing it.
     pub(super) async fn tasks(
         &self,

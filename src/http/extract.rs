@@ -8,6 +8,7 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::{App, failure::Failure};
 use crate::{TaskId, task::limits::PAYLOAD_BYTES};
@@ -17,6 +18,8 @@ pub(super) const NOTICE: &str = "done";
 /// The parameter that tells one showing of a form from another. It is no field of the form either.
 pub(super) const FORM_ID: &str = "form";
 const OTHER_FIELDS_BYTES: usize = 64 << 10;
+/// The most objects in an array.
+const MOST_ITEMS: usize = 10_000;
 
 /// The API's query string. A blank value counts, so that `kind=$UNSET` cannot widen a deletion.
 pub(super) struct Query<T>(pub(super) T);
@@ -26,6 +29,12 @@ pub(super) struct Form<T>(pub(super) T);
 
 /// A JSON body, whatever its `Content-Type` says.
 pub(super) struct JsonBody<T>(pub(super) T);
+
+/// A JSON body that is one object, or an array of them.
+pub(super) enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
 
 /// The route's `{name}`: a kind, or the name of a schedule.
 pub(super) struct Name(pub(super) String);
@@ -73,27 +82,60 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
-        let body = body(request, app).await?;
-        let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-        let malformed = |reason: &dyn Display| {
-            let message = format_args!("the body is not a JSON object: {reason}");
-            Failure::new(StatusCode::BAD_REQUEST, message)
-        };
-        // serde would fill a struct from an array too, by position.
-        if !text.trim_ascii_start().starts_with(b"{") {
-            return Err(malformed(&"it does not start with {"));
-        }
-        let mut reader = serde_json::Deserializer::from_slice(text);
-        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            if error.inner().is_data() {
-                mistake(&error)
-            } else {
-                malformed(error.inner())
-            }
-        })?;
-        reader.end().map_err(|error| malformed(&error))?;
-        Ok(Self(value))
+        json_object(json_text(&body(request, app).await?)).map(Self)
     }
+}
+
+impl<T: DeserializeOwned> FromRequest<App> for OneOrMany<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        let body = body(request, app).await?;
+        let text = json_text(&body);
+        if !text.trim_ascii_start().starts_with(b"[") {
+            return json_object(text).map(Self::One);
+        }
+        let items: Vec<&RawValue> = serde_json::from_slice(text).map_err(|error| {
+            let message = format_args!("the body is not a JSON array: {error}");
+            Failure::new(StatusCode::BAD_REQUEST, message)
+        })?;
+        if items.len() > MOST_ITEMS {
+            let count = items.len();
+            let message =
+                format_args!("the array has {count} items, and the limit is {MOST_ITEMS}");
+            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+        }
+        let read = |(index, item): (usize, &RawValue)| {
+            json_object(item.get().as_bytes()).map_err(|failure| failure.at_index(index))
+        };
+        let items = items.into_iter().enumerate().map(read);
+        items.collect::<Result<_, _>>().map(Self::Many)
+    }
+}
+
+fn json_text(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+}
+
+fn json_object<T: DeserializeOwned>(text: &[u8]) -> Result<T, Failure> {
+    let malformed = |reason: &dyn Display| {
+        let message = format_args!("the body is not a JSON object: {reason}");
+        Failure::new(StatusCode::BAD_REQUEST, message)
+    };
+    // serde would fill a struct from an array too, by position.
+    if !text.trim_ascii_start().starts_with(b"{") {
+        return Err(malformed(&"it does not start with {"));
+    }
+    let mut reader = serde_json::Deserializer::from_slice(text);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        if error.inner().is_data() {
+            mistake(&error)
+        } else {
+            malformed(error.inner())
+        }
+    })?;
+    reader.end().map_err(|error| malformed(&error))?;
+    Ok(value)
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Name {

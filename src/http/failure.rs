@@ -40,6 +40,12 @@ impl Failure {
         Self::new(StatusCode::FORBIDDEN, "your access is read-only")
     }
 
+    /// Says which item of the body's array it is about.
+    pub(super) fn at_index(mut self, index: usize) -> Self {
+        self.message = format!("at index {index}: {}", self.message);
+        self
+    }
+
     pub(super) fn is_about(&self, field: &str) -> bool {
         self.field.as_deref() == Some(field)
     }

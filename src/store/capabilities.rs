@@ -6,6 +6,9 @@ use crate::{
     task::limits::{DEFAULT_PAYLOAD_BYTES, check_size},
 };
 
+/// The feature's name in errors.
+pub(super) const IMPORTS: &str = "tasks from another system";
+
 /// What a store can do beyond the required methods. Using a feature that it lacks is an
 /// [`Error::Unsupported`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +24,10 @@ pub struct Capabilities {
     pub checkpoints: bool,
     /// It keeps a task's output.
     pub outputs: bool,
+    /// It stores a new task's [`past`](ValidTask::past), as [`TaskRecord::new`](crate::TaskRecord::new) does.
+    pub imports: bool,
+    /// Its pruning also [empties payloads](super::rules::empty_payload).
+    pub payload_retention: bool,
     /// Its claims pass over expired tasks, and its recovery [ends them](super::rules::expire).
     pub expiry: bool,
     /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
@@ -36,6 +43,8 @@ impl Default for Capabilities {
             metadata: false,
             checkpoints: false,
             outputs: false,
+            imports: false,
+            payload_retention: false,
             expiry: false,
             search: false,
         }
@@ -50,6 +59,8 @@ impl Capabilities {
         metadata: true,
         checkpoints: true,
         outputs: true,
+        imports: true,
+        payload_retention: true,
         expiry: true,
         search: true,
     };
@@ -66,6 +77,9 @@ impl Capabilities {
         }
         if task.expiry.is_some() && !self.expiry {
             return Err(Error::Unsupported("expiry"));
+        }
+        if task.past.is_some() && !self.imports {
+            return Err(Error::Unsupported(IMPORTS));
         }
         if !task.metadata.is_empty() && !self.metadata {
             return Err(Error::Unsupported("metadata"));

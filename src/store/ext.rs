@@ -1,14 +1,14 @@
 //! What a service calls on any store.
 
 use super::{
-    Fire, Fired, TaskStore, ValidTask,
+    Fire, Fired, Import, ImportSource, TaskStore, ValidTask,
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     one_each,
 };
 use crate::{Enqueued, Error, NewTask, Schedule, metrics, task::limits::check_name};
 
-/// Enqueueing, cancelling by key, failure hooks and run-now, for every [`TaskStore`].
+/// Enqueueing, importing, cancelling by key, failure hooks and run-now, for every [`TaskStore`].
 pub trait TaskStoreExt: TaskStore {
     /// Stores a task. Once this returns `Ok`, the task will end succeeded, failed or cancelled.
     ///
@@ -45,6 +45,32 @@ pub trait TaskStoreExt: TaskStore {
     ) -> impl Future<Output = Result<Vec<Enqueued>, Error>> + Send {
         let tasks = self.capabilities().admit_all(tasks);
         async move { insert(self, tasks?).await }
+    }
+
+    /// Stores the tasks of another system, from an iterator or a stream of any length, a batch at a
+    /// time. Each needs a [key](NewTask::key). One whose key is taken changes nothing, so an import
+    /// is safe to repeat.
+    ///
+    /// ```
+    /// use taskwheel::{chrono::{TimeDelta, Utc}, prelude::*};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let (store, last_week) = (MemoryStore::new(), Utc::now() - TimeDelta::weeks(1));
+    /// let pay = |order| NewTask::new("pay", order).key(format!("order-{order}"));
+    /// let old = [pay(1).already_succeeded(last_week), pay(2).attempts_used(3)];
+    /// let imported = store.import(old).progress(|so_far| println!("{so_far:?}")).await?;
+    /// assert_eq!(imported.added, 2);
+    /// assert!(store.enqueue(pay(1)).await?.is_duplicate());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue_all`](Self::enqueue_all), or the source's own, as an [`Error::Store`]. A task
+    /// with no key is invalid, and so is one that finished in the future. The import stops at the
+    /// first error, and the batches before it stay.
+    fn import<'a, Form>(&'a self, tasks: impl ImportSource<'a, Form>) -> Import<'a, Self> {
+        Import::new(self, tasks)
     }
 
     /// Cancels the unfinished tasks of `kind` that hold `key`, by any of the five ways to give a

@@ -11,6 +11,7 @@ mod ext;
 mod failure;
 mod failure_hooks;
 mod fire;
+pub(crate) mod import;
 mod key_policies;
 mod lease;
 mod limits;
@@ -49,6 +50,7 @@ pub use self::{
     ext::TaskStoreExt,
     failure_hooks::FailureHooks,
     fire::{Fire, Fired, Guard},
+    import::{Import, ImportSource, Imported},
     key_policies::KeyPolicies,
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
@@ -62,5 +64,5 @@ pub use self::{
     wakeup::Wakeup,
 };
 pub use crate::task::{
-    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, Outcome, Token, ValidTask,
+    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, Outcome, Past, Token, ValidTask,
 };

@@ -48,7 +48,8 @@ pub trait TaskStore: Send + Sync + 'static {
     /// store with [`Capabilities::expiry`] also ends the tasks whose expiry has passed.
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error>;
 
-    /// Deletes finished tasks that are past their retention, and answers with their number.
+    /// Deletes finished tasks that are past their retention, and answers with their number. With
+    /// [`Capabilities::payload_retention`] it then empties payloads, which count too.
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error>;
 
     /// The store's time, and the cursors of those of `names` that have one.

@@ -102,6 +102,7 @@ pub struct Retention {
     finished: Option<Duration>,
     failed: Option<Duration>,
     keyed: Option<Duration>,
+    payloads: Option<Duration>,
 }
 
 impl Default for Retention {
@@ -110,6 +111,7 @@ impl Default for Retention {
             finished: Some(Duration::from_secs(7 * 86_400)),
             failed: None,
             keyed: None,
+            payloads: None,
         }
     }
 }
@@ -131,6 +133,18 @@ impl Retention {
     pub fn keyed(mut self, period: impl Into<Option<Duration>>) -> Self {
         self.keyed = period.into();
         self
+    }
+
+    /// For the payload of a task that succeeded, which then becomes `null`. The task and its key
+    /// stay. By default a payload lasts as long as its task.
+    pub fn payloads(mut self, period: impl Into<Option<Duration>>) -> Self {
+        self.payloads = period.into();
+        self
+    }
+
+    /// How long a payload is kept after its task succeeded: as long as the task, or at most 100 years.
+    pub fn payload_period(&self) -> Option<Duration> {
+        self.payloads.filter(|&period| period <= CENTURY)
     }
 
     /// How long such a task is kept after it finished: for ever, or at most 100 years.

@@ -3,10 +3,12 @@
 mod claim;
 mod failure;
 mod id;
+mod imported;
 pub(crate) mod json;
 pub(crate) mod limits;
 mod new;
 mod outcome;
+mod past;
 mod policy;
 mod progress;
 mod record;
@@ -21,6 +23,7 @@ pub use self::{
     id::{LeaseId, TaskId, Token},
     new::{Due, Enqueued, Metadata, NewTask, Origin, ValidTask},
     outcome::Outcome,
+    past::Past,
     policy::{KeyPolicy, KeyRule},
     progress::Progress,
     record::{Attempt, TaskRecord},

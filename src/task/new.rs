@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use chrono::{DateTime, SubsecRound, TimeZone, Utc};
 use serde::Serialize;
 
-use super::{KEY_LINE, KeyPolicy, KeyRule, Status, TaskId, json, limits};
+use super::{KEY_LINE, KeyPolicy, KeyRule, Past, Status, TaskId, json, limits};
 use crate::{
     Error,
     time::{CENTURY, LATEST, later},
@@ -34,7 +34,7 @@ pub type Metadata = BTreeMap<String, String>;
 #[derive(Clone, Debug)]
 #[must_use = "a task does nothing until it is enqueued"]
 pub struct NewTask {
-    task: ValidTask,
+    pub(super) task: ValidTask,
     payload_error: Option<Error>,
     is_in_schedule_line: bool,
     /// A debounce's quiet time, which becomes the task's delay.
@@ -179,6 +179,10 @@ impl NewTask {
         self
     }
 
+    pub(crate) fn get_key(&self) -> Option<&str> {
+        self.task.key.as_deref()
+    }
+
     /// Gives it the serial key of the schedule `name`.
     pub(crate) fn in_line_of_schedule(mut self, name: &str) -> Self {
         self.is_in_schedule_line = true;
@@ -219,6 +223,7 @@ impl NewTask {
     }
 
     pub(crate) fn validate(mut self, max_payload_bytes: usize) -> Result<ValidTask, Error> {
+        self.task.check_past()?;
         self.apply_policy()?;
         let task = self.task;
         limits::check_name("kind", &task.kind)?;
@@ -277,11 +282,30 @@ pub struct ValidTask {
     pub metadata: Metadata,
     /// The fire that made it.
     pub origin: Option<Origin>,
+    /// What happened to it in another system.
+    pub past: Option<Box<Past>>,
     /// The failed task whose hook it is.
     pub hook_for: Option<TaskId>,
 }
 
 impl ValidTask {
+    /// The bytes of all its text.
+    pub(crate) fn text_bytes(&self) -> usize {
+        let metadata = Some(&self.metadata).filter(|metadata| !metadata.is_empty());
+        let metadata = metadata.and_then(|metadata| serde_json::to_string(metadata).ok());
+        let texts = [
+            Some(&self.kind),
+            Some(&self.payload),
+            self.key.as_ref(),
+            self.policy.as_ref().map(|policy| &policy.key),
+            self.serial_key.as_ref(),
+            metadata.as_ref(),
+            self.origin.as_ref().map(|origin| &origin.schedule),
+            self.past.as_ref().and_then(|past| past.last_error.as_ref()),
+        ];
+        texts.into_iter().flatten().map(String::len).sum()
+    }
+
     /// A task with every option at its default.
     pub(crate) fn bare(kind: String, payload: String) -> Self {
         Self {
@@ -297,6 +321,7 @@ impl ValidTask {
             continue_on_failure: false,
             metadata: Metadata::new(),
             origin: None,
+            past: None,
             hook_for: None,
         }
     }
@@ -413,6 +438,12 @@ impl Enqueued {
         Self { id, ..self }
     }
 
+    /// The same answer, about a task with `status`, as when it was added [finished](ValidTask::status).
+    #[must_use]
+    pub const fn with_status(self, status: Status) -> Self {
+        Self { status, ..self }
+    }
+
     /// The new task's id; for a duplicate or a replacement, that of the task that was there.
     pub const fn id(&self) -> TaskId {
         self.id
@@ -429,7 +460,7 @@ impl Enqueued {
         self.replaced
     }
 
-    /// [`Status::Pending`] for a new task; for a duplicate, the first task's status.
+    /// [`Status::Pending`] for a new task that has yet to run; for a duplicate, the first task's status.
     pub const fn status(&self) -> Status {
         self.status
     }

@@ -6,8 +6,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    ClaimedTask, FailureCause, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Progress, Status,
-    TaskId, Token, ValidTask, json,
+    ClaimedTask, FailureCause, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Past, Progress,
+    Status, TaskId, Token, ValidTask, json,
 };
 use crate::Error;
 
@@ -120,6 +120,11 @@ impl Attempt {
 impl TaskRecord {
     /// The record of `task`, stored at `now`.
     pub fn new(id: TaskId, task: ValidTask, now: DateTime<Utc>) -> Self {
+        let (status, finished_at) = (task.status(), task.finished_at(now));
+        let (run_at, past) = (
+            task.run_at(now),
+            task.past.map_or_else(Past::default, |past| *past),
+        );
         Self {
             id,
             kind: task.kind,
@@ -127,16 +132,16 @@ impl TaskRecord {
             policy: task.policy,
             payload: task.payload,
             priority: task.priority,
-            status: Status::Pending,
-            run_at: task.due.run_at(now),
+            status,
+            run_at,
             expires_at: task.expiry.map(|expiry| expiry.run_at(now)),
-            created_at: now,
+            created_at: finished_at.unwrap_or(now),
             started_at: None,
-            finished_at: None,
-            attempts: 0,
+            finished_at,
+            attempts: past.attempts,
             max_attempts: task.max_attempts,
             recoveries: 0,
-            last_error: None,
+            last_error: past.last_error,
             failure_cause: None,
             hook: None,
             hook_for: task.hook_for,
@@ -144,7 +149,7 @@ impl TaskRecord {
             consumer: None,
             lease: None,
             cancel_requested: false,
-            blocked: task.serial_key.is_some(),
+            blocked: task.serial_key.is_some() && finished_at.is_none(),
             continue_on_failure: task.continue_on_failure,
             holds_line: false,
             serial_key: task.serial_key,

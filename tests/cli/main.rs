@@ -7,6 +7,7 @@ mod support;
 mod cron;
 mod enqueue;
 mod files;
+mod import;
 mod keys;
 mod kinds;
 mod safety;

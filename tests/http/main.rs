@@ -8,6 +8,7 @@ mod support;
 mod access;
 mod browser;
 mod client;
+mod enqueueing;
 mod errors;
 mod failures;
 mod forms;

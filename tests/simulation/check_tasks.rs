@@ -1,6 +1,6 @@
 //! What must hold of the tasks, judged by the handlers' own records.
 
-use taskwheel::{TaskRecord, prelude::*};
+use taskwheel::{TaskRecord, chrono::DateTime, prelude::*};
 
 use crate::{
     ensure,
@@ -14,6 +14,11 @@ pub(crate) fn check(history: &History) -> Result<(), String> {
     for task in &history.tasks {
         let runs = history.runs_where(|other| other.id == task.id);
         ensure!(task.status.is_finished(), "{task:?} never ended");
+        if task.finished_at == Some(DateTime::UNIX_EPOCH) {
+            let is_untouched = runs.is_empty() && task.hook.is_none();
+            ensure!(is_untouched, "the imported {task:?} ran or called a hook");
+            continue;
+        }
         check_owners(task, &runs)?;
         // A replacement starts the counts again.
         if history

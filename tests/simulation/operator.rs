@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, iter::repeat_n, sync::Arc, time::Duration};
 
 use futures::FutureExt;
-use taskwheel::{Error, TaskRecord, prelude::*};
+use taskwheel::{Error, TaskRecord, chrono::DateTime, prelude::*};
 
 use crate::{
     history::{Ms, ScheduleHistory, Version},
@@ -110,6 +110,7 @@ impl Operator {
         let number = fastrand::usize(..SCHEDULES);
         match action {
             Action::Enqueue => {
+                self.import_history();
                 let tasks = (0..fastrand::usize(1..8)).map(|_| any_task());
                 self.enqueued
                     .extend(at_once(store.enqueue_all(tasks)).iter().map(Enqueued::id));
@@ -147,6 +148,19 @@ impl Operator {
                     self.actions.push((now + 500, Action::SeeIfDone));
                 }
             }
+        }
+    }
+
+    /// Only the first import adds anything, and the keys of its tasks must stay taken.
+    fn import_history(&self) {
+        let (store, old) = (&self.world.store, |key| NewTask::new(PLAIN, 0).key(key));
+        let history = [
+            old("paid").already_succeeded(DateTime::UNIX_EPOCH),
+            old("refused").already_failed(DateTime::UNIX_EPOCH, "no"),
+        ];
+        at_once(store.import(history).into_future());
+        for answer in at_once(store.enqueue_all([old("paid"), old("refused")])) {
+            assert!(answer.is_duplicate(), "{answer:?}");
         }
     }
 

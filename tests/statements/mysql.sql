@@ -178,6 +178,22 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1)
     ON DUPLICATE KEY UPDATE version = version;
 COMMIT;
@@ -792,7 +808,7 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -803,10 +819,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -828,10 +844,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing';
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
@@ -860,10 +876,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -919,15 +935,15 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
@@ -936,7 +952,7 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'succeeded', finished_at = UTC_TIMESTAMP(6), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
 
 -- Recover when every lease lives
@@ -1611,7 +1627,10 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN created_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
-SELECT created_at FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? ORDER BY id LIMIT 1; -- 24 times
+SELECT COALESCE((SELECT MIN(stored_at) FROM taskwheel_imports
+    WHERE last_id >= task.id AND first_id <= task.id), task.created_at) AS stored_at FROM ( SELECT id, created_at
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? ORDER BY id LIMIT 1) task; -- 24 times
+SELECT MIN(first_id) AS low, MAX(last_id) AS high FROM taskwheel_imports WHERE latest >= ? AND earliest < ?;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
@@ -1671,6 +1690,52 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1 ORDER BY id DESC LIMIT ?;
 SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
+
+-- Import tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT UTC_TIMESTAMP(6) AS now;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, status, created_at, finished_at, attempts, last_error, batch)
+    VALUES (?,?,?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE batch = batch;
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+INSERT INTO taskwheel_imports (first_id, last_id, earliest, latest, stored_at) VALUES (?, ?, ?, ?, ?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Empty payloads
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT UTC_TIMESTAMP(6) AS now, UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AS cutoff, (SELECT COUNT(*)
+    FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
+    WHERE kind = ? AND keyed = ? AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;
+SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ? AND finished_at <= ?
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ? AND finished_at <= ? AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT ?;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, ?, ?)
+    ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
+SELECT UTC_TIMESTAMP(6) AS now, UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AS cutoff, (SELECT COUNT(*)
+    FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
+    WHERE kind = ? AND keyed = ? AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;
+SELECT finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ? AND finished_at <= ?
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
+    WHERE kind = ? AND final_status = 'succeeded' AND keyed = ? AND finished_at >= ? AND finished_at <= ? AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT ?;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET payload = 'null' WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, ?, ?)
+    ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
 
 -- Renew a lease
 UPDATE taskwheel_leases

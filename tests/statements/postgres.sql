@@ -182,6 +182,22 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
@@ -580,7 +596,7 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 COMMIT;
 
@@ -588,10 +604,10 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -607,10 +623,10 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
@@ -633,11 +649,11 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -685,17 +701,17 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' RETURNING pg_advisory_xact_lock_shared(token);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
@@ -705,7 +721,7 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks
-    SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
 
@@ -1298,7 +1314,10 @@ SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id AS
 SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN created_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
-SELECT created_at FROM taskwheel_tasks WHERE id >= $1 ORDER BY id LIMIT 1; -- 24 times
+SELECT COALESCE((SELECT MIN(stored_at) FROM taskwheel_imports
+    WHERE last_id >= task.id AND first_id <= task.id), task.created_at) AS stored_at FROM ( SELECT id, created_at
+    FROM taskwheel_tasks WHERE id >= $1 ORDER BY id LIMIT 1) task; -- 24 times
+SELECT MIN(first_id) AS low, MAX(last_id) AS high FROM taskwheel_imports WHERE latest >= $1 AND earliest < $2;
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
@@ -1361,6 +1380,59 @@ SELECT id FROM taskwheel_tasks
     ORDER BY id DESC LIMIT $3;
 SELECT id, last_error FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
+
+-- Import tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT statement_timestamp() AS now;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT statement_timestamp() AS now;
+INSERT INTO taskwheel_tasks (id, kind, payload, task_key, run_at, status, created_at, finished_at, attempts, last_error) SELECT *
+    FROM ( SELECT nextval('taskwheel_tasks_id_seq'), *
+    FROM ( SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9) ) given (kind, payload, task_key, run_at, status, created_at, finished_at, attempts, last_error) OFFSET 0) numbered
+    ORDER BY kind COLLATE "C", task_key COLLATE "C" ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+INSERT INTO taskwheel_imports (first_id, last_id, earliest, latest, stored_at) VALUES ($1, $2, $3, $4, $5);
+COMMIT;
+
+-- Empty payloads
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT statement_timestamp() AS now, statement_timestamp() - $1 * INTERVAL '1 microsecond' AS cutoff, (SELECT COUNT(*)
+    FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
+    WHERE kind = $2 AND keyed = $3 AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT finished_at FROM taskwheel_tasks
+    WHERE kind = $1 AND status = 'succeeded' AND num_nonnulls(task_key) = $2 AND finished_at >= $3 AND finished_at <= $4
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id FROM taskwheel_tasks
+    WHERE kind = $1 AND status = 'succeeded' AND num_nonnulls(task_key) = $2 AND finished_at >= $3 AND finished_at <= $4 AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT $5;
+COMMIT;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES ($1, $2, $3, $4)
+    ON CONFLICT (kind, keyed) DO UPDATE SET done_before = excluded.done_before, imports = excluded.imports;
+SELECT statement_timestamp() AS now, statement_timestamp() - $1 * INTERVAL '1 microsecond' AS cutoff, (SELECT COUNT(*)
+    FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
+    WHERE kind = $2 AND keyed = $3 AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT finished_at FROM taskwheel_tasks
+    WHERE kind = $1 AND status = 'succeeded' AND num_nonnulls(task_key) = $2 AND finished_at >= $3 AND finished_at <= $4
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id FROM taskwheel_tasks
+    WHERE kind = $1 AND status = 'succeeded' AND num_nonnulls(task_key) = $2 AND finished_at >= $3 AND finished_at <= $4 AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT $5;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+UPDATE taskwheel_tasks SET payload = 'null' WHERE id = ANY($1);
+COMMIT;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES ($1, $2, $3, $4)
+    ON CONFLICT (kind, keyed) DO UPDATE SET done_before = excluded.done_before, imports = excluded.imports;
 
 -- Renew a lease
 UPDATE taskwheel_leases

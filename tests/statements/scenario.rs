@@ -54,6 +54,7 @@ pub(crate) async fn run(database: &Database, recorder: &mut Recorder) {
     scenario.key_policies().await;
     scenario.expiry_and_hooks().await;
     scenario.read_a_crowded_table().await;
+    scenario.import().await;
     record!(scenario, "Renew a lease", renew(&scenario.lease));
     record!(scenario, "Close a lease", close_lease(&scenario.lease));
     if database.server().is_postgres() {
@@ -219,6 +220,18 @@ impl Scenario<'_> {
         let retention = Retention::default().finished(none).failed(HOUR).keyed(HOUR);
         let request = PruneRequest::new(["settled"], retention, 100);
         assert_eq!(record!(self, "Prune", prune(&request)), 3);
+    }
+
+    async fn import(&mut self) {
+        let old = DateTime::UNIX_EPOCH + TimeDelta::days(1);
+        let tasks = [
+            task("imported").key("a").already_succeeded(old),
+            task("imported").key("b").attempts_used(2),
+        ];
+        record!(self, "Import tasks", import(tasks).into_future());
+        let retention = Retention::default().finished(None).payloads(HOUR);
+        let request = PruneRequest::new(["imported"], retention, 100);
+        assert_eq!(record!(self, "Empty payloads", prune(&request)), 1);
     }
 
     async fn edit_schedules(&mut self) {

@@ -54,7 +54,7 @@ SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook';
 SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';
-/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
+/* A part of what `taskwheel migrate --print` shows. */ -- 5 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
@@ -459,17 +459,17 @@ COMMIT;
 -- Settle successes
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 COMMIT;
 
 -- Settle successes again
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
@@ -483,10 +483,10 @@ COMMIT;
 -- Settle a success with a serial key
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
@@ -508,11 +508,11 @@ COMMIT;
 -- Settle successes, one stale
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
@@ -555,15 +555,15 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?,
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
@@ -572,7 +572,7 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = 'succeeded', finished_at = +?, lease = NULL, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
 
 -- Recover when every lease lives
@@ -1135,7 +1135,10 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
 SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN created_at >= +? THEN 1 ELSE 0 END = 1 AND CASE WHEN created_at < +? THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
-SELECT created_at FROM taskwheel_tasks NOT INDEXED WHERE id >= +? ORDER BY id LIMIT 1; -- 24 times
+SELECT COALESCE((SELECT MIN(stored_at) FROM taskwheel_imports
+    WHERE last_id >= task.id AND first_id <= task.id), task.created_at) AS stored_at FROM ( SELECT id, created_at
+    FROM taskwheel_tasks NOT INDEXED WHERE id >= +? ORDER BY id LIMIT 1) task; -- 24 times
+SELECT MIN(first_id) AS low, MAX(last_id) AS high FROM taskwheel_imports WHERE latest >= +? AND earliest < +?;
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
@@ -1198,6 +1201,43 @@ SELECT id FROM taskwheel_tasks NOT INDEXED
     WHERE id BETWEEN +? AND +? AND CASE WHEN last_error IS NOT NULL THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
 SELECT id, last_error FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- Import tasks
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT +? AS now;
+BEGIN IMMEDIATE;
+SELECT +? AS now;
+INSERT INTO taskwheel_tasks (kind, payload, task_key, run_at, status, created_at, finished_at, attempts, last_error) SELECT +?, *
+    FROM ( VALUES (+?,+?,+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?,+?,+?) ) WHERE TRUE ON CONFLICT (kind, task_key)
+    WHERE task_key IS NOT NULL DO NOTHING RETURNING id, kind, task_key;
+INSERT INTO taskwheel_imports (first_id, last_id, earliest, latest, stored_at) VALUES (+?, +?, +?, +?, +?);
+COMMIT;
+
+-- Empty payloads
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT +? AS now, +? - +? AS cutoff, (SELECT COUNT(*) FROM taskwheel_imports) AS imports, (SELECT done_before
+    FROM taskwheel_emptied WHERE kind = +? AND keyed = +? AND imports = (SELECT COUNT(*)
+    FROM taskwheel_imports)) AS done_before;
+SELECT finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +? AND finished_at <= +?
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +? AND finished_at <= +? AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT +?;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (+?, +?, +?, +?)
+    ON CONFLICT (kind, keyed) DO UPDATE SET done_before = excluded.done_before, imports = excluded.imports;
+SELECT +? AS now, +? - +? AS cutoff, (SELECT COUNT(*) FROM taskwheel_imports) AS imports, (SELECT done_before
+    FROM taskwheel_emptied WHERE kind = +? AND keyed = +? AND imports = (SELECT COUNT(*)
+    FROM taskwheel_imports)) AS done_before;
+SELECT finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +? AND finished_at <= +?
+    ORDER BY finished_at LIMIT 1 OFFSET 2000;
+SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
+    WHERE kind = +? AND status = 'succeeded' AND (task_key IS NOT NULL) = +? AND finished_at >= +? AND finished_at <= +? AND CASE WHEN payload <> 'null' THEN 1 ELSE 0 END = 1 LIMIT +?;
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED SET payload = 'null' WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (+?, +?, +?, +?)
+    ON CONFLICT (kind, keyed) DO UPDATE SET done_before = excluded.done_before, imports = excluded.imports;
 
 -- Renew a lease
 UPDATE taskwheel_leases SET renewed_at = +?, expires_at = +? + +? WHERE id = +? AND expires_at > +?;

@@ -2,7 +2,7 @@
 
 use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Row, Sqlite, Transaction, pool::PoolConnection};
 use taskwheel::{
-    AnyStore, Enqueued, Error, NewTask, SqlStore,
+    AnyStore, Enqueued, Error, NewTask, SqlStore, Statement,
     store::{AsClaim, AsClaims},
 };
 
@@ -106,6 +106,17 @@ impl Session {
         self.try_sql(sql)
             .await
             .unwrap_or_else(|error| panic!("{sql:.200}: {error}"))
+    }
+
+    /// Runs a statement as another driver would, with every parameter bound as text.
+    pub(crate) async fn run(&mut self, statement: Statement) -> sqlx::Result<()> {
+        each!(self, |typed| {
+            let mut query = sqlx::query(AssertSqlSafe(statement.sql));
+            for param in statement.params {
+                query = query.bind(param);
+            }
+            query.execute(typed.held.get()).await.map(drop)
+        })
     }
 
     pub(crate) async fn enqueue(&mut self, task: NewTask) -> Result<Enqueued, Error> {

@@ -54,6 +54,8 @@ enum Command {
     Migrate(system::Migrate),
     /// Add a task, or all the tasks in a file
     Enqueue(enqueue::Enqueue),
+    /// Bring in another system's tasks, open and finished, from a file
+    Import(enqueue::Import),
     /// Find, explain, retry, cancel and delete tasks
     #[command(subcommand)]
     Tasks(tasks::Tasks),
@@ -78,6 +80,7 @@ impl Command {
         match self {
             Self::Migrate(command) => command.run(database, out).await,
             Self::Enqueue(command) => command.run(database, out).await,
+            Self::Import(command) => command.run(database, out).await,
             Self::Tasks(command) => command.run(database, out).await,
             Self::Schedules(command) => command.run(database, out).await,
             Self::Kinds(command) => command.run(database, out).await,

@@ -6,6 +6,7 @@ use axum::{
     Json,
     extract::{Request, State},
     http::StatusCode,
+    response::{IntoResponse, Response},
 };
 use serde::Deserialize;
 
@@ -13,11 +14,11 @@ use super::Answer;
 use crate::{
     Enqueued, Error, Explanation, TaskRecord,
     duration::parse_duration,
-    frontend::{Changed, Draft, Found, Search, parse_time},
+    frontend::{Changed, Draft, Found, List, Search, parse_time},
     http::{
         App,
         changes::Changes,
-        extract::{Id, JsonBody, Query, body},
+        extract::{Id, JsonBody, OneOrMany, Query, body},
         failure::Failure,
     },
     store::Action,
@@ -32,16 +33,30 @@ pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -
     Ok(Json(found))
 }
 
-pub(super) async fn enqueue(
-    changes: Changes,
-    JsonBody(draft): JsonBody<Draft>,
-) -> Result<(StatusCode, Json<Enqueued>), Failure> {
-    let answer = changes.enqueue(draft.into_task()?).await?;
-    let status = match answer.is_duplicate() || answer.is_replaced() {
-        true => StatusCode::OK,
-        false => StatusCode::CREATED,
+pub(super) async fn enqueue(changes: Changes, body: OneOrMany<Draft>) -> Result<Response, Failure> {
+    let status = |answers: &[Enqueued]| {
+        let is_added = |answer: &Enqueued| !answer.is_duplicate() && !answer.is_replaced();
+        match answers.iter().any(is_added) {
+            true => StatusCode::CREATED,
+            false => StatusCode::OK,
+        }
     };
-    Ok((status, Json(answer)))
+    match body {
+        OneOrMany::One(draft) => {
+            let answer = changes.enqueue(draft.into_task()?).await?;
+            Ok((status(&[answer]), Json(answer)).into_response())
+        }
+        OneOrMany::Many(drafts) => {
+            let task = |(index, draft): (usize, Draft)| {
+                (draft.into_task()).map_err(|error| Failure::from(error).at_index(index))
+            };
+            let tasks = drafts.into_iter().enumerate().map(task);
+            let answers = changes
+                .enqueue_all(tasks.collect::<Result<_, _>>()?)
+                .await?;
+            Ok((status(&answers), Json(List { items: answers })).into_response())
+        }
+    }
 }
 
 pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {

@@ -102,10 +102,13 @@ impl Table {
         let row = Box::new(TaskRecord::new(id, task, now));
         self.index.set(&row, true);
         wake_if_ready(&mut self.wakeups, &row);
-        let serial_key = row.serial_key.clone();
+        let (serial_key, status) = (row.serial_key.clone(), row.status);
         self.rows.insert(id, row);
         self.promote(serial_key);
-        Enqueued::added(id)
+        if status.is_finished() {
+            self.shrink();
+        }
+        Enqueued::added(id).with_status(status)
     }
 
     /// The only way to change a task, so that no index goes out of date.

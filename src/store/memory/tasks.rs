@@ -285,5 +285,12 @@ fn prune(table: &mut Table, request: &PruneRequest, now: DateTime<Utc>) -> usize
             pruned += due.take(request.limit - pruned).count();
         }
     }
+    if request.retention.payload_period().is_some() {
+        for (_, id) in &table.index.finished {
+            if let Some(task) = table.rows.get_mut(id).filter(|_| pruned < request.limit) {
+                pruned += usize::from(rules::empty_payload(task, request, now));
+            }
+        }
+    }
     pruned
 }

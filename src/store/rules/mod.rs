@@ -24,14 +24,17 @@ mod hook;
 mod keys;
 mod limiter;
 mod overlap;
+mod payloads;
 mod transition;
 
+pub(super) use self::payloads::EMPTY_PAYLOAD;
 pub use self::{
     budget::{Budget, claim_order},
     hook::{calls_hook, hook},
     keys::{enqueue, give_way, last_started},
     limiter::KindLimiter,
     overlap::{awaits_retry, displace},
+    payloads::empty_payload,
     transition::{
         abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, refusal,
         reschedule, retry, settle,

@@ -38,6 +38,11 @@ impl Engine {
         Ok(self.server.get_or_init(|| server))
     }
 
+    /// The server's version, or nothing if it has yet to be checked.
+    pub(crate) fn known_server(&self) -> &str {
+        self.server.get().map_or("", String::as_str)
+    }
+
     /// Fails if a migration since the check has left this release behind. Whatever starts or
     /// removes work calls it first, while the results of running tasks are still written.
     pub(crate) async fn reread_version(&self) -> Result<(), Error> {

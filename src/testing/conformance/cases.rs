@@ -62,6 +62,12 @@ macro_rules! __conformance_cases {
                 each_way_to_fail_for_good_calls_one_hook
                 a_failed_task_is_kept_until_its_hook_ends
             ]
+            importing: [
+                imported_history_takes_its_keys_and_never_runs
+                an_imported_task_keeps_its_time_and_its_attempts
+                an_import_stops_at_a_bad_task_and_is_safe_to_repeat
+            ]
+            payloads: [history_that_comes_after_a_prune_is_emptied_by_the_next]
             features: [
                 a_checkpoint_is_fenced_and_reaches_the_next_claim
                 a_changed_checkpoint_starts_the_count_of_crashes_again
@@ -133,6 +139,11 @@ macro_rules! __conformance_cases {
                 a_retry_clears_only_an_expiry_that_has_passed
             ]
             hooks: [a_hook_is_called_for_each_failure_until_it_is_cleared]
+            importing: [
+                history_is_listed_and_counted_by_its_own_times
+                imported_failures_hold_no_line_and_can_be_retried
+            ]
+            payloads: [the_payloads_of_old_successes_are_emptied]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed
                 a_declaration_never_undoes_an_edit

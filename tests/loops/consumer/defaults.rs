@@ -131,6 +131,19 @@ async fn retention_can_be_shortened_and_spares_unfinished_tasks_and_other_kinds(
 }
 
 #[tokio::test(start_paused = true)]
+async fn payloads_are_emptied_though_no_task_is_ever_deleted() {
+    let rig = Rig::new();
+    let id = rig.add(NewTask::new("job", "Ada").key("k")).await;
+    let retention = Retention::default().finished(None).payloads(HOUR);
+    let job = handler_fn("job", |_: Task<String>| async { Ok(()) });
+    let _consumer = rig.consumer().handler(job).retention(retention).start();
+    for (time, payload) in [(HOUR - MINUTE, "\"Ada\""), (HOUR + MINUTE * 2, "null")] {
+        rig.until(time).await;
+        assert_eq!(rig.store.find_task(id).await.unwrap().payload, payload);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_handlers_retention_overrides_the_consumers_for_its_kind() {
     let rig = Rig::new();
     let keeping = |kind, period: Option<Duration>| {

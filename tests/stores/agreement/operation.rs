@@ -112,7 +112,7 @@ impl Operation {
                     )
                 };
                 let retention = Retention::default().finished(period()).failed(period());
-                let retention = retention.keyed(period());
+                let retention = retention.keyed(period()).payloads(period());
                 Self::Prune(pick(random, KINDS), retention)
             }
             92..104 => {
@@ -196,6 +196,11 @@ fn task(random: &mut Rng) -> NewTask {
         |task, random| task.serial_key(format!("line {}", random.u8(..6))),
         |task, _| task.continue_on_failure(),
         |task, _| task.expires_in(DAY),
+        |task, random| match random.u8(..4) {
+            0 => task.already_succeeded(DateTime::UNIX_EPOCH),
+            1 => task.already_failed(DateTime::UNIX_EPOCH, "before"),
+            _ => task.attempts_used(random.u32(..3)).last_error("before"),
+        },
         |task, random| task.metadata("n", random.u8(..).to_string()),
     ];
     for option in options {

@@ -7,10 +7,13 @@ use std::{
     path::Path,
 };
 
-use taskwheel::{BoxError, NewTask, frontend::Draft};
+use taskwheel::{BoxError, Error, NewTask, frontend::Draft};
 
 use super::progress;
-use crate::failure::{Failure, Outcome};
+use crate::{
+    failure::{Failure, Outcome},
+    output,
+};
 
 /// Room for the largest payload and every other field.
 const LINE_BYTES: usize = 2 << 20;
@@ -18,29 +21,33 @@ const LINE_BYTES: usize = 2 << 20;
 const PART_TASKS: usize = 10_000;
 const PART_BYTES: usize = 8 << 20;
 
+/// Makes the task of a line, or says why the line is invalid.
+type Convert = Box<dyn Fn(Draft) -> Result<NewTask, Error> + Send>;
+
 /// A temporary copy of a file in which every line is valid. A pipe cannot be read twice, and a
 /// file could change between its check and its use.
 pub(super) struct CheckedFile {
     copy: Lines<File>,
+    convert: Convert,
     tasks_left: u64,
 }
 
 impl CheckedFile {
     /// Reads the whole file, and fails at its first mistake.
-    pub(super) fn read(path: &Path) -> Outcome<Self> {
+    pub(super) fn read(path: &Path, convert: Convert) -> Outcome<Self> {
         if path == "-" {
             let bar = progress(None, "Reading {bytes}");
-            return Self::check("stdin", bar.wrap_read(io::stdin()));
+            return Self::check("stdin", bar.wrap_read(io::stdin()), convert);
         }
         let name = path.display().to_string();
         let file = File::open(path)
             .map_err(|error| Failure::failed(format_args!("cannot read {name}: {error}")))?;
         let size = file.metadata().ok().map(|file| file.len());
         let bar = progress(size, "Reading    {wide_bar} {bytes}/{total_bytes}");
-        Self::check(&name, bar.wrap_read(file))
+        Self::check(&name, bar.wrap_read(file), convert)
     }
 
-    fn check(name: &str, input: impl Read) -> Outcome<Self> {
+    fn check(name: &str, input: impl Read, convert: Convert) -> Outcome<Self> {
         let cannot_copy = |error: io::Error| {
             Failure::failed(format_args!(
                 "cannot copy {name} to a temporary file ({error}): set TMPDIR to a folder with \
@@ -59,13 +66,20 @@ impl CheckedFile {
             let Some(line) = lines.next().map_err(|error| refuse(error.to_string()))? else {
                 break;
             };
-            tasks_left += u64::from(parse(line).map_err(refuse)?.is_some());
+            tasks_left += u64::from(parse(line, &convert).map_err(refuse)?.is_some());
             let copied = copy.write_all(line).and_then(|()| copy.write_all(b"\n"));
             copied.map_err(cannot_copy)?;
         }
         copy.rewind().map_err(cannot_copy)?;
         let copy = Lines::new(copy.into_parts().0);
-        Ok(Self { copy, tasks_left })
+        if tasks_left == 0 {
+            output::note("the file holds no task");
+        }
+        Ok(Self {
+            copy,
+            convert,
+            tasks_left,
+        })
     }
 
     pub(super) fn tasks_left(&self) -> u64 {
@@ -79,15 +93,25 @@ impl CheckedFile {
 
     pub(super) fn next_part(&mut self) -> Result<Vec<NewTask>, BoxError> {
         let (mut tasks, mut bytes) = (Vec::new(), 0);
-        while self.tasks_left > 0 && tasks.len() < PART_TASKS && bytes < PART_BYTES {
-            let line = self.copy.next()?.ok_or("the temporary copy is cut short")?;
-            if let Some(task) = parse(line)? {
-                tasks.push(task);
-                bytes += line.len();
-                self.tasks_left -= 1;
-            }
+        while tasks.len() < PART_TASKS
+            && bytes < PART_BYTES
+            && let Some(task) = self.next_task()?
+        {
+            tasks.push(task);
+            bytes += self.copy.line.len();
         }
         Ok(tasks)
+    }
+
+    pub(super) fn next_task(&mut self) -> Result<Option<NewTask>, BoxError> {
+        while self.tasks_left > 0 {
+            let line = self.copy.next()?.ok_or("the temporary copy is cut short")?;
+            if let Some(task) = parse(line, &self.convert)? {
+                self.tasks_left -= 1;
+                return Ok(Some(task));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -131,7 +155,7 @@ impl<R: Read> Lines<R> {
 }
 
 /// `None` for a blank line.
-fn parse(line: &[u8]) -> Result<Option<NewTask>, String> {
+fn parse(line: &[u8], convert: &Convert) -> Result<Option<NewTask>, String> {
     let line = str::from_utf8(line).map_err(|_| "it is not UTF-8: save the file as UTF-8")?;
     // Files that were joined have a byte-order mark each.
     let line = line.trim_start_matches('\u{feff}').trim();
@@ -160,10 +184,7 @@ fn parse(line: &[u8]) -> Result<Option<NewTask>, String> {
     reader
         .end()
         .map_err(|error| not_an_object(&within_line(&error)))?;
-    draft
-        .into_task()
-        .map(Some)
-        .map_err(|error| error.to_string())
+    convert(draft).map(Some).map_err(|error| error.to_string())
 }
 
 /// Python's `json` writes these for a missing or endless number.

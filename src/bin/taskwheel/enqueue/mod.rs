@@ -1,7 +1,8 @@
-//! `taskwheel enqueue`.
+//! `taskwheel enqueue` and `taskwheel import`.
 
 mod batch;
 mod file;
+mod import;
 
 use std::path::{Path, PathBuf};
 
@@ -10,10 +11,11 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use taskwheel::{Error, TaskStoreExt, frontend::Draft};
 
 use self::file::CheckedFile;
+pub(crate) use self::import::Import;
 use crate::{
     database::Database,
     failure::{Failure, Outcome},
-    output::{self, Output, counted},
+    output::{Output, counted},
 };
 
 const FILE_HELP: &str = r#"Each line of a file is a JSON object with a kind, and any of the other fields:
@@ -62,19 +64,13 @@ impl Enqueue {
 async fn enqueue_file(path: &Path, database: &mut Database, out: Output) -> Outcome {
     database.url()?;
     // Reading comes first, so that no transaction waits on a slow pipe.
-    let file = CheckedFile::read(path)?;
-    if file.tasks_left() == 0 {
-        output::note("the file holds no task");
-    }
+    let file = CheckedFile::read(path, Box::new(Draft::into_task))?;
     let totals = batch::enqueue(&database.open_or_create().await?, file).await?;
     let replaced = match totals.replaced {
         0 => String::new(),
         count => format!(", replaced {count}"),
     };
-    let skipped = match totals.duplicates {
-        0 => String::new(),
-        count => format!(", and skipped {}", counted(count, "duplicate")),
-    };
+    let skipped = skipped(totals.duplicates);
     out.say(
         &totals,
         format_args!(
@@ -82,6 +78,14 @@ async fn enqueue_file(path: &Path, database: &mut Database, out: Output) -> Outc
             counted(totals.enqueued, "task")
         ),
     )
+}
+
+/// The end of a sentence about a file's tasks.
+fn skipped(duplicates: u64) -> String {
+    match duplicates {
+        0 => String::new(),
+        count => format!(", and skipped {}", counted(count, "duplicate")),
+    }
 }
 
 /// It draws on stderr if that is a terminal, and leaves nothing behind.

@@ -18,7 +18,7 @@ use crate::{
         Page, TaskSummary,
         sql::{
             connection::Session,
-            tasks::key_rows,
+            tasks::{imports, key_rows},
             text::{Arg, Fragment, Sql, and_also, sql},
         },
     },
@@ -228,12 +228,14 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Ids are given out in the order of time, so a stretch of time is a stretch of ids.
+    /// Ids are given out in the order of time, so a stretch of time is a stretch of ids. Imported
+    /// history lies where it was stored, and widens the stretch.
     async fn narrow_by_time(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
         let Some(unseen) = self.unseen.take() else {
             return Ok(());
         };
-        let (mut low, mut high) = unseen.into_inner();
+        let (first, last) = unseen.into_inner();
+        let (mut low, mut high) = (first, last);
         let filter = &self.request.filter;
         let shifted = |time: Option<DateTime<Utc>>, by| time?.checked_add_signed(by);
         if let Some(time) = shifted(filter.since, -DISORDER) {
@@ -242,12 +244,20 @@ impl Search<'_> {
         if let Some(time) = shifted(filter.until, DISORDER) {
             high = id_at(session, low, high, time).await?;
         }
-        self.unseen = Some(low..=high);
+        if let Some(history) = imports::ids_between(session, filter.since, filter.until).await? {
+            let (from, to) = history.into_inner();
+            let has_only_history = low == high && high < last;
+            (low, high) = match has_only_history {
+                true => (from, to),
+                false => (low.min(from), high.max(to)),
+            };
+        }
+        self.unseen = Some(low.max(first)..=high.min(last));
         Ok(())
     }
 }
 
-/// Bisects for the id at which `created_at` reaches `time`.
+/// Bisects for the first id that was given out at `time` or later.
 async fn id_at(
     session: &mut Session<'_>,
     mut low: i64,
@@ -256,12 +266,13 @@ async fn id_at(
 ) -> Result<i64, Error> {
     while low < high {
         let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
-        let next = sql!(
-            "SELECT created_at FROM taskwheel_tasks {ById} WHERE id >= ? ORDER BY id LIMIT 1",
+        let next = sql!("SELECT").then(imports::stored_at("task")).then(sql!(
+            "AS stored_at FROM (
+                 SELECT id, created_at FROM taskwheel_tasks {ById} WHERE id >= ? ORDER BY id LIMIT 1) task",
             middle
-        );
+        ));
         match session.fetch(next).await?.pop() {
-            Some(row) if row.time("created_at") < time => low = middle + 1,
+            Some(row) if row.time("stored_at") < time => low = middle + 1,
             _ => high = middle,
         }
     }

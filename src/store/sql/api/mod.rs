@@ -3,6 +3,7 @@
 mod any;
 mod connect;
 mod schedule_store;
+mod statement;
 mod store;
 mod task_admin;
 mod task_store;
@@ -11,5 +12,6 @@ mod url;
 
 pub use self::{
     any::{AnyPool, AnyStore, connect},
+    statement::Statement,
     store::*,
 };

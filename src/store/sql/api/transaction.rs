@@ -7,7 +7,7 @@ use super::store::{SqlDatabase, SqlStore};
 use crate::{
     Enqueued, Error, NewTask,
     store::{
-        AsClaim, AsClaims, Token, ValidTask,
+        AsClaim, AsClaims, Claim, Token, ValidTask,
         ext::count_replaced,
         key_policies::check_kind_and_key,
         sql::{
@@ -132,11 +132,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         let (claim, output) = (task.claim(), task.begin_completion());
         let has_serial_key = task.has_serial_key();
         async move {
-            if claim.token == Token::UNCLAIMED {
-                let cause = "`complete_in` was given a `TestTask`, which is in no store: enqueue the \
-                             task, and run the handler with `Consumer::run_until_idle`";
-                return Err(Error::Setup(cause.to_owned()));
-            }
+            check_claimed("complete_in", claim)?;
             let mut session = self.borrow(connection).await?;
             let completed = complete(&mut session, claim, output.as_deref(), has_serial_key).await;
             completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
@@ -210,4 +206,15 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         count_replaced(&enqueued);
         Ok(enqueued)
     }
+}
+
+/// Refuses the claim of a `TestTask`, in the name of the `method` that was given it.
+pub(super) fn check_claimed(method: &str, claim: Claim) -> Result<Claim, Error> {
+    if claim.token == Token::UNCLAIMED {
+        return Err(Error::Setup(format!(
+            "`{method}` was given a `TestTask`, which is in no store: enqueue the task, and run the \
+             handler with `Consumer::run_until_idle`"
+        )));
+    }
+    Ok(claim)
 }

@@ -4,6 +4,7 @@
 pub(crate) mod mysql;
 #[cfg(feature = "mysql")]
 mod mysql_settings;
+pub(crate) mod portable;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
 #[cfg(feature = "sqlite")]

@@ -123,10 +123,13 @@ impl SqlDialect for Sqlite {
 
     fn insert<'a>(&self, tasks: Insertion<'a>) -> (Sql<'a>, AddedIds) {
         let (columns, width) = (tasks.columns.join(", "), tasks.columns.len());
-        let (times, nows) = match tasks.columns.contains(&"run_at") {
-            true => ("created_at", sql!("{Now},")),
-            false => ("created_at, run_at", sql!("{Now}, {Now},")),
-        };
+        let (mut times, mut nows) = (String::new(), Sql::default());
+        for time in ["created_at", "run_at"] {
+            if !tasks.columns.contains(&time) {
+                times += &format!("{time}, ");
+                nows = nows.then(sql!("{Now},"));
+            }
+        }
         let source = if tasks.rows() == 1 {
             // On a table with a trigger, a `SELECT` would pass through a temporary table.
             let cells = Sql::new(vec!["?"; width].join(", "), tasks.cells);
@@ -136,7 +139,7 @@ impl SqlDialect for Sqlite {
                 .then(nows)
                 .then(select_list(width, tasks.cells))
         };
-        let insert = sql!("INSERT INTO taskwheel_tasks ({times}, {columns})").then(source);
+        let insert = sql!("INSERT INTO taskwheel_tasks ({times}{columns})").then(source);
         match tasks.keyed {
             true => unless_taken(insert),
             // With one writer, the ids of a statement are consecutive.

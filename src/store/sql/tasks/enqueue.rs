@@ -38,7 +38,9 @@ pub(crate) async fn enqueue(engine: &Engine, tasks: &[ValidTask]) -> Result<Vec<
     engine
         .retry(|| async {
             let mut session = match tasks {
-                [task] if task.serial_key.is_none() => engine.checked().await?.writer().await?,
+                [task] if task.serial_key.is_none() && task.ending().is_none() => {
+                    engine.checked().await?.writer().await?
+                }
                 _ => engine.begin().await?,
             };
             // Batches with keys in common can deadlock again and again, unless they take turns.

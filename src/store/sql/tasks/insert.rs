@@ -8,6 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 
 use super::{
+    imports,
     nudges::{self, Nudge},
     records,
 };
@@ -49,7 +50,7 @@ pub(super) async fn insert_at(
     }
 
     let chunks = session.chunks(&distinct, session.dialect.sql().max_rows, |task| {
-        text_bytes(task)
+        task.text_bytes()
     });
     if chunks.len() > 1 {
         session.require_atomic("a batch this large")?;
@@ -57,16 +58,23 @@ pub(super) async fn insert_at(
     if tasks.iter().any(|task| task.serial_key.is_some()) {
         session.require_atomic("a task with a serial key")?;
     }
+    let has_history = tasks.iter().any(|task| task.ending().is_some());
+    if has_history {
+        session.require_atomic("a task that has already finished")?;
+    }
     let is_timed = tasks
         .iter()
         .any(|task| task.due != Due::After(Duration::ZERO) || task.expiry.is_some());
     let now = match now {
-        None if is_timed => Some(session.now().await?),
+        None if is_timed || has_history => Some(session.now().await?),
         known => known,
     };
     let mut answers = Vec::with_capacity(distinct.len());
     for chunk in chunks {
         answers.extend(insert_chunk(session, chunk, now).await?);
+    }
+    if let Some(now) = now.filter(|_| has_history) {
+        imports::record(session, &distinct, &answers, now).await?;
     }
     let nudge = |task: &ValidTask| {
         let nudge = Nudge::new(task.serial_key.as_ref()?, &task.kind);
@@ -82,26 +90,6 @@ pub(super) async fn insert_at(
         first => Enqueued::duplicate(first.id(), first.status()),
     };
     Ok(places.into_iter().map(answer).collect())
-}
-
-/// The bytes of all the text in a task's row.
-fn text_bytes(task: &ValidTask) -> usize {
-    let metadata = json_unless_empty(&task.metadata);
-    let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
-    let optional = [
-        task.key.as_ref(),
-        task.policy.as_ref().map(|policy| &policy.key),
-        task.serial_key.as_ref(),
-        metadata.as_ref(),
-        schedule,
-    ];
-    task.kind.len()
-        + task.payload.len()
-        + optional
-            .into_iter()
-            .flatten()
-            .map(String::len)
-            .sum::<usize>()
 }
 
 async fn insert_chunk(
@@ -126,7 +114,7 @@ async fn insert_chunk(
         .await?;
         let mut taken = Vec::new();
         for (&at, id) in open.iter().zip(added) {
-            answers[at] = id.map(Enqueued::added);
+            answers[at] = id.map(|id| Enqueued::added(id).with_status(tasks[at].status()));
             match id {
                 Some(_) => session.wake_kind(&tasks[at].kind),
                 None => taken.push(at),
@@ -218,7 +206,7 @@ async fn find_holders(
 }
 
 /// Only the columns that some task sets are sent, since each costs time on every row.
-fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Insertion<'a> {
+pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Insertion<'a> {
     type Cell = for<'t> fn(&'t ValidTask, DateTime<Utc>) -> Arg<'t>;
     let any = |is_set: fn(&ValidTask) -> bool| tasks.iter().any(|task| is_set(task));
     let keyed = any(|task| task.key.is_some());
@@ -227,6 +215,7 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
         any(|task| task.serial_key.is_some()),
         any(|task| task.origin.is_some()),
     );
+    let has_history = any(|task| task.ending().is_some());
     let all: [(&str, bool, Cell); _] = [
         ("kind", true, |task, _| (&task.kind).into()),
         ("payload", true, |task, _| (&task.payload).into()),
@@ -240,9 +229,7 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
         ("policy_micros", has_policy, |task, _| {
             records::policy_micros(&task.policy)
         }),
-        ("run_at", now.is_some(), |task, now| {
-            task.due.run_at(now).into()
-        }),
+        ("run_at", now.is_some(), |task, now| task.run_at(now).into()),
         (
             "expires_at",
             any(|task| task.expiry.is_some()),
@@ -265,7 +252,7 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
             task.serial_key.as_ref().into()
         }),
         ("blocked", serial, |task, _| {
-            i64::from(task.serial_key.is_some()).into()
+            i64::from(task.serial_key.is_some() && task.ending().is_none()).into()
         }),
         (
             "continue_on_failure",
@@ -277,6 +264,23 @@ fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Inserti
             any(|task| !task.metadata.is_empty()),
             |task, _| json_unless_empty(&task.metadata).into(),
         ),
+        ("status", has_history, |task, _| {
+            task.status().as_str().into()
+        }),
+        ("created_at", has_history, |task, now| {
+            task.finished_at(now).unwrap_or(now).into()
+        }),
+        ("finished_at", has_history, |task, now| {
+            task.finished_at(now).into()
+        }),
+        ("attempts", any(|task| task.past.is_some()), |task, _| {
+            task.past.as_ref().map_or(0, |past| past.attempts).into()
+        }),
+        ("last_error", any(|task| task.past.is_some()), |task, _| {
+            (task.past.as_ref())
+                .and_then(|past| past.last_error.as_ref())
+                .into()
+        }),
         ("schedule_name", fired, |task, _| {
             task.origin.as_ref().map(|origin| &origin.schedule).into()
         }),

@@ -1,7 +1,7 @@
 //! Deleting the finished tasks that are past their retention.
 
 use super::{
-    key_rows,
+    key_rows, payloads,
     refused::{self, NOT_SET_ASIDE},
     write,
 };
@@ -56,7 +56,7 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
                 .around_refusals(&ids, |ids| delete(engine, ids, is_old), set_aside);
         pruned += deleted.await?.len();
     }
-    Ok(pruned)
+    Ok(pruned + payloads::empty(engine, request, request.limit - pruned).await?)
 }
 
 /// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition.

@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
+    nudges::{self, Nudge},
     records::{self, with_ids},
     refused, write,
 };
@@ -116,6 +117,11 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
         (None, None) => Settled::Stale,
     };
     let answers = settlements.iter().copied().map(answer).collect();
+    // A success that still has its lease came from `complete_statement`, which nudges no line.
+    let unannounced = (others.values())
+        .filter(|task| task.status == Status::Succeeded && task.lease.is_some())
+        .filter_map(|task| Some(Nudge::new(task.serial_key.as_ref()?, &task.kind)));
+    nudges::leave(&mut tx, unannounced.collect()).await?;
     write::save(&mut tx, locked).await?;
     engine.commit(tx).await.map(|()| answers)
 }
@@ -162,7 +168,7 @@ pub(crate) async fn checkpoint(engine: &Engine, claim: Claim, progress: &str) ->
             progress, progress
         );
         let saved = tx
-            .execute(save.then(write::owned(&tx, &[claim])))
+            .execute(save.then(write::owned(tx.dialect, &[claim])))
             .await?
             .rows
             > 0;

@@ -15,6 +15,7 @@ use crate::{
         Claim, Wakeup, rules,
         sql::{
             connection::Session,
+            dialect::SqlDialect,
             text::{Arg, Sql, json_unless_empty, sql},
         },
     },
@@ -177,16 +178,11 @@ pub(super) async fn succeed(
         true => (sql!("{MarkSessionInRow}"), sql!("{MarkSessionByLock}")),
         false => Default::default(),
     };
-    let update = sql!(
-        "UPDATE taskwheel_tasks {ById}
-         SET status = 'succeeded', finished_at = {Now}, lease = NULL, cancel_requested = FALSE, expires_at = NULL,
-             attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END, output ="
-    );
-    let update = update
-        .then(output)
+    let update = sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
+        .then(success(output))
         .then(mark_in_row)
         .then(sql!("WHERE"))
-        .then(owned(session, claims));
+        .then(owned(session.dialect, claims));
     let mut left = claims.len();
     if !all_in_lines {
         // Nothing follows from the success of a task that is in no line, so it needs only this.
@@ -214,14 +210,23 @@ pub(super) async fn succeed(
         .map(|()| true)
 }
 
+/// The assignments that make a task a success, with the expression for its `output`.
+pub(super) fn success(output: Sql<'_>) -> Sql<'_> {
+    let assignments = sql!(
+        "status = 'succeeded', finished_at = {Now}, cancel_requested = FALSE, expires_at = NULL,
+         attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END, output ="
+    );
+    assignments.then(output)
+}
+
 /// The guard on every write by a worker that reads no task first.
-pub(super) fn owned(session: &Session<'_>, claims: &[Claim]) -> Sql<'static> {
+pub(super) fn owned(dialect: &dyn SqlDialect, claims: &[Claim]) -> Sql<'static> {
     let ids = match claims {
         [claim] => sql!("id = ?", claim.id),
         _ => sql!("id IN ?", Arg::list(claims.iter().map(|claim| claim.id))),
     };
     let tokens = claims.iter().map(|claim| (claim.id, claim.token.into()));
-    let tokens = session.dialect.per_task(tokens.collect());
+    let tokens = dialect.per_task(tokens.collect());
     ids.then(sql!("AND token ="))
         .then(tokens)
         .then(sql!("AND {IsProcessing}"))

@@ -83,6 +83,25 @@ ALTER TABLE taskwheel_tasks
     DROP INDEX taskwheel_tasks_cancelled,
     ADD INDEX taskwheel_tasks_cancelled (cancel_requested, expires_at);
 
+-- The ids of one insert of tasks that had finished earlier, and when they had.
+CREATE TABLE IF NOT EXISTS taskwheel_imports (
+    last_id   BIGINT NOT NULL PRIMARY KEY,
+    first_id  BIGINT NOT NULL,
+    earliest  DATETIME(6) NOT NULL,
+    latest    DATETIME(6) NOT NULL,
+    stored_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB;
+
+-- The successes of a kind that finished before `done_before` have no payload, until there are more `imports`.
+CREATE TABLE IF NOT EXISTS taskwheel_emptied (
+    kind        VARCHAR(128) NOT NULL,
+    keyed       BIGINT NOT NULL,
+    done_before DATETIME(6) NOT NULL,
+    imports     BIGINT NOT NULL,
+    PRIMARY KEY (kind, keyed)
+) ENGINE = InnoDB CHARACTER SET utf8mb4
+  /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
+
 -- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
 SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
 PREPARE taskwheel_statement FROM @taskwheel_sql;

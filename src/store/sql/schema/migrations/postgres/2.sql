@@ -100,4 +100,22 @@ CREATE TABLE IF NOT EXISTS taskwheel_progress (
     PRIMARY KEY (lease, task_id)
 );
 
+-- The ids of one insert of tasks that had finished earlier, and when they had.
+CREATE TABLE IF NOT EXISTS taskwheel_imports (
+    last_id   BIGINT NOT NULL PRIMARY KEY,
+    first_id  BIGINT NOT NULL,
+    earliest  TIMESTAMPTZ NOT NULL,
+    latest    TIMESTAMPTZ NOT NULL,
+    stored_at TIMESTAMPTZ NOT NULL
+);
+
+-- The successes of a kind that finished before `done_before` have no payload, until there are more `imports`.
+CREATE TABLE IF NOT EXISTS taskwheel_emptied (
+    kind        TEXT COLLATE "C" NOT NULL,
+    keyed       BIGINT NOT NULL,
+    done_before TIMESTAMPTZ NOT NULL,
+    imports     BIGINT NOT NULL,
+    PRIMARY KEY (kind, keyed)
+);
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -120,4 +120,22 @@ CREATE TABLE IF NOT EXISTS taskwheel_progress (
     PRIMARY KEY (lease, task_id)
 ) STRICT;
 
+-- The ids of one insert of tasks that had finished earlier, and when they had.
+CREATE TABLE IF NOT EXISTS taskwheel_imports (
+    last_id   INTEGER NOT NULL PRIMARY KEY,
+    first_id  INTEGER NOT NULL,
+    earliest  INTEGER NOT NULL,
+    latest    INTEGER NOT NULL,
+    stored_at INTEGER NOT NULL
+) STRICT;
+
+-- The successes of a kind that finished before `done_before` have no payload, until there are more `imports`.
+CREATE TABLE IF NOT EXISTS taskwheel_emptied (
+    kind        TEXT NOT NULL,
+    keyed       INTEGER NOT NULL,
+    done_before INTEGER NOT NULL,
+    imports     INTEGER NOT NULL,
+    PRIMARY KEY (kind, keyed)
+) STRICT;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
