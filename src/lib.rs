@@ -90,6 +90,7 @@ mod time;
 mod word;
 
 mod cron;
+mod moment;
 mod redaction;
 mod task;
 
@@ -150,8 +151,8 @@ pub use self::store::SqliteStore;
 pub use self::store::{AnyStore, SqlStore, Statement, connect};
 #[doc(inline)]
 pub use self::store::{
-    Fired, Imported, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore, Statistics,
-    TaskAdmin, TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
+    Backfill, Fired, Imported, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore,
+    Statistics, TaskAdmin, TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
 };
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},
@@ -168,7 +169,7 @@ pub use self::{
         ScheduleRun, Trouble,
     },
     redaction::Redaction,
-    schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleSource},
+    schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleField, ScheduleSource},
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
     task::{

@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme = "README.md",
     batches = "docs/batches.md",
+    calendars = "docs/calendars.md",
     coming_from_spring_and_quartz = "docs/coming-from-spring-and-quartz.md",
     cron = "docs/cron.md",
     failures = "docs/failures.md",

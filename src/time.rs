@@ -1,8 +1,8 @@
 //! Time arithmetic that cannot overflow, and the pace of retries.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, TimeZone, Utc};
 use tokio::time::Instant;
 
 /// The longest wait. Anything longer is clamped to it or refused.
@@ -24,6 +24,10 @@ pub(crate) fn micros(wait: Duration) -> i64 {
 /// The wait from `start` until `end`: zero if `end` comes first.
 pub(crate) fn between(start: DateTime<Utc>, end: DateTime<Utc>) -> Duration {
     (end - start).to_std().unwrap_or_default().min(CENTURY)
+}
+
+pub(crate) fn utc_period<Z: TimeZone>(period: Range<DateTime<Z>>) -> Range<DateTime<Utc>> {
+    period.start.to_utc()..period.end.to_utc()
 }
 
 pub(crate) fn after(instant: Instant, wait: Duration) -> Instant {

@@ -9,6 +9,10 @@ impl Bits {
         self.0 >> value & 1 == 1
     }
 
+    pub(super) fn contains_all(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -1,4 +1,6 @@
-//! `@every`: a fixed number of seconds, counted from the Unix epoch.
+//! The whole seconds of `@every` and `@after`.
+
+use std::time::Duration;
 
 use super::error::{CronError, Quoted};
 use crate::duration::iso_duration;
@@ -11,10 +13,10 @@ const MAX_DIGITS: usize = 10;
 pub(super) struct Interval(i64);
 
 impl Interval {
-    /// Reads a clean, lower-case duration such as `90s`, `1h 30m` or `pt5m`.
-    pub(super) fn parse(text: &str) -> Result<Self, CronError> {
+    /// Reads a clean, lower-case duration such as `90s`, `1h 30m` or `pt5m`, which follows `word`.
+    pub(super) fn parse(word: &str, text: &str) -> Result<Self, CronError> {
         let refuse =
-            |why: &str| CronError::new(format!("invalid @every interval {}: {why}", Quoted(text)));
+            |why: &str| CronError::new(format!("invalid {word} interval {}: {why}", Quoted(text)));
 
         let mut units = text.split(|c: char| !c.is_ascii_alphabetic());
         if units.any(|unit| unit.starts_with("mo") || unit.starts_with('y')) {
@@ -37,6 +39,10 @@ impl Interval {
             .and_then(|length| length.as_secs().try_into().ok())
             .map(Self)
             .ok_or_else(|| refuse("allowed are whole seconds from 1s up, in s, m, h, d or w, such as 90s or 1h30m"))
+    }
+
+    pub(super) const fn length(self) -> Duration {
+        Duration::from_secs(self.0.unsigned_abs())
     }
 
     /// The first multiple of the interval after a Unix time.

@@ -7,6 +7,7 @@ mod error;
 mod field;
 mod foreign;
 mod interval;
+mod mask;
 mod parse;
 mod pattern;
 mod text;
@@ -14,11 +15,10 @@ mod timezone;
 mod tz;
 mod wall_clock;
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
-use chrono::{DateTime, TimeZone};
+use chrono::{DateTime, TimeDelta, TimeZone};
 
-pub(crate) use self::text::clean;
 pub use self::{
     dialect::Dialect,
     error::CronError,
@@ -26,9 +26,10 @@ pub use self::{
     tz::{Tz, TzOffset},
 };
 use self::{interval::Interval, pattern::Pattern};
+pub(crate) use self::{mask::TimeMask, text::clean};
 
-/// A cron expression in the Unix, Spring or Quartz [`Dialect`], a macro such as `@daily`, or an
-/// interval such as `@every 90s`.
+/// A cron expression in the Unix, Spring or Quartz [`Dialect`], a macro such as `@daily`, an
+/// interval such as `@every 90s`, or a [fixed delay](Self::fixed_delay) such as `@after 30s`.
 ///
 /// Letter case, extra spaces, full-width signs, surrounding quotes and a trailing `# comment` make
 /// no difference. `Display` gives the text cleaned of them, and two values are equal if that text
@@ -55,6 +56,7 @@ pub struct Cron {
 enum Recurrence {
     Calendar(Box<Pattern>),
     Every(Interval),
+    After(Interval),
 }
 
 impl Cron {
@@ -81,7 +83,7 @@ impl Cron {
     /// # Errors
     ///
     /// If the text is not valid in that dialect, or is over 1,024 bytes. Quartz has no macros;
-    /// `@every` is valid in all dialects.
+    /// `@every` and `@after` are valid in all dialects.
     ///
     /// ```
     /// use taskwheel::{Cron, Dialect};
@@ -109,6 +111,8 @@ impl Cron {
     /// `0/n`, follows them: no fire for skipped times, and a fire on both passes of repeated ones.
     /// Any other fires once at the end of a gap that skipped it, and only on the first pass of a
     /// repeated time.
+    ///
+    /// A [fixed delay](Self::fixed_delay) answers as though a run had ended at `after`.
     pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
         let zone = after.timezone();
         let next = match &self.recurrence {
@@ -116,11 +120,33 @@ impl Cron {
                 wall_clock::next_fire(pattern, &zone, after.timestamp())
             }
             Recurrence::Every(interval) => interval.next_fire(after.timestamp()),
+            Recurrence::After(delay) => {
+                return after
+                    .clone()
+                    .checked_add_signed(TimeDelta::from_std(delay.length()).ok()?);
+            }
         };
         zone.timestamp_opt(next?, 0).single()
     }
 
-    /// The dialect in which the fields were read; `None` for a macro or `@every`.
+    /// The delay of `@after`, which names no times: it counts from the end of each run.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use taskwheel::Cron;
+    ///
+    /// assert_eq!(Cron::parse("@after 2m")?.fixed_delay(), Some(Duration::from_secs(120)));
+    /// assert_eq!(Cron::parse("@every 2m")?.fixed_delay(), None);
+    /// # Ok::<(), taskwheel::CronError>(())
+    /// ```
+    pub fn fixed_delay(&self) -> Option<Duration> {
+        match self.recurrence {
+            Recurrence::After(delay) => Some(delay.length()),
+            Recurrence::Calendar(_) | Recurrence::Every(_) => None,
+        }
+    }
+
+    /// The dialect in which the fields were read; `None` for a macro, `@every` or `@after`.
     pub fn dialect(&self) -> Option<Dialect> {
         self.dialect
     }

@@ -38,7 +38,12 @@ fn read(mut text: String, dialect: Option<Dialect>) -> Result<Cron, CronError> {
     let (dialect, recurrence) = if let Some(interval) = text.strip_prefix("@every") {
         (
             None,
-            Recurrence::Every(Interval::parse(interval.trim_start())?),
+            Recurrence::Every(Interval::parse("@every", interval.trim_start())?),
+        )
+    } else if let Some(delay) = text.strip_prefix("@after") {
+        (
+            None,
+            Recurrence::After(Interval::parse("@after", delay.trim_start())?),
         )
     } else if text.starts_with('@') {
         (
@@ -72,8 +77,8 @@ fn expand_macro(text: &str, dialect: Option<Dialect>) -> Result<&'static str, Cr
         "@daily" | "@midnight" => Ok("0 0 * * *"),
         "@hourly" => Ok("0 * * * *"),
         _ => Err(refuse(
-            "allowed are @yearly, @annually, @monthly, @weekly, @daily, @midnight, @hourly and \
-             @every with an interval",
+            "allowed are @yearly, @annually, @monthly, @weekly, @daily, @midnight, @hourly, and \
+             @every or @after with an interval",
         )),
     }
 }

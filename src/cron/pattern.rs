@@ -19,6 +19,17 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
+    pub(super) fn matches(&self, wall: NaiveDateTime) -> bool {
+        let in_years = |years: &Vec<u32>| years.contains(&wall.year().cast_unsigned());
+        let has_day = |first| self.days.in_month(first).contains(wall.day());
+        self.seconds.contains(wall.second())
+            && self.minutes.contains(wall.minute())
+            && self.hours.contains(wall.hour())
+            && self.months.contains(wall.month())
+            && self.years.as_ref().is_none_or(in_years)
+            && wall.date().with_day(1).is_some_and(has_day)
+    }
+
     /// The first match at or after `start`.
     pub(super) fn first_from(&self, start: NaiveDateTime) -> Option<NaiveDateTime> {
         let mut date = self.first_date_from(start.date())?;

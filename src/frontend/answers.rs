@@ -67,6 +67,6 @@ mod tests {
     #[test]
     fn a_version_is_the_same_in_every_build() {
         let schedule = Schedule::new("report", "@daily").payload(7);
-        assert_eq!(version(&schedule), "7ce1d532e37f4ef7");
+        assert_eq!(version(&schedule), "298240847477c8f7");
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::{Error, Operations, Schedule};
+use crate::{Error, Operations, Schedule, ScheduleField};
 
 /// `None` keeps a setting, and `Some(None)` restores its default.
 type Setting<T> = Option<Option<T>>;
@@ -34,6 +34,16 @@ pub struct ScheduleEdit {
     pub overlap: Setting<String>,
     #[serde(deserialize_with = "present")]
     pub misfire: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub starts_at: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub ends_at: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub except: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub jitter: Setting<String>,
+    #[serde(deserialize_with = "present")]
+    pub shards: Setting<u32>,
 }
 
 impl ScheduleEdit {
@@ -60,6 +70,17 @@ impl ScheduleEdit {
             .description(text(&self.description, old.get_description()))
             .overlap(text(&self.overlap, old.get_overlap()))
             .misfire(text(&self.misfire, old.get_misfire()))
+            .with_field(
+                ScheduleField::StartsAt,
+                text(&self.starts_at, old.get_starts_at()),
+            )
+            .with_field(
+                ScheduleField::EndsAt,
+                text(&self.ends_at, old.get_ends_at()),
+            )
+            .except(text(&self.except, old.get_except()))
+            .with_field(ScheduleField::Jitter, text(&self.jitter, old.get_jitter()))
+            .shards(self.shards.unwrap_or(old.get_shards()))
     }
 }
 
@@ -75,6 +96,6 @@ pub async fn check_schedule(
     operations: &Operations,
     schedule: Schedule,
 ) -> Result<Schedule, Error> {
-    let (defaults, _) = operations.check_against_store(&schedule).await?;
+    let (defaults, ..) = operations.check_against_store(&schedule).await?;
     Ok(schedule.with_default_dialect(defaults.dialect))
 }

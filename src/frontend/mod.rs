@@ -4,6 +4,7 @@
 #![allow(missing_docs, reason = "it is no part of the API")]
 
 mod answers;
+mod backfill;
 mod calls;
 mod count;
 mod draft;
@@ -18,6 +19,7 @@ pub mod text;
 pub(crate) use self::{answers::version, edit::present, search::exact};
 pub use self::{
     answers::{Changed, List, RunNow, Versioned},
+    backfill::BackfillRequest,
     calls::{change_all, change_one, check_import, check_task, is_any_stopping, now},
     count::{parse_count, parse_optional_count},
     draft::Draft,

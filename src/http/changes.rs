@@ -10,10 +10,11 @@ use tracing::field::display;
 
 use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
-    Enqueued, Error, NewTask, Schedule, ScheduleReport, ScheduleState, ScheduleStore, TaskFilter,
-    TaskId, TaskRecord, TaskStoreExt,
+    Backfill, Enqueued, Error, NewTask, Schedule, ScheduleReport, ScheduleState, ScheduleStore,
+    TaskFilter, TaskId, TaskRecord, TaskStoreExt,
     frontend::{
-        RunNow, change_all, change_one, change_selected, check_schedule, restoring_limits, version,
+        BackfillRequest, RunNow, change_all, change_one, change_selected, check_schedule,
+        restoring_limits, version,
     },
     store::{Action, KindChange},
 };
@@ -176,6 +177,24 @@ impl Changes {
     pub(super) async fn run_now(&self, name: &str) -> Result<RunNow, Failure> {
         let result = self.app.operations.fire_now(name).await;
         self.log("run_now", name, result).map(RunNow::from)
+    }
+
+    /// A dry run changes nothing, and is not logged.
+    pub(super) async fn backfill(
+        &self,
+        name: &str,
+        request: &BackfillRequest,
+    ) -> Result<Backfill, Failure> {
+        let result = request.send(&self.app.operations, name).await;
+        let BackfillRequest { from, to, dry_run } = request;
+        match dry_run {
+            true => Ok(result?),
+            false => self.log(
+                "backfill",
+                format_args!("{name:?} from {from:?} to {to:?}"),
+                result,
+            ),
+        }
     }
 
     pub(super) async fn refresh(&self) -> Result<Vec<ScheduleState>, Failure> {

@@ -7,9 +7,9 @@ use chrono::{DateTime, Utc};
 use super::{Finding, ScheduleRun, Trouble, snapshot::Snapshot};
 use crate::{
     Error, Misfire, Schedule, Status, Tz,
-    schedule::{Defaults, Timetable},
-    scheduler::{CountFrom, Peer, Peers, View, is_far_ahead},
-    store::{Cursor, SQL_SOURCE},
+    schedule::Timetable,
+    scheduler::{CountFrom, View},
+    store::{Cursor, Peer, Peers, SQL_SOURCE, Schedulers, is_far_ahead},
     time::{between, readable},
 };
 
@@ -20,54 +20,15 @@ const FAILING_RUNS: usize = 2;
 /// How many runs are read, so that those which have no result yet do not hide the others.
 pub(super) const RECENT_RUNS: usize = FAILING_RUNS + 2;
 
-/// The schedulers that a store knows of, as seen from one source.
-pub(super) struct Schedulers {
-    /// This is `None` if the store keeps no record of schedulers.
-    pub(super) peers: Option<Peers>,
-    pub(super) source_id: Option<String>,
-    /// The defaults of this process's scheduler, if it has one.
-    pub(super) own_defaults: Option<Defaults>,
-}
-
-impl Schedulers {
-    /// The scheduler whose defaults apply to `schedule`, or else the last that read it.
-    fn reader(&self, schedule: &Schedule) -> Option<&Peer> {
-        let (peers, source_id) = (self.peers.as_ref()?, self.source_id.as_deref());
-        let (name, timing) = (schedule.name(), schedule.timing());
-        let reader = peers.iter().find(|it| it.reads(source_id, name, &timing));
-        if source_id.is_some() || reader.is_some_and(|reader| reader.is_live) {
-            return reader;
-        }
-        // A source with no id may be any scheduler's, and the schedule may be too new to be listed.
-        let namesake = peers.live().find(|peer| peer.reads_name(None, name));
-        namesake.or(peers.live().next()).or(reader)
-    }
-
-    /// The default zone and dialect under which `schedule` fires.
-    pub(super) fn defaults(&self, schedule: &Schedule, cursor: Option<&Cursor>) -> Defaults {
-        let reader = self.reader(schedule);
-        let live = reader.filter(|reader| reader.is_live);
-        // A scheduler that keeps no record still leaves its zone and dialect in the cursor.
-        let written = || {
-            let terms = &cursor?.terms;
-            let gives_terms =
-                |&it: &Defaults| schedule.timetable(it).is_ok_and(|it| it.terms() == *terms);
-            let named = Defaults::parse(terms)?;
-            // A five-field cron with a `?` is read as Unix only while no dialect is named.
-            let detected = Defaults {
-                dialect: None,
-                ..named
-            };
-            [named, detected].into_iter().find(gives_terms)
-        };
-        (live.map(|live| live.defaults).or(self.own_defaults))
-            .or(reader.map(|reader| reader.defaults))
-            .or_else(written)
-            .unwrap_or_default()
-    }
-
-    fn live(&self) -> impl Iterator<Item = &Peer> {
-        self.peers.iter().flat_map(Peers::live)
+/// The first instant still to come. A fixed delay has none while its newest task is unfinished.
+pub(super) fn next_instant(
+    timetable: &Timetable,
+    cursor: &Cursor,
+    now: DateTime<Utc>,
+) -> Option<DateTime<Utc>> {
+    match timetable.cron.fixed_delay() {
+        Some(_) => cursor.delay_due(timetable, now, now),
+        None => timetable.next_after(cursor.fired_through.map_or(now, |fired| fired.max(now))),
     }
 }
 
@@ -94,8 +55,23 @@ impl ScheduleFacts<'_> {
 
     pub(super) fn next_fire(&self) -> Option<DateTime<Tz>> {
         let timetable = self.active().filter(|_| !self.is_in_unused_source())?;
-        let after = self.cursor.fired_through.max(Some(self.now))?;
-        Some(timetable.next_after(after)?.with_timezone(&timetable.zone))
+        let next = next_instant(timetable, self.cursor, self.now)?;
+        Some(next.with_timezone(&timetable.zone))
+    }
+
+    /// Whether the schedule is valid and has no instant left, not even one to make up.
+    pub(super) fn has_ended(&self) -> bool {
+        self.timetable.as_ref().is_ok_and(|timetable| {
+            let is_running = self
+                .cursor
+                .newest_task
+                .is_some_and(|it| it.finished_at.is_none());
+            let next = match is_running {
+                true => timetable.next_after(self.now),
+                false => next_instant(timetable, self.cursor, self.now),
+            };
+            next.or_else(|| self.first_unfired()).is_none()
+        })
     }
 
     pub(super) fn findings(&self) -> Vec<Finding> {
@@ -125,6 +101,11 @@ impl ScheduleFacts<'_> {
     fn active(&self) -> Option<&Timetable> {
         let timetable = self.timetable.as_ref().ok();
         timetable.filter(|_| self.schedule.is_enabled())
+    }
+
+    /// Whether a fire is still to come, though its time may not be known yet.
+    fn will_fire(&self) -> bool {
+        self.active().is_some() && !self.is_in_unused_source() && !self.has_ended()
     }
 
     fn live_reader(&self) -> Option<&Peer> {
@@ -167,7 +148,7 @@ impl ScheduleFacts<'_> {
     }
 
     fn no_scheduler(&self) -> Option<Finding> {
-        self.next_fire().filter(|_| self.is_unread())?;
+        (self.will_fire() && self.is_unread()).then_some(())?;
         let message = format!("no live scheduler reads {:?}", self.name());
         let advice = "Run a `DynamicScheduler` on its source.";
         Some(Finding::new(Trouble::NotFiring, message, advice))
@@ -195,9 +176,8 @@ impl ScheduleFacts<'_> {
         Some(Finding::new(Trouble::NotFiring, message, advice))
     }
 
-    /// Finds an instant that has waited too long, for a catch-up or for a scheduler.
-    fn late(&self) -> Option<Finding> {
-        let (name, timetable) = (self.name(), self.active()?);
+    fn first_unfired(&self) -> Option<DateTime<Utc>> {
+        let timetable = self.active()?;
         let view = View {
             timetable: Some(timetable),
             terms: &timetable.terms(),
@@ -207,14 +187,24 @@ impl ScheduleFacts<'_> {
             watched_at: None,
             last_read_at: None,
         };
-        let first = view.first_unfired(self.cursor, self.now)?;
+        view.first_unfired(self.cursor, self.now)
+    }
+
+    /// Finds an instant that has waited too long, for a catch-up or for a scheduler.
+    fn late(&self) -> Option<Finding> {
+        let (name, timetable, first) = (self.name(), self.active()?, self.first_unfired()?);
+        let is_fixed_delay = timetable.cron.fixed_delay().is_some();
+        // A fixed delay also waits for an older run that an operator has retried.
+        if is_fixed_delay && self.runs.iter().any(|run| !run.status.is_finished()) {
+            return None;
+        }
         let lag = between(first, self.now);
         let is_running = self
             .runs
             .first()
             .is_some_and(|run| !run.status.is_finished());
         let is_served = self.live_reader().is_some() || (is_running && !self.is_unread());
-        if timetable.misfire == Misfire::All && is_served {
+        if timetable.misfire == Misfire::All && is_served && !is_fixed_delay {
             let message = format!(
                 "{name:?} is making up missed instants, and is {} behind: the next is {}",
                 readable(lag),
@@ -261,9 +251,7 @@ impl ScheduleFacts<'_> {
 
     fn unhandled(&self) -> Option<Finding> {
         let kind = self.schedule.get_kind().unwrap_or(self.name());
-        let cause = self
-            .next_fire()
-            .and_then(|_| self.snapshot.unhandled(kind))?;
+        let cause = self.snapshot.unhandled(kind).filter(|_| self.will_fire())?;
         let message = format!(
             "the tasks of the schedule {:?} cannot run: {cause}",
             self.name()

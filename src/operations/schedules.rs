@@ -1,22 +1,25 @@
 //! Schedules, beside what the task store knows of them.
 
-use std::{collections::HashMap, iter, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeZone, Utc};
 use serde::Serialize;
 
 use super::{
     Finding, Operations, ScheduleRun,
-    schedule_checks::{RECENT_RUNS, ScheduleFacts, Schedulers},
+    schedule_checks::{RECENT_RUNS, ScheduleFacts, next_instant},
     snapshot::Snapshot,
 };
 use crate::{
     EditedField, Error, Fired, Schedule, ScheduleSource, ScheduleState, SchedulerHandle, Status,
     TaskFilter, TaskStoreExt, Tz,
-    schedule::{Defaults, by_name, find},
-    scheduler::Peers,
-    store::{Cursor, Fire, ListRequest, one_each, schedule_not_found},
+    schedule::{Defaults, Timetable, by_name, find},
+    store::{
+        Backfill, Backfiller, Cursor, Fire, ListRequest, NewestTask, Schedulers, one_each,
+        schedule_not_found,
+    },
     task::limits::check_name,
+    time::utc_period,
 };
 
 /// A schedule and how it fares. In JSON, the schedule's own fields stand beside the others.
@@ -27,8 +30,11 @@ pub struct ScheduleReport {
     #[serde(flatten)]
     pub schedule: Schedule,
     /// The next fire, in the zone that applies. It is `None` if the schedule is paused or invalid,
-    /// has fired for the last time, or is in a source that the running schedulers do not read.
+    /// has ended, is a fixed delay that waits for its run to end, or is in a source that the running
+    /// schedulers do not read.
     pub next_fire: Option<DateTime<Tz>>,
+    /// Whether the schedule is valid, and has fired for the last time.
+    pub ended: bool,
     /// Whether it is known that no live scheduler reads the schedule.
     pub unread: bool,
     /// The newest run that is still kept.
@@ -46,6 +52,18 @@ pub struct ScheduleReport {
 }
 
 impl ScheduleReport {
+    /// The delay of a schedule whose next fire is unknown because it follows a run yet to end.
+    pub fn delay_after_run(&self) -> Option<Duration> {
+        let is_running = self
+            .last_run
+            .as_ref()
+            .is_some_and(|run| !run.status.is_finished());
+        let will_fire = self.schedule.is_enabled() && self.error.is_none() && !self.ended;
+        self.schedule
+            .fixed_delay()
+            .filter(|_| is_running && will_fire && !self.unread)
+    }
+
     /// Each of the [`edited`](Self::edited) fields, with its value beside the code's.
     pub fn edited_fields(&self) -> Vec<EditedField> {
         let Some(declared) = &self.declared else {
@@ -92,6 +110,45 @@ impl Operations {
     /// [`Error::NotFound`], [`Error::Invalid`], or a failure of the source or the store.
     pub async fn fire_now(&self, name: &str) -> Result<Fired, Error> {
         self.store.fire_now(&self.read_schedule(name).await?).await
+    }
+
+    /// Enqueues a task for each past instant of the schedule `name` in `period`, as
+    /// [`backfill`](TaskStoreExt::backfill) does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`], a failure of the source, or as for that method.
+    pub async fn backfill<Z: TimeZone>(
+        &self,
+        name: &str,
+        period: Range<DateTime<Z>>,
+    ) -> Result<Backfill, Error> {
+        let (period, schedule) = (utc_period(period), self.read_schedule(name).await?);
+        self.backfiller(&schedule)
+            .await?
+            .run(self.store(), period)
+            .await
+    }
+
+    /// What [`backfill`](Self::backfill) would do. It changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for that method.
+    pub async fn backfill_dry_run<Z: TimeZone>(
+        &self,
+        name: &str,
+        period: Range<DateTime<Z>>,
+    ) -> Result<Backfill, Error> {
+        let (period, schedule) = (utc_period(period), self.read_schedule(name).await?);
+        self.backfiller(&schedule).await?.plan(period)
+    }
+
+    pub(crate) async fn backfiller<'s>(
+        &self,
+        schedule: &'s Schedule,
+    ) -> Result<Backfiller<'s>, Error> {
+        Backfiller::new(self.store(), schedule, |found| self.informed(found)).await
     }
 
     /// Makes the schedule `name` count from now, and answers with the number of tasks cancelled.
@@ -141,6 +198,7 @@ impl Operations {
 
     /// The instants of `schedule` after `time`, saved or not, under the defaults of this process's
     /// [scheduler](Self::scheduler). It does not ask the store, as [`preview`](Self::preview) does.
+    /// A fixed delay has one instant, as though a run had ended at `time`.
     ///
     /// # Errors
     ///
@@ -150,11 +208,13 @@ impl Operations {
         schedule: &Schedule,
         time: DateTime<Utc>,
     ) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
-        instants(schedule, self.own_defaults().unwrap_or_default(), time)
+        let timetable = schedule.timetable(self.own_defaults().unwrap_or_default())?;
+        Ok(instants(timetable.next_after(time), timetable))
     }
 
     /// The instants at which `schedule` would fire if it were saved now, under the default zone
-    /// and dialect of the schedulers that would read it.
+    /// and dialect of the schedulers that would read it. A fixed delay has one instant at most, and
+    /// none while its newest task is unfinished.
     ///
     /// # Errors
     ///
@@ -163,26 +223,31 @@ impl Operations {
         &self,
         schedule: &Schedule,
     ) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
-        let (defaults, done_through) = self.check_against_store(schedule).await?;
-        instants(schedule, defaults, done_through)
+        let (defaults, mut cursor, now) = self.check_against_store(schedule).await?;
+        let timetable = schedule.timetable(defaults)?;
+        if timetable.cron.fixed_delay().is_some() && cursor.newest_task.is_none() {
+            let runs = self.recent_runs(&[cursor.name.clone()]).await?;
+            cursor.newest_task = runs.values().find_map(|runs| newest_task(runs));
+        }
+        Ok(instants(next_instant(&timetable, &cursor, now), timetable))
     }
 
     /// Checks that the store and the schedulers would accept `schedule`. The answer is the defaults
-    /// that would apply, and the time after which its next fire would come.
+    /// that would apply, its cursor, and the store's time.
     pub(crate) async fn check_against_store(
         &self,
         schedule: &Schedule,
-    ) -> Result<(Defaults, DateTime<Utc>), Error> {
+    ) -> Result<(Defaults, Cursor, DateTime<Utc>), Error> {
         Fire::of(schedule, &self.store.capabilities())?;
-        let read = self.store.cursors(&[schedule.name().to_owned()]).await?;
+        let mut read = self.store.cursors(&[schedule.name().to_owned()]).await?;
         let cursor = read.cursors.first();
         let defaults = self.schedulers(read.now).await?.defaults(schedule, cursor);
         schedule.validate_in(defaults.dialect)?;
-        let fired_through = cursor.and_then(|cursor| cursor.fired_through);
-        Ok((
-            defaults,
-            fired_through.map_or(read.now, |fired| fired.max(read.now)),
-        ))
+        let cursor = read
+            .cursors
+            .pop()
+            .unwrap_or_else(|| Cursor::new(schedule.name()));
+        Ok((defaults, cursor, read.now))
     }
 
     fn own_defaults(&self) -> Option<Defaults> {
@@ -203,21 +268,22 @@ impl Operations {
         Ok(if is_exact { name } else { name.trim() })
     }
 
-    async fn read_schedule(&self, name: &str) -> Result<Schedule, Error> {
+    pub(crate) async fn read_schedule(&self, name: &str) -> Result<Schedule, Error> {
         let found = find(&*self.schedule_source(), name).await?;
         found.ok_or_else(|| schedule_not_found(name.trim()))
     }
 
     async fn schedulers(&self, now: DateTime<Utc>) -> Result<Schedulers, Error> {
-        let peers = match self.store.scheduler_registry() {
-            Some(registry) => Some(Peers::new(registry.schedulers().await?, now)),
-            None => None,
-        };
-        Ok(Schedulers {
-            peers,
+        Ok(self.informed(Schedulers::read(self.store(), now).await?))
+    }
+
+    /// Adds this process's source and defaults to what the store knows of the schedulers.
+    fn informed(&self, schedulers: Schedulers) -> Schedulers {
+        Schedulers {
             source_id: self.schedule_source().source_id(),
             own_defaults: self.own_defaults(),
-        })
+            ..schedulers
+        }
     }
 
     async fn reports(&self, schedules: Vec<Schedule>) -> Result<Vec<ScheduleReport>, Error> {
@@ -237,10 +303,14 @@ impl Operations {
             let fire = Fire::of(&schedule, &self.store.capabilities());
             let timetable = timetable.and_then(|timetable| fire.and(Ok(timetable)));
             let runs = runs.remove(name).unwrap_or_default();
+            let mut cursor = cursor.cloned().unwrap_or_else(|| Cursor::new(name));
+            // The cursor lacks the task until a scheduler has seen the fixed delay.
+            let newest = cursor.newest_task.or(newest_task(&runs));
+            cursor.newest_task = schedule.fixed_delay().and(newest);
             let facts = ScheduleFacts {
                 schedule: &schedule,
                 timetable: &timetable,
-                cursor: &cursor.cloned().unwrap_or_else(|| Cursor::new(name)),
+                cursor: &cursor,
                 runs: &runs,
                 schedulers: &schedulers,
                 snapshot: &snapshot,
@@ -253,6 +323,7 @@ impl Operations {
                 .flat_map(|it| schedule.fields_differing_from(it));
             ScheduleReport {
                 next_fire: facts.next_fire(),
+                ended: facts.has_ended(),
                 unread: facts.is_unread(),
                 findings: facts.findings(),
                 skips: facts.cursor.skips,
@@ -287,13 +358,17 @@ impl Operations {
     }
 }
 
+fn newest_task(runs: &[ScheduleRun]) -> Option<NewestTask> {
+    runs.first()
+        .map(|run| NewestTask::new(run.task, run.finished_at))
+}
+
 fn instants(
-    schedule: &Schedule,
-    defaults: Defaults,
-    after: DateTime<Utc>,
-) -> Result<impl Iterator<Item = DateTime<Tz>> + use<>, Error> {
-    let timetable = schedule.timetable(defaults)?;
-    let (zone, first) = (timetable.zone, timetable.next_after(after));
-    let instants = iter::successors(first, move |&last| timetable.next_after(last));
-    Ok(instants.map(move |instant| instant.with_timezone(&zone)))
+    first: Option<DateTime<Utc>>,
+    timetable: Timetable,
+) -> impl Iterator<Item = DateTime<Tz>> {
+    first
+        .map(|first| timetable.instants_from(first))
+        .into_iter()
+        .flatten()
 }

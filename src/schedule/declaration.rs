@@ -2,82 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Schedule;
-use crate::{Error, cron::clean, task::json, word::parse_word};
-
-/// One field of a schedule, read and written as text. Blank text stands for the default.
-#[derive(Clone, Copy)]
-struct Field {
-    name: &'static str,
-    get: fn(&Schedule) -> String,
-    set: fn(Schedule, &str) -> Schedule,
-    /// Whether two texts mean the same.
-    is_same: fn(&str, &str) -> bool,
-}
-
-fn is_same_text(a: &str, b: &str) -> bool {
-    a == b
-}
-
-/// Ignores case and spaces.
-fn is_same_words(a: &str, b: &str) -> bool {
-    a == b || clean(a) == clean(b)
-}
-
-macro_rules! text_field {
-    ($name:literal, $get:ident, $set:ident, $is_same:expr) => {
-        Field {
-            name: $name,
-            get: |schedule| schedule.$get().unwrap_or_default().to_owned(),
-            set: |schedule, text| schedule.$set(text),
-            is_same: $is_same,
-        }
-    };
-}
-
-const CRON: Field = Field {
-    name: "cron",
-    get: |schedule| schedule.get_cron().to_owned(),
-    set: |schedule, text| schedule.cron(text),
-    is_same: is_same_words,
+use super::{
+    Schedule,
+    ScheduleField::{self, Cron, Dialect},
 };
-const DIALECT: Field = text_field!("dialect", get_dialect, dialect, is_same_words);
+use crate::Error;
 
-const FIELDS: [Field; 11] = [
-    CRON,
-    DIALECT,
-    text_field!("timezone", get_timezone, timezone, is_same_words),
-    Field {
-        name: "enabled",
-        get: |schedule| schedule.is_enabled().to_string(),
-        set: |schedule, text| schedule.enabled(text != "false"),
-        is_same: is_same_text,
-    },
-    text_field!("kind", get_kind, kind, is_same_text),
-    text_field!("payload", get_payload_json, payload_json, json::is_same),
-    Field {
-        name: "max_attempts",
-        get: |schedule| {
-            let attempts = schedule.get_max_attempts();
-            attempts.map_or_else(String::new, |attempts| attempts.to_string())
-        },
-        set: |schedule, text| schedule.max_attempts(text.parse().ok()),
-        is_same: is_same_text,
-    },
-    text_field!("group", get_group, group, is_same_text),
-    text_field!("description", get_description, description, is_same_text),
-    text_field!("overlap", get_overlap, overlap, is_same_words),
-    text_field!("misfire", get_misfire, misfire, is_same_words),
-];
-
-impl Field {
-    fn differs(&self, a: &Schedule, b: &Schedule) -> bool {
-        !(self.is_same)(&(self.get)(a), &(self.get)(b))
-    }
-
-    fn copy(&self, from: &Schedule, to: Schedule) -> Schedule {
-        (self.set)(to, &(self.get)(from))
-    }
+fn fields() -> impl Iterator<Item = ScheduleField> {
+    ScheduleField::ALL.iter().copied()
 }
 
 /// A field of a schedule that an operator has changed from what the code declares.
@@ -96,31 +28,31 @@ impl Schedule {
     /// The schedule as the code last [declared](crate::ScheduleStore::declare) it, if it did.
     pub fn declared(&self) -> Option<Self> {
         let texts: BTreeMap<String, String> = serde_json::from_str(self.get_declaration()?).ok()?;
-        let set = |schedule, field: &Field| {
-            (field.set)(schedule, texts.get(field.name).map_or("", String::as_str))
+        let set = |schedule: Self, field: ScheduleField| {
+            schedule.with_field(field, texts.get(field.as_str()).map_or("", String::as_str))
         };
-        Some(FIELDS.iter().fold(Self::new(self.name(), ""), set))
+        Some(fields().fold(Self::new(self.name(), ""), set))
     }
 
     /// The names of the fields in which this schedule differs from `other`.
     pub(crate) fn fields_differing_from(&self, other: &Self) -> Vec<&'static str> {
-        let differing = FIELDS.iter().filter(|field| field.differs(self, other));
-        differing.map(|field| field.name).collect()
+        let differing = fields().filter(|field| field.differs(self, other));
+        differing.map(ScheduleField::as_str).collect()
     }
 
     /// Every field, beside its value in `declared`.
     pub(crate) fn fields_beside(&self, declared: &Self) -> Vec<EditedField> {
-        let describe = |field: &Field| EditedField {
-            name: field.name,
-            value: (field.get)(self),
-            declared: (field.get)(declared),
+        let describe = |field: ScheduleField| EditedField {
+            name: field.as_str(),
+            value: self.field(field),
+            declared: declared.field(field),
         };
-        FIELDS.iter().map(describe).collect()
+        fields().map(describe).collect()
     }
 
     /// The row that results when the code declares this schedule over the `stored` one.
     pub(crate) fn declared_over(&self, stored: Option<&Self>) -> Self {
-        let texts = FIELDS.iter().map(|field| (field.name, (field.get)(self)));
+        let texts = fields().map(|field| (field.as_str(), self.field(field)));
         let texts = texts.filter(|(_, text)| !text.is_empty());
         let declaration = serde_json::Value::from_iter(texts).to_string();
         let merged = stored.map_or_else(|| self.clone(), |stored| self.merged_into(stored));
@@ -132,15 +64,15 @@ impl Schedule {
         let Some(earlier) = stored.declared() else {
             return stored.clone();
         };
-        let is_edited = |field: &Field| field.differs(stored, &earlier);
-        let followers = FIELDS.iter().filter(|field| !is_edited(field));
+        let is_edited = |field: ScheduleField| field.differs(stored, &earlier);
+        let followers = fields().filter(|&field| !is_edited(field));
         let merged = followers.fold(stored.clone(), |merged, field| field.copy(self, merged));
         // An operator's cron was written for the stored dialect, and another could change its
         // meaning. An operator's dialect may be unable to read the code's new cron.
-        if is_edited(&CRON) && CRON.differs(stored, self) {
-            DIALECT.copy(stored, merged)
-        } else if is_edited(&DIALECT) && merged.parse_cron(None).is_err() {
-            CRON.copy(stored, merged)
+        if is_edited(Cron) && Cron.differs(stored, self) {
+            Dialect.copy(stored, merged)
+        } else if is_edited(Dialect) && merged.parse_cron(None).is_err() {
+            Cron.copy(stored, merged)
         } else {
             merged
         }
@@ -148,19 +80,18 @@ impl Schedule {
 
     /// This schedule with the named fields, or with all if none is named, as the code declared them.
     pub(crate) fn restored(&self, names: &[&str]) -> Result<Self, Error> {
-        let parse = |name: &&str| {
-            let name = name.replace('-', "_");
-            parse_word("field", &name, &FIELDS, |field| field.name)
-        };
         let fields: Vec<_> = match names {
-            [] => FIELDS.into(),
-            names => names.iter().map(parse).collect::<Result<_, _>>()?,
+            [] => fields().collect(),
+            names => names
+                .iter()
+                .map(|name| name.parse())
+                .collect::<Result<_, _>>()?,
         };
         let declared = self.declared().ok_or_else(|| {
             let name = self.name();
             Error::Conflict(format!("no code has declared the schedule {name:?}"))
         })?;
-        let copy = |restored, field: &Field| field.copy(&declared, restored);
+        let copy = |restored, field: &ScheduleField| field.copy(&declared, restored);
         Ok(fields.iter().fold(self.clone(), copy))
     }
 }

@@ -1,7 +1,11 @@
 //! A schedule as its author wrote it.
 
-use std::fmt::{self, Display};
+use std::{
+    fmt::{self, Display},
+    time::Duration,
+};
 
+use chrono::{DateTime, SecondsFormat, TimeZone};
 use serde::Serialize;
 
 use crate::{
@@ -42,6 +46,11 @@ pub struct Schedule {
     description: Option<String>,
     overlap: Option<String>,
     misfire: Option<String>,
+    starts_at: Option<String>,
+    ends_at: Option<String>,
+    except: Option<String>,
+    jitter: Option<String>,
+    shards: Option<u32>,
     /// A field and what is wrong with it, where the text itself could not be kept.
     #[serde(skip)]
     defect: Option<(&'static str, String)>,
@@ -80,6 +89,11 @@ impl Schedule {
             description: None,
             overlap: None,
             misfire: None,
+            starts_at: None,
+            ends_at: None,
+            except: None,
+            jitter: None,
+            shards: None,
             defect: None,
             annotations: Annotations::default(),
         }
@@ -169,6 +183,63 @@ impl Schedule {
         self
     }
 
+    /// Fires no instant before `time`. An instant at `time` fires.
+    ///
+    /// A start in the past makes up nothing: that is a [backfill](crate::TaskStoreExt::backfill).
+    pub fn starts_at<Z: TimeZone>(self, time: DateTime<Z>) -> Self {
+        self.starts_at_text(time_text(&time))
+    }
+
+    /// Fires no instant after `time`. An instant at `time` fires.
+    pub fn ends_at<Z: TimeZone>(self, time: DateTime<Z>) -> Self {
+        self.ends_at_text(time_text(&time))
+    }
+
+    /// Leaves out these dates, ranges of dates and crons, by the clocks of the schedule's zone.
+    /// Write one on each line, or part them with `;`. A second call replaces the first.
+    ///
+    /// ```
+    /// use taskwheel::prelude::*;
+    ///
+    /// let settle = Schedule::new("settle", "0 18 * * *")
+    ///     .timezone("Europe/Berlin")
+    ///     .except("2030-05-01; 2030-12-24..2030-12-31; * * * * SAT,SUN");
+    /// assert!(settle.validate().is_ok());
+    /// ```
+    pub fn except(mut self, exclusions: impl Display) -> Self {
+        self.except = setting(exclusions);
+        self
+    }
+
+    /// Delays each task by less than `most`, and by less than half the time to the next instant.
+    ///
+    /// The delay follows from the schedule's name and the instant, so schedules with one cron
+    /// spread out. [`scheduled_for`](crate::TaskContext::scheduled_for) is still the instant.
+    pub fn jitter(self, most: Duration) -> Self {
+        self.jitter_text(humantime::format_duration(most))
+    }
+
+    /// Splits each run into this many shards, from 1 to 1,000; `None` runs it whole.
+    pub fn shards(mut self, count: impl Into<Option<u32>>) -> Self {
+        self.shards = count.into();
+        self
+    }
+
+    pub(super) fn starts_at_text(mut self, time: impl Display) -> Self {
+        self.starts_at = setting(time);
+        self
+    }
+
+    pub(super) fn ends_at_text(mut self, time: impl Display) -> Self {
+        self.ends_at = setting(time);
+        self
+    }
+
+    pub(super) fn jitter_text(mut self, most: impl Display) -> Self {
+        self.jitter = setting(most);
+        self
+    }
+
     /// Its name, which is global to a task store.
     pub fn name(&self) -> &str {
         &self.name
@@ -229,6 +300,31 @@ impl Schedule {
         self.misfire.as_deref()
     }
 
+    /// The start, as written, if it has one.
+    pub fn get_starts_at(&self) -> Option<&str> {
+        self.starts_at.as_deref()
+    }
+
+    /// The end, as written, if it has one.
+    pub fn get_ends_at(&self) -> Option<&str> {
+        self.ends_at.as_deref()
+    }
+
+    /// The exclusions, as written, if it has any.
+    pub fn get_except(&self) -> Option<&str> {
+        self.except.as_deref()
+    }
+
+    /// The jitter, as written, if it has any.
+    pub fn get_jitter(&self) -> Option<&str> {
+        self.jitter.as_deref()
+    }
+
+    /// The number of shards, if it names one.
+    pub fn get_shards(&self) -> Option<u32> {
+        self.shards
+    }
+
     /// What the code last declared, as text for a [`ScheduleStore`](crate::ScheduleStore) to keep
     /// with the row. Comparisons of schedules ignore it. [`declared`](Self::declared) reads it.
     pub fn get_declaration(&self) -> Option<&str> {
@@ -258,7 +354,7 @@ impl Schedule {
         self
     }
 
-    fn with_defect(mut self, field: &'static str, reason: String) -> Self {
+    pub(crate) fn with_defect(mut self, field: &'static str, reason: String) -> Self {
         self.defect.get_or_insert((field, reason));
         self
     }
@@ -273,6 +369,10 @@ impl Schedule {
 
 fn setting(value: impl Display) -> Option<String> {
     Some(value.to_string().trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn time_text<Z: TimeZone>(time: &DateTime<Z>) -> String {
+    time.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }
 
 impl fmt::Debug for Schedule {

@@ -1,7 +1,10 @@
 //! Schedules as data, and where they come from.
 
+mod calendar;
 mod declaration;
 mod definition;
+mod exclusions;
+mod field;
 mod policy;
 mod source;
 mod timetable;
@@ -9,6 +12,7 @@ mod timetable;
 pub use self::{
     declaration::EditedField,
     definition::Schedule,
+    field::ScheduleField,
     policy::{Misfire, Overlap},
     source::ScheduleSource,
 };

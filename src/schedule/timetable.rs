@@ -1,18 +1,23 @@
 //! What a schedule's text means.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, iter, str::FromStr, time::Duration};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
-use super::{Misfire, Overlap, Schedule};
+use super::{
+    Misfire, Overlap, Schedule,
+    calendar::{Calendar, stable_hash},
+};
 use crate::{
     Cron, Dialect, Error, Tz,
     cron::clean,
+    duration::parse_duration,
     parse_timezone,
     task::{NewTask, limits},
-    time::LATEST,
+    time::{LATEST, between},
 };
 
+const MAX_SHARDS: u32 = 1000;
 const DESCRIPTION_BYTES: usize = 4 << 10;
 /// The timing of any valid schedule fits in this many bytes.
 const TIMING_BYTES: usize = 2 << 10;
@@ -48,29 +53,89 @@ pub(crate) struct Timetable {
     pub(crate) cron: Cron,
     pub(crate) zone: Tz,
     pub(crate) misfire: Misfire,
+    calendar: Calendar,
+    calendar_mark: String,
+    jitter: Duration,
 }
 
 impl Timetable {
+    /// The [terms](Self::terms) hold this text if there is a start, an end or an exclusion.
+    #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+    pub(crate) const CALENDAR_MARK: &str = super::calendar::CALENDAR_MARK;
+
+    /// The first instant after `time`. A fixed delay answers as though a run had ended then.
     pub(crate) fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let gap = self.cron.fixed_delay().unwrap_or(Duration::from_nanos(1));
+        self.first_from(time.checked_add_signed(TimeDelta::from_std(gap).ok()?)?)
+    }
+
+    /// The first instant at or after `time`. For a fixed delay, any time can be an instant.
+    pub(crate) fn first_from(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        self.search(time).ok()?
+    }
+
+    /// The instants at or after `time`. Of a fixed delay, only the first can be known.
+    pub(crate) fn instants_from(self, time: DateTime<Utc>) -> impl Iterator<Item = DateTime<Tz>> {
+        let (zone, first) = (self.zone, self.first_from(time));
+        let is_known = self.cron.fixed_delay().is_none();
+        let next = move |&last: &_| self.next_after(last).filter(|_| is_known);
+        iter::successors(first, next).map(move |instant| instant.with_timezone(&zone))
+    }
+
+    /// By how much the task of the schedule `name` for `instant` is delayed.
+    pub(crate) fn jitter_of(&self, name: &str, instant: DateTime<Utc>) -> Duration {
+        if self.jitter.is_zero() {
+            return Duration::ZERO;
+        }
+        // The cron's own gap keeps the task out of the times that the calendar leaves out.
+        let gap = self.cron_after(instant).map(|next| between(instant, next));
+        let most = gap.map_or(self.jitter, |gap| self.jitter.min(gap / 2));
+        let hash = stable_hash(&format!("{name} {instant}"));
+        Duration::from_micros(hash.checked_rem(most.as_micros() as u64).unwrap_or(0))
+    }
+
+    /// The zone, dialect, cron and calendar as one text. It is equal for two timetables that differ
+    /// only in case and spaces.
+    pub(crate) fn terms(&self) -> String {
+        let (timezone, dialect) = (self.zone, self.cron.dialect());
+        let defaults = Defaults { timezone, dialect };
+        format!("{defaults} {}{}", self.cron, self.calendar_mark)
+    }
+
+    fn search(&self, from: DateTime<Utc>) -> Result<Option<DateTime<Utc>>, Error> {
+        self.calendar
+            .search(from, |from| match self.cron.fixed_delay() {
+                Some(_) => Some(from),
+                None => self.cron_after(from.checked_sub_signed(TimeDelta::nanoseconds(1))?),
+            })
+    }
+
+    /// The cron's next time, whatever the calendar says of it.
+    fn cron_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
         let next = self.cron.next_after(&time.with_timezone(&self.zone))?;
         Some(next.to_utc()).filter(|next| *next <= LATEST)
     }
 
-    /// The zone, dialect and cron as one text. It is equal for two timetables that differ only in
-    /// case and spaces.
-    pub(crate) fn terms(&self) -> String {
-        let (timezone, dialect) = (self.zone, self.cron.dialect());
-        format!("{} {}", Defaults { timezone, dialect }, self.cron)
+    fn check_cron_fires_after(&self, time: DateTime<Utc>) -> Result<(), Error> {
+        let never = || Error::invalid("cron", format!("\"{}\" will never fire", self.cron));
+        self.cron_after(time).map(drop).ok_or_else(never)
     }
 
-    fn check_fires_after(&self, time: DateTime<Utc>) -> Result<(), Error> {
-        let never = || Error::invalid("cron", format!("\"{}\" will never fire", self.cron));
-        self.next_after(time).map(drop).ok_or_else(never)
+    /// A calendar that has ended is valid, and one that never had an instant is not.
+    fn check_calendar_has_an_instant(&self) -> Result<(), Error> {
+        let start = self.calendar.starts_at;
+        if start == DateTime::<Utc>::MIN_UTC || self.search(start)?.is_some() {
+            return Ok(());
+        }
+        let reason =
+            "the schedule has no instant between its start and its end, so it will never fire";
+        Err(Error::invalid("starts_at", reason))
     }
 }
 
 impl Schedule {
-    /// Checks every field, as saving does, and that a fire is still to come.
+    /// Checks every field, as saving does, and that the cron has a fire still to come. A schedule
+    /// that is past its [end](Self::ends_at) is valid.
     ///
     /// # Errors
     ///
@@ -97,7 +162,9 @@ impl Schedule {
             dialect,
             ..Defaults::default()
         };
-        self.timetable(defaults)?.check_fires_after(Utc::now())
+        let timetable = self.timetable(defaults)?;
+        timetable.check_cron_fires_after(Utc::now())?;
+        timetable.check_calendar_has_an_instant()
     }
 
     /// The fields that say when the schedule fires, as one text. Unlike [`Timetable::terms`], it
@@ -106,7 +173,12 @@ impl Schedule {
         let state = if self.is_enabled() { "on" } else { "off" };
         let [zone, dialect] = [self.get_timezone(), self.get_dialect()].map(|it| it.unwrap_or("-"));
         let fields = format_args!("{state} {zone} {dialect} {}", self.get_cron());
-        clean(&limits::cut(fields, TIMING_BYTES))
+        clean(&limits::cut(fields, TIMING_BYTES)) + &self.calendar_mark()
+    }
+
+    /// The delay, if the cron is `@after`.
+    pub(crate) fn fixed_delay(&self) -> Option<Duration> {
+        Cron::parse(self.get_cron()).ok()?.fixed_delay()
     }
 
     pub(crate) fn timetable(&self, defaults: Defaults) -> Result<Timetable, Error> {
@@ -119,12 +191,22 @@ impl Schedule {
             limits::check_text(field, text.unwrap_or_default(), limit)?;
         }
         let zone = self.get_timezone().map(parse_timezone).transpose();
+        let cron = self.parse_cron(defaults.dialect)?;
+        let zone = zone?.unwrap_or(defaults.timezone);
+        let dialect = self.named_dialect()?.or(defaults.dialect);
+        let jitter = self.get_jitter().map(|text| parse_duration("jitter", text));
         let timetable = Timetable {
-            cron: self.parse_cron(defaults.dialect)?,
-            zone: zone?.unwrap_or(defaults.timezone),
             misfire: policy(self.get_misfire())?,
+            calendar: Calendar::of(self, &cron, dialect, zone)?,
+            calendar_mark: self.calendar_mark(),
+            jitter: jitter.transpose()?.unwrap_or_default(),
+            cron,
+            zone,
         };
-        timetable.check_fires_after(DateTime::UNIX_EPOCH)?;
+        timetable.check_cron_fires_after(DateTime::UNIX_EPOCH)?;
+        if self.get_except().is_some() {
+            timetable.search(Utc::now())?;
+        }
         Ok(timetable)
     }
 
@@ -137,17 +219,31 @@ impl Schedule {
         if let Some(attempts) = self.get_max_attempts() {
             task = task.max_attempts(attempts);
         }
-        let overlap = policy(self.get_overlap())?;
+        if let Some(count) = self
+            .get_shards()
+            .filter(|it| !(1..=MAX_SHARDS).contains(it))
+        {
+            let reason = format!("{count} is not between 1 and {MAX_SHARDS}");
+            return Err(Error::invalid("shards", reason));
+        }
+        let overlap = match policy(self.get_overlap())? {
+            // The runs of a fixed delay never overlap, and run-now must not make them.
+            _ if self.fixed_delay().is_some() => Overlap::Skip,
+            overlap => overlap,
+        };
         if matches!(overlap, Overlap::Queue | Overlap::Replace) {
             task = task.in_line_of_schedule(self.name());
         }
         Ok((task, overlap))
     }
 
+    fn named_dialect(&self) -> Result<Option<Dialect>, Error> {
+        Ok(self.get_dialect().map(Dialect::from_str).transpose()?)
+    }
+
     pub(super) fn parse_cron(&self, default: Option<Dialect>) -> Result<Cron, Error> {
         let text = self.get_cron();
-        let named = self.get_dialect().map(Dialect::from_str).transpose();
-        match named? {
+        match self.named_dialect()? {
             Some(dialect) => Ok(Cron::parse_as(text, dialect)?),
             None => Ok(Cron::parse_with_default(text, default)?),
         }

@@ -7,14 +7,13 @@ use tokio::time::Instant;
 
 use super::{
     ScheduleState,
-    decision::{CountFrom, Decision, Step, View, is_far_ahead},
+    decision::{CountFrom, Decision, Step, View},
     handle::SchedulerStatus,
-    peers::{Peers, Profile},
 };
 use crate::{
     Error, Schedule,
     schedule::{Defaults, Timetable, by_name},
-    store::{Capabilities, Cursor, Fire, LeaseId, SQL_SOURCE},
+    store::{Capabilities, Cursor, Fire, LeaseId, Peers, Profile, SQL_SOURCE, is_far_ahead},
     task::limits::check_name,
     time::{Backoff, after, between},
 };
@@ -57,6 +56,7 @@ struct Progress {
     watched_at: Option<DateTime<Utc>>,
     done_through: DateTime<Utc>,
     next: Option<DateTime<Utc>>,
+    check_at: Option<DateTime<Utc>>,
     /// How many missed instants this process has fired in a row.
     made_up: u64,
 }
@@ -68,6 +68,7 @@ impl Progress {
             watched_at: None,
             done_through: DateTime::UNIX_EPOCH,
             next: None,
+            check_at: None,
             made_up: 0,
         }
     }
@@ -79,7 +80,7 @@ impl Entry {
     pub(super) fn next_check(&self, now: DateTime<Utc>, instant: Instant) -> Option<Instant> {
         let due = match self.progress.count_from {
             CountFrom::Time(_) if !self.awaits_reset(now) => {
-                after(instant, between(now, self.progress.next?))
+                after(instant, between(now, self.progress.check_at?))
             }
             _ => instant,
         };
@@ -231,6 +232,7 @@ impl<'a> ScheduleCache<'a> {
         let progress = &mut entry.progress;
         progress.count_from = CountFrom::Time(step.since);
         (progress.done_through, progress.next) = (step.done_through, step.next);
+        progress.check_at = step.check_at;
         progress.made_up = match step.decision {
             Decision::CatchUp(_) => progress.made_up + 1,
             _ => 0,
@@ -241,12 +243,22 @@ impl<'a> ScheduleCache<'a> {
         }
     }
 
+    /// Has each fixed delay looked at again now, since its newest task may have ended or changed.
+    pub(super) fn recheck_fixed_delays(&mut self) {
+        for entry in self.entries.values_mut() {
+            if entry.terms.contains(Cursor::FIXED_DELAY) {
+                entry.progress.check_at = Some(DateTime::UNIX_EPOCH);
+            }
+        }
+    }
+
     pub(super) fn states(&self, now: DateTime<Utc>) -> Vec<ScheduleState> {
         let state = |(name, entry): (&String, &Entry)| ScheduleState {
             name: name.clone(),
             next_fire: entry.active.as_ref().and_then(|(timetable, _)| {
                 match entry.progress.count_from {
                     CountFrom::Time(_) => entry.progress.next,
+                    _ if timetable.cron.fixed_delay().is_some() => None,
                     CountFrom::Startup | CountFrom::ChangeAfter(_) => timetable.next_after(now),
                 }
             }),

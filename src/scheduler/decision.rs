@@ -51,6 +51,8 @@ pub(super) struct Step {
     /// No instant up to this time is left to fire.
     pub(super) done_through: DateTime<Utc>,
     pub(super) next: Option<DateTime<Utc>>,
+    /// When to look again. That is at the next instant, or the soonest that it can be if unknown.
+    pub(super) check_at: Option<DateTime<Utc>>,
     /// The first instant that is given up to an edit which this process did not see.
     pub(super) dropped_from: Option<DateTime<Utc>>,
 }
@@ -77,11 +79,6 @@ impl Decision {
     }
 }
 
-/// Whether `time` is so far ahead of `now` that the store's clock must have been set back.
-pub(crate) fn is_far_ahead(time: DateTime<Utc>, now: DateTime<Utc>) -> bool {
-    time - now > MISFIRE_AFTER
-}
-
 impl View<'_> {
     pub(super) fn step(&self, cursor: &Cursor, now: DateTime<Utc>) -> Step {
         let dropped_from = self.first_unwatched(cursor, now);
@@ -99,17 +96,22 @@ impl View<'_> {
                 _ if self.timetable.is_none() && cursor.is_blank() => false,
                 _ => (self.terms, since) != (&cursor.terms, cursor.since),
             };
+        if let Some(timetable) = self.fixed_delay() {
+            return delay_step(timetable, cursor, since, must_write, now);
+        }
         let decision = match self.timetable {
             _ if must_write => Decision::WriteTerms,
             Some(timetable) => due(timetable, done, now),
             None => Decision::Nothing,
         };
         let done_through = decision.instant().unwrap_or(done);
+        let next = self.timetable.and_then(|it| it.next_after(done_through));
         Step {
             decision,
             since,
             done_through,
-            next: self.timetable.and_then(|it| it.next_after(done_through)),
+            next,
+            check_at: next,
             dropped_from,
         }
     }
@@ -121,7 +123,15 @@ impl View<'_> {
         now: DateTime<Utc>,
     ) -> Option<DateTime<Utc>> {
         let since = self.known_since(cursor, now).unwrap_or(now);
-        self.timetable?.next_after(done_through(cursor, since))
+        match self.fixed_delay() {
+            Some(timetable) => cursor.delay_due(timetable, since, now),
+            None => self.timetable?.next_after(done_through(cursor, since)),
+        }
+    }
+
+    /// The timetable, if it is that of a fixed delay.
+    fn fixed_delay(&self) -> Option<&Timetable> {
+        self.timetable.filter(|it| it.cron.fixed_delay().is_some())
     }
 
     /// When the terms took effect, if that is known. A time after `now` came from a wrong clock.
@@ -179,13 +189,42 @@ impl View<'_> {
         if cursor.terms == self.terms || Some(cursor.since) < self.watched_at {
             return None;
         }
-        let first = self.timetable?.next_after(done_through(cursor, own))?;
+        let timetable = self.timetable.filter(|_| self.fixed_delay().is_none())?;
+        let first = timetable.next_after(done_through(cursor, own))?;
         (now - first > CUT_OFF_AFTER).then_some(first)
     }
 }
 
 fn done_through(cursor: &Cursor, since: DateTime<Utc>) -> DateTime<Utc> {
     cursor.fired_through.map_or(since, |fired| fired.max(since))
+}
+
+/// A fixed delay has one instant at a time, which fires however late it is.
+fn delay_step(
+    timetable: &Timetable,
+    cursor: &Cursor,
+    since: DateTime<Utc>,
+    must_write: bool,
+    now: DateTime<Utc>,
+) -> Step {
+    let due = cursor.delay_due(timetable, since, now);
+    // A run that has yet to end cannot make the schedule due within one delay from now.
+    let after_run = timetable.next_after(now);
+    let (decision, next, check_at) = match due {
+        // The store gives the newest task only once the cursor has these terms.
+        _ if must_write => (Decision::WriteTerms, None, Some(now)),
+        Some(due) if due <= now => (Decision::Fire(due), None, after_run),
+        Some(_) => (Decision::Nothing, due, due),
+        None => (Decision::Nothing, None, after_run),
+    };
+    Step {
+        decision,
+        since,
+        done_through: decision.instant().unwrap_or(done_through(cursor, since)),
+        next,
+        check_at,
+        dropped_from: None,
+    }
 }
 
 fn due(timetable: &Timetable, done: DateTime<Utc>, now: DateTime<Utc>) -> Decision {

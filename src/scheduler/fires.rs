@@ -8,14 +8,19 @@ use super::{
 };
 use crate::{
     metrics,
-    store::{Cursor, Fire, Fired, Guard},
-    time::between,
+    store::{Cursor, Due, Fire, Fired, Guard},
+    time::{between, later},
 };
 
 /// Under `Overlap::Queue`, a catch-up adds this many tasks and then waits for them to run.
 const CATCH_UP_BATCH: u64 = 100;
 
-pub(super) fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option<Fire> {
+pub(super) fn fire_for(
+    entry: &Entry,
+    step: &Step,
+    mut cursor: Cursor,
+    now: DateTime<Utc>,
+) -> Option<Fire> {
     cursor.fired_through = step.decision.instant().or(cursor.fired_through);
     // Every write carries the terms, or those of a rolled-back deploy would pass for an edit.
     if cursor.terms != entry.terms {
@@ -27,9 +32,15 @@ pub(super) fn fire_for(entry: &Entry, step: &Step, mut cursor: Cursor) -> Option
         Decision::SkipMissed(_) | Decision::WriteTerms => return Some(Fire::moving(cursor)),
         Decision::Fire(instant) | Decision::CatchUp(instant) => instant,
     };
-    let fire = entry.active.as_ref()?.1.clone().at(instant);
+    let (timetable, fire) = entry.active.as_ref()?;
+    let mut fire = fire.clone().at(instant);
+    let run_at = later(instant, timetable.jitter_of(&fire.schedule, instant));
+    if let Some(task) = fire.task.as_mut().filter(|_| run_at > now) {
+        task.due = Due::At(run_at);
+    }
     let guard = match step.decision {
         Decision::CatchUp(_) => catch_up_guard(&fire, entry.made_up()),
+        _ if timetable.cron.fixed_delay().is_some() => Guard::Wait,
         _ => fire.guard,
     };
     Some(Fire {

@@ -32,7 +32,8 @@ pub struct SchedulerHandle {
 pub struct ScheduleState {
     /// The schedule's name.
     pub name: String,
-    /// `None` if it is paused or invalid, or has fired for the last time.
+    /// `None` if it is paused or invalid, has fired for the last time, or is a fixed delay that
+    /// waits for its run to end.
     pub next_fire: Option<DateTime<Utc>>,
     /// Why it is invalid.
     pub error: Option<String>,

@@ -4,7 +4,6 @@ mod cache;
 mod decision;
 mod fires;
 mod handle;
-mod peers;
 mod registration;
 mod rounds;
 
@@ -12,11 +11,8 @@ use std::{fmt, time::Duration};
 
 use tokio::sync::mpsc;
 
+pub(crate) use self::decision::{CountFrom, View};
 pub use self::handle::{ScheduleState, SchedulerHandle};
-pub(crate) use self::{
-    decision::{CountFrom, View, is_far_ahead},
-    peers::{Peer, Peers},
-};
 use self::{handle::Reply, rounds::SchedulerLoop};
 use crate::{
     Dialect, Error, ScheduleSource, TaskStore, health::Phase, on_drop::OnDrop, parse_timezone,

@@ -5,10 +5,9 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use tokio::time::{Instant, timeout};
 
-use super::peers::{Peers, Profile};
 use crate::{
     Error,
-    store::{Lease, LeaseId, SchedulerRecord, SchedulerRegistry},
+    store::{Lease, LeaseId, Peers, Profile, SchedulerRecord, SchedulerRegistry},
     time::{Backoff, after, later},
 };
 

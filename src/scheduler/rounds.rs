@@ -94,6 +94,7 @@ impl<'a> SchedulerLoop<'a> {
                 biased;
                 1.. = refreshes.recv_many(&mut replies, usize::MAX) => {
                     (self.revision, self.next_poll) = (None, Instant::now());
+                    self.cache.recheck_fixed_delays();
                 }
                 Some(()) = changes.next() => {
                     // One read covers a whole burst of edits.
@@ -192,7 +193,7 @@ impl<'a> SchedulerLoop<'a> {
             };
             let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
             let (step, was_refused) = (view.step(&cursor, now), cursor.refusal.is_some());
-            match fire_for(entry, &step, cursor) {
+            match fire_for(entry, &step, cursor, now) {
                 Some(fire) if was_refused => retries.push((fire, step)),
                 Some(fire) => fires.push((fire, step)),
                 None => self.cache.advance(name, &step, now),

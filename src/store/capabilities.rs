@@ -30,6 +30,11 @@ pub struct Capabilities {
     pub payload_retention: bool,
     /// Its claims pass over expired tasks, and its recovery [ends them](super::rules::expire).
     pub expiry: bool,
+    /// It gives a cursor its [newest task](super::Cursor::needs_newest_task), and does not prune that.
+    pub fixed_delays: bool,
+    /// Its fires pass over the tasks of a [backfill](crate::TaskRecord::is_backfill), which have
+    /// serial keys.
+    pub backfills: bool,
     /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
     /// of finish, the error and the serial key.
     pub search: bool,
@@ -46,6 +51,8 @@ impl Default for Capabilities {
             imports: false,
             payload_retention: false,
             expiry: false,
+            fixed_delays: false,
+            backfills: false,
             search: false,
         }
     }
@@ -62,6 +69,8 @@ impl Capabilities {
         imports: true,
         payload_retention: true,
         expiry: true,
+        fixed_delays: true,
+        backfills: true,
         search: true,
     };
 

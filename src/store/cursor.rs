@@ -1,8 +1,8 @@
 //! How far each schedule has fired.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::Schedule;
+use crate::{Schedule, TaskId, schedule::Timetable};
 
 /// How far a schedule has fired. The task store keeps it, apart from the operator's row.
 #[derive(Clone, Debug, Eq)]
@@ -12,7 +12,7 @@ pub struct Cursor {
     pub name: String,
     /// Goes up by one with each change; 0 before the first.
     pub version: u64,
-    /// The cron, dialect and zone, as text that only the scheduler reads.
+    /// The cron, dialect, zone and calendar, as text that only the scheduler reads.
     pub terms: String,
     /// The terms before those, by which the scheduler knows a rollback.
     pub earlier_terms: Option<String>,
@@ -25,6 +25,9 @@ pub struct Cursor {
     pub skips: u64,
     /// Why the store [refused](super::Fired::Refused) the latest fire, if it did.
     pub refusal: Option<String>,
+    /// The schedule's newest task, if the cursor [needs it](Self::needs_newest_task). It is not
+    /// stored with the cursor: a store looks it up for each read and each fire.
+    pub newest_task: Option<NewestTask>,
     /// The latest change of timing that was made through a built-in store. No fire changes it.
     pub(crate) edit: Option<TimingEdit>,
 }
@@ -35,7 +38,24 @@ impl PartialEq for Cursor {
         (&self.name, self.version, self.skips) == (&other.name, other.version, other.skips)
             && (&self.terms, &self.earlier_terms) == (&other.terms, &other.earlier_terms)
             && (self.since, self.fired_through) == (other.since, other.fired_through)
-            && self.refusal == other.refusal
+            && (&self.refusal, self.newest_task) == (&other.refusal, other.newest_task)
+    }
+}
+
+/// The task of a schedule that has the highest id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewestTask {
+    /// The task's id.
+    pub id: TaskId,
+    /// When it ended, however it did. It is `None` while the task is unfinished.
+    pub finished_at: Option<DateTime<Utc>>,
+}
+
+impl NewestTask {
+    /// The task that a store found.
+    pub const fn new(id: TaskId, finished_at: Option<DateTime<Utc>>) -> Self {
+        Self { id, finished_at }
     }
 }
 
@@ -55,6 +75,8 @@ impl Cursor {
     pub(crate) const OFF: &str = "off";
     /// The terms of a schedule that has left its source.
     pub(crate) const DELETED: &str = "deleted";
+    /// The terms of a fixed delay hold this text, and no others do.
+    pub(crate) const FIXED_DELAY: &str = " @after";
 
     /// The cursor of a name that has none stored.
     pub fn new(name: impl Into<String>) -> Self {
@@ -67,7 +89,42 @@ impl Cursor {
             fired_through: None,
             skips: 0,
             refusal: None,
+            newest_task: None,
             edit: None,
+        }
+    }
+
+    /// Whether the schedule is a fixed delay, or was one before a pause or its latest edit. A store
+    /// with [`fixed_delays`](super::Capabilities::fixed_delays) then fills in
+    /// [`newest_task`](Self::newest_task), and does not prune that task.
+    pub fn needs_newest_task(&self) -> bool {
+        let mut terms = self.earlier_terms.iter().chain([&self.terms]);
+        terms.any(|terms| terms.contains(Self::FIXED_DELAY))
+    }
+
+    /// Whether the terms are a fixed delay, or have a start, an end or exclusions.
+    #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+    pub(super) fn has_calendar(&self) -> bool {
+        self.terms.contains(Self::FIXED_DELAY) || self.terms.contains(Timetable::CALENDAR_MARK)
+    }
+
+    /// When a fixed delay that counts from `since` is due. It is `None` while the newest task is
+    /// unfinished. A schedule that has never run is due at once.
+    pub(crate) fn delay_due(
+        &self,
+        timetable: &Timetable,
+        since: DateTime<Utc>,
+        now: DateTime<Utc>,
+    ) -> Option<DateTime<Utc>> {
+        let ended = match self.newest_task {
+            // An end far ahead was written by a wrong clock, and no reset could mend it.
+            Some(task) => Some(task.finished_at?).filter(|&end| !is_far_ahead(end, now)),
+            None => None,
+        };
+        // The last fire stands in for a task that an operator has deleted.
+        match ended.max(self.fired_through) {
+            Some(last) => timetable.first_from(timetable.next_after(last)?.max(since)),
+            None => timetable.first_from(since),
         }
     }
 
@@ -110,6 +167,11 @@ impl Cursor {
             || edit.is_some_and(|edit| edit.timing == Self::DELETED && edit.at >= self.since);
         is_deleted && self.since < time && edit.is_none_or(|edit| edit.at < time)
     }
+}
+
+/// Whether `time` is so far ahead of `now` that the store's clock must have been set back.
+pub(crate) fn is_far_ahead(time: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+    time - now > TimeDelta::seconds(60)
 }
 
 /// The answer of [`TaskStore::cursors`](super::TaskStore::cursors).

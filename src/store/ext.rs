@@ -1,14 +1,21 @@
 //! What a service calls on any store.
 
+use std::{convert::identity, ops::Range};
+
+use chrono::{DateTime, TimeZone};
+
 use super::{
-    Fire, Fired, Import, ImportSource, TaskStore, ValidTask,
+    Backfill, Backfiller, Fire, Fired, Import, ImportSource, TaskStore, ValidTask,
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     one_each,
 };
-use crate::{Enqueued, Error, NewTask, Schedule, metrics, task::limits::check_name};
+use crate::{
+    Enqueued, Error, NewTask, Schedule, metrics, task::limits::check_name, time::utc_period,
+};
 
-/// Enqueueing, importing, cancelling by key, failure hooks and run-now, for every [`TaskStore`].
+/// Enqueueing, importing, cancelling by key, failure hooks, run-now and backfills, for every
+/// [`TaskStore`].
 pub trait TaskStoreExt: TaskStore {
     /// Stores a task. Once this returns `Ok`, the task will end succeeded, failed or cancelled.
     ///
@@ -157,6 +164,57 @@ pub trait TaskStoreExt: TaskStore {
             let fire = Fire::of(schedule, &self.capabilities())?;
             let now = self.cursors(&[]).await?.now;
             Ok(one_each(self.fire(vec![fire.at(now)]).await?, 1)?[0])
+        }
+    }
+
+    /// Enqueues a task for each past instant of the schedule in `period`, whether or not it fired
+    /// at the time. They run one at a time, the oldest first, beside the schedule's own fires.
+    ///
+    /// Each has a key, so it is safe to repeat. A schedule that names no zone or dialect takes
+    /// those of the store's schedulers.
+    ///
+    /// ```
+    /// use taskwheel::{chrono::{TimeDelta, Utc}, prelude::*};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let (store, report, now) = (MemoryStore::new(), Schedule::new("report", "@daily"), Utc::now());
+    /// assert_eq!(store.backfill(&report, now - TimeDelta::days(3)..now).await?.added, 3);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`enqueue_all`](Self::enqueue_all). [`Error::Invalid`] if the schedule is invalid or a
+    /// fixed delay, or if the period has over 10,000 instants or 64 MiB of payloads.
+    fn backfill<Z: TimeZone>(
+        &self,
+        schedule: &Schedule,
+        period: Range<DateTime<Z>>,
+    ) -> impl Future<Output = Result<Backfill, Error>> + Send {
+        let period = utc_period(period);
+        async move {
+            Backfiller::new(self, schedule, identity)
+                .await?
+                .run(self, period)
+                .await
+        }
+    }
+
+    /// What [`backfill`](Self::backfill) would do. It changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for that method.
+    fn backfill_dry_run<Z: TimeZone>(
+        &self,
+        schedule: &Schedule,
+        period: Range<DateTime<Z>>,
+    ) -> impl Future<Output = Result<Backfill, Error>> + Send {
+        let period = utc_period(period);
+        async move {
+            Backfiller::new(self, schedule, identity)
+                .await?
+                .plan(period)
         }
     }
 }

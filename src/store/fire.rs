@@ -55,7 +55,7 @@ pub enum Fired {
     Moved,
     /// Nothing changed: [`Guard::Wait`] or [`Guard::Supersede`] found a task to wait for.
     Waiting,
-    /// Nothing changed: the stored cursor has another version.
+    /// Nothing changed: the stored cursor has another version, or another newest task.
     Conflict,
     /// Nothing changed: `fired_through` would move ahead of the store's clock.
     Early,
@@ -82,6 +82,9 @@ impl Fire {
     /// If a store with these capabilities would refuse the task.
     pub fn of(schedule: &Schedule, capabilities: &Capabilities) -> Result<Self, Error> {
         let (task, overlap) = schedule.task()?;
+        if schedule.fixed_delay().is_some() && !capabilities.fixed_delays {
+            return Err(Error::Unsupported("fixed delays (@after)"));
+        }
         Ok(Self {
             schedule: schedule.name().to_owned(),
             cursor: None,

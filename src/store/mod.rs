@@ -4,6 +4,7 @@
 //! a [`TaskStore`].
 
 mod admin;
+mod backfill;
 mod capabilities;
 mod claim;
 mod cursor;
@@ -17,6 +18,7 @@ mod lease;
 mod limits;
 #[cfg(feature = "memory")]
 mod memory;
+mod peers;
 mod progress;
 pub mod rules;
 mod schedule_store;
@@ -34,7 +36,9 @@ pub use self::memory::MemoryStore;
 pub use self::sql::*;
 pub(crate) use self::{
     admin::errors,
-    cursor::TimingEdit,
+    backfill::Backfiller,
+    cursor::{TimingEdit, is_far_ahead},
+    peers::{Peer, Peers, Profile, Schedulers},
     schedule_store::{SQL_SOURCE, not_found as schedule_not_found},
     task_store::one_each,
 };
@@ -44,9 +48,10 @@ pub use self::{
         LiveConsumer, Page, Point, Series, SeriesRequest, SetAside, Statistics, TaskAdmin,
         TaskFilter, TaskRef, TaskSummary, Waiting,
     },
+    backfill::Backfill,
     capabilities::Capabilities,
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
-    cursor::{Cursor, Cursors},
+    cursor::{Cursor, Cursors, NewestTask},
     ext::TaskStoreExt,
     failure_hooks::FailureHooks,
     fire::{Fire, Fired, Guard},

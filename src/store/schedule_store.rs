@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use crate::{
-    Error, Schedule, ScheduleSource,
+    Error, Schedule, ScheduleField, ScheduleSource,
     forward::forward_through_arc,
     schedule::{Defaults, find},
 };
@@ -42,6 +42,12 @@ pub trait ScheduleStore: ScheduleSource {
         new: Option<&Schedule>,
     ) -> Result<bool, Error>;
 
+    /// The fields that this store can save. Editors hide the others, and a change to one of those
+    /// is refused. The default is all but `starts_at`, `ends_at`, `except`, `jitter` and `shards`.
+    fn kept_fields(&self) -> Vec<ScheduleField> {
+        ScheduleField::BASIC.to_vec()
+    }
+
     /// The schedule `name`, or [`Error::NotFound`].
     async fn schedule(&self, name: &str) -> Result<Schedule, Error> {
         find(self, name).await?.ok_or_else(|| not_found(name))
@@ -58,6 +64,7 @@ pub trait ScheduleStore: ScheduleSource {
             if current.is_none() {
                 schedule.validate()?;
             }
+            check_kept(self, None, &schedule)?;
             Ok(Some(schedule.declared_over(current)))
         })
         .await?;
@@ -153,6 +160,7 @@ forward_through_arc! {
     async fn pause_schedule(name: &str) -> Result<(), Error>;
     async fn resume_schedule(name: &str) -> Result<(), Error>;
     async fn delete_schedule(name: &str) -> Result<(), Error>;
+    fn kept_fields() -> Vec<ScheduleField>;
 }
 
 /// Makes an operator's edit, which leaves the row's declaration as it is.
@@ -163,9 +171,32 @@ async fn edit(
 ) -> Result<(), Error> {
     let swapped = swap_latest(store, name, |current| {
         let declaration = current.and_then(Schedule::get_declaration);
-        Ok(change(current)?.map(|new| new.declaration(declaration.map(str::to_owned))))
+        let new = change(current)?;
+        new.iter()
+            .try_for_each(|new| check_kept(store, current, new))?;
+        Ok(new.map(|new| new.declaration(declaration.map(str::to_owned))))
     });
     swapped.await.map(drop)
+}
+
+/// Refuses a schedule that `store` would read back as another. A field that it does not keep must
+/// stay as it is in `current`, or have its default.
+fn check_kept(
+    store: &(impl ScheduleStore + ?Sized),
+    current: Option<&Schedule>,
+    new: &Schedule,
+) -> Result<(), Error> {
+    let (kept, blank) = (store.kept_fields(), Schedule::new("", ""));
+    let is_lost = |field: &&ScheduleField| {
+        !kept.contains(field) && field.differs(new, current.unwrap_or(&blank))
+    };
+    match ScheduleField::ALL.iter().find(is_lost) {
+        Some(field) => Err(Error::invalid(
+            field.as_str(),
+            "the store of these schedules has no place for it",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Applies `change` to the latest version, and answers with the old row and the new one. Each lost

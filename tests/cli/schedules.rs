@@ -200,3 +200,46 @@ async fn a_row_that_the_service_does_not_read_is_not_said_to_fire_or_to_stop() {
     drop(stop);
     running.await.unwrap().unwrap();
 }
+
+#[tokio::test]
+async fn a_calendar_is_set_shown_and_ended() {
+    let (shell, store, _database) = sqlite().await;
+    let options =
+        "--starts-at 2200-01-01 --except 2200-01-01 --except '* * 2 1 *' --jitter 5m --shards 4";
+    shell
+        .ok(&format!("schedules set sale @daily {options}"))
+        .prints("Fri 2200-01-03 00:00:00");
+    shell
+        .ok("schedules show sale")
+        .prints("Jitter 5m")
+        .prints("Shards 4")
+        .prints("* * 2 1 *");
+    shell
+        .run("schedules set sale @daily --shards 1001")
+        .exits(2)
+        .remarks("invalid shards");
+    shell
+        .ok("schedules set sale @daily --starts-at '' --except '' --ends-at 2001-01-01")
+        .prints("It has ended");
+    shell.ok("schedules list").prints("ended");
+    assert_eq!(store.schedule("sale").await.unwrap().get_except(), None);
+}
+
+#[tokio::test]
+async fn a_backfill_says_what_it_adds() {
+    let (shell, _store, _database) = sqlite().await;
+    shell.ok("schedules set bill @daily --timezone Asia/Shanghai");
+    let backfill = "schedules backfill bill --from 2020-01-01 --to";
+    shell
+        .ok(&format!("{backfill} 2020-01-03 --dry-run"))
+        .prints("2 instants, from Wed 2020-01-01 00:00:00 to Thu 2020-01-02 00:00:00 Asia/Shanghai. Nothing");
+    shell
+        .ok(&format!("{backfill} 2020-01-03"))
+        .prints("Enqueued 2 tasks.");
+    shell
+        .ok(&format!("{backfill} 2020-01-04"))
+        .prints("Enqueued 1 task; 2 had one");
+    shell
+        .ok("schedules reset bill")
+        .prints("cancelled 3 pending tasks");
+}

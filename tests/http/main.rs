@@ -7,6 +7,7 @@ mod support;
 
 mod access;
 mod browser;
+mod calendars;
 mod client;
 mod enqueueing;
 mod errors;

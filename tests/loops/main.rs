@@ -20,10 +20,12 @@ mod consumer {
 }
 
 mod scheduler {
+    mod calendars;
     mod clocks;
     mod cluster;
     mod downtime;
     mod edits;
+    mod fixed_delay;
     mod misfire;
     mod overlap;
     mod reporting;

@@ -178,6 +178,8 @@ impl Wire for Connection {
         let schedule = schedules
             .iter_mut()
             .find(|schedule| schedule.name == fire.schedule);
-        schedule.unwrap().moves.push(step);
+        if let Some(schedule) = schedule {
+            schedule.moves.push(step);
+        }
     }
 }

@@ -115,8 +115,13 @@ impl History {
         &self.tasks[id.get() as usize - 1]
     }
 
+    /// The edited schedule whose overlap policy applies to the task.
     pub(crate) fn schedule_of(&self, task: &TaskRecord) -> Option<&ScheduleHistory> {
-        let name = &task.origin.as_ref()?.schedule;
+        let name = &task
+            .origin
+            .as_ref()
+            .filter(|_| !task.is_backfill())?
+            .schedule;
         self.schedules
             .iter()
             .find(|schedule| schedule.name == *name)
@@ -165,6 +170,7 @@ impl History {
             ),
             ("runs timed out", dropped(CancelReason::TimedOut)),
             ("tasks", self.tasks.len()),
+            ("tasks backfilled", tasks(TaskRecord::is_backfill)),
             (
                 "tasks cancelled",
                 tasks(|task| task.status == Status::Cancelled),

@@ -5,6 +5,7 @@
 //! prints its history.
 #![cfg(feature = "memory")]
 
+mod check_calendars;
 mod check_schedules;
 mod check_tasks;
 mod connection;
@@ -18,7 +19,7 @@ mod world;
 
 use std::{collections::BTreeMap, ops::Range};
 
-use taskwheel::{Fired, Status};
+use taskwheel::{Fired, Origin, Status};
 
 use self::{
     history::{End, History},
@@ -39,7 +40,8 @@ use ensure;
 fn check(history: &History) -> Result<(), String> {
     ensure!(history.complaints.is_empty(), "{:?}", history.complaints);
     check_tasks::check(history)?;
-    check_schedules::check(history)
+    check_schedules::check(history)?;
+    check_calendars::check(history)
 }
 
 fn seeds() -> Range<u64> {
@@ -107,10 +109,18 @@ fn the_seeds_reach_every_fault_and_every_outcome() {
     panic!("never seen: {missing:?}");
 }
 
+fn first_origin<'h>(history: &'h mut History, schedule: &str) -> Option<&'h mut Origin> {
+    let mut origins = history
+        .tasks
+        .iter_mut()
+        .filter_map(|task| task.origin.as_mut());
+    origins.find(|origin| origin.schedule == schedule)
+}
+
 #[test]
 fn the_checker_notices_each_broken_guarantee() {
     type Corruption = fn(&mut History) -> Option<()>;
-    let corruptions: [(&str, Corruption); 9] = [
+    let corruptions: [(&str, Corruption); 11] = [
         ("never ended", |history| {
             history.tasks.first_mut()?.status = Status::Pending;
             Some(())
@@ -150,6 +160,7 @@ fn the_checker_notices_each_broken_guarantee() {
             history
                 .tasks
                 .iter_mut()
+                .filter(|task| task.hook.is_none())
                 .for_each(|task| task.kind = work::LIMITED.to_owned());
             Some(())
         }),
@@ -160,6 +171,14 @@ fn the_checker_notices_each_broken_guarantee() {
                 .find(|(_, id)| history.task(*id).kind == work::PACED)?;
             history.claims.push(claim);
             history.claims.sort();
+            Some(())
+        }),
+        ("calendar's instants", |history| {
+            first_origin(history, "calendar")?.scheduled_for = history::time_at(10_000);
+            Some(())
+        }),
+        ("fixed delay", |history| {
+            first_origin(history, "delay")?.scheduled_for = history::time_at(1);
             Some(())
         }),
         ("twice", |history| {

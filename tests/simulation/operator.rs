@@ -6,7 +6,8 @@ use futures::FutureExt;
 use taskwheel::{Error, TaskRecord, chrono::DateTime, prelude::*};
 
 use crate::{
-    history::{Ms, ScheduleHistory, Version},
+    check_calendars,
+    history::{Ms, ScheduleHistory, Version, time_at},
     work::{CLUSTER_LIMIT, HOOK, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
     world::{FAULT_PERIOD, World},
 };
@@ -26,6 +27,7 @@ enum Action {
     LetLinesGo,
     Edit,
     RunNow,
+    Backfill,
     DeleteSchedules,
     SeeIfDone,
 }
@@ -84,6 +86,7 @@ impl Operator {
             (Action::LetLinesGo, 2),
             (Action::Edit, fastrand::usize(..8)),
             (Action::RunNow, 1),
+            (Action::Backfill, fastrand::usize(..3)),
         ];
         let actions = counts
             .into_iter()
@@ -98,6 +101,9 @@ impl Operator {
             enqueued: Vec::new(),
         };
         (0..SCHEDULES).for_each(|number| operator.save(number, Some(any_period())));
+        for schedule in check_calendars::schedules() {
+            at_once(world.store.save(schedule));
+        }
         operator
     }
 
@@ -137,7 +143,16 @@ impl Operator {
                 _ => self.save(number, Some(any_period())),
             },
             Action::RunNow => drop(at_once(store.fire_now(&self.schedule(number, None)))),
-            Action::DeleteSchedules => (0..SCHEDULES).for_each(|number| self.delete(number)),
+            Action::Backfill => {
+                let (schedule, end) = (self.schedule(number, None), time_at(0));
+                at_once(store.backfill(&schedule, end - Duration::from_secs(3)..end));
+            }
+            Action::DeleteSchedules => {
+                (0..SCHEDULES).for_each(|number| self.delete(number));
+                for schedule in check_calendars::schedules() {
+                    at_once(store.delete_schedule(schedule.name()));
+                }
+            }
             Action::SeeIfDone => {
                 self.cancel_failed_heads();
                 let unfinished = TaskFilter::new()

@@ -91,6 +91,15 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_schedules LIKE 'starts_at';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
@@ -1013,6 +1022,7 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM taskwheel_cursors WHERE terms LIKE ? OR earlier_terms LIKE ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
@@ -1047,16 +1057,16 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
-INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration)
-    VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?);
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?);
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
@@ -1069,16 +1079,16 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Edit a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
 UPDATE taskwheel_schedules
-    SET name = ?, cron = ?, dialect = ?, timezone = ?, enabled = ?, kind = ?, payload = ?, max_attempts = ?, group_name = ?, description = ?, overlap = ?, misfire = ?, declaration = ?
+    SET name = ?, cron = ?, dialect = ?, timezone = ?, enabled = ?, kind = ?, payload = ?, max_attempts = ?, group_name = ?, description = ?, overlap = ?, misfire = ?, starts_at = ?, ends_at = ?, exclusions = ?, jitter = ?, shards = ?, declaration = ?
     WHERE name = ?;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1092,20 +1102,20 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Read the schedules
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
 SELECT CAST(COALESCE(SUM(CRC32(CONCAT(name, edited_at))), 0) AS SIGNED) AS revision FROM taskwheel_schedules;
 
 -- Delete a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (?);
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = ? FOR UPDATE;
 DELETE FROM taskwheel_schedules WHERE name = ?;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1190,7 +1200,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
-    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (?,?,?,?,?,?,?,?,?,?,?)
@@ -1210,7 +1220,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
-    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1234,7 +1244,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
-    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1256,7 +1266,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?,?,?);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
-    WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1279,12 +1289,20 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (?,?);
 SELECT UTC_TIMESTAMP(6) AS now;
 
+-- Read the cursor of a fixed delay
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+(SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
+    WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 1);
+SELECT UTC_TIMESTAMP(6) AS now;
+
 -- Read schedules' latest tasks
 ROLLBACK;
-(SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
-    ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL (SELECT id
-    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE schedule_name BETWEEN ? AND ?
-    ORDER BY schedule_name DESC, id DESC LIMIT 4);
+(SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
+    WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4)
+    UNION ALL (SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
+    WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
@@ -1335,10 +1353,6 @@ COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Enqueue with the first key policy, and raise the fence
-SELECT (SELECT MIN(consumer) FROM taskwheel_leases
-    WHERE schema_version < 2 AND expires_at > UTC_TIMESTAMP(6)) AS older FROM taskwheel_migrations
-    WHERE version = 2 AND usable_from < 2;
-UPDATE taskwheel_migrations SET usable_from = 2 WHERE version = 2;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -1738,6 +1752,8 @@ INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, 
     ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
 
 -- Renew a lease
+START TRANSACTION READ WRITE;
+ROLLBACK;
 UPDATE taskwheel_leases
     SET renewed_at = UTC_TIMESTAMP(6), expires_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6);

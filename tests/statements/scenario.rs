@@ -288,6 +288,17 @@ impl Scenario<'_> {
         );
         let names = ["hourly", "daily"].map(String::from);
         record!(self, "Read cursors", cursors(&names));
+        let mut fixed_delay = Cursor::new("poll");
+        fixed_delay.terms = "UTC - @after 1s".to_owned();
+        self.store
+            .fire(vec![Fire::moving(fixed_delay)])
+            .await
+            .unwrap();
+        record!(
+            self,
+            "Read the cursor of a fixed delay",
+            cursors(&["poll".to_owned()])
+        );
         record!(
             self,
             "Read schedules' latest tasks",

@@ -27,6 +27,16 @@ SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks
 /* A part of what `taskwheel migrate --print` shows. */ -- 2 times
 SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration';
 /* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'starts_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'ends_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'exclusions';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'jitter';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'shards';
+/* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'earlier_terms';
@@ -623,6 +633,7 @@ COMMIT;
 
 -- Prune
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM taskwheel_cursors WHERE terms LIKE +? OR earlier_terms LIKE +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
@@ -652,13 +663,13 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN
     FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = +?;
-INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration)
-    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?);
+INSERT INTO taskwheel_schedules (name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?);
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
@@ -670,13 +681,13 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 COMMIT;
 
 -- Edit a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = +?;
 UPDATE taskwheel_schedules
-    SET name = +?, cron = +?, dialect = +?, timezone = +?, enabled = +?, kind = +?, payload = +?, max_attempts = +?, group_name = +?, description = +?, overlap = +?, misfire = +?, declaration = +?
+    SET name = +?, cron = +?, dialect = +?, timezone = +?, enabled = +?, kind = +?, payload = +?, max_attempts = +?, group_name = +?, description = +?, overlap = +?, misfire = +?, starts_at = +?, ends_at = +?, exclusions = +?, jitter = +?, shards = +?, declaration = +?
     WHERE name = +?;
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -689,17 +700,17 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 COMMIT;
 
 -- Read the schedules
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules ORDER BY name;
 
 -- Look for edits to schedules
 SELECT MAX(edits) AS revision FROM taskwheel_schedule_edits;
 
 -- Delete a schedule
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, declaration
+SELECT name, cron, dialect, timezone, enabled, kind, payload, max_attempts, group_name, description, overlap, misfire, starts_at, ends_at, exclusions, jitter, shards, declaration
     FROM taskwheel_schedules WHERE name = +?;
 DELETE FROM taskwheel_schedules WHERE name = +?;
 SELECT +? AS now;
@@ -764,7 +775,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
-    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
@@ -780,7 +791,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
-    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
@@ -802,7 +813,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
-    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
@@ -822,7 +833,7 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
-    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL;
+    FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
@@ -844,11 +855,19 @@ SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 
+-- Read the cursor of a fixed delay
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+SELECT * FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1);
+SELECT +? AS now;
+
 -- Read schedules' latest tasks
-SELECT * FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+SELECT * FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL SELECT *
-    FROM (SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule_name BETWEEN +? AND +?
-    ORDER BY schedule_name DESC, id DESC LIMIT 4);
+    FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4);
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
@@ -885,9 +904,6 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Enqueue with the first key policy, and raise the fence
-SELECT (SELECT MIN(consumer) FROM taskwheel_leases WHERE schema_version < 2 AND expires_at > +?) AS older
-    FROM taskwheel_migrations WHERE version = 2 AND usable_from < 2;
-UPDATE taskwheel_migrations SET usable_from = 2 WHERE version = 2;
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE

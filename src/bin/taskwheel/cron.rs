@@ -54,6 +54,9 @@ impl Preview {
                 ));
             }
         })?;
+        if cron.fixed_delay().is_some() {
+            output::note("@after counts from the end of each run, so these are the earliest times");
+        }
         if fires.items.len() < self.count.into() {
             let last = fires.items.last().unwrap_or(&after);
             output::note(format_args!(

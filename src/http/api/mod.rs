@@ -56,6 +56,7 @@ pub(super) fn routes() -> Router<App> {
                 .delete(schedules::delete),
         )
         .route("/api/schedules/{name}/run", post(schedules::run_now))
+        .route("/api/schedules/{name}/backfill", post(schedules::backfill))
         .route("/api/schedules/{name}/restore", post(schedules::restore))
         .route("/api/schedules/{name}/reset", post(schedules::reset))
         .route("/api/schedules/{name}/reveal", post(schedules::reveal))

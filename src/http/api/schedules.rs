@@ -6,8 +6,9 @@ use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Page, Schedule, ScheduleReport, ScheduleRun, ScheduleState, TaskId, Tz,
-    frontend::{Changed, List, RunNow, ScheduleEdit, Versioned},
+    Backfill, Page, Schedule, ScheduleField, ScheduleReport, ScheduleRun, ScheduleState, TaskId,
+    Tz,
+    frontend::{BackfillRequest, Changed, List, RunNow, ScheduleEdit, Versioned},
     http::{
         App, Operator, PREVIEWED_FIRES,
         changes::Changes,
@@ -121,6 +122,14 @@ pub(super) async fn run_now(changes: Changes, Name(name): Name) -> Answer<RunNow
     Ok(Json(changes.run_now(&name).await?))
 }
 
+pub(super) async fn backfill(
+    changes: Changes,
+    Name(name): Name,
+    JsonBody(request): JsonBody<BackfillRequest>,
+) -> Answer<Backfill> {
+    Ok(Json(changes.backfill(&name, &request).await?))
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Paging {
@@ -152,6 +161,12 @@ pub(super) struct Terms {
     dialect: String,
     #[serde(default)]
     timezone: String,
+    #[serde(default)]
+    starts_at: String,
+    #[serde(default)]
+    ends_at: String,
+    #[serde(default)]
+    except: String,
 }
 
 pub(super) async fn fires(
@@ -160,7 +175,10 @@ pub(super) async fn fires(
 ) -> Answer<List<DateTime<Tz>>> {
     let schedule = Schedule::new("preview", terms.cron)
         .dialect(terms.dialect)
-        .timezone(terms.timezone);
+        .timezone(terms.timezone)
+        .with_field(ScheduleField::StartsAt, terms.starts_at)
+        .with_field(ScheduleField::EndsAt, terms.ends_at)
+        .except(terms.except);
     let items = app
         .operations
         .preview(&schedule)

@@ -1,5 +1,7 @@
 //! The form that creates or edits a schedule, and shows its next fires before it is saved.
 
+use std::collections::HashMap;
+
 use askama::Template;
 use axum::http::StatusCode;
 use chrono::DateTime;
@@ -13,8 +15,7 @@ use super::{
     text,
 };
 use crate::{
-    Dialect, Error, Misfire, Overlap, Schedule, Tz,
-    frontend::parse_optional_count,
+    Dialect, Error, Misfire, Overlap, Schedule, ScheduleField, Tz,
     frontend::version,
     http::{PREVIEWED_FIRES, changes::Changes, extract::Form, failure::Failure},
     timezone_names,
@@ -28,52 +29,35 @@ pub(super) struct Draft {
     /// That of the schedule when the form was opened; `None` for a new one.
     version: Option<String>,
     enabled: bool,
-    cron: String,
-    timezone: String,
-    dialect: String,
-    kind: String,
-    max_attempts: String,
-    overlap: String,
-    misfire: String,
-    group: String,
-    description: String,
-    payload: String,
+    /// The text of each other [`ScheduleField`], by its name.
+    #[serde(flatten)]
+    texts: HashMap<String, String>,
 }
 
 impl Draft {
     fn of(schedule: &Schedule) -> Self {
-        let word = |word: Option<&str>| text::or_blank(word).to_lowercase();
+        let text = |field: &ScheduleField| (field.to_string(), schedule.field(*field));
         Self {
             name: schedule.name().to_owned(),
             version: None,
             enabled: schedule.is_enabled(),
-            cron: schedule.get_cron().to_owned(),
-            timezone: text::or_blank(schedule.get_timezone()),
-            dialect: word(schedule.get_dialect()),
-            kind: text::or_blank(schedule.get_kind()),
-            max_attempts: text::or_blank(schedule.get_max_attempts()),
-            overlap: word(schedule.get_overlap()),
-            misfire: word(schedule.get_misfire()),
-            group: text::or_blank(schedule.get_group()),
-            description: text::or_blank(schedule.get_description()),
-            payload: text::or_blank(schedule.get_payload_json()),
+            texts: ScheduleField::ALL.iter().map(text).collect(),
         }
     }
 
-    fn schedule(&self, name: &str) -> Result<Schedule, Error> {
-        // A browser sends every line end as CRLF.
-        let lines = |text: &str| text.replace("\r\n", "\n");
-        Ok(Schedule::new(name, &self.cron)
-            .enabled(self.enabled)
-            .timezone(&self.timezone)
-            .dialect(&self.dialect)
-            .kind(&self.kind)
-            .max_attempts(parse_optional_count("max_attempts", &self.max_attempts)?)
-            .overlap(&self.overlap)
-            .misfire(&self.misfire)
-            .group(&self.group)
-            .description(lines(&self.description))
-            .payload_json(lines(&self.payload)))
+    fn text(&self, field: &str) -> &str {
+        self.texts.get(field).map_or("", String::as_str)
+    }
+
+    /// The schedule `name`, with the `shown` fields as typed and the others as in `old`.
+    fn schedule(&self, name: &str, shown: &[ScheduleField], old: &Schedule) -> Schedule {
+        let set = |schedule: Schedule, &field: &ScheduleField| match field {
+            _ if !shown.contains(&field) => field.copy(old, schedule),
+            ScheduleField::Enabled => schedule.enabled(self.enabled),
+            // A browser sends every line end as CRLF.
+            _ => schedule.with_field(field, self.text(field.as_str()).replace("\r\n", "\n")),
+        };
+        ScheduleField::ALL.iter().fold(Schedule::new(name, ""), set)
     }
 }
 
@@ -82,6 +66,10 @@ impl Draft {
 struct Editor {
     frame: Frame,
     draft: Draft,
+    /// The fields that the store keeps.
+    shown: Vec<ScheduleField>,
+    /// The schedule that the form describes.
+    schedule: Schedule,
     /// Empty until a cron is typed.
     fires: Result<Vec<DateTime<Tz>>, Error>,
     /// Why saving was refused.
@@ -90,24 +78,30 @@ struct Editor {
 
 impl Editor {
     async fn new(frame: Frame, changes: &Changes, draft: Draft) -> Result<Self, Failure> {
-        changes.schedule_store()?;
+        let store = changes.schedule_store()?;
+        let shown = store.kept_fields();
         // The cron can be tried before the schedule has a name.
         let name = Some(draft.name.trim()).filter(|name| !name.is_empty());
-        let preview = async || {
-            let schedule = draft.schedule(name.unwrap_or("new"))?;
-            let fires = changes.app.operations.preview(&schedule).await?;
-            Ok(fires.take(PREVIEWED_FIRES).collect())
-        };
-        let fires = match draft.cron.trim() {
+        let schedule = draft.schedule(name.unwrap_or("new"), &shown, &Schedule::new("", ""));
+        let fires = match schedule.get_cron() {
             "" => Ok(Vec::new()),
-            _ => preview().await,
+            _ => {
+                let fires = changes.app.operations.preview(&schedule).await;
+                fires.map(|fires| fires.take(PREVIEWED_FIRES).collect())
+            }
         };
         Ok(Self {
             frame,
             draft,
+            shown,
+            schedule,
             fires,
             failure: None,
         })
+    }
+
+    fn shows(&self, field: &str) -> bool {
+        self.shown.iter().any(|shown| shown.as_str() == field)
     }
 
     /// Whether someone else saved first.
@@ -141,10 +135,11 @@ pub(super) async fn preview(frame: Frame, changes: Changes, Form(draft): Form<Dr
 
 pub(super) async fn save(frame: Frame, changes: Changes, Form(draft): Form<Draft>) -> Answer {
     let saved = async {
-        let schedule = draft.schedule(&draft.name)?;
+        let shown = changes.schedule_store()?.kept_fields();
+        let over = |old: &Schedule| draft.schedule(&draft.name, &shown, old);
         match &draft.version {
-            Some(seen) => changes.edit_schedule(&draft.name, seen, |_| schedule).await,
-            None => changes.create_schedule(schedule).await,
+            Some(seen) => changes.edit_schedule(&draft.name, seen, over).await,
+            None => changes.create_schedule(over(&Schedule::new("", ""))).await,
         }
     };
     let Err(failure) = saved.await else {

@@ -3,6 +3,7 @@
 //! A name travels in the query string, because a browser would rewrite a path that held `..`.
 
 mod assets;
+mod backfill;
 mod chart;
 mod editor;
 mod frame;
@@ -64,6 +65,10 @@ pub(super) fn routes(app: &App) -> Router<App> {
         .route("/schedules/edit", get(editor::open).post(editor::save))
         .route("/schedules/preview", post(editor::preview))
         .route("/schedules/run", post(schedules::run_now))
+        .route(
+            "/schedules/backfill",
+            get(backfill::plan).post(backfill::run),
+        )
         .route("/schedules/restore", post(schedules::restore))
         .route(
             "/schedules/reset",

@@ -8,7 +8,7 @@ use futures::stream::BoxStream;
 
 use super::{MemoryStore, State};
 use crate::{
-    BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
+    BoxError, Error, Schedule, ScheduleField, ScheduleSource, ScheduleStore,
     store::{Cursor, LeaseId, SchedulerRecord, SchedulerRegistry},
 };
 
@@ -42,6 +42,10 @@ impl ScheduleSource for MemoryStore {
 
 #[async_trait]
 impl ScheduleStore for MemoryStore {
+    fn kept_fields(&self) -> Vec<ScheduleField> {
+        ScheduleField::ALL.to_vec()
+    }
+
     async fn swap_schedule(
         &self,
         name: &str,
@@ -88,11 +92,18 @@ impl SchedulerRegistry for MemoryStore {
     async fn prune_cursors(&self, time: DateTime<Utc>, keep: &[String]) -> Result<(), Error> {
         let keep: HashSet<_> = keep.iter().collect();
         let State {
-            cursors, schedules, ..
+            cursors,
+            schedules,
+            table,
+            ..
         } = &mut *self.state.lock();
         cursors.retain(|name, cursor| {
             !cursor.was_deleted_before(time) || schedules.contains_key(name) || keep.contains(name)
         });
+        table
+            .index
+            .newest
+            .retain(|name, _| cursors.contains_key(name));
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use chrono::{DateTime, Utc};
 use crate::{
     Enqueued, Status, TaskId, TaskRecord,
     store::{
-        ValidTask, Wakeup,
+        Cursor, NewestTask, ValidTask, Wakeup,
         rules::{self, KindLimiter},
     },
     time::later,
@@ -35,8 +35,10 @@ pub(super) struct Index {
     pub(super) finished: BTreeSet<(DateTime<Utc>, TaskId)>,
     /// The tasks that have an expiry and are not running.
     pub(super) expiring: BTreeSet<(DateTime<Utc>, TaskId)>,
-    /// The unfinished tasks of each schedule.
+    /// The unfinished tasks of each schedule, other than those of backfills.
     pub(super) scheduled: HashMap<String, BTreeSet<TaskId>>,
+    /// The newest task of each schedule. One that has finished stays listed when its row is gone.
+    pub(super) newest: HashMap<String, NewestTask>,
     /// The line of each serial key, after whether each task is other than the head.
     pub(super) lines: HashMap<String, BTreeSet<(bool, TaskId)>>,
 }
@@ -249,8 +251,34 @@ impl Index {
         self.kinds.get_mut(name).expect("inserted above")
     }
 
+    fn set_newest(&mut self, schedule: &str, task: &TaskRecord, listed: bool) {
+        if self
+            .newest
+            .get(schedule)
+            .is_some_and(|newest| newest.id > task.id)
+        {
+            return;
+        }
+        if listed {
+            let newest = NewestTask::new(task.id, task.finished_at);
+            self.newest.insert(schedule.to_owned(), newest);
+        } else if task.finished_at.is_none() {
+            self.newest.remove(schedule);
+        }
+    }
+
+    /// `cursor`, with its schedule's newest task if it needs that.
+    pub(super) fn complete(&self, mut cursor: Cursor) -> Cursor {
+        let newest = self.newest.get(&cursor.name).copied();
+        cursor.newest_task = newest.filter(|_| cursor.needs_newest_task());
+        cursor
+    }
+
     /// Lists or unlists `task` wherever its present state belongs.
     fn set(&mut self, task: &TaskRecord, listed: bool) {
+        if let Some(origin) = &task.origin {
+            self.set_newest(&origin.schedule, task, listed);
+        }
         if let Some(expiry) = task
             .expires_at
             .filter(|_| task.status != Status::Processing)
@@ -279,7 +307,7 @@ impl Index {
                 ready.remove(&priority);
             }
         }
-        if let Some(origin) = &task.origin {
+        if let Some(origin) = task.origin.as_ref().filter(|_| !task.is_backfill()) {
             toggle_under(&mut self.scheduled, &origin.schedule, task.id, listed);
         }
         if let Some(key) = &task.serial_key {

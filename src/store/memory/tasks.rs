@@ -1,5 +1,7 @@
 //! [`TaskStore`] in memory.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use futures::stream::BoxStream;
@@ -117,13 +119,19 @@ impl TaskStore for MemoryStore {
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
-        self.with(|state, now| Ok(prune(&mut state.table, request, now)))
+        self.with(|State { table, cursors, .. }, now| {
+            let fixed_delays = cursors.values().filter(|cursor| cursor.needs_newest_task());
+            let newest = fixed_delays.filter_map(|cursor| table.index.newest.get(&cursor.name));
+            let spared = newest.map(|task| task.id).collect();
+            Ok(prune(table, request, &spared, now))
+        })
     }
 
     async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
         self.with(|state, now| {
             let cursors = names.iter().filter_map(|name| state.cursors.get(name));
-            Ok(Cursors::new(now, cursors.cloned().collect()))
+            let cursors = cursors.map(|cursor| state.table.index.complete(cursor.clone()));
+            Ok(Cursors::new(now, cursors.collect()))
         })
     }
 
@@ -204,6 +212,7 @@ impl State {
             .unwrap_or_default();
         let cursor = self.cursors.entry(fire.schedule.clone());
         let cursor = cursor.or_insert_with(|| Cursor::new(&fire.schedule));
+        *cursor = self.table.index.complete(cursor.clone());
         let tasks = unfinished.iter().filter_map(|&id| self.table.get(id));
         let states = tasks.map(|task| (task.status, task.attempts));
         if let Err(answer) = fire.apply(cursor, states, now) {
@@ -260,11 +269,16 @@ fn claim_kind(
     batch
 }
 
-fn prune(table: &mut Table, request: &PruneRequest, now: DateTime<Utc>) -> usize {
+fn prune(
+    table: &mut Table,
+    request: &PruneRequest,
+    spared: &HashSet<TaskId>,
+    now: DateTime<Utc>,
+) -> usize {
     let is_due = |&(_, id): &(DateTime<Utc>, TaskId)| {
         table
             .get(id)
-            .is_some_and(|task| rules::is_prunable(task, request, now))
+            .is_some_and(|task| rules::is_prunable(task, request, now) && !spared.contains(&id))
     };
     let due = table.index.finished.iter().copied().filter(is_due);
     let due: Vec<_> = due.take(request.limit).collect();

@@ -15,7 +15,8 @@ impl Fire {
     }
 
     /// Decides the fire for a store, and changes `stored`, its cursor or a [new](Cursor::new) one.
-    /// `unfinished` gives the status and the attempts used of each unfinished task of the schedule.
+    /// `unfinished` gives the status and the attempts used of each unfinished task of the schedule,
+    /// other than those of a [backfill](TaskRecord::is_backfill).
     ///
     /// After `Ok`, [`displace`] each of those tasks, and add the new one.
     ///
@@ -34,7 +35,7 @@ impl Fire {
             Guard::Allow | Guard::Replace => false,
         };
         if let Some(new) = &self.cursor {
-            if new.version != stored.version {
+            if (new.version, new.newest_task) != (stored.version, stored.newest_task) {
                 return Err(Fired::Conflict);
             }
             if new.fired_through > stored.fired_through.max(Some(now)) {

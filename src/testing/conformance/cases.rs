@@ -42,6 +42,11 @@ macro_rules! __conformance_cases {
                 a_month_of_downtime_is_made_up_within_bounds
                 a_scheduler_record_comes_back_as_it_was_saved
             ]
+            calendars: [
+                a_fixed_delay_knows_its_newest_task_and_pruning_spares_it
+                a_fixed_delay_fires_once_after_each_run
+                a_backfill_runs_each_instant_once_in_order_beside_the_fires
+            ]
             serial_keys: [
                 a_serial_key_runs_one_task_at_a_time_in_order
                 a_failed_head_holds_its_line_unless_it_is_a_schedules
@@ -158,6 +163,7 @@ macro_rules! __conformance_cases {
         $($then)::+! { $arguments
             schedules: [
                 a_schedule_comes_back_as_it_was_saved
+                a_calendar_is_kept_or_refused_by_name
                 a_swap_needs_the_current_schedule
                 every_edit_is_seen_and_outlives_a_redeploy
                 a_declaration_is_merged_by_field

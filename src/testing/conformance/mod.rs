@@ -17,6 +17,7 @@
 //! the feature is an error, and is then reported as skipped.
 
 mod batching;
+mod calendars;
 mod cases;
 mod check;
 mod report;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::check::{Checked, Stop, holds, invalid, race, same};
 use crate::{
-    Dialect, Error, Misfire, Overlap, Schedule, ScheduleStore,
+    Dialect, Error, Misfire, Overlap, Schedule, ScheduleField, ScheduleStore,
     task::limits::{MAX_COUNT, NAME_BYTES},
 };
 
@@ -86,6 +86,30 @@ pub(super) async fn a_schedule_comes_back_as_it_was_saved(store: Store) -> Check
         plain("full"),
         "a save must clear what it leaves out",
     )
+}
+
+pub(super) async fn a_calendar_is_kept_or_refused_by_name(store: Store) -> Checked {
+    for (field, text) in [
+        (ScheduleField::StartsAt, "2001-02-03T04:05:06.789Z"),
+        (ScheduleField::EndsAt, "2001-02-03"),
+        (
+            ScheduleField::Except,
+            "2030-05-01 # 劳动节\n* * * * SAT,SUN",
+        ),
+        (ScheduleField::Jitter, "1m 30s"),
+        (ScheduleField::Shards, "1000"),
+    ] {
+        let schedule = plain(field.as_str()).with_field(field, text);
+        let declared = store.declare(schedule.clone()).await;
+        if !store.kept_fields().contains(&field) {
+            invalid(declared, field.as_str())?;
+            continue;
+        }
+        declared?;
+        let rule = "each field that a store says it keeps must come back as it was saved";
+        same(store.schedule(field.as_str()).await?, schedule, rule)?;
+    }
+    Ok(())
 }
 
 pub(super) async fn a_swap_needs_the_current_schedule(store: Store) -> Checked {

@@ -98,6 +98,8 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
         lacking,
         [
             "a registry of schedulers",
+            "fixed delays",
+            "backfills",
             "serial keys",
             "key policies",
             "expiry",

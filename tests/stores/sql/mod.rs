@@ -1,5 +1,6 @@
 //! What only the SQL stores do.
 
+mod calendars;
 mod completing;
 mod completing_batches;
 mod connecting;

@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, Utc};
 use taskwheel::{
-    EditedField, Misfire, Overlap, ScheduleReport, ScheduleRun,
+    Backfill, EditedField, Misfire, Overlap, ScheduleReport, ScheduleRun,
     frontend::{
         Versioned,
         text::{duration, indented, or_blank, or_default, relative},
     },
 };
 
-use crate::output::{Cell, Text};
+use crate::output::{Cell, Text, counted};
 
 pub(super) fn list(text: &mut Text, schedules: &[Versioned], now: DateTime<Utc>) {
     if schedules.is_empty() {
@@ -24,7 +24,12 @@ pub(super) fn list(text: &mut Text, schedules: &[Versioned], now: DateTime<Utc>)
             Cell::new(schedule.get_cron()).within(40),
             Cell::maybe(zone(report)).within(40),
             state(report),
-            Cell::maybe(report.next_fire.map(|at| relative(at.to_utc(), now))),
+            Cell::maybe(
+                report
+                    .next_fire
+                    .map(|at| relative(at.to_utc(), now))
+                    .or_else(|| after_run(report)),
+            ),
             Cell::number(report.skips),
             Cell::maybe(last_run.map(|run| relative(run.scheduled_for, now))),
             last_run
@@ -68,7 +73,14 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
         ("Cron", Cell::new(schedule.get_cron())),
         ("Dialect", Cell::maybe(schedule.get_dialect())),
         ("Zone", Cell::maybe(zone(report))),
-        ("Next fire", Cell::maybe(next_fire(report, now))),
+        (
+            "Next fire",
+            Cell::maybe(next_fire(report, now).or_else(|| after_run(report))),
+        ),
+        ("Starts", Cell::maybe(schedule.get_starts_at())),
+        ("Ends", Cell::maybe(schedule.get_ends_at())),
+        ("Jitter", Cell::maybe(schedule.get_jitter())),
+        ("Shards", Cell::maybe(schedule.get_shards())),
         (
             "Kind",
             Cell::new(schedule.get_kind().unwrap_or(schedule.name())),
@@ -93,6 +105,7 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
         ("Skips", Cell::new(report.skips)),
         ("Group", Cell::maybe(schedule.get_group())),
     ]);
+    text.section("Except", schedule.get_except());
     text.section("Description", schedule.get_description());
     text.section("Payload", schedule.get_payload_json().map(indented));
     let edited = report.edited_fields();
@@ -140,20 +153,50 @@ pub(super) fn runs(text: &mut Text, runs: &[ScheduleRun]) {
 
 /// Whether and when the schedule fires, as a sentence.
 pub(super) fn forecast(report: &ScheduleReport, now: DateTime<Utc>) -> String {
-    let is_enabled = report.schedule.is_enabled();
+    if let Some(when) = after_run(report) {
+        return format!("It fires next {when} has ended");
+    }
     match (&report.error, next_fire(report, now)) {
         (Some(error), _) => format!("It does not fire: {error}"),
         (None, Some(next)) if report.unread => {
             format!("No live scheduler reads it; with one, it would fire on {next}")
         }
         (None, Some(next)) => format!("It fires next on {next}"),
+        (None, None) if report.ended => "It has ended, and will not fire again".to_owned(),
         // A finding then says that schedulers read other rows in place of this one.
         (None, None) if report.unread && !report.findings.is_empty() => {
             "No live scheduler reads this row".to_owned()
         }
-        (None, None) if is_enabled => "It has fired for the last time".to_owned(),
         (None, None) => "It does not fire until it is resumed".to_owned(),
     }
+}
+
+/// What a backfill did or would do, as sentences.
+pub(super) fn backfill(backfill: &Backfill, is_dry_run: bool) -> String {
+    let instants = &backfill.instants;
+    let Some((first, last)) = instants.first().zip(instants.last()) else {
+        return "The schedule has no past instant in that period.".to_owned();
+    };
+    let found = format!(
+        "The period has {}, from {} to {} {}.",
+        counted(instants.len() as u64, "instant"),
+        first.format("%a %F %T"),
+        last.format("%a %F %T"),
+        last.timezone()
+    );
+    let tasks = counted(backfill.added as u64, "task");
+    match instants.len() - backfill.added {
+        _ if is_dry_run => format!("{found} Nothing was enqueued."),
+        0 => format!("{found} Enqueued {tasks}."),
+        rest => format!("{found} Enqueued {tasks}; {rest} had one from an earlier backfill."),
+    }
+}
+
+fn after_run(report: &ScheduleReport) -> Option<String> {
+    Some(format!(
+        "{} after its run",
+        duration(&report.delay_after_run()?)
+    ))
 }
 
 fn next_fire(report: &ScheduleReport, now: DateTime<Utc>) -> Option<String> {
@@ -175,6 +218,7 @@ fn zone(report: &ScheduleReport) -> Option<&str> {
 fn state(report: &ScheduleReport) -> Cell {
     match (&report.error, report.schedule.is_enabled()) {
         (Some(_), _) => Cell::new("invalid").bad(),
+        (None, _) if report.ended => Cell::new("ended"),
         (None, true) if report.unread => Cell::new("active, no scheduler").wary(),
         (None, false) => Cell::new("paused").wary(),
         (None, true) => Cell::new("active"),

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use taskwheel::{
     AnyStore, ScheduleStore, TaskId,
-    frontend::{self, Changed, List, RunNow, Versioned},
+    frontend::{self, BackfillRequest, Changed, List, RunNow, Versioned},
 };
 
 use crate::{
@@ -48,6 +48,20 @@ pub(crate) enum Schedules {
     Resume(Named),
     /// Enqueue its task now, even if it is paused
     Run(Named),
+    /// Enqueue a task for each of its past instants in a period; they run one at a time
+    Backfill {
+        #[command(flatten)]
+        schedule: Named,
+        /// The start of the period, which is in the schedule's zone unless it names one
+        #[arg(long, value_name = "TIME")]
+        from: String,
+        /// The end of the period; an instant at this time is left out
+        #[arg(long, value_name = "TIME")]
+        to: String,
+        /// Only say which instants that would be
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Hand fields that an operator has changed back to the code that declares them
     Restore {
         #[command(flatten)]
@@ -98,6 +112,17 @@ impl Schedules {
                 report("Resumed", &store, &name, out).await
             }
             Self::Run(Named { name }) => run_now(&database.open().await?, &name, out).await,
+            Self::Backfill {
+                schedule,
+                from,
+                to,
+                dry_run,
+            } => {
+                let operations = operations(&database.open().await?);
+                let request = BackfillRequest { from, to, dry_run };
+                let backfill = request.send(&operations, &schedule.name).await?;
+                out.say(&backfill, describe::backfill(&backfill, dry_run))
+            }
             Self::Restore { schedule, fields } => {
                 let store = database.open().await?;
                 let fields = Vec::from_iter(fields.iter().map(String::as_str));

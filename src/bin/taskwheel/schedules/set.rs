@@ -18,7 +18,7 @@ use crate::{
 pub(crate) struct Set {
     /// The schedule's name
     name: String,
-    /// When it fires, in quotes: '0 9 * * MON', '0 0 2 * * ?', @daily or '@every 90s'
+    /// When it fires, in quotes: '0 9 * * MON', '0 0 2 * * ?', @daily, '@every 90s' or '@after 30s'
     cron: String,
     /// The zone whose clocks it follows, such as Asia/Shanghai [default: the scheduler's]
     #[arg(long, value_name = "Z")]
@@ -41,6 +41,21 @@ pub(crate) struct Set {
     /// For fires that were missed: once, skip or all [default: once]
     #[arg(long, value_name = "POLICY")]
     misfire: Option<String>,
+    /// Fire nothing before this date or time, which is in the schedule's zone unless it names one
+    #[arg(long, value_name = "TIME")]
+    starts_at: Option<String>,
+    /// Fire nothing after this time; a date alone includes that whole day
+    #[arg(long, value_name = "TIME")]
+    ends_at: Option<String>,
+    /// Leave out a date, a range such as 2030-12-24..2030-12-31, or a cron; may be repeated
+    #[arg(long, value_name = "WHEN")]
+    except: Option<Vec<String>>,
+    /// Delay each task by up to this long, to spread schedules out
+    #[arg(long, value_name = "DURATION")]
+    jitter: Option<String>,
+    /// Split each run into this many shards, up to 1000
+    #[arg(long, value_name = "N")]
+    shards: Option<String>,
     /// A heading for lists
     #[arg(long)]
     group: Option<String>,
@@ -84,7 +99,10 @@ impl Set {
                 .map(Some)
                 .map_err(|error| Error::invalid("payload", format!("it is not JSON: {error}"))),
         };
-        let attempts = |text: String| parse_optional_count("max_attempts", &text);
+        let count = |field, text: Option<String>| {
+            text.map(|text| parse_optional_count(field, &text))
+                .transpose()
+        };
         Ok(ScheduleEdit {
             cron: Some(self.cron),
             enabled: self.paused.then_some(false),
@@ -92,9 +110,14 @@ impl Set {
             dialect: self.dialect.map(Some),
             kind: self.kind.map(Some),
             payload: self.payload.map(json).transpose()?,
-            max_attempts: self.max_attempts.map(attempts).transpose()?,
+            max_attempts: count("max_attempts", self.max_attempts)?,
             overlap: self.overlap.map(Some),
             misfire: self.misfire.map(Some),
+            starts_at: self.starts_at.map(Some),
+            ends_at: self.ends_at.map(Some),
+            except: self.except.map(|entries| Some(entries.join("\n"))),
+            jitter: self.jitter.map(Some),
+            shards: count("shards", self.shards)?,
             group: self.group.map(Some),
             description: self.description.map(Some),
             ..ScheduleEdit::default()

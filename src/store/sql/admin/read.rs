@@ -9,10 +9,12 @@ use crate::{
             engine::Engine,
             schema::VERSION,
             tasks::{
-                key_rows, progress,
+                key_rows,
+                newest::newest_rows,
+                progress,
                 records::{self, with_ids},
             },
-            text::{Lookup, LookupField, MAX_LOOKUPS, Sql, may_be_stored, sql},
+            text::{Sql, may_be_stored, sql},
         },
     },
 };
@@ -83,22 +85,8 @@ pub(crate) async fn recent(
     schedules: &[String],
     count: usize,
 ) -> Result<Vec<TaskSummary>, Error> {
-    let names = schedules.iter().filter(|name| may_be_stored(name));
-    let lookups = names.map(|name| Lookup::new(name, 0, count));
-    let mut ids = Vec::new();
-    for lookups in Vec::from_iter(lookups).chunks(MAX_LOOKUPS) {
-        // With `=`, the primary key would give the order too, and might be walked to its end.
-        let newest = sql!(
-            "SELECT id FROM taskwheel_tasks {BySchedule} WHERE schedule_name BETWEEN ? AND ?
-             ORDER BY schedule_name DESC, id DESC LIMIT {count}",
-            LookupField::Name,
-            LookupField::Name,
-        );
-        let rows = session
-            .fetch(session.dialect.for_each(newest, lookups))
-            .await?;
-        ids.extend(rows.iter().map(|row| row.id()));
-    }
+    let rows = newest_rows(session, schedules, count).await?;
+    let ids = Vec::from_iter(rows.iter().map(|row| row.id()));
     summaries(session, &ids).await
 }
 

@@ -6,7 +6,7 @@ use futures::stream::BoxStream;
 
 use super::store::SqlStore;
 use crate::{
-    BoxError, Error, Schedule, ScheduleSource, ScheduleStore,
+    BoxError, Error, Schedule, ScheduleField, ScheduleSource, ScheduleStore,
     store::{
         LeaseId, SQL_SOURCE, SchedulerRecord, SchedulerRegistry,
         sql::schedules::{self, schedulers},
@@ -38,6 +38,10 @@ impl<P: Send + Sync + 'static> ScheduleSource for SqlStore<P> {
 
 #[async_trait]
 impl<P: Send + Sync + 'static> ScheduleStore for SqlStore<P> {
+    fn kept_fields(&self) -> Vec<ScheduleField> {
+        ScheduleField::ALL.to_vec()
+    }
+
     async fn swap_schedule(
         &self,
         name: &str,
@@ -45,6 +49,8 @@ impl<P: Send + Sync + 'static> ScheduleStore for SqlStore<P> {
         new: Option<&Schedule>,
     ) -> Result<bool, Error> {
         self.capabilities.check_payload_of(new)?;
+        let feature = schedules::fenced_feature(current, new);
+        self.shared.fence.pass(&self.engine, feature).await?;
         let swapped = schedules::swap(&self.engine, name, current, new).await?;
         self.shared.schedule_changes.send(());
         Ok(swapped)

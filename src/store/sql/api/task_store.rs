@@ -7,7 +7,7 @@ use super::store::SqlStore;
 use crate::{
     Enqueued, Error, Progress,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
         KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
         Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
         failure_hooks::FAILURE_HOOKS,
@@ -63,6 +63,19 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
 
     async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
         self.engine.reread_version().await?;
+        // Plain SQL may have set a calendar. Holding back its fires would not stop an older
+        // scheduler's, so the fence is raised if it can be, and a refusal is no error here.
+        if fires
+            .iter()
+            .filter_map(|fire| fire.cursor.as_ref())
+            .any(Cursor::has_calendar)
+        {
+            let _ = self
+                .shared
+                .fence
+                .pass(&self.engine, Some("calendars"))
+                .await;
+        }
         schedules::fire(&self.engine, &fires).await
     }
 

@@ -11,6 +11,7 @@ use crate::{
         sql::{
             connection::Session,
             engine::Engine,
+            tasks::newest::newest_tasks,
             text::{Arg, MAX_NAMES, Row, Sql, sql},
         },
     },
@@ -44,6 +45,7 @@ pub(crate) async fn cursors(engine: &Engine, names: &[String]) -> Result<Cursors
                         .map(cursor),
                 );
             }
+            add_newest_tasks(&mut session, &mut cursors).await?;
             Ok(Cursors::new(session.now().await?, cursors))
         })
         .await
@@ -97,10 +99,10 @@ pub(super) async fn lock(
     )
     .await?;
     let rows = tx.fetch(select_named(Arg::list(names))).await?;
-    Ok(rows
-        .iter()
-        .map(|row| (row.text("name"), cursor(row)))
-        .collect())
+    let mut cursors = Vec::from_iter(rows.iter().map(cursor));
+    add_newest_tasks(tx, &mut cursors).await?;
+    let by_name = cursors.into_iter().map(|it| (it.name.clone(), it));
+    Ok(by_name.collect())
 }
 
 /// Locks the cursor `name`, applies `change` to it, and writes it back.
@@ -133,6 +135,17 @@ async fn write(
         let insert = insert.then(dialect.rows(COLUMNS.len(), rows.concat()));
         tx.execute(insert.then(dialect.or_update("name", overwrite)))
             .await?;
+    }
+    Ok(())
+}
+
+/// Fills in the newest task of each cursor that needs it. Without a fixed delay it sends nothing.
+async fn add_newest_tasks(session: &mut Session<'_>, cursors: &mut [Cursor]) -> Result<(), Error> {
+    let mut needy = Vec::from_iter(cursors.iter_mut().filter(|it| it.needs_newest_task()));
+    let names = Vec::from_iter(needy.iter().map(|cursor| cursor.name.clone()));
+    let mut newest = newest_tasks(session, &names).await?;
+    for cursor in &mut needy {
+        cursor.newest_task = newest.remove(&cursor.name);
     }
     Ok(())
 }
@@ -173,6 +186,7 @@ fn cursor(row: &Row) -> Cursor {
         skips: row.size("skips") as u64,
         earlier_terms: row.maybe_text("earlier_terms"),
         refusal: row.maybe_text("refusal"),
+        newest_task: None,
         edit: row.maybe_text("edit_timing").map(|timing| TimingEdit {
             timing,
             at: row.time("edit_at"),

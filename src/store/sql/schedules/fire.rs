@@ -9,6 +9,7 @@ use crate::{
     Error, TaskRecord,
     store::{
         Cursor, Fire, Fired, Guard,
+        backfill::BACKFILL_LINE,
         failure::report_if_failed,
         rules::{awaits_retry, displace},
         sql::{
@@ -19,7 +20,7 @@ use crate::{
                 records::{self, with_ids},
                 write::{self, Locked},
             },
-            text::{Arg, MAX_NAMES, sql},
+            text::{Arg, MAX_NAMES, and_also, sql},
         },
     },
     task::limits::{ERROR_BYTES, cut},
@@ -135,7 +136,8 @@ async fn unfinished<'f>(
     }
     let names = Arg::list(guarded.iter().map(|fire| &fire.schedule));
     let live = sql!("{ByLive} WHERE {LiveSchedule} IN ? AND {IsLive}", names);
-    let tasks = records::load(tx, live).await?;
+    let not_backfill = sql!("COALESCE(serial_key, '') NOT LIKE '{BACKFILL_LINE}%'");
+    let tasks = records::load(tx, live.then(and_also(not_backfill))).await?;
     unfinished = by_schedule(tasks.into_iter().map(Locked::from));
 
     let displaces = |fire: &&Fire| {

@@ -8,5 +8,5 @@ pub(crate) mod schedulers;
 pub(crate) use self::{
     cursors::{cursors, prune_cursors},
     fire::fire,
-    rows::{all, named, revision, swap},
+    rows::{all, fenced_feature, named, revision, swap},
 };

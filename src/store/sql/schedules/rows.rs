@@ -2,14 +2,14 @@
 
 use super::cursors;
 use crate::{
-    Error, Schedule,
+    Error, Schedule, ScheduleField,
     store::sql::{
         engine::Engine,
         text::{Arg, MAX_NAMES, Row, Sql, may_be_stored, sql},
     },
 };
 
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 18] = [
     "name",
     "cron",
     "dialect",
@@ -22,6 +22,11 @@ const COLUMNS: [&str; 13] = [
     "description",
     "overlap",
     "misfire",
+    "starts_at",
+    "ends_at",
+    "exclusions",
+    "jitter",
+    "shards",
     "declaration",
 ];
 
@@ -49,6 +54,26 @@ pub(crate) async fn revision(engine: &Engine) -> Result<Option<u64>, Error> {
     Ok(row
         .and_then(|row| row.maybe_int("revision"))
         .map(i64::cast_unsigned))
+}
+
+/// The name of something that an edit sets and that an older scheduler would ignore.
+pub(crate) fn fenced_feature(
+    current: Option<&Schedule>,
+    new: Option<&Schedule>,
+) -> Option<&'static str> {
+    let new = new?;
+    let sets = |field| {
+        !new.field(field).is_empty() && current.is_none_or(|it| it.field(field) != new.field(field))
+    };
+    if new.fixed_delay().is_some() && sets(ScheduleField::Cron) {
+        return Some("@after");
+    }
+    let mut later_fields = ScheduleField::ALL[ScheduleField::BASIC.len()..]
+        .iter()
+        .copied();
+    later_fields
+        .find(|&field| sets(field))
+        .map(ScheduleField::as_str)
 }
 
 /// Stores `new` in place of `current`, and answers `false` if that is not what is stored.
@@ -95,6 +120,11 @@ fn write<'a>(name: &'a str, exists: bool, new: Option<&'a Schedule>) -> Sql<'a> 
         new.get_description().into(),
         new.get_overlap().into(),
         new.get_misfire().into(),
+        new.get_starts_at().into(),
+        new.get_ends_at().into(),
+        new.get_except().into(),
+        new.get_jitter().into(),
+        new.get_shards().into(),
         new.get_declaration().into(),
     ];
     if exists {
@@ -126,5 +156,10 @@ fn schedule(row: &Row) -> Schedule {
         .description(row.text("description"))
         .overlap(row.text("overlap"))
         .misfire(row.text("misfire"))
+        .with_field(ScheduleField::StartsAt, row.text("starts_at"))
+        .with_field(ScheduleField::EndsAt, row.text("ends_at"))
+        .except(row.text("exclusions"))
+        .with_field(ScheduleField::Jitter, row.text("jitter"))
+        .shards(row.maybe_count("shards"))
         .declaration(row.maybe_text("declaration"))
 }

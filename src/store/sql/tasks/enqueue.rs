@@ -7,6 +7,7 @@ use crate::{
     Enqueued, Error,
     store::{
         Cursor, ValidTask,
+        backfill::is_backfill_line,
         key_policies::KEY_POLICIES,
         sql::{connection::Session, engine::Engine, text::sql},
     },
@@ -16,7 +17,13 @@ use crate::{
 pub(crate) fn fenced_feature(tasks: &[ValidTask]) -> Option<&'static str> {
     tasks.iter().find_map(|task| {
         let policy = task.policy.as_ref().map(|_| KEY_POLICIES);
-        policy.or(task.expiry.map(|_| "expiry"))
+        let line = task
+            .serial_key
+            .as_deref()
+            .filter(|key| is_backfill_line(key));
+        policy
+            .or(task.expiry.map(|_| "expiry"))
+            .or(line.map(|_| "backfills"))
     })
 }
 

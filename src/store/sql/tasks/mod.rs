@@ -12,6 +12,7 @@ pub(crate) mod key_rows;
 mod lease;
 pub(crate) mod limits;
 mod lines;
+pub(crate) mod newest;
 mod nudges;
 mod payloads;
 mod policies;

@@ -1,7 +1,7 @@
 //! Deleting the finished tasks that are past their retention.
 
 use super::{
-    key_rows, payloads,
+    key_rows, newest, payloads,
     refused::{self, NOT_SET_ASIDE},
     write,
 };
@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usize, Error> {
-    let mut pruned = 0;
+    let (spared, mut pruned) = (newest::spared(engine).await?, 0);
     for (keyed, failed) in [(false, false), (false, true), (true, false), (true, true)] {
         let period = request.retention.period(keyed, failed);
         let Some(period) = period.filter(|_| !request.kinds.is_empty()) else {
@@ -33,7 +33,7 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
             "{FinalStatus} IN {statuses} AND finished_at <= {Now} - ?",
             period
         );
-        let is_old = &is_old.then(and_also(is_unneeded()));
+        let is_old = &is_old.then(and_also(is_unneeded(&spared)));
         let find = sql!(
             "SELECT id FROM taskwheel_tasks {ByFinished} WHERE kind IN ? AND {Keyed} = ? AND",
             Arg::list(&request.kinds),
@@ -59,13 +59,18 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
     Ok(pruned + payloads::empty(engine, request, request.limit - pruned).await?)
 }
 
-/// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition.
-fn is_unneeded() -> Sql<'static> {
-    sql!(
+/// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition that no task of
+/// `spared` meets.
+fn is_unneeded(spared: &[TaskId]) -> Sql<'static> {
+    let is_unneeded = sql!(
         "(COALESCE(policy, '') <> 'throttle' OR finished_at <= {Now} - {PolicySpan})
          AND (hook IS NULL OR NOT EXISTS (
              SELECT 1 FROM taskwheel_tasks called WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL))"
-    )
+    );
+    match spared {
+        [] => is_unneeded,
+        ids => is_unneeded.then(sql!("AND NOT (id IN ?)", Arg::list(ids.iter().copied()))),
+    }
 }
 
 /// Deletes those of `ids` that are still old and that nobody has locked, and answers with them.

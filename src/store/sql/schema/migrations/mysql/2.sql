@@ -29,6 +29,15 @@ ALTER TABLE taskwheel_tasks ALTER COLUMN blocked SET DEFAULT (IF(serial_key IS N
 -- Done if: SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration'
 ALTER TABLE taskwheel_schedules ADD COLUMN declaration LONGTEXT;
 
+-- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
+-- Done if: SHOW COLUMNS FROM taskwheel_schedules LIKE 'starts_at'
+ALTER TABLE taskwheel_schedules
+    ADD COLUMN starts_at TEXT,
+    ADD COLUMN ends_at TEXT,
+    ADD COLUMN exclusions TEXT,
+    ADD COLUMN jitter TEXT,
+    ADD COLUMN shards INTEGER;
+
 -- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
 -- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits'
 ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;

@@ -37,6 +37,14 @@ CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW
 -- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
 ALTER TABLE taskwheel_schedules ADD COLUMN IF NOT EXISTS declaration TEXT;
 
+-- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
+ALTER TABLE taskwheel_schedules
+    ADD COLUMN IF NOT EXISTS starts_at TEXT,
+    ADD COLUMN IF NOT EXISTS ends_at TEXT,
+    ADD COLUMN IF NOT EXISTS exclusions TEXT,
+    ADD COLUMN IF NOT EXISTS jitter TEXT,
+    ADD COLUMN IF NOT EXISTS shards INTEGER;
+
 -- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
 ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS declared_limits TEXT;
 

@@ -42,6 +42,22 @@ END;
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration'
 ALTER TABLE taskwheel_schedules ADD COLUMN declaration TEXT;
 
+-- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'starts_at'
+ALTER TABLE taskwheel_schedules ADD COLUMN starts_at TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'ends_at'
+ALTER TABLE taskwheel_schedules ADD COLUMN ends_at TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'exclusions'
+ALTER TABLE taskwheel_schedules ADD COLUMN exclusions TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'jitter'
+ALTER TABLE taskwheel_schedules ADD COLUMN jitter TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'shards'
+ALTER TABLE taskwheel_schedules ADD COLUMN shards INTEGER;
+
 -- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits'
 ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
