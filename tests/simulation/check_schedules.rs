@@ -60,8 +60,10 @@ fn check_fire(
 
     let previous = instant - period;
     let is_misfire = schedule.misfire != Misfire::All && step.at > previous + MISFIRE;
+    // A fire may be the first write after edits that left the terms as they were.
+    let is_before_edit = previous <= step.since && versions.iter().any(|it| it.from == step.since);
     ensure!(
-        previous <= last.through.max(last.since) || is_misfire,
+        previous <= last.through.max(last.since) || is_misfire || is_before_edit,
         "{step:?} missed {previous}"
     );
 
