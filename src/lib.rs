@@ -159,9 +159,9 @@ pub use self::{
     cron::{Cron, CronError, Dialect, Tz, TzOffset, parse_timezone, timezone_names},
     error::{BoxError, Error},
     handler::{
-        BatchHandler, Batched, CancelReason, HandlerFn, HandlerSettings, IntoHandler, Middleware,
-        Next, RetryPolicy, Task, TaskBatch, TaskContext, TaskError, TaskHandler, batch_fn,
-        handler_fn,
+        BatchHandler, Batched, CancelReason, Child, HandlerFn, HandlerSettings, IntoHandler,
+        Joined, Middleware, Next, RetryPolicy, Spawned, Task, TaskBatch, TaskContext, TaskError,
+        TaskHandler, batch_fn, handler_fn,
     },
     health::{Health, Problem},
     operations::{
@@ -173,8 +173,9 @@ pub use self::{
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
     task::{
-        Attempt, Enqueued, FailedTask, FailureCause, KeyPolicy, KeyRule, Metadata, NewTask, Origin,
-        Progress, Status, TaskId, TaskRecord,
+        Attempt, Children, Dependencies, Enqueued, FailedTask, FailureCause, KeyPolicy, KeyRule,
+        Metadata, NewTask, Origin, Progress, Shard, Status, Step, StepKind, TaskId, TaskRecord,
+        Wait, Workflow,
     },
 };
 

@@ -9,26 +9,28 @@ use std::{
 use crate::{
     CancelReason, FailureCause, HandlerSettings, RetryPolicy, TaskContext, TaskError,
     handler::Disposition,
-    store::Outcome,
+    store::{NewWait, Outcome},
     time::{CENTURY, readable},
 };
 
 pub(super) enum Ending {
     Returned(Result<(), TaskError>),
+    Parked(Vec<NewWait>),
     TimedOut(Duration),
     GraceOver,
     LeaseLost,
 }
 
-/// The result of a whole run. The tasks of a batch share its error.
-pub(super) type SharedResult = Result<(), Arc<TaskError>>;
+/// The result of a whole run, which has waits if it is parked. The tasks of a batch share its error.
+pub(super) type SharedResult = Result<Vec<NewWait>, Arc<TaskError>>;
 
 impl Ending {
     /// The run's result, unless its tasks are no longer this consumer's.
     pub(super) fn into_result(self) -> Option<SharedResult> {
         let result = match self {
             Self::LeaseLost => return None,
-            Self::Returned(result) => result,
+            Self::Returned(result) => result.map(|()| Vec::new()),
+            Self::Parked(waits) => Ok(waits),
             Self::GraceOver => Err(TaskError::interrupted()),
             Self::TimedOut(timeout) => Err(TaskError::new(
                 Disposition::Crashed,
@@ -77,9 +79,14 @@ pub(super) fn decide(
         _ if is_shared && own.is_batch_stale => &STALE_BATCH,
         (Some(error), _) | (None, Err(error)) => error,
         _ if own.completing => &NEVER_COMMITTED,
-        _ => {
+        (None, Ok(waits)) => {
             return Decision {
-                outcome: Outcome::Succeeded { output: own.output },
+                outcome: match waits.is_empty() {
+                    true => Outcome::Succeeded { output: own.output },
+                    false => Outcome::Parked {
+                        waits: waits.clone(),
+                    },
+                },
                 error: None,
                 splits: false,
             };

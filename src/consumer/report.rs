@@ -27,6 +27,8 @@ pub struct Counts {
     pub cancelled: u64,
     /// The handler asked to run later.
     pub snoozed: u64,
+    /// The task was parked, to wait for a sleep, a signal or its children.
+    pub parked: u64,
     /// The task was handed back, since its handler was interrupted or its batch was split.
     pub released: u64,
     /// The task was no longer this consumer's, so the run's result was not recorded.
@@ -42,10 +44,11 @@ impl Counts {
             failed,
             cancelled,
             snoozed,
+            parked,
             released,
             lost,
         } = self;
-        succeeded + retried + failed + cancelled + snoozed + released + lost
+        succeeded + retried + failed + cancelled + snoozed + parked + released + lost
     }
 
     pub(super) fn add(&mut self, result: RunResult) {
@@ -55,6 +58,7 @@ impl Counts {
             RunResult::Failed => &mut self.failed,
             RunResult::Cancelled => &mut self.cancelled,
             RunResult::Snoozed => &mut self.snoozed,
+            RunResult::Parked => &mut self.parked,
             RunResult::Released => &mut self.released,
             RunResult::Lost => &mut self.lost,
         } += 1;
@@ -68,18 +72,20 @@ pub(super) enum RunResult {
     Failed,
     Cancelled,
     Snoozed,
+    Parked,
     Released,
     Lost,
 }
 
 impl RunResult {
     /// The results, in the order of their discriminants.
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Succeeded,
         Self::Retried,
         Self::Failed,
         Self::Cancelled,
         Self::Snoozed,
+        Self::Parked,
         Self::Released,
         Self::Lost,
     ];
@@ -91,6 +97,7 @@ impl RunResult {
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
             Self::Snoozed => "snoozed",
+            Self::Parked => "parked",
             Self::Released => "released",
             Self::Lost => "lost",
         }
@@ -161,6 +168,7 @@ pub(super) fn settled(
         (Some(Status::Failed), _) => RunResult::Failed,
         (Some(Status::Cancelled), _) => RunResult::Cancelled,
         (_, Outcome::Snoozed { .. }) => RunResult::Snoozed,
+        (_, Outcome::Parked { .. }) => RunResult::Parked,
         (_, Outcome::Released) => RunResult::Released,
         _ => RunResult::Retried,
     };

@@ -183,6 +183,9 @@ async fn cut_short(
     tokio::select! {
         biased;
         () = tasks[0].lease_lost() => Ending::LeaseLost,
+        parked = tasks[0].only_waits() => {
+            parked.map_or_else(|failure| Ending::Returned(Err(failure)), Ending::Parked)
+        }
         () = grace_over => Ending::GraceOver,
         timeout = timed_out => {
             cancel_all(tasks, CancelReason::TimedOut);

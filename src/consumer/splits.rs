@@ -34,7 +34,7 @@ impl Splits {
 
     /// The most tasks in the batch of `task`, whose handler takes `size`.
     pub(super) fn size_for(&self, task: &ClaimedTask, size: usize) -> usize {
-        if size == 1 || task.is_suspect() {
+        if size == 1 || task.is_suspect() || task.has_shards() {
             return 1;
         }
         // The stored count splits a batch whichever consumer it failed in.

@@ -5,7 +5,7 @@ use std::{fmt, future::ready, sync::Arc};
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::{Batching, HandlerSettings, Task, TaskContext, TaskError, TaskHandler};
+use super::{Batching, HandlerSettings, Joined, Task, TaskContext, TaskError, TaskHandler};
 use crate::task::json;
 
 pub(super) type Running<'a> = BoxFuture<'a, Result<(), TaskError>>;
@@ -35,11 +35,22 @@ pub struct AnyHandler {
 pub(super) trait ErasedHandler: Send + Sync + 'static {
     /// Calls the handler with the tasks of one run. For a plain handler that is exactly one.
     fn start(&self, tasks: &[TaskContext], payloads: &[String]) -> Running<'_>;
+
+    /// Calls the handler with the parent of shards that have all ended.
+    fn after_shards(&self, _parent: &TaskContext, _payload: &str, _shards: Joined) -> Running<'_> {
+        Box::pin(ready(Ok(())))
+    }
 }
 
 impl<H: TaskHandler> ErasedHandler for H {
     fn start(&self, tasks: &[TaskContext], payloads: &[String]) -> Running<'_> {
         decode_and_handle(&tasks[0], &payloads[0], |task| self.handle(task))
+    }
+
+    fn after_shards(&self, parent: &TaskContext, payload: &str, shards: Joined) -> Running<'_> {
+        decode_and_handle(parent, payload, |task| {
+            TaskHandler::after_shards(self, task, shards)
+        })
     }
 }
 

@@ -1,16 +1,19 @@
 //! What a handler may know and do about its run.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Notify;
 
-use super::TaskError;
+use super::{TaskError, replay::Replay};
 use crate::{
-    Error, Metadata, Progress, TaskId,
-    store::{AsClaim, Claim, ClaimedTask, TaskStore, Token},
+    Error, Metadata, Origin, Progress, Shard, TaskId, Workflow,
+    store::{AsClaim, Claim, ClaimedTask, NewStep, NewWait, TaskStore, Token},
     task::{json, limits},
 };
 
@@ -48,6 +51,8 @@ struct Inner {
     /// A task that a test built has no consumer.
     consumer: Option<Arc<ConsumerLink>>,
     state: Mutex<State>,
+    /// Only a run that uses a step has one.
+    replay: OnceLock<Box<Replay>>,
     signal: Notify,
 }
 
@@ -56,6 +61,7 @@ struct State {
     cancel_reason: Option<CancelReason>,
     /// Why the run that holds the task must stop. In a batch the reason may be a neighbour's.
     run_cancel_reason: Option<CancelReason>,
+    is_in_batch: bool,
     checkpoint: Option<String>,
     progress: Option<Progress>,
     result: TaskResult,
@@ -94,6 +100,7 @@ impl TaskContext {
             task,
             consumer,
             state: Mutex::new(state),
+            replay: OnceLock::new(),
             signal: Notify::new(),
         };
         (Self(Arc::new(inner)), payload)
@@ -119,9 +126,13 @@ impl TaskContext {
         self.0.task.serial_key.as_deref()
     }
 
-    /// 1 on the first run, and one more after each failed attempt.
+    /// 1 on the first run, and one more after each failed attempt. A newly filled
+    /// [step](Self::step) or wait makes it 1 again.
     pub fn attempt(&self) -> u32 {
-        self.0.task.attempts.saturating_add(1)
+        match self.0.replay.get() {
+            Some(replay) if replay.state.lock().has_progressed => 1,
+            _ => self.0.task.attempts.saturating_add(1),
+        }
     }
 
     /// The attempt after whose failure the task fails for good.
@@ -141,12 +152,25 @@ impl TaskContext {
 
     /// The name of the schedule that fired it.
     pub fn schedule(&self) -> Option<&str> {
-        Some(&self.0.task.origin.as_ref()?.schedule)
+        Some(&self.origin()?.schedule)
     }
 
     /// The instant for which its schedule fired it, however late it runs.
     pub fn scheduled_for(&self) -> Option<DateTime<Utc>> {
-        Some(self.0.task.origin.as_ref()?.scheduled_for)
+        Some(self.origin()?.scheduled_for)
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        let of_parent = Workflow::or_none(&self.0.task.workflow)
+            .shard_origin
+            .as_ref();
+        self.0.task.origin.as_ref().or(of_parent)
+    }
+
+    /// Which [shard](crate::NewTask::shards) it is. Any other task is shard 0 of 1.
+    pub fn shard(&self) -> Shard {
+        let shard = Workflow::or_none(&self.0.task.workflow).shard;
+        shard.unwrap_or(Shard { index: 0, count: 1 })
     }
 
     /// Why the handler was asked to stop, if it was.
@@ -204,8 +228,8 @@ impl TaskContext {
         let progress = json::encode("checkpoint", &progress, limits::CHECKPOINT_BYTES);
         async move {
             let progress = progress?;
-            if let Some(consumer) = &self.0.consumer {
-                consumer.store.checkpoint(self.claim(), &progress).await?;
+            if let Some(store) = self.store() {
+                store.checkpoint(self.claim(), &progress).await?;
             }
             self.0.state.lock().checkpoint = Some(progress);
             Ok(())
@@ -236,8 +260,10 @@ impl TaskContext {
     /// If it is over 64 KiB as JSON or holds infinity or NaN, if `complete_in` came first, or if the
     /// store keeps no outputs.
     pub fn set_output(&self, output: impl Serialize) -> Result<(), Error> {
-        let consumer = self.0.consumer.as_ref();
-        if consumer.is_some_and(|consumer| !consumer.store.capabilities().outputs) {
+        if self
+            .store()
+            .is_some_and(|store| !store.capabilities().outputs)
+        {
             return Err(Error::Unsupported("outputs"));
         }
         let output = json::encode("output", &output, limits::OUTPUT_BYTES)?;
@@ -258,6 +284,44 @@ impl TaskContext {
 
     pub(crate) fn progress(&self) -> Option<Progress> {
         self.0.state.lock().progress
+    }
+
+    pub(super) fn store(&self) -> Option<&dyn TaskStore> {
+        Some(&*self.0.consumer.as_ref()?.store)
+    }
+
+    pub(super) fn replay(&self) -> &Replay {
+        if self.0.replay.get().is_none() {
+            self.0.replay.get_or_init(Box::default);
+            self.0.signal.notify_waiters();
+        }
+        self.0.replay.get_or_init(Box::default)
+    }
+
+    /// Completes when the task must be parked, with its waits. If a step has failed in this run, it
+    /// completes with that error instead.
+    pub(crate) async fn only_waits(&self) -> Result<Vec<NewWait>, TaskError> {
+        loop {
+            let signal = self.0.signal.notified();
+            if let Some(replay) = self.0.replay.get() {
+                return Box::pin(replay.only_waits()).await;
+            }
+            signal.await;
+        }
+    }
+
+    pub(super) fn join_batch(&self) {
+        self.0.state.lock().is_in_batch = true;
+    }
+
+    pub(super) fn check_not_in_batch(&self, field: &'static str) -> Result<(), Error> {
+        match self.0.state.lock().is_in_batch {
+            true => Err(Error::invalid(
+                field,
+                "a batch handler cannot use steps, waits or children",
+            )),
+            false => Ok(()),
+        }
     }
 
     pub(crate) fn result(&self) -> TaskResult {
@@ -327,6 +391,17 @@ impl AsClaim for TaskContext {
         let result = &mut self.0.state.lock().result;
         result.completing = true;
         result.output.clone()
+    }
+
+    fn begin_step(&self, mut step: NewStep) -> Result<NewStep, Error> {
+        self.check_not_in_batch("step")?;
+        self.replay()
+            .state
+            .lock()
+            .in_transaction
+            .insert(step.name.clone());
+        step.duration = self.replay().duration_of(&step.name);
+        Ok(step)
     }
 
     fn note_stale_batch(&self) {

@@ -131,6 +131,11 @@ impl TaskError {
         .with_cause(FailureCause::BadPayload)
     }
 
+    /// A copy of all but the source, which cannot be cloned.
+    pub(super) fn without_source(&self) -> Self {
+        Self::new(self.0.disposition, &self.0.message).with_cause(self.0.cause)
+    }
+
     pub(crate) fn with_cause(mut self, cause: FailureCause) -> Self {
         self.0.cause = cause;
         self

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use smallvec::SmallVec;
 
-use super::{AnyHandler, TaskContext, TaskError};
+use super::{AnyHandler, TaskContext, TaskError, workflow::run_shards};
 
 /// Wraps every run of a consumer: to set a tenant, report errors or continue a trace.
 ///
@@ -87,7 +87,16 @@ impl<'a> Next<'a> {
                     false => outer.around(&tasks[0], next).await,
                 };
             }
-            let running = self.handler.erased.start(self.tasks, &self.payloads);
+            let (handler, first) = (&self.handler.erased, &self.tasks[0]);
+            let running = match first.claimed().has_shards() {
+                true => {
+                    let after = |parent: &_, payload: &_, shards| {
+                        handler.after_shards(parent, payload, shards)
+                    };
+                    Box::pin(run_shards(first.clone(), self.payloads[0].clone(), after))
+                }
+                false => handler.start(self.tasks, &self.payloads),
+            };
             drop(self.payloads);
             running.await
         };

@@ -7,10 +7,12 @@ mod context;
 mod error;
 mod function;
 mod middleware;
+mod replay;
 mod retry;
 mod settings;
 mod task;
 mod task_batch;
+mod workflow;
 
 use std::sync::Arc;
 
@@ -31,6 +33,7 @@ pub use self::{
     settings::HandlerSettings,
     task::Task,
     task_batch::TaskBatch,
+    workflow::{Child, Joined, Spawned},
 };
 use crate::NewTask;
 
@@ -87,6 +90,18 @@ pub trait TaskHandler: Send + Sync + 'static {
     /// Does one task. An error, a panic or a timeout uses an attempt; see [`TaskError`].
     async fn handle(&self, task: Task<Self::Payload>) -> Result<(), TaskError>;
 
+    /// Runs in the parent of a [sharded](NewTask::shards) task, once all its shards have ended,
+    /// however they ended. Like `handle`, it is retried after an error, and may use steps and
+    /// `complete_in`. The default does nothing.
+    async fn after_shards(
+        &self,
+        task: Task<Self::Payload>,
+        shards: Joined,
+    ) -> Result<(), TaskError> {
+        let _ = (task, shards);
+        Ok(())
+    }
+
     /// Its timeout, retries and concurrency. Read once, when it is given to a consumer.
     fn settings(&self) -> HandlerSettings {
         HandlerSettings::new()
@@ -108,6 +123,10 @@ impl<H: TaskHandler> TaskHandler for Arc<H> {
 
     async fn handle(&self, task: Task<H::Payload>) -> Result<(), TaskError> {
         (**self).handle(task).await
+    }
+
+    async fn after_shards(&self, task: Task<H::Payload>, shards: Joined) -> Result<(), TaskError> {
+        (**self).after_shards(task, shards).await
     }
 
     fn settings(&self) -> HandlerSettings {

@@ -3,7 +3,10 @@
 use std::{fmt, ops::Deref};
 
 use super::TaskContext;
-use crate::store::{AsClaim, Claim};
+use crate::{
+    Error,
+    store::{AsClaim, Claim, NewStep},
+};
 
 /// A running task: its payload, and through `Deref` its [`TaskContext`].
 ///
@@ -61,6 +64,10 @@ impl<P> AsClaim for Task<P> {
 
     fn begin_completion(&self) -> Option<String> {
         self.context.begin_completion()
+    }
+
+    fn begin_step(&self, step: NewStep) -> Result<NewStep, Error> {
+        self.context.begin_step(step)
     }
 }
 

@@ -26,6 +26,7 @@ pub struct TaskBatch<P> {
 
 impl<P> TaskBatch<P> {
     pub(crate) fn new(tasks: Vec<Task<P>>) -> Self {
+        tasks.iter().for_each(|task| task.join_batch());
         Self { tasks }
     }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Dialect, Error,
-    task::{json, limits::PAYLOAD_BYTES, shape::as_stored},
+    task::{json, limits::PAYLOAD_BYTES, stored_json::as_stored},
 };
 
 /// A named cron, and the task that each of its fires enqueues.

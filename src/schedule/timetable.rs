@@ -17,7 +17,6 @@ use crate::{
     time::{LATEST, between},
 };
 
-const MAX_SHARDS: u32 = 1000;
 const DESCRIPTION_BYTES: usize = 4 << 10;
 /// The timing of any valid schedule fits in this many bytes.
 const TIMING_BYTES: usize = 2 << 10;
@@ -219,12 +218,8 @@ impl Schedule {
         if let Some(attempts) = self.get_max_attempts() {
             task = task.max_attempts(attempts);
         }
-        if let Some(count) = self
-            .get_shards()
-            .filter(|it| !(1..=MAX_SHARDS).contains(it))
-        {
-            let reason = format!("{count} is not between 1 and {MAX_SHARDS}");
-            return Err(Error::invalid("shards", reason));
+        if let Some(count) = self.get_shards() {
+            task = task.shards(count);
         }
         let overlap = match policy(self.get_overlap())? {
             // The runs of a fixed delay never overlap, and run-now must not make them.

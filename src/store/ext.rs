@@ -3,15 +3,17 @@
 use std::{convert::identity, ops::Range};
 
 use chrono::{DateTime, TimeZone};
+use serde::Serialize;
 
 use super::{
-    Backfill, Backfiller, Fire, Fired, Import, ImportSource, TaskStore, ValidTask,
+    Backfill, Backfiller, Fire, Fired, Import, ImportSource, TaskStore, ValidTask, WORKFLOWS,
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
-    one_each,
+    new_step, one_each,
 };
 use crate::{
-    Enqueued, Error, NewTask, Schedule, metrics, task::limits::check_name, time::utc_period,
+    Enqueued, Error, NewTask, Schedule, StepKind, TaskId, metrics, task::limits::check_name,
+    time::utc_period,
 };
 
 /// Enqueueing, importing, cancelling by key, failure hooks, run-now and backfills, for every
@@ -143,6 +145,29 @@ pub trait TaskStoreExt: TaskStore {
         save_hook(self, kind, None)
     }
 
+    /// Sends the signal `name` to a task, which need not be [waiting](crate::TaskContext::signal)
+    /// for it yet. The first value wins.
+    ///
+    /// The answer is `false` if this one came too late: the task has that signal already, its wait
+    /// has timed out, or it has succeeded.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] if there is no such task, and [`Error::Invalid`] if the value is over
+    /// 64 KiB as JSON. It is safe to repeat.
+    fn signal(
+        &self,
+        task: TaskId,
+        name: &str,
+        value: impl Serialize,
+    ) -> impl Future<Output = Result<bool, Error>> + Send {
+        let signal = new_step(StepKind::Signal, name.trim(), &value);
+        async move {
+            let workflows = self.workflows().ok_or(Error::Unsupported(WORKFLOWS))?;
+            workflows.save_signal(task, &signal?).await
+        }
+    }
+
     /// Enqueues the schedule's task now, even if the schedule is paused, and leaves its rhythm
     /// alone. The overlap policy applies: the answer is [`Fired::Enqueued`] or [`Fired::Skipped`].
     ///
@@ -225,6 +250,9 @@ async fn insert(
     store: &(impl TaskStore + ?Sized),
     tasks: Vec<ValidTask>,
 ) -> Result<Vec<Enqueued>, Error> {
+    if store.workflows().is_none() && tasks.iter().any(|task| task.workflow.is_some()) {
+        return Err(Error::Unsupported(WORKFLOWS));
+    }
     if store.key_policies().is_none() && tasks.iter().any(|task| task.policy.is_some()) {
         return Err(Error::Unsupported(KEY_POLICIES));
     }

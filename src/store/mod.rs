@@ -29,6 +29,7 @@ mod sql;
 mod task_store;
 mod upkeep;
 mod wakeup;
+mod workflows;
 
 #[cfg(feature = "memory")]
 pub use self::memory::MemoryStore;
@@ -41,6 +42,7 @@ pub(crate) use self::{
     peers::{Peer, Peers, Profile, Schedulers},
     schedule_store::{SQL_SOURCE, not_found as schedule_not_found},
     task_store::one_each,
+    workflows::{WORKFLOWS, new_step},
 };
 pub use self::{
     admin::{
@@ -67,7 +69,9 @@ pub use self::{
     task_store::TaskStore,
     upkeep::{PruneRequest, RecoverRequest, Recovered, Retention},
     wakeup::Wakeup,
+    workflows::WorkflowStore,
 };
 pub use crate::task::{
-    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, Outcome, Past, Token, ValidTask,
+    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, NewStep, NewWait, Outcome, Past, Token,
+    ValidTask,
 };

@@ -6,7 +6,7 @@ use futures::stream::{self, BoxStream};
 use super::{
     Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired, KeyPolicies,
     Lease, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry,
-    SettleRequest, Settled, ValidTask, Wakeup,
+    SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
 };
 use crate::{Enqueued, Error, forward::forward_through_arc};
 
@@ -73,6 +73,12 @@ pub trait TaskStore: Send + Sync + 'static {
         None
     }
 
+    /// This store, if it runs workflows, dependencies and shards. The default is `None`, and they
+    /// are then refused.
+    fn workflows(&self) -> Option<&dyn WorkflowStore> {
+        None
+    }
+
     /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::pending())
@@ -110,6 +116,7 @@ forward_through_arc! {
     async fn fire(fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
+    fn workflows() -> Option<&dyn WorkflowStore>;
     fn progress_store() -> Option<&dyn ProgressStore>;
     fn failure_hooks() -> Option<&dyn FailureHooks>;
     fn key_policies() -> Option<&dyn KeyPolicies>;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 
-use super::{Metadata, Origin, TaskId, Token};
+use super::{Metadata, NewStep, Origin, TaskId, Token, Workflow};
 
 /// From this many recoveries on, a task is a suspect: a consumer holds at most one.
 const SUSPECT_RECOVERIES: u32 = 2;
@@ -43,6 +43,12 @@ pub trait AsClaim {
     #[doc(hidden)]
     fn has_serial_key(&self) -> bool {
         false
+    }
+
+    /// Called before `step_in` writes, after which only its commit fills the step.
+    #[doc(hidden)]
+    fn begin_step(&self, step: NewStep) -> Result<NewStep, crate::Error> {
+        Ok(step)
     }
 
     /// Called when `complete_all_in` has found one of its claims stale, and completed none.
@@ -103,6 +109,8 @@ pub struct ClaimedTask {
     pub checkpoint: Option<String>,
     /// The fire that made it.
     pub origin: Option<Origin>,
+    /// What it last waited for, and its place among shards.
+    pub workflow: Option<Box<Workflow>>,
 }
 
 impl ClaimedTask {
@@ -126,12 +134,18 @@ impl ClaimedTask {
             metadata: Metadata::new(),
             checkpoint: None,
             origin: None,
+            workflow: None,
         }
     }
 
     /// Whether it has been recovered twice, and so may be what kills its process.
     pub fn is_suspect(&self) -> bool {
         self.recoveries >= SUSPECT_RECOVERIES
+    }
+
+    /// Whether it is the parent of shards, which does no work of its own.
+    pub(crate) fn has_shards(&self) -> bool {
+        Workflow::or_none(&self.workflow).shards.is_some()
     }
 
     /// What it weighs against a claim's byte limit: its payload and its checkpoint.

@@ -8,7 +8,7 @@ use super::{
     NewTask, Past, Status, ValidTask,
     limits::{ERROR_BYTES, MAX_COUNT, cut},
 };
-use crate::Error;
+use crate::{Error, time::LATEST};
 
 impl NewTask {
     /// Stores it as a task that succeeded at `time`, so that its [key](Self::key) is taken and it
@@ -63,7 +63,7 @@ impl ValidTask {
 
     /// When it is or was due, given the store's time.
     pub fn run_at(&self, now: DateTime<Utc>) -> DateTime<Utc> {
-        let due = self.due.run_at(now);
+        let due = (self.parked_at(now)).map_or_else(|| self.due.run_at(now), |_| LATEST);
         self.finished_at(now).map_or(due, |end| due.min(end))
     }
 
@@ -93,6 +93,10 @@ impl ValidTask {
             return Err(Error::invalid("attempts_used", reason));
         }
         if let Some((status, _)) = past.ending {
+            if self.workflow.is_some() {
+                let reason = "a task that has already finished takes no dependencies and no shards";
+                return Err(Error::invalid("after", reason));
+            }
             // A success is an attempt too.
             past.attempts = past.attempts.max(u32::from(status == Status::Succeeded));
             self.expiry = None;

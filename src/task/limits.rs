@@ -12,6 +12,18 @@ pub(crate) const PAYLOAD_BYTES: usize = 64 << 20;
 pub(crate) const METADATA_BYTES: usize = 4 << 10;
 pub(crate) const CHECKPOINT_BYTES: usize = 64 << 10;
 pub(crate) const OUTPUT_BYTES: usize = 64 << 10;
+/// The value of a step or a signal.
+pub(crate) const STEP_BYTES: usize = 64 << 10;
+/// The values of all the steps of a task, which a run reads at once.
+pub(crate) const WORKFLOW_BYTES: usize = 16 << 20;
+pub(crate) const MAX_STEPS: usize = 10_000;
+/// The children of one spawn, and their payloads.
+pub(crate) const MAX_CHILDREN: usize = 250_000;
+pub(crate) const CHILDREN_BYTES: usize = 64 << 20;
+pub(crate) const MAX_ANCESTOR_LINES: usize = 100;
+pub(crate) const OUTPUTS_PER_PAGE: usize = 1000;
+pub(crate) const MAX_DEPENDENCIES: usize = 1000;
+pub(crate) const MAX_SHARDS: u32 = 1000;
 pub(crate) const ERROR_BYTES: usize = 8 << 10;
 /// The most that every database's integer column holds.
 pub(crate) const MAX_COUNT: u32 = i32::MAX as u32;

@@ -1,5 +1,6 @@
 //! A task as data: new, stored and claimed.
 
+mod children;
 mod claim;
 mod failure;
 mod id;
@@ -7,25 +8,35 @@ mod imported;
 pub(crate) mod json;
 pub(crate) mod limits;
 mod new;
+mod origin;
 mod outcome;
 mod past;
 mod policy;
 mod progress;
 mod record;
-pub(crate) mod shape;
+mod shape;
 mod status;
+mod step;
+pub(crate) mod stored_json;
+mod workflow;
 
-pub(crate) use self::policy::KEY_LINE;
-pub(crate) use self::{claim::MAX_RECOVERIES, new::SCHEDULE_LINE};
+pub(crate) use self::{
+    children::Cascade, claim::MAX_RECOVERIES, new::SCHEDULE_LINE, policy::KEY_LINE,
+    workflow::Retried,
+};
 pub use self::{
+    children::Children,
     claim::{AsClaim, AsClaims, Claim, ClaimedTask},
     failure::{FailedTask, FailureCause},
     id::{LeaseId, TaskId, Token},
-    new::{Due, Enqueued, Metadata, NewTask, Origin, ValidTask},
+    new::{Due, Enqueued, Metadata, NewTask, ValidTask},
+    origin::Origin,
     outcome::Outcome,
     past::Past,
     policy::{KeyPolicy, KeyRule},
     progress::Progress,
     record::{Attempt, TaskRecord},
     status::Status,
+    step::{NewStep, Step, StepKind},
+    workflow::{Dependencies, NewWait, Shard, Wait, Workflow},
 };

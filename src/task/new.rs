@@ -1,11 +1,13 @@
 //! A task on its way into a store.
 
+mod related;
+
 use std::{collections::BTreeMap, fmt, time::Duration};
 
 use chrono::{DateTime, SubsecRound, TimeZone, Utc};
 use serde::Serialize;
 
-use super::{KEY_LINE, KeyPolicy, KeyRule, Past, Status, TaskId, json, limits};
+use super::{KEY_LINE, KeyPolicy, KeyRule, Origin, Past, Status, TaskId, Workflow, json, limits};
 use crate::{
     Error,
     time::{CENTURY, LATEST, later},
@@ -210,6 +212,8 @@ impl NewTask {
         let clash = (self.other_policy)
             .or(task.key.as_ref().map(|_| "key"))
             .or(task.serial_key.as_ref().map(|_| "serial_key"))
+            .or(task.dependencies().next().map(|_| "after"))
+            .or(Workflow::or_none(&task.workflow).shards.map(|_| "shards"))
             .or(has_delay.then_some("delay or run_at"));
         if let Some(other) = clash {
             let reason = format!("a task cannot have it together with {other}");
@@ -225,6 +229,7 @@ impl NewTask {
     pub(crate) fn validate(mut self, max_payload_bytes: usize) -> Result<ValidTask, Error> {
         self.task.check_past()?;
         self.apply_policy()?;
+        self.task.check_relations()?;
         let task = self.task;
         limits::check_name("kind", &task.kind)?;
         if let Some(error) = self.payload_error {
@@ -284,6 +289,11 @@ pub struct ValidTask {
     pub origin: Option<Origin>,
     /// What happened to it in another system.
     pub past: Option<Box<Past>>,
+    /// The task that spawned it.
+    pub parent: Option<TaskId>,
+    /// Its dependencies, its shards or its place among them. [`TaskRecord::new`](super::TaskRecord::new)
+    /// parks a task with dependencies.
+    pub workflow: Option<Box<Workflow>>,
     /// The failed task whose hook it is.
     pub hook_for: Option<TaskId>,
 }
@@ -293,6 +303,10 @@ impl ValidTask {
     pub(crate) fn text_bytes(&self) -> usize {
         let metadata = Some(&self.metadata).filter(|metadata| !metadata.is_empty());
         let metadata = metadata.and_then(|metadata| serde_json::to_string(metadata).ok());
+        let workflow = self
+            .workflow
+            .as_ref()
+            .and_then(|it| serde_json::to_string(it).ok());
         let texts = [
             Some(&self.kind),
             Some(&self.payload),
@@ -300,6 +314,7 @@ impl ValidTask {
             self.policy.as_ref().map(|policy| &policy.key),
             self.serial_key.as_ref(),
             metadata.as_ref(),
+            workflow.as_ref(),
             self.origin.as_ref().map(|origin| &origin.schedule),
             self.past.as_ref().and_then(|past| past.last_error.as_ref()),
         ];
@@ -322,6 +337,8 @@ impl ValidTask {
             metadata: Metadata::new(),
             origin: None,
             past: None,
+            parent: None,
+            workflow: None,
             hook_for: None,
         }
     }
@@ -369,26 +386,6 @@ impl Due {
         match self {
             Self::After(delay) => later(now, delay),
             Self::At(time) => time,
-        }
-    }
-}
-
-/// The fire that made a task.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Origin {
-    /// The schedule's name.
-    pub schedule: String,
-    /// The instant that fired; for run-now, the time of the call.
-    pub scheduled_for: DateTime<Utc>,
-}
-
-impl Origin {
-    /// The fire of `schedule` at `scheduled_for`.
-    pub fn new(schedule: impl Into<String>, scheduled_for: DateTime<Utc>) -> Self {
-        Self {
-            schedule: schedule.into(),
-            scheduled_for,
         }
     }
 }

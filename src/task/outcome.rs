@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{FailureCause, Status};
+use super::{FailureCause, NewWait, Status};
 
 /// How a claim ends. The consumer has applied every policy; a store only records it.
 ///
@@ -39,6 +39,12 @@ pub enum Outcome {
         /// How much later.
         delay: Duration,
     },
+    /// The handler waits until one of some steps is filled. Only a store with
+    /// [workflows](crate::store::WorkflowStore) gets this.
+    Parked {
+        /// The steps.
+        waits: Vec<NewWait>,
+    },
     /// The task is handed back, and keeps its place.
     Released,
     /// The handler stopped because the task was cancelled.
@@ -52,7 +58,9 @@ impl Outcome {
             Self::Succeeded { .. } => Status::Succeeded,
             Self::Failed { .. } | Self::FailedBy { .. } => Status::Failed,
             Self::Cancelled => Status::Cancelled,
-            Self::Retried { .. } | Self::Snoozed { .. } | Self::Released => Status::Pending,
+            Self::Retried { .. } | Self::Snoozed { .. } | Self::Parked { .. } | Self::Released => {
+                Status::Pending
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     ClaimedTask, FailureCause, KeyPolicy, KeyRule, LeaseId, Metadata, Origin, Past, Progress,
-    Status, TaskId, Token, ValidTask, json,
+    Status, TaskId, Token, ValidTask, Workflow, json,
 };
 use crate::Error;
 
@@ -79,6 +79,16 @@ pub struct TaskRecord {
     pub output: Option<String>,
     /// The fire that made it.
     pub origin: Option<Origin>,
+    /// The task that spawned it.
+    pub parent: Option<TaskId>,
+    /// Since when it waits for a step or for other tasks. See [`is_parked`](Self::is_parked).
+    pub parked_at: Option<DateTime<Utc>>,
+    /// What it waits for, and its place among shards. A plain task has none.
+    pub workflow: Option<Box<Workflow>>,
+    /// Whether a run of it has filled a step or been parked.
+    pub has_steps: bool,
+    /// Whether another task depends on it, so that its end must be passed on.
+    pub has_dependents: bool,
     /// The token of its last claim. It outlasts the settle, so that a repeated one is recognised.
     pub token: Option<Token>,
 }
@@ -121,12 +131,18 @@ impl TaskRecord {
     /// The record of `task`, stored at `now`.
     pub fn new(id: TaskId, task: ValidTask, now: DateTime<Utc>) -> Self {
         let (status, finished_at) = (task.status(), task.finished_at(now));
+        let (parked_at, workflow) = (task.parked_at(now), task.workflow_at(now));
         let (run_at, past) = (
             task.run_at(now),
             task.past.map_or_else(Past::default, |past| *past),
         );
         Self {
             id,
+            parked_at,
+            workflow,
+            parent: task.parent,
+            has_steps: false,
+            has_dependents: false,
             kind: task.kind,
             key: task.key,
             policy: task.policy,
@@ -189,6 +205,26 @@ impl TaskRecord {
     pub fn any_key(&self) -> Option<&str> {
         let of_policy = self.policy.as_ref().map(|policy| &*policy.key);
         self.key.as_deref().or(of_policy)
+    }
+
+    /// Whether it is pending, and waits for a sleep, a signal or other tasks. Its `run_at` is then its
+    /// earliest timer, or else the end of the year 9999.
+    pub fn is_parked(&self, now: DateTime<Utc>) -> bool {
+        self.status == Status::Pending && self.parked_at.is_some() && self.run_at > now
+    }
+
+    /// Whether it is pending and has begun no workflow, so that a key policy may replace it.
+    pub fn is_replaceable(&self) -> bool {
+        self.status == Status::Pending && !self.has_steps
+    }
+
+    /// Its [`workflow`](#structfield.workflow), which for a plain task is empty.
+    pub fn workflow(&self) -> &Workflow {
+        Workflow::or_none(&self.workflow)
+    }
+
+    pub(crate) fn workflow_mut(&mut self) -> &mut Workflow {
+        self.workflow.get_or_insert_default()
     }
 
     /// Whether its expiry has passed, so that a claim must pass over it.
@@ -260,6 +296,7 @@ impl TaskRecord {
             metadata: self.metadata.clone(),
             checkpoint: self.checkpoint.clone(),
             origin: self.origin.clone(),
+            workflow: self.workflow.clone(),
         }
     }
 

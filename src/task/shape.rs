@@ -1,30 +1,8 @@
 //! A stored task as JSON, for the API and the command alike.
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
-use serde_json::value::RawValue;
 
-use super::TaskRecord;
-
-/// Stored text: the JSON value that it spells, digit for digit, or else a string.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Stored<'a> {
-    Json(&'a RawValue),
-    Text(&'a str),
-}
-
-impl<'a> Stored<'a> {
-    fn new(text: &'a str) -> Self {
-        serde_json::from_str(text).map_or(Self::Text(text), Self::Json)
-    }
-}
-
-pub(crate) fn as_stored<S: Serializer>(
-    text: &Option<String>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    text.as_deref().map(Stored::new).serialize(serializer)
-}
+use super::{TaskRecord, stored_json::Stored};
 
 /// The fields under their own names, with [`history`](TaskRecord::history) in place of
 /// `failures`. The payload, the checkpoint and the output are JSON values; one that plain SQL left
@@ -39,6 +17,7 @@ impl Serialize for TaskRecord {
         fields!(attempts max_attempts recoveries last_error consumer cancel_requested);
         fields!(expires_at failure_cause hook hook_for);
         fields!(policy serial_key blocked holds_line continue_on_failure origin metadata progress);
+        fields!(parent parked_at workflow);
         map.serialize_entry("payload", &Stored::new(&self.payload))?;
         map.serialize_entry("checkpoint", &self.checkpoint.as_deref().map(Stored::new))?;
         map.serialize_entry("output", &self.output.as_deref().map(Stored::new))?;

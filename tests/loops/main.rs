@@ -17,6 +17,7 @@ mod consumer {
     mod progress;
     mod setup;
     mod stopping;
+    mod workflows;
 }
 
 mod scheduler {

@@ -53,6 +53,7 @@ pub(crate) async fn run(database: &Database, recorder: &mut Recorder) {
     scenario.change_tasks().await;
     scenario.key_policies().await;
     scenario.expiry_and_hooks().await;
+    scenario.workflows().await;
     scenario.read_a_crowded_table().await;
     scenario.import().await;
     record!(scenario, "Renew a lease", renew(&scenario.lease));
@@ -357,6 +358,58 @@ impl Scenario<'_> {
             "Delete a task with a key policy",
             delete_task(successor.id())
         );
+    }
+
+    async fn workflows(&mut self) {
+        use taskwheel::{
+            StepKind,
+            store::{NewStep, NewWait},
+        };
+        let store = self.store.clone();
+        let (workflows, running) = (
+            store.workflows().unwrap(),
+            self.start("flow", vec![task("flow")]).await[0],
+        );
+        record!(
+            self,
+            "Enqueue a dependent",
+            enqueue(task("next").after([running.id]))
+        );
+        self.recorder
+            .record(
+                "Read a task's steps",
+                workflows.read_steps(running.id, None),
+            )
+            .await;
+        let step = NewStep::new(StepKind::Step, "pay", None);
+        self.recorder
+            .record("Save a step", workflows.save_step(running, &step))
+            .await;
+        let mut child = store.capabilities().admit(task("child")).unwrap();
+        child.parent = Some(running.id);
+        let spawn = workflows.save_children(running, "all", vec![child]);
+        self.recorder.record("Spawn children", spawn).await;
+        record!(self, "Send a signal", signal(running.id, "go", ()));
+        let waits = vec![NewWait::new(StepKind::Children, "all", None)];
+        let request = SettleRequest::new([(running, Outcome::Parked { waits })]);
+        record!(self, "Park a task", settle(&request));
+        let request = self.request(&["none"]);
+        record!(
+            self,
+            "Claim, and review a parent and a dependent",
+            claim(&request)
+        );
+        let recover = RecoverRequest::new(100);
+        record!(self, "Recover, and review the waiters", recover(&recover));
+        self.store.cancel_task(running.id).await.unwrap();
+        record!(
+            self,
+            "Claim, and cancel a child and a dependent",
+            claim(&request)
+        );
+        self.recorder
+            .record("Read outputs", workflows.read_outputs(&[running.id]))
+            .await;
     }
 
     async fn expiry_and_hooks(&mut self) {

@@ -2,7 +2,7 @@
 
 use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Row, Sqlite, Transaction, pool::PoolConnection};
 use taskwheel::{
-    AnyStore, Enqueued, Error, NewTask, SqlStore, Statement,
+    AnyStore, Enqueued, Error, NewTask, SqlStore, Statement, TaskId,
     store::{AsClaim, AsClaims},
 };
 
@@ -137,6 +137,23 @@ impl Session {
     pub(crate) async fn cancel_key(&mut self, kind: &str, key: &str) -> Result<u64, Error> {
         each!(self, |Typed { store, held }| store
             .cancel_key_in(held.get(), kind, key)
+            .await)
+    }
+
+    pub(crate) async fn step(
+        &mut self,
+        task: &(impl AsClaim + Sync),
+        name: &str,
+        value: u32,
+    ) -> Result<(), Error> {
+        each!(self, |Typed { store, held }| store
+            .step_in(held.get(), task, name, value)
+            .await)
+    }
+
+    pub(crate) async fn signal(&mut self, task: TaskId, name: &str) -> Result<bool, Error> {
+        each!(self, |Typed { store, held }| store
+            .signal_in(held.get(), task, name, ())
             .await)
     }
 

@@ -8,10 +8,7 @@ use std::{
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
-use super::{
-    MemoryStore, State,
-    table::{Shrunk, Table},
-};
+use super::{MemoryStore, State, table::Table};
 use crate::{
     Error, TaskId, TaskRecord,
     store::{
@@ -194,21 +191,5 @@ impl Table {
             ))),
             None => Ok(false),
         }
-    }
-
-    fn shrunk(&self, id: TaskId) -> Option<TaskRecord> {
-        self.index.kinds.iter().find_map(|(kind, index)| {
-            let (key, task) = index.shrunk.iter().find(|(_, task)| task.id == id)?;
-            Some(task.to_record(kind, key))
-        })
-    }
-}
-
-impl Shrunk {
-    fn to_record(&self, kind: &str, key: &str) -> TaskRecord {
-        let mut record = TaskRecord::stored(self.id, kind, "null", self.finished_at);
-        record.key = Some(key.to_owned());
-        (record.status, record.finished_at) = (self.status, Some(self.finished_at));
-        record
     }
 }

@@ -7,6 +7,7 @@ mod policies;
 mod schedules;
 mod table;
 mod tasks;
+mod workflows;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -110,6 +111,7 @@ impl MemoryStore {
         let now = state.clock.now();
         state.table.now = now;
         let answer = operation(&mut state, now);
+        state.table.review_nudged();
         let wakeups = std::mem::take(&mut state.table.wakeups);
         drop(state);
         wakeups

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 
 use super::{MemoryStore, table::Table};
 use crate::{
-    Enqueued, Error, Status, TaskId, TaskRecord,
+    Enqueued, Error, TaskId, TaskRecord,
     store::{KeyPolicies, ValidTask, rules},
 };
 
@@ -35,7 +35,7 @@ impl Table {
         let earlier = self.holders(&kind, &key);
         let previous = rules::last_started(&earlier).map(|task| task.id);
         let answer = match earlier.first() {
-            Some(latest) if latest.status == Status::Pending => {
+            Some(latest) if latest.is_replaceable() => {
                 let enqueue = |waiting: &mut _| rules::enqueue(&mut task, Some(waiting), &[], now);
                 self.update(latest.id, enqueue).flatten()
             }

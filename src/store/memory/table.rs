@@ -8,16 +8,19 @@ use std::{
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Enqueued, Status, TaskId, TaskRecord,
+    Dependencies, Enqueued, Status, Step, StepKind, TaskId, TaskRecord,
     store::{
         Cursor, NewestTask, ValidTask, Wakeup,
-        rules::{self, KindLimiter},
+        rules::{self, KindLimiter, Nudge},
     },
     time::later,
 };
 
 pub(super) struct Table {
     pub(super) rows: BTreeMap<TaskId, Box<TaskRecord>>,
+    pub(super) steps: HashMap<TaskId, BTreeMap<(StepKind, String), Step>>,
+    /// The reviews that the operation under way has asked for.
+    pub(super) nudges: BTreeSet<Nudge>,
     pub(super) index: Index,
     pub(super) keep_finished: usize,
     /// The time of the operation under way.
@@ -33,6 +36,10 @@ pub(super) struct Index {
     pub(super) processing: BTreeSet<TaskId>,
     /// The finished tasks, after the time from which each may be dropped.
     pub(super) finished: BTreeSet<(DateTime<Utc>, TaskId)>,
+    /// Finished tasks that are left out of `finished`, under the task for whose sake they are kept.
+    kept_for: HashMap<TaskId, Vec<TaskId>>,
+    /// The tasks that depend on each task.
+    pub(super) dependents: HashMap<TaskId, BTreeSet<TaskId>>,
     /// The tasks that have an expiry and are not running.
     pub(super) expiring: BTreeSet<(DateTime<Utc>, TaskId)>,
     /// The unfinished tasks of each schedule, other than those of backfills.
@@ -76,6 +83,8 @@ impl Table {
     pub(super) fn new(keep_finished: usize) -> Self {
         Self {
             rows: BTreeMap::new(),
+            steps: HashMap::new(),
+            nudges: BTreeSet::new(),
             index: Index::default(),
             keep_finished,
             now: DateTime::UNIX_EPOCH,
@@ -103,6 +112,13 @@ impl Table {
         self.last_id += 1;
         let row = Box::new(TaskRecord::new(id, task, now));
         self.index.set(&row, true);
+        for target in row.workflow().unmet_dependencies() {
+            self.index.dependents.entry(target).or_default().insert(id);
+            self.rows
+                .entry(target)
+                .and_modify(|it| it.has_dependents = true);
+            self.nudges.insert(Nudge::Task(id));
+        }
         wake_if_ready(&mut self.wakeups, &row);
         let (serial_key, status) = (row.serial_key.clone(), row.status);
         self.rows.insert(id, row);
@@ -128,11 +144,14 @@ impl Table {
         if row.cancel_requested {
             self.wakeups.push(Wakeup::Renew);
         }
-        let (serial_key, hook_for) = (row.serial_key.clone(), row.hook_for);
+        self.nudges.extend(rules::nudges(Some(before), row));
+        let (serial_key, has_ended) = (row.serial_key.clone(), row.status.is_finished());
         if rules::calls_hook(before, row) {
             self.add_hook(id);
         }
-        self.keep_for_hook(hook_for.unwrap_or(id));
+        if has_ended && !self.index.kept_for.is_empty() {
+            self.release_kept(id);
+        }
         self.promote(serial_key);
         self.shrink();
         Some(answer)
@@ -148,9 +167,19 @@ impl Table {
         if let Some(policy) = &row.policy {
             self.index.kind(&row.kind).forget_holder(&policy.key, id);
         }
-        if let Some(failed) = row.hook_for {
-            self.keep_for_hook(failed);
+        for target in row
+            .workflow()
+            .dependencies
+            .iter()
+            .flat_map(Dependencies::all)
+        {
+            if toggle(self.index.dependents.entry(target).or_default(), id, false) {
+                self.index.dependents.remove(&target);
+            }
         }
+        self.steps.remove(&id);
+        self.nudges.extend(rules::nudges(None, &row));
+        self.release_kept(id);
         self.promote(row.serial_key.clone());
         Some(row)
     }
@@ -163,15 +192,30 @@ impl Table {
         Some(())
     }
 
-    /// Lists a finished task as such only once its hook has ended, which keeps it whole until then.
-    fn keep_for_hook(&mut self, id: TaskId) -> Option<()> {
-        let task = self.get(id).filter(|task| !task.holds_line)?;
-        let has_ended = self
-            .get(task.hook?)
-            .is_none_or(|hook| hook.status.is_finished());
-        let entry = (kept_until(task)?, id);
-        toggle(&mut self.index.finished, entry, has_ended);
-        Some(())
+    /// The task for whose sake a finished one must be kept: its hook, its parent or a dependent.
+    pub(super) fn keeper_of(&self, task: &TaskRecord) -> Option<TaskId> {
+        let hook = task.hook.and_then(|id| self.get(id));
+        let dependents = self.index.dependents.get(&task.id).into_iter().flatten();
+        let mut waiters = task
+            .parent
+            .iter()
+            .chain(dependents)
+            .filter_map(|&id| self.get(id));
+        let hook = hook.filter(|hook| !hook.status.is_finished());
+        Some(
+            hook.or_else(|| waiters.find(|it| rules::needs_its_targets(it)))?
+                .id,
+        )
+    }
+
+    /// Lists the tasks that were kept for `keeper` as finished again.
+    fn release_kept(&mut self, keeper: TaskId) {
+        for id in self.index.kept_for.remove(&keeper).into_iter().flatten() {
+            let task = self.get(id).filter(|task| !task.holds_line);
+            self.index
+                .finished
+                .extend(task.and_then(kept_until).map(|time| (time, id)));
+        }
     }
 
     /// Gives a line that has no head its oldest task as one, unless that task has failed. The head
@@ -183,7 +227,7 @@ impl Table {
             Some((oldest, _)) if oldest.blocked => {
                 self.update(oldest.id, |task| task.blocked = false);
             }
-            Some((head, 2..)) if head.policy.is_some() && is_ready(head) => {
+            Some((head, 2..)) if head.policy.is_some() && head.is_replaceable() => {
                 let now = self.now;
                 self.update(head.id, |task| rules::give_way(task, now));
             }
@@ -195,9 +239,13 @@ impl Table {
         while self.index.finished.len() > self.keep_finished
             && let Some(&(finished_at, id)) = self.index.finished.first()
             && finished_at <= self.now
-            && let Some(row) = self.remove(id)
         {
-            if let Some(key) = row.key {
+            self.index.finished.pop_first();
+            if let Some(keeper) = self.get(id).and_then(|task| self.keeper_of(task)) {
+                self.index.kept_for.entry(keeper).or_default().push(id);
+            } else if let Some(row) = self.remove(id)
+                && let Some(key) = row.key
+            {
                 let shrunk = Shrunk {
                     id,
                     status: row.status,
@@ -334,5 +382,24 @@ fn toggle_under<T: Ord>(
 ) {
     if toggle(sets.entry(name.to_owned()).or_default(), member, listed) {
         sets.remove(name);
+    }
+}
+
+impl Table {
+    /// What is left of a keyed task that is no longer whole.
+    pub(super) fn shrunk(&self, id: TaskId) -> Option<TaskRecord> {
+        self.index.kinds.iter().find_map(|(kind, index)| {
+            let (key, task) = index.shrunk.iter().find(|(_, task)| task.id == id)?;
+            Some(task.to_record(kind, key))
+        })
+    }
+}
+
+impl Shrunk {
+    pub(super) fn to_record(&self, kind: &str, key: &str) -> TaskRecord {
+        let mut record = TaskRecord::stored(self.id, kind, "null", self.finished_at);
+        record.key = Some(key.to_owned());
+        (record.status, record.finished_at) = (self.status, Some(self.finished_at));
+        record
     }
 }

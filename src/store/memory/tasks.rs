@@ -13,7 +13,7 @@ use crate::{
         Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire,
         Fired, KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
         Remaining, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
-        ValidTask, Wakeup, Want,
+        ValidTask, Wakeup, Want, WorkflowStore,
         failure::report_if_failed,
         rules::{self, Budget},
     },
@@ -23,6 +23,7 @@ use crate::{
 impl TaskStore for MemoryStore {
     async fn insert(&self, tasks: Vec<ValidTask>) -> Result<Vec<Enqueued>, Error> {
         self.with(|state, now| {
+            ValidTask::check_dependencies(&tasks, |id| state.table.ending_of(id).is_some())?;
             Ok(tasks
                 .into_iter()
                 .map(|task| state.table.enqueue(task, now))
@@ -160,6 +161,10 @@ impl TaskStore for MemoryStore {
         Some(self)
     }
 
+    fn workflows(&self) -> Option<&dyn WorkflowStore> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.wakeups.listen(Wakeup::AnyKind)
     }
@@ -276,9 +281,11 @@ fn prune(
     now: DateTime<Utc>,
 ) -> usize {
     let is_due = |&(_, id): &(DateTime<Utc>, TaskId)| {
-        table
-            .get(id)
-            .is_some_and(|task| rules::is_prunable(task, request, now) && !spared.contains(&id))
+        table.get(id).is_some_and(|task| {
+            rules::is_prunable(task, request, now)
+                && !spared.contains(&id)
+                && table.keeper_of(task).is_none()
+        })
     };
     let due = table.index.finished.iter().copied().filter(is_due);
     let due: Vec<_> = due.take(request.limit).collect();

@@ -8,14 +8,15 @@ use chrono::{DateTime, Utc};
 
 use super::transition::cancel;
 use crate::{
-    Enqueued, KeyRule, Status, TaskRecord,
+    Enqueued, KeyRule, TaskRecord,
     store::{Due, ValidTask},
     time::later,
 };
 
 /// Applies the key policy of `task`, and answers for it if nothing is to be added.
 ///
-/// `waiting` is the key's latest task, locked, if that is pending. Otherwise `earlier` holds the
+/// `waiting` is the key's latest task, locked, if that is
+/// [replaceable](TaskRecord::is_replaceable). Otherwise `earlier` holds the
 /// tasks that the store remembers for the key. After `None`, add `task`, which may now be due
 /// later, and make it the key's latest.
 pub fn enqueue(
@@ -64,6 +65,7 @@ fn replace(waiting: &mut TaskRecord, new: TaskRecord) {
         consumer: waiting.consumer.take(),
         token: waiting.token,
         hook: waiting.hook,
+        has_dependents: waiting.has_dependents,
         blocked: waiting.blocked,
         continue_on_failure: waiting.continue_on_failure,
         ..new
@@ -79,5 +81,5 @@ pub fn last_started<'a>(earlier: &[&'a TaskRecord]) -> Option<&'a TaskRecord> {
 /// Cancels the head of a key's line if it waits for another run, and answers whether it did. Call
 /// it when a later task waits behind it, since that one has the newer payload.
 pub fn give_way(head: &mut TaskRecord, now: DateTime<Utc>) -> bool {
-    head.policy.is_some() && head.status == Status::Pending && cancel(head, now)
+    head.policy.is_some() && head.is_replaceable() && cancel(head, now)
 }

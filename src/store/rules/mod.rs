@@ -20,21 +20,28 @@
 //! ```
 
 mod budget;
+mod children;
 mod hook;
 mod keys;
 mod limiter;
 mod overlap;
+mod parking;
 mod payloads;
+mod review;
+mod steps;
 mod transition;
 
 pub(super) use self::payloads::EMPTY_PAYLOAD;
 pub use self::{
     budget::{Budget, claim_order},
+    children::{change_child, children_to_change, children_to_count, count_child},
     hook::{calls_hook, hook},
     keys::{enqueue, give_way, last_started},
     limiter::KindLimiter,
     overlap::{awaits_retry, displace},
     payloads::empty_payload,
+    review::{Nudge, awaits_tasks, needs_its_targets, nudges, review},
+    steps::{fill_step, spawn, takes_signal},
     transition::{
         abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, refusal,
         reschedule, retry, settle,

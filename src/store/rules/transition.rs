@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, SecondsFormat, SubsecRound, Utc};
 
+use super::parking::{park, park_retried, park_until_woken};
 use crate::{
     Error, FailureCause, Status, TaskRecord,
     store::{ClaimRequest, Outcome, PruneRequest, Settled, Token},
@@ -56,6 +57,11 @@ pub fn settle(
     task.output = outcome.output().map(str::to_owned);
     move_to(task, outcome.status(), now);
     task.failure_cause = outcome.failure_cause();
+    if let (Outcome::Parked { waits }, Status::Pending) = (outcome, task.status)
+        && !task.cancel_requested
+    {
+        park(task, waits, now);
+    }
     Settled::Applied(task.status)
 }
 
@@ -129,7 +135,7 @@ pub fn expire(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
 }
 
 /// Cancels a pending task or a failed one that holds its line, or asks a running one to stop. For
-/// any other the answer is `false`.
+/// any other the answer is `false`. A parent stays parked until its children have ended.
 pub fn cancel(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     match task.status {
         Status::Pending => move_to(task, Status::Cancelled, now),
@@ -154,12 +160,13 @@ pub fn retry(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     task.cancel_requested = false;
     task.blocked = task.serial_key.is_some();
     move_to(task, Status::Pending, now);
+    park_retried(task, now);
     true
 }
 
-/// Makes a pending task due at `time`. For any other the answer is `false`.
+/// Makes a pending task due at `time`. For a parked one, or any other, the answer is `false`.
 pub fn reschedule(task: &mut TaskRecord, time: DateTime<Utc>) -> bool {
-    let is_pending = task.status == Status::Pending;
+    let is_pending = task.status == Status::Pending && task.parked_at.is_none();
     if is_pending {
         task.run_at = time.max(DateTime::UNIX_EPOCH).trunc_subsecs(6);
     }
@@ -199,10 +206,26 @@ fn keep_throttle(task: &mut TaskRecord) {
 
 fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
     // A task that was asked to stop never waits for another run.
-    task.status = match status {
+    let status = match status {
         Status::Pending if task.cancel_requested => Status::Cancelled,
         status => status,
     };
+    if status == Status::Cancelled && !task.status.is_finished() && task.workflow().has_children {
+        // A review cancels the children, and then the parent.
+        set_status(task, Status::Pending, now);
+        park_until_woken(task, now);
+        (task.cancel_requested, task.expires_at) = (true, None);
+    } else {
+        set_status(task, status, now);
+    }
+}
+
+pub(super) fn set_status(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
+    // The time at which a parked task would have woken means nothing once it has ended.
+    if task.parked_at.take().is_some() {
+        task.run_at = task.run_at.min(now);
+    }
+    task.status = status;
     task.finished_at = task.status.is_finished().then_some(now);
     task.blocked &= !task.status.is_finished();
     // The line of a schedule or of a key policy goes on, since its runs do not depend on each other.

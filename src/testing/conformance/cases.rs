@@ -63,6 +63,13 @@ macro_rules! __conformance_cases {
                 no_run_starts_after_the_expiry_and_a_running_one_is_left
                 an_expired_task_makes_no_duplicate_of_a_unique_key
             ]
+            workflows: [
+                a_step_is_written_once_and_only_by_its_owner
+                a_filled_step_is_not_run_again_and_gives_fresh_attempts
+                a_signal_wakes_its_task_whenever_it_comes
+                a_parked_task_keeps_its_place_in_line_and_its_key
+            ]
+            dependencies: [a_dependent_runs_once_all_its_targets_have_succeeded]
             hooks: [
                 each_way_to_fail_for_good_calls_one_hook
                 a_failed_task_is_kept_until_its_hook_ends
@@ -149,6 +156,18 @@ macro_rules! __conformance_cases {
                 imported_failures_hold_no_line_and_can_be_retried
             ]
             payloads: [the_payloads_of_old_successes_are_emptied]
+            workflows: [a_timer_outlasts_other_wakes_and_a_timeout_is_recorded]
+            children: [
+                a_join_returns_once_all_children_have_ended
+                a_retry_of_a_parent_retries_its_children_and_waits_again
+                a_cancelled_parent_ends_only_after_its_children
+                children_end_with_a_failed_parent_and_outlive_any_other
+                each_shard_runs_once_and_the_parent_fails_if_one_does
+            ]
+            dependencies: [
+                a_failure_cancels_a_chain_and_a_retry_runs_it_in_order
+                after_finished_runs_on_any_end_and_leaves_its_targets_alone
+            ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed
                 a_declaration_never_undoes_an_edit

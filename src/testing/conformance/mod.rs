@@ -29,8 +29,10 @@ mod admin;
 mod admin_changes;
 mod admin_kinds;
 mod admin_search;
+mod children;
 mod claiming;
 mod consuming;
+mod dependencies;
 mod enqueueing;
 mod expiry;
 mod features;
@@ -48,6 +50,7 @@ mod scheduling;
 mod serial_keys;
 mod settling;
 mod surviving;
+mod workflows;
 
 #[doc(hidden)]
 pub use self::cases::block_on;

@@ -103,6 +103,7 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
             "serial keys",
             "key policies",
             "expiry",
+            "workflows",
             "failure hooks",
             "checkpoints",
             "metadata",

@@ -17,6 +17,7 @@ mod plain_sql;
 mod refusals;
 mod schema;
 mod settings;
+mod workflows;
 
 use std::time::Duration;
 

@@ -27,6 +27,9 @@ pub(super) async fn one(
         true if action == Action::Retry && task.policy.is_some() => {
             format!("task {id} cannot be retried, since a later task has taken its key")
         }
+        true if matches!(action, Action::Reschedule(_)) && task.parked_at.is_some() => {
+            format!("task {id} cannot be rescheduled, since it is parked")
+        }
         true => format!("task {id} has just changed: try again"),
         false => format!("task {id} has the status {status}: {}", action.rule()),
     }))

@@ -9,6 +9,7 @@ mod task_admin;
 mod task_store;
 mod transaction;
 mod url;
+mod workflows;
 
 pub use self::{
     any::{AnyPool, AnyStore, connect},

@@ -11,7 +11,7 @@ use crate::{
             driver::Driver,
             engine::Engine,
             schema,
-            tasks::{Fence, GroupCommit, LineSweep, PageStarts},
+            tasks::{Fence, GroupCommit, PageStarts, Sweeps},
         },
         wakeup::Broadcast,
     },
@@ -35,7 +35,7 @@ pub struct SqlStore<P> {
 pub(super) struct Shared {
     pub(super) fence: Fence,
     pub(super) group_commit: GroupCommit,
-    pub(super) line_sweep: LineSweep,
+    pub(super) sweeps: Sweeps,
     pub(super) page_starts: PageStarts,
     pub(super) schedule_changes: Broadcast<()>,
 }
@@ -102,7 +102,7 @@ impl<DB: SqlDatabase> SqlStore<sqlx::Pool<DB>> {
         let shared = Shared {
             fence: Fence::default(),
             group_commit: GroupCommit::new(DB::DIALECT.sql().single_writer),
-            line_sweep: LineSweep::default(),
+            sweeps: Sweeps::default(),
             page_starts: PageStarts::default(),
             schedule_changes: Broadcast::new(),
         };

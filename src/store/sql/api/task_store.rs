@@ -10,6 +10,7 @@ use crate::{
         Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
         KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
         Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
+        WorkflowStore,
         failure_hooks::FAILURE_HOOKS,
         sql::{schedules, tasks},
     },
@@ -48,7 +49,7 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
         self.engine.reread_version().await?;
-        tasks::recover(&self.engine, &self.shared.line_sweep, request).await
+        tasks::recover(&self.engine, &self.shared.sweeps, request).await
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
@@ -63,19 +64,20 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
 
     async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
         self.engine.reread_version().await?;
-        // Plain SQL may have set a calendar. Holding back its fires would not stop an older
+        // Plain SQL may have set a calendar or shards. Holding back its fires would not stop an older
         // scheduler's, so the fence is raised if it can be, and a refusal is no error here.
-        if fires
+        let is_fenced = |fire: &Fire| {
+            fire.cursor.as_ref().is_some_and(Cursor::has_calendar)
+                || fire
+                    .task
+                    .as_ref()
+                    .is_some_and(|task| task.workflow.is_some())
+        };
+        let feature = fires
             .iter()
-            .filter_map(|fire| fire.cursor.as_ref())
-            .any(Cursor::has_calendar)
-        {
-            let _ = self
-                .shared
-                .fence
-                .pass(&self.engine, Some("calendars"))
-                .await;
-        }
+            .any(is_fenced)
+            .then_some("calendars and shards");
+        let _ = self.shared.fence.pass(&self.engine, feature).await;
         schedules::fire(&self.engine, &fires).await
     }
 
@@ -92,6 +94,10 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     }
 
     fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+        Some(self)
+    }
+
+    fn workflows(&self) -> Option<&dyn WorkflowStore> {
         Some(self)
     }
 

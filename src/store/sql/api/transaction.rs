@@ -184,7 +184,10 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         }
     }
 
-    async fn borrow<'a>(&self, connection: &'a mut DB::Connection) -> Result<Session<'a>, Error> {
+    pub(super) async fn borrow<'a>(
+        &self,
+        connection: &'a mut DB::Connection,
+    ) -> Result<Session<'a>, Error> {
         let server = self.engine.check().await?;
         let mut session = self.engine.connections.borrow(connection, server);
         self.engine.connections.check_borrowed(&mut session).await?;

@@ -122,6 +122,7 @@ impl SqlDialect for MySql {
             // A plain read in a caller's transaction might be of a snapshot from before the row.
             ReadLatest => "LOCK IN SHARE MODE",
             MarkSessionInRow => ", completing_session = CONNECTION_ID()",
+            UnmarkSessionInRow => ", completing_session = NULL",
             MarkSessionByLock => "",
             Bytes => "bytes",
             Rank => "claim_rank",
@@ -156,6 +157,14 @@ impl SqlDialect for MySql {
             ByNudgeKind => "FORCE INDEX (taskwheel_nudges_kind)",
             DeleteTasksWhere => delete_by_id!("taskwheel_tasks", "PRIMARY", "kind"),
             DeleteNudgesWhere => delete_by_id!("taskwheel_nudges", "PRIMARY", "serial_key"),
+            DeleteStepsWhere => delete_by_id!("taskwheel_steps", "PRIMARY", "started_at"),
+            DeleteDependenciesWhere => {
+                delete_by_id!("taskwheel_dependencies", "PRIMARY", "target_id")
+            }
+            DeleteReviewsWhere => delete_by_id!("taskwheel_reviews", "PRIMARY", "task_id"),
+            // It would also hide a truncated value, so it is only for values that are known to fit.
+            InsertNew => "INSERT IGNORE INTO",
+            UnlessTaken => "",
             DeleteKeysWhere => delete_by_id!(
                 "taskwheel_keys",
                 "taskwheel_keys_task",

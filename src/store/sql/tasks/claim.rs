@@ -1,4 +1,5 @@
-//! A claim: look for due tasks, move the lines that can move, and take what was found.
+//! A claim: look for due tasks, wake those whose wait is over, move the lines that can move,
+//! and take what was found.
 
 use std::{borrow::Cow, collections::HashSet};
 
@@ -8,6 +9,7 @@ use super::{
     lines,
     probe::{PageStarts, Probe, probe},
     refused,
+    review_rounds::review_nudged,
     take::{KindClaim, take},
 };
 use crate::{
@@ -31,6 +33,12 @@ pub(crate) async fn claim(
     if !found.lease_is_live {
         return Err(Error::Stale);
     }
+    let mut has_more_reviews = false;
+    if found.has_reviews {
+        // The box keeps this future from adding its size to that of every claim.
+        has_more_reviews = Box::pin(review_nudged(engine)).await?;
+        found = probe(engine, page_starts, request).await?;
+    }
     if found.has_nudges || found.has_missing_nudges {
         let kinds = Vec::from_iter(request.kinds.iter().map(|want| want.kind.as_str()));
         lines::promote(engine, &kinds, found.has_missing_nudges).await?;
@@ -38,6 +46,9 @@ pub(crate) async fn claim(
     }
     let mut claims = take_around_refusals(engine, request, &mut found).await?;
     look_beyond(engine, page_starts, request, &mut claims).await;
+    if has_more_reviews {
+        claims[0].batch.remaining = Remaining::Due;
+    }
     let batches = claims.into_iter().map(|claim| claim.batch);
     Ok(Claimed::new(found.now, batches.collect()))
 }

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{insert::insert, policies};
+use super::{dependencies, insert::insert, policies};
 use crate::{
     Enqueued, Error,
     store::{
-        Cursor, ValidTask,
+        Cursor, ValidTask, WORKFLOWS,
         backfill::is_backfill_line,
         key_policies::KEY_POLICIES,
         sql::{connection::Session, engine::Engine, text::sql},
@@ -24,6 +24,7 @@ pub(crate) fn fenced_feature(tasks: &[ValidTask]) -> Option<&'static str> {
         policy
             .or(task.expiry.map(|_| "expiry"))
             .or(line.map(|_| "backfills"))
+            .or(task.workflow.as_ref().map(|_| WORKFLOWS))
     })
 }
 
@@ -32,6 +33,9 @@ pub(crate) async fn enqueue_in(
     session: &mut Session<'_>,
     tasks: &[ValidTask],
 ) -> Result<Vec<Enqueued>, Error> {
+    if tasks.iter().any(|task| task.workflow.is_some()) {
+        Box::pin(dependencies::check(session, tasks)).await?;
+    }
     match tasks.iter().any(|task| task.policy.is_some()) {
         // The box keeps this future from adding its size to that of every enqueue.
         true => Box::pin(policies::enqueue(session, tasks)).await,
@@ -45,7 +49,11 @@ pub(crate) async fn enqueue(engine: &Engine, tasks: &[ValidTask]) -> Result<Vec<
     engine
         .retry(|| async {
             let mut session = match tasks {
-                [task] if task.serial_key.is_none() && task.ending().is_none() => {
+                [task]
+                    if task.serial_key.is_none()
+                        && task.ending().is_none()
+                        && task.workflow.is_none() =>
+                {
                     engine.checked().await?.writer().await?
                 }
                 _ => engine.begin().await?,

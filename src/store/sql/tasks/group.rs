@@ -85,8 +85,8 @@ async fn write(engine: Engine, members: Vec<Member>, permit: Option<OwnedSemapho
     for (at, (task, reply)) in tasks.into_iter().zip(replies).enumerate() {
         let _ = reply.send(match &result {
             Ok(enqueued) => Ok(Ok(vec![enqueued[at]])),
-            // Nothing is stored, and the cause may be one member's locked key or long payload.
-            Err(Error::Store(_)) if !is_committing => Err(Box::new(task)),
+            // Nothing is stored, and the cause may be one member's key, payload or dependency.
+            Err(Error::Store(_) | Error::Invalid { .. }) if !is_committing => Err(Box::new(task)),
             Err(error) => Ok(Err(error.clone())),
         });
     }

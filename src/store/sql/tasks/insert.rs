@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 
 use super::{
-    imports,
+    dependencies, imports,
     nudges::{self, Nudge},
     records,
 };
@@ -62,9 +62,11 @@ pub(super) async fn insert_at(
     if has_history {
         session.require_atomic("a task that has already finished")?;
     }
-    let is_timed = tasks
-        .iter()
-        .any(|task| task.due != Due::After(Duration::ZERO) || task.expiry.is_some());
+    let is_timed = tasks.iter().any(|task| {
+        task.due != Due::After(Duration::ZERO)
+            || task.expiry.is_some()
+            || task.dependencies().next().is_some()
+    });
     let now = match now {
         None if is_timed || has_history => Some(session.now().await?),
         known => known,
@@ -75,6 +77,9 @@ pub(super) async fn insert_at(
     }
     if let Some(now) = now.filter(|_| has_history) {
         imports::record(session, &distinct, &answers, now).await?;
+    }
+    if tasks.iter().any(|task| task.workflow.is_some()) {
+        Box::pin(dependencies::link(session, &distinct, &answers)).await?;
     }
     let nudge = |task: &ValidTask| {
         let nudge = Nudge::new(task.serial_key.as_ref()?, &task.kind);
@@ -210,6 +215,7 @@ pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>)
     type Cell = for<'t> fn(&'t ValidTask, DateTime<Utc>) -> Arg<'t>;
     let any = |is_set: fn(&ValidTask) -> bool| tasks.iter().any(|task| is_set(task));
     let keyed = any(|task| task.key.is_some());
+    let in_workflow = any(|task| task.workflow.is_some());
     let has_policy = any(|task| task.policy.is_some());
     let (serial, fired) = (
         any(|task| task.serial_key.is_some()),
@@ -240,6 +246,15 @@ pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>)
             any(|task| task.hook_for.is_some()),
             |task, _| task.hook_for.into(),
         ),
+        ("parent_id", any(|task| task.parent.is_some()), |task, _| {
+            task.parent.into()
+        }),
+        ("parked_at", in_workflow, |task, now| {
+            task.parked_at(now).into()
+        }),
+        ("workflow", in_workflow, |task, now| {
+            json_unless_empty(&task.workflow_at(now)).into()
+        }),
         ("priority", any(|task| task.priority != 0), |task, _| {
             task.priority.into()
         }),

@@ -1,6 +1,7 @@
 //! The life of a task, from its enqueue until it is pruned.
 
 mod claim;
+mod dependencies;
 mod enqueue;
 mod expire;
 mod fence;
@@ -23,8 +24,13 @@ mod prune;
 pub(crate) mod records;
 mod recover;
 pub(crate) mod refused;
+mod review;
+mod review_nudges;
+mod review_rounds;
 mod settle;
 mod stalled;
+mod step_rows;
+pub(crate) mod steps;
 mod take;
 pub(crate) mod write;
 
@@ -36,10 +42,9 @@ pub(crate) use self::{
     hooks::save_hook,
     insert::insert,
     lease::{close_lease, open_lease, renew},
-    lines::LineSweep,
     policies::cancel_key,
     probe::PageStarts,
     prune::prune,
-    recover::recover,
+    recover::{Sweeps, recover},
     settle::{checkpoint, complete, complete_all, settle},
 };

@@ -19,7 +19,7 @@ use crate::{
 /// A locked key, as the tasks of one enqueue change it.
 struct Key {
     holders: Holders,
-    /// Its latest task, if that is pending.
+    /// Its latest task, if that is replaceable.
     waiting: Option<Locked>,
     /// The task that this enqueue adds for it, after its place among all that are added.
     added: Option<(usize, TaskRecord)>,
@@ -95,7 +95,7 @@ pub(super) async fn enqueue(
     Ok(answers.into_iter().map(answer).collect())
 }
 
-/// Locks each key's latest task if it is pending, and reads the holders of the other keys.
+/// Locks each key's latest task if it is replaceable, and reads the holders of the other keys.
 ///
 /// Those are not locked for update, since a running task's handler may be writing to its row. If
 /// one becomes pending meanwhile, it gives way to its successor when their line next moves.
@@ -108,7 +108,9 @@ async fn load_tasks(
     let mut waiting = HashMap::new();
     for ids in Vec::from_iter(latest).chunks(max_rows) {
         tx.avoid_stale_plans();
-        let pending = with_ids(ids.iter().copied()).then(sql!("AND status = 'pending' {Lock}"));
+        let pending = with_ids(ids.iter().copied()).then(sql!(
+            "AND status = 'pending' AND has_steps IS NOT TRUE {Lock}"
+        ));
         // A checkpoint need only be seen to exist, so that clearing it counts as a change.
         let contents = "NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output";
         let tasks = records::load_with(tx, contents, pending).await?;

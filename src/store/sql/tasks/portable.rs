@@ -49,12 +49,13 @@ pub(crate) fn enqueue<'a>(dialect: &dyn SqlDialect, task: &'a ValidTask) -> Resu
 /// The name of a feature of `task` that needs more than its row.
 fn needs_several_statements(task: &ValidTask) -> Option<&'static str> {
     let policy = task.policy.as_ref().map(|policy| policy.rule.as_str());
-    policy.or(task.ending_name())
+    let after = task.dependencies().next().map(|_| "after");
+    policy.or(task.ending_name()).or(after)
 }
 
 /// Records a success, or fails if the claim is stale.
 ///
-/// It cannot also nudge the task's line. It leaves the lease in the row, which tells the consumer's
+/// It cannot also nudge the tasks that wait for it. It leaves the lease in the row, which tells the consumer's
 /// settle to do that.
 pub(crate) fn complete<'a>(
     dialect: &dyn SqlDialect,

@@ -54,6 +54,7 @@ pub(super) struct Probe {
     /// Whether plain SQL has put a task of these kinds in a line, and left no nudge.
     pub(super) has_missing_nudges: bool,
     pub(super) has_set_aside: bool,
+    pub(super) has_reviews: bool,
     /// What each kind of the request has due.
     pub(super) kinds: Vec<DueTasks>,
     paused: HashSet<String>,
@@ -140,6 +141,7 @@ async fn read_pages(
     const SET_ASIDE: i64 = -4;
     const MISSING_NUDGES: i64 = -5;
     const SCHEMA: i64 = -6;
+    const REVIEWS: i64 = -7;
 
     let lookups = Vec::from_iter(
         starts
@@ -153,6 +155,7 @@ async fn read_pages(
     let mut other_facts = sql!(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
+         UNION ALL SELECT {REVIEWS}, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
          UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
          UNION ALL SELECT {SCHEMA}, {USABLE_FROM}, NULL, NULL FROM taskwheel_migrations
          UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
@@ -189,6 +192,7 @@ async fn read_pages(
             }
             (SCHEMA, _) if number > VERSION as i64 => engine.reread_version().await?,
             (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
+            (REVIEWS, Some(facts)) => facts.has_reviews = number != 0,
             (MISSING_NUDGES, Some(facts)) => facts.has_missing_nudges = number != 0,
             (SET_ASIDE, Some(facts)) => facts.has_set_aside = number != 0,
             (KIND, Some(facts)) if number != 0 => drop(facts.paused.insert(row.text("kind"))),

@@ -1,7 +1,7 @@
 //! Deleting the finished tasks that are past their retention.
 
 use super::{
-    key_rows, newest, payloads,
+    dependencies, key_rows, newest, payloads,
     refused::{self, NOT_SET_ASIDE},
     write,
 };
@@ -62,10 +62,16 @@ pub(crate) async fn prune(engine: &Engine, request: &PruneRequest) -> Result<usi
 /// The rest of [`rules::is_prunable`](crate::store::rules::is_prunable), as a condition that no task of
 /// `spared` meets.
 fn is_unneeded(spared: &[TaskId]) -> Sql<'static> {
+    let needs = "waiter.status NOT IN ('succeeded', 'cancelled')";
     let is_unneeded = sql!(
         "(COALESCE(policy, '') <> 'throttle' OR finished_at <= {Now} - {PolicySpan})
          AND (hook IS NULL OR NOT EXISTS (
-             SELECT 1 FROM taskwheel_tasks called WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL))"
+             SELECT 1 FROM taskwheel_tasks called WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL))
+         AND (parent_id IS NULL OR NOT EXISTS (
+             SELECT 1 FROM taskwheel_tasks waiter WHERE waiter.id = taskwheel_tasks.parent_id AND {needs}))
+         AND NOT EXISTS (
+             SELECT 1 FROM taskwheel_dependencies link WHERE link.target_id = taskwheel_tasks.id AND (
+                 SELECT {needs} FROM taskwheel_tasks waiter WHERE waiter.id = link.task_id))"
     );
     match spared {
         [] => is_unneeded,
@@ -77,7 +83,7 @@ fn is_unneeded(spared: &[TaskId]) -> Sql<'static> {
 async fn delete(engine: &Engine, ids: &[TaskId], is_old: &Sql<'_>) -> Result<Vec<TaskId>, Error> {
     let mut tx = engine.begin().await?;
     let lock = sql!(
-        "SELECT id, policy FROM taskwheel_tasks {ById} WHERE id IN ?",
+        "SELECT id, policy, SUBSTR(workflow, 1, 1) AS workflow FROM taskwheel_tasks {ById} WHERE id IN ?",
         Arg::list(ids.iter().copied())
     );
     let rows = tx
@@ -96,6 +102,17 @@ async fn delete(engine: &Engine, ids: &[TaskId], is_old: &Sql<'_>) -> Result<Vec
         ids.retain(|id| !standing.busy.contains(id));
     }
     key_rows::delete_rows_of(&mut tx, with_policies).await?;
-    write::delete_finished(&mut tx, ids.iter().copied()).await?;
+    let dependents = rows
+        .iter()
+        .filter(|row| row.maybe_bytes("workflow").is_some())
+        .map(|row| row.id());
+    dependencies::unlink(
+        &mut tx,
+        dependents
+            .filter(|id| !standing.busy.contains(id))
+            .collect(),
+    )
+    .await?;
+    write::delete_finished(&mut tx, &ids).await?;
     engine.commit(tx).await.map(|()| ids)
 }

@@ -1,6 +1,9 @@
 //! Reading tasks whole.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde_json::value::RawValue;
 
@@ -20,7 +23,8 @@ use crate::{
 const COLUMNS: &str = "id, kind, task_key, priority, status, run_at, created_at, started_at, \
     finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, \
     cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, \
-    policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for";
+    policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, \
+    parent_id, parked_at, workflow, has_steps, has_dependents";
 
 /// The tasks that `rest` picks, which follows `FROM taskwheel_tasks`. Their payloads are empty,
 /// and they have no checkpoint, output or progress: no transition reads those.
@@ -75,6 +79,32 @@ pub(crate) async fn load_with(
         .collect())
 }
 
+/// Selects `columns`, which include the id, of those of `ids` that exist. In a caller's transaction it
+/// also finds those that are newer than the snapshot, and locks no others.
+pub(super) async fn select_latest(
+    session: &mut Session<'_>,
+    columns: Sql<'_>,
+    ids: &[TaskId],
+) -> Result<Vec<Row>, Error> {
+    session.avoid_stale_plans();
+    let (mut rows, mut missing) = (Vec::new(), BTreeSet::from_iter(ids.iter().copied()));
+    for ending in [Sql::default(), sql!("{ReadLatest}")] {
+        for ids in Vec::from_iter(missing.clone()).chunks(session.dialect.sql().max_rows) {
+            let select = sql!("SELECT")
+                .then(columns.clone())
+                .then(sql!("FROM taskwheel_tasks"));
+            let select = select
+                .then(with_ids(ids.iter().copied()))
+                .then(ending.clone());
+            for row in session.fetch(select).await? {
+                missing.remove(&row.id());
+                rows.push(row);
+            }
+        }
+    }
+    Ok(rows)
+}
+
 /// The `rest` for tasks with these ids.
 pub(crate) fn with_ids(ids: impl IntoIterator<Item = TaskId>) -> Sql<'static> {
     sql!("{ById} WHERE id IN ?", Arg::list(ids))
@@ -111,6 +141,14 @@ fn record(row: &Row) -> TaskRecord {
         continue_on_failure: row.flag("continue_on_failure"),
         metadata: metadata(row),
         origin: origin(row),
+        parent: row.maybe_int("parent_id").map(TaskId::new),
+        // A success that reads no task first leaves the column as it was.
+        parked_at: row
+            .maybe_time("parked_at")
+            .filter(|_| row.status() != Status::Succeeded),
+        workflow: row.collection("workflow"),
+        has_steps: row.flag("has_steps"),
+        has_dependents: row.flag("has_dependents"),
         payload: row.maybe_json("payload").unwrap_or_default(),
         progress: None,
         checkpoint: row.maybe_json("checkpoint"),

@@ -10,6 +10,7 @@ use super::{
     lines::LineSweep,
     records::{self, with_ids},
     refused::{self, NOT_SET_ASIDE},
+    review_rounds::{WaiterSweep, review_nudged},
     stalled, write,
 };
 use crate::{
@@ -25,16 +26,26 @@ use crate::{
     },
 };
 
-/// Recovers tasks, and also moves on what else may be stuck: expired tasks, those set aside, and lines.
+/// The places that the walks through all lines and all waiters have reached.
+#[derive(Default)]
+pub(crate) struct Sweeps {
+    lines: LineSweep,
+    waiters: WaiterSweep,
+}
+
+/// Recovers tasks, and also moves on what else may be stuck: expired tasks, those set aside,
+/// waiters and lines.
 pub(crate) async fn recover(
     engine: &Engine,
-    line_sweep: &LineSweep,
+    sweeps: &Sweeps,
     request: &RecoverRequest,
 ) -> Result<Recovered, Error> {
     const MISSING: i64 = 0;
     const EXPIRED: i64 = 1;
     const SET_ASIDE: i64 = 2;
     const EXPIRED_TASK: i64 = 3;
+    const WAITERS: i64 = 4;
+    const REVIEWS: i64 = 5;
 
     // Nearly always there is nothing to do, and one statement says so.
     let look = sql!("SELECT {MISSING} AS finding, lease AS id FROM")
@@ -43,6 +54,8 @@ pub(crate) async fn recover(
             "in_use WHERE lease NOT IN (SELECT id FROM taskwheel_leases)
              UNION ALL SELECT {EXPIRED}, id FROM taskwheel_leases WHERE expires_at <= {Now}
              UNION ALL SELECT {EXPIRED_TASK}, CASE WHEN {FirstExpiry} <= {Now} THEN 1 END
+             UNION ALL SELECT {WAITERS}, MIN(task_id) FROM taskwheel_waiters
+             UNION ALL SELECT {REVIEWS}, MIN(id) FROM taskwheel_reviews
              UNION ALL SELECT {SET_ASIDE}, MIN(task_id)"
         ))
         .then(refused::from_due());
@@ -74,7 +87,14 @@ pub(crate) async fn recover(
     if !found(EXPIRED_TASK).is_empty() {
         recovered.expired = expire(engine, request.limit).await?;
     }
-    line_sweep.step(engine).await.map(|()| recovered)
+    if !found(WAITERS).is_empty() {
+        sweeps.waiters.step(engine).await?;
+    }
+    // A consumer whose slots are all taken makes no claim, and so no review.
+    if !found(REVIEWS).is_empty() {
+        review_nudged(engine).await?;
+    }
+    sweeps.lines.step(engine).await.map(|()| recovered)
 }
 
 /// Recovers the tasks of those of `leases` that are not in the table, and answers with the new

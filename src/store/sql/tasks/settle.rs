@@ -4,7 +4,6 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    nudges::{self, Nudge},
     records::{self, with_ids},
     refused, write,
 };
@@ -117,12 +116,12 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
         (None, None) => Settled::Stale,
     };
     let answers = settlements.iter().copied().map(answer).collect();
-    // A success that still has its lease came from `complete_statement`, which nudges no line.
+    write::save(&mut tx, locked).await?;
+    // A success that still has its lease came from `complete_statement`, which leaves no nudge.
     let unannounced = (others.values())
         .filter(|task| task.status == Status::Succeeded && task.lease.is_some())
-        .filter_map(|task| Some(Nudge::new(task.serial_key.as_ref()?, &task.kind)));
-    nudges::leave(&mut tx, unannounced.collect()).await?;
-    write::save(&mut tx, locked).await?;
+        .map(|task| (Some(Status::Processing), task));
+    write::follow_up(&mut tx, unannounced.collect()).await?;
     engine.commit(tx).await.map(|()| answers)
 }
 

@@ -132,7 +132,7 @@ async fn take_round(
         "SELECT ? AS lookup, id, run_at, expires_at, {Bytes} AS bytes,
              CASE WHEN {Bytes} <= ? THEN payload END AS payload,
              CASE WHEN {Bytes} <= ? THEN checkpoint END AS checkpoint,
-             created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+             created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
          FROM taskwheel_tasks {ByReady}
          WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ? AND recoveries < ?
              AND (expires_at IS NULL OR expires_at > {Now}) {and_not_set_aside}
@@ -178,7 +178,7 @@ async fn take_round(
         marked.lock().extend(&ids);
         let mark = sql!(
             "UPDATE taskwheel_tasks {ById}
-             SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = {Now}
+             SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = {Now}{UnmarkSessionInRow}
              WHERE id IN ?",
             request.token,
             request.lease,
@@ -231,6 +231,7 @@ fn claimed_task(row: &Row) -> ClaimedTask {
         serial_key: row.maybe_text("serial_key"),
         metadata: records::metadata(row),
         origin: records::origin(row),
+        workflow: row.collection("workflow"),
     }
 }
 

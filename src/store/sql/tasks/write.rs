@@ -5,9 +5,10 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    hooks, key_rows,
+    dependencies, hooks, key_rows,
     nudges::{self, Nudge},
     records::{self, with_ids},
+    review_nudges, step_rows,
 };
 use crate::{
     Error, Status, TaskId, TaskRecord,
@@ -38,6 +39,14 @@ impl From<TaskRecord> for Locked {
     }
 }
 
+impl Locked {
+    /// The reviews that saving it asks for.
+    pub(super) fn nudges(&self) -> impl Iterator<Item = rules::Nudge> {
+        let has_changed = self.task != self.stored;
+        rules::nudges(Some(self.stored.status), &self.task).filter(move |_| has_changed)
+    }
+}
+
 impl Deref for Locked {
     type Target = TaskRecord;
 
@@ -57,6 +66,9 @@ pub(crate) async fn lock(tx: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<Lock
     let tasks = records::load(tx, rest).await?;
     Ok(tasks.into_iter().map(Locked::from).collect())
 }
+
+const IS_UNAWAITED: &str =
+    "serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE";
 
 type Cell = for<'t> fn(&'t TaskRecord) -> Arg<'t>;
 
@@ -81,6 +93,10 @@ const COLUMNS: &[(&str, Cell)] = &[
         task.failure_cause.map(|cause| cause.as_str()).into()
     }),
     ("hook", |task| task.hook.into()),
+    ("parked_at", |task| task.parked_at.into()),
+    ("workflow", |task| json_unless_empty(&task.workflow).into()),
+    ("has_steps", |task| task.has_steps.into()),
+    ("has_dependents", |task| task.has_dependents.into()),
     // Only a replacement changes the rest.
     ("payload", |task| (&task.payload).into()),
     ("checkpoint", |task| task.checkpoint.as_ref().into()),
@@ -99,7 +115,14 @@ pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result
         .filter(|it| rules::calls_hook(it.stored.status, &it.task));
     hooks::add(tx, failed.map(|locked| &mut locked.task).collect()).await?;
     update(tx, &mut tasks).await?;
-    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+    follow_up(
+        tx,
+        tasks
+            .iter()
+            .map(|it| (Some(it.stored.status), &it.task))
+            .collect(),
+    )
+    .await
 }
 
 /// Writes back pending tasks that an enqueue may have replaced. That moves no line.
@@ -146,20 +169,26 @@ async fn update(tx: &mut Session<'_>, tasks: &mut Vec<Locked>) -> Result<(), Err
 pub(crate) async fn delete(tx: &mut Session<'_>, tasks: &[Locked]) -> Result<(), Error> {
     let with_policies = tasks.iter().filter(|task| task.policy.is_some());
     key_rows::delete_rows_of(tx, with_policies.map(|task| task.id).collect()).await?;
-    delete_finished(tx, tasks.iter().map(|task| task.id)).await?;
-    follow_up(tx, tasks.iter().map(|locked| &locked.task).collect()).await
+    let dependents = tasks.iter().filter(|task| task.workflow.is_some());
+    dependencies::unlink(tx, dependents.map(|task| task.id).collect()).await?;
+    delete_finished(tx, &Vec::from_iter(tasks.iter().map(|task| task.id))).await?;
+    follow_up(
+        tx,
+        tasks.iter().map(|locked| (None, &locked.task)).collect(),
+    )
+    .await
 }
 
-/// Deletes locked tasks that nothing waits for.
-pub(super) async fn delete_finished(
-    tx: &mut Session<'_>,
-    ids: impl ExactSizeIterator<Item = TaskId>,
-) -> Result<(), Error> {
-    if ids.len() > 0 {
-        tx.execute(sql!("{DeleteTasksWhere} id IN ?", Arg::list(ids)))
-            .await?;
+/// Deletes locked tasks that nothing waits for, and their steps.
+pub(super) async fn delete_finished(tx: &mut Session<'_>, ids: &[TaskId]) -> Result<(), Error> {
+    if !ids.is_empty() {
+        tx.execute(sql!(
+            "{DeleteTasksWhere} id IN ?",
+            Arg::list(ids.iter().copied())
+        ))
+        .await?;
     }
-    Ok(())
+    step_rows::delete(tx, ids).await
 }
 
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
@@ -173,11 +202,7 @@ pub(super) async fn succeed(
     output: Sql<'_>,
     all_in_lines: bool,
 ) -> Result<bool, Error> {
-    // A caller's session is marked, so that recovery can end it if the caller stalls.
-    let (mark_in_row, mark_by_lock) = match session.is_borrowed() {
-        true => (sql!("{MarkSessionInRow}"), sql!("{MarkSessionByLock}")),
-        false => Default::default(),
-    };
+    let (mark_in_row, mark_by_lock) = session_marks(session);
     let update = sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
         .then(success(output))
         .then(mark_in_row)
@@ -185,8 +210,8 @@ pub(super) async fn succeed(
         .then(owned(session.dialect, claims));
     let mut left = claims.len();
     if !all_in_lines {
-        // Nothing follows from the success of a task that is in no line, so it needs only this.
-        let plain = update.clone().then(sql!("AND serial_key IS NULL"));
+        // Nothing follows from the success of a task that no other waits for, so it needs only this.
+        let plain = update.clone().then(sql!("AND {IS_UNAWAITED}"));
         left -= session
             .execute(plain.then(mark_by_lock.clone()))
             .await?
@@ -195,19 +220,27 @@ pub(super) async fn succeed(
     if left == 0 {
         return Ok(true);
     }
-    let in_lines =
-        with_ids(claims.iter().map(|claim| claim.id)).then(sql!("AND serial_key IS NOT NULL"));
-    if let Err(refusal) = session.require_atomic("completing a task with a serial key") {
-        let is_stale = records::load(session, in_lines).await?.is_empty();
+    let awaited =
+        with_ids(claims.iter().map(|claim| claim.id)).then(sql!("AND NOT ({IS_UNAWAITED})"));
+    if let Err(refusal) = session.require_atomic("completing a task that others wait for") {
+        let is_stale = records::load(session, awaited).await?.is_empty();
         return if is_stale { Ok(false) } else { Err(refusal) };
     }
     if session.execute(update.then(mark_by_lock)).await?.rows < left {
         return Ok(false);
     }
-    let tasks = records::load(session, in_lines).await?;
-    follow_up(session, tasks.iter().collect())
-        .await
-        .map(|()| true)
+    let tasks = records::load(session, awaited).await?;
+    let changes = tasks.iter().map(|task| (Some(Status::Processing), task));
+    follow_up(session, changes.collect()).await.map(|()| true)
+}
+
+/// What ends the assignments, and the statement, of a write under a claim. They mark a caller's
+/// session, so that recovery can end it if the caller stalls.
+pub(super) fn session_marks(session: &Session<'_>) -> (Sql<'static>, Sql<'static>) {
+    match session.is_borrowed() {
+        true => (sql!("{MarkSessionInRow}"), sql!("{MarkSessionByLock}")),
+        false => Default::default(),
+    }
 }
 
 /// The assignments that make a task a success, with the expression for its `output`.
@@ -232,15 +265,27 @@ pub(super) fn owned(dialect: &dyn SqlDialect, claims: &[Claim]) -> Sql<'static> 
         .then(sql!("AND {IsProcessing}"))
 }
 
-/// Does what must follow when tasks have changed to this state, or have been deleted in it.
-async fn follow_up(tx: &mut Session<'_>, tasks: Vec<&TaskRecord>) -> Result<(), Error> {
-    for task in &tasks {
-        if task.cancel_requested {
+/// Does what must follow when tasks have changed from these statuses, or with `None` been deleted.
+pub(super) async fn follow_up(
+    tx: &mut Session<'_>,
+    changes: Vec<(Option<Status>, &TaskRecord)>,
+) -> Result<(), Error> {
+    let (mut lines, mut reviews) = (Vec::new(), Vec::new());
+    for (before, task) in changes {
+        let earlier = reviews.len();
+        reviews.extend(rules::nudges(before, task));
+        lines.extend(
+            task.serial_key
+                .as_ref()
+                .map(|key| Nudge::new(key, &task.kind)),
+        );
+        if task.cancel_requested && task.status == Status::Processing {
             tx.wakeups.push(Wakeup::Renew);
-        } else if task.status == Status::Pending {
+        } else if task.status == Status::Pending || reviews.len() > earlier {
+            // Any consumer's next claim makes the reviews.
             tx.wake_kind(&task.kind);
         }
     }
-    let nudge = |task: &&TaskRecord| Some(Nudge::new(task.serial_key.as_ref()?, &task.kind));
-    nudges::leave(tx, tasks.iter().filter_map(nudge).collect()).await
+    nudges::leave(tx, lines).await?;
+    review_nudges::leave(tx, reviews, 0).await
 }

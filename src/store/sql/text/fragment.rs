@@ -38,11 +38,19 @@ fragments! {
     InStepsOf = "))::BIGINT /",
     /// Ends the assignments of a success, where the task's row names the session that wrote it.
     MarkSessionInRow = "",
+    /// Ends the assignments of a claim, so that no mark of an earlier run's step is left.
+    UnmarkSessionInRow = "",
     /// Ends the statement of a success, where a lock on the token names the session that wrote it.
     MarkSessionByLock = "RETURNING pg_advisory_xact_lock_shared(token)",
     DeleteTasksWhere = "DELETE FROM taskwheel_tasks WHERE",
     DeleteNudgesWhere = "DELETE FROM taskwheel_nudges WHERE",
     DeleteKeysWhere = "DELETE FROM taskwheel_keys WHERE",
+    DeleteStepsWhere = "DELETE FROM taskwheel_steps WHERE",
+    DeleteDependenciesWhere = "DELETE FROM taskwheel_dependencies WHERE",
+    DeleteReviewsWhere = "DELETE FROM taskwheel_reviews WHERE",
+    /// `{InsertNew} table … {UnlessTaken}` passes over the rows whose primary key is taken.
+    InsertNew = "INSERT INTO",
+    UnlessTaken = "ON CONFLICT DO NOTHING",
     /// The earliest expiry of any task.
     FirstExpiry = "taskwheel_first_expiry()",
     /// The duration of a task's key policy, to take from a time.

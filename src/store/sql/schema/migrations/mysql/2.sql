@@ -111,6 +111,48 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
 ) ENGINE = InnoDB CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
+-- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
+-- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'parent_id'
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN parent_id BIGINT,
+    ADD COLUMN parked_at DATETIME(6),
+    ADD COLUMN has_steps BOOLEAN,
+    ADD COLUMN has_dependents BOOLEAN,
+    ADD COLUMN workflow MEDIUMTEXT;
+
+-- A step, a sleep, a signal or the children of a task. Its value is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_steps (
+    task_id     BIGINT NOT NULL,
+    name        VARCHAR(128) NOT NULL,
+    step_kind   VARCHAR(16) NOT NULL,
+    started_at  DATETIME(6) NOT NULL,
+    finished_at DATETIME(6),
+    step_value  MEDIUMTEXT,
+    PRIMARY KEY (task_id, name, step_kind)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
+  /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
+
+-- A task that runs after a target.
+CREATE TABLE IF NOT EXISTS taskwheel_dependencies (
+    task_id   BIGINT NOT NULL,
+    target_id BIGINT NOT NULL,
+    PRIMARY KEY (task_id, target_id),
+    KEY taskwheel_dependencies_target (target_id)
+) ENGINE = InnoDB;
+
+-- A task, or its dependents, whose wait may be over.
+CREATE TABLE IF NOT EXISTS taskwheel_reviews (
+    id            BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+    task_id       BIGINT NOT NULL,
+    of_dependents BOOLEAN NOT NULL,
+    postponed     INTEGER NOT NULL
+) ENGINE = InnoDB;
+
+-- A task that waits for other tasks. It is reviewed now and then, in case one of them has ended by plain SQL.
+CREATE TABLE IF NOT EXISTS taskwheel_waiters (
+    task_id BIGINT NOT NULL PRIMARY KEY
+) ENGINE = InnoDB;
+
 -- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
 SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
 PREPARE taskwheel_statement FROM @taskwheel_sql;

@@ -126,4 +126,45 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
     PRIMARY KEY (kind, keyed)
 );
 
+-- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN IF NOT EXISTS parent_id BIGINT,
+    ADD COLUMN IF NOT EXISTS parked_at TIMESTAMPTZ,
+    ADD COLUMN IF NOT EXISTS has_steps BOOLEAN,
+    ADD COLUMN IF NOT EXISTS has_dependents BOOLEAN,
+    ADD COLUMN IF NOT EXISTS workflow TEXT;
+
+-- A step, a sleep, a signal or the children of a task. Its value is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_steps (
+    task_id     BIGINT NOT NULL,
+    name        TEXT COLLATE "C" NOT NULL,
+    step_kind   TEXT COLLATE "C" NOT NULL,
+    started_at  TIMESTAMPTZ NOT NULL,
+    finished_at TIMESTAMPTZ,
+    step_value  TEXT,
+    PRIMARY KEY (task_id, name, step_kind)
+);
+
+-- A task that runs after a target.
+CREATE TABLE IF NOT EXISTS taskwheel_dependencies (
+    task_id   BIGINT NOT NULL,
+    target_id BIGINT NOT NULL,
+    PRIMARY KEY (task_id, target_id)
+);
+
+CREATE INDEX IF NOT EXISTS taskwheel_dependencies_target ON taskwheel_dependencies (target_id);
+
+-- A task, or its dependents, whose wait may be over.
+CREATE TABLE IF NOT EXISTS taskwheel_reviews (
+    id            BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    task_id       BIGINT NOT NULL,
+    of_dependents BOOLEAN NOT NULL,
+    postponed     INTEGER NOT NULL
+);
+
+-- A task that waits for other tasks. It is reviewed now and then, in case one of them has ended by plain SQL.
+CREATE TABLE IF NOT EXISTS taskwheel_waiters (
+    task_id BIGINT NOT NULL PRIMARY KEY
+);
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

@@ -154,4 +154,53 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
     PRIMARY KEY (kind, keyed)
 ) STRICT;
 
+-- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow'
+ALTER TABLE taskwheel_tasks ADD COLUMN workflow TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id'
+ALTER TABLE taskwheel_tasks ADD COLUMN parent_id INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN parked_at INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps'
+ALTER TABLE taskwheel_tasks ADD COLUMN has_steps INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents'
+ALTER TABLE taskwheel_tasks ADD COLUMN has_dependents INTEGER;
+
+-- A step, a sleep, a signal or the children of a task. Its value is JSON.
+CREATE TABLE IF NOT EXISTS taskwheel_steps (
+    task_id     INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    step_kind   TEXT NOT NULL,
+    started_at  INTEGER NOT NULL,
+    finished_at INTEGER,
+    step_value  TEXT,
+    PRIMARY KEY (task_id, name, step_kind)
+) STRICT;
+
+-- A task that runs after a target.
+CREATE TABLE IF NOT EXISTS taskwheel_dependencies (
+    task_id   INTEGER NOT NULL,
+    target_id INTEGER NOT NULL,
+    PRIMARY KEY (task_id, target_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX IF NOT EXISTS taskwheel_dependencies_target ON taskwheel_dependencies (target_id);
+
+-- A task, or its dependents, whose wait may be over.
+CREATE TABLE IF NOT EXISTS taskwheel_reviews (
+    id            INTEGER PRIMARY KEY,
+    task_id       INTEGER NOT NULL,
+    of_dependents INTEGER NOT NULL,
+    postponed     INTEGER NOT NULL
+) STRICT;
+
+-- A task that waits for other tasks. It is reviewed now and then, in case one of them has ended by plain SQL.
+CREATE TABLE IF NOT EXISTS taskwheel_waiters (
+    task_id INTEGER NOT NULL PRIMARY KEY
+) STRICT;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);

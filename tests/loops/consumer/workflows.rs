@@ -1,0 +1,188 @@
+//! When a workflow's run is parked, and the mistakes in one.
+
+use futures::{StreamExt, future::try_join_all, stream};
+use taskwheel::HandlerFn;
+
+use crate::rig::*;
+
+/// Runs one task with `handler` for a second, and answers with it.
+async fn run(handler: HandlerFn) -> taskwheel::TaskRecord {
+    let store = MemoryStore::new();
+    let id = store
+        .enqueue(NewTask::new("job", ()).serial_key("line"))
+        .await
+        .unwrap()
+        .id();
+    Consumer::new(store.clone())
+        .handler(handler)
+        .run(sleep(ms(500)))
+        .await
+        .unwrap();
+    store.find_task(id).await.unwrap()
+}
+
+macro_rules! workflow {
+    (|$task:ident| $body:expr) => {
+        run(handler_fn("job", |$task: Task<()>| async move { $body })).await
+    };
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_match_or_timeout_can_swallow_a_wait() {
+    let task = workflow!(|task| {
+        let _ = tokio::time::timeout(ms(1), task.sleep("nap", HOUR)).await;
+        Ok(())
+    });
+    assert_eq!(
+        (task.status, task.attempts, task.parked_at.is_some()),
+        (Status::Pending, 0, true)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_is_parked_only_once_every_step_beside_its_wait_is_filled() {
+    let store = MemoryStore::new();
+    let id = store.enqueue(NewTask::new("job", ())).await.unwrap().id();
+    let handler = handler_fn("job", |task: Task<()>| async move {
+        let slow = task.step("slow", || async {
+            sleep(ms(100)).await;
+            Ok(())
+        });
+        let steps = (0..500).map(|at| task.step(format!("step {at}"), || async { Ok(()) }));
+        let steps = stream::iter(Vec::from_iter(steps))
+            .buffer_unordered(40)
+            .count();
+        let waits = try_join_all((0..100).map(|at| task.sleep(format!("nap {at}"), HOUR)));
+        tokio::join!(waits, slow, steps).0.map(drop)
+    });
+    let counts = Consumer::new(store.clone())
+        .handler(handler)
+        .run_until_idle()
+        .await
+        .unwrap();
+    let steps = store
+        .workflows()
+        .unwrap()
+        .read_steps(id, None)
+        .await
+        .unwrap();
+    let waits = store.find_task(id).await.unwrap().workflow().waits.len();
+    assert_eq!((counts.parked, steps.len(), waits), (1, 501, 100));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_that_failed_fails_the_run_in_place_of_parking() {
+    let task = workflow!(|task| {
+        let broken = task.step::<(), _>("broken", || async { Err("it broke".into()) });
+        tokio::join!(task.sleep("nap", HOUR), broken).0
+    });
+    assert_eq!(
+        (task.attempts, task.last_error.as_deref(), task.parked_at),
+        (1, Some("it broke"), None)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mistake_in_a_workflow_fails_it_for_good_and_is_named() {
+    let child = || NewTask::new("child", ());
+    let spawning = async |child: NewTask| {
+        let spawn = move |task: Task<()>| {
+            let child = child.clone();
+            async move { task.spawn_all("all", [child]).await.map(drop) }
+        };
+        run(handler_fn("job", spawn)).await
+    };
+    let twice = workflow!(|task| {
+        task.step("same", || async { Ok(()) }).await?;
+        task.sleep("same", HOUR).await
+    });
+    let large = workflow!(|task| task
+        .step("large", || async { Ok("x".repeat(1 << 16)) })
+        .await
+        .map(drop));
+    let endless = workflow!(|task| {
+        let children = std::iter::repeat(NewTask::new("child", "x".repeat(1 << 19)));
+        task.spawn_all("all", children).await.map(drop)
+    });
+    let mistakes = [
+        (twice, "used twice"),
+        (large, "limit"),
+        (endless, "payloads are over the limit"),
+        (workflow!(|task| task.sleep("", HOUR).await), "it is empty"),
+        (
+            workflow!(|task| task.step("outer", || task.sleep("inner", HOUR)).await),
+            "inside a step",
+        ),
+        (spawning(child().key("k")).await, "cannot have a key"),
+        (
+            spawning(child().replace("k")).await,
+            "cannot have a key policy",
+        ),
+        (
+            spawning(child().after([TaskId::new(1)])).await,
+            "cannot have a dependency",
+        ),
+        (
+            spawning(child().serial_key("line")).await,
+            "serial key of an ancestor",
+        ),
+    ];
+    for (task, cause) in mistakes {
+        let error = task.last_error.unwrap_or_default();
+        assert!(
+            task.status == Status::Failed && error.contains(cause),
+            "{cause}: {error}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_takes_shards_but_no_steps() {
+    let store = MemoryStore::new();
+    let tasks = [
+        NewTask::new("job", true),
+        NewTask::new("job", false).shards(5),
+    ];
+    let ids = store.enqueue_all(tasks).await.unwrap();
+    let handler = batch_fn("job", |batch: TaskBatch<bool>| async move {
+        for task in batch.iter().filter(|task| *task.payload()) {
+            task.step("one", || async { Ok(()) }).await?;
+        }
+        Ok(())
+    });
+    let counts = Consumer::new(store.clone())
+        .batch_handler(handler)
+        .run_until_idle()
+        .await
+        .unwrap();
+    assert_eq!((counts.succeeded, counts.failed), (6, 1));
+    let error = store
+        .find_task(ids[0].id())
+        .await
+        .unwrap()
+        .last_error
+        .unwrap();
+    assert!(
+        error.contains("a batch handler cannot use steps"),
+        "{error}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_without_workflows_fails_a_step_by_name() {
+    let rig = Rig::new();
+    let id = rig.add(task("job")).await;
+    let handler = rig.handler("job", |task| async move {
+        task.step("one", || async { Ok(()) }).await
+    });
+    rig.flaky()
+        .consumer()
+        .handler(handler)
+        .run_until_idle()
+        .await
+        .unwrap();
+    assert_eq!(
+        rig.find(id).await.last_error.unwrap(),
+        "this store does not support workflows"
+    );
+}
