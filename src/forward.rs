@@ -5,7 +5,7 @@ macro_rules! forward_through_arc {
     (
         $trait:ident:
         $(async fn $call:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*
-        $(fn $getter:ident() -> $value:ty;)*
+        $(fn $getter:ident($($input:ident: $input_type:ty),*) -> $value:ty;)*
     ) => {
         #[async_trait::async_trait]
         impl<S: $trait + ?Sized> $trait for std::sync::Arc<S> {
@@ -13,8 +13,8 @@ macro_rules! forward_through_arc {
                 (**self).$call($($argument),*).await
             })*
 
-            $(fn $getter(&self) -> $value {
-                (**self).$getter()
+            $(fn $getter(&self, $($input: $input_type),*) -> $value {
+                (**self).$getter($($input),*)
             })*
         }
     };

@@ -51,6 +51,7 @@
 //! | Find, retry, cancel, pause and limit tasks | [`TaskAdmin`] |
 //! | Learn what is wrong | [`Operations`], [`Health`] |
 //! | Bring in the tasks of another system | [`TaskStoreExt::import`] |
+//! | Take tasks from a broker | [`Intake`] |
 //! | Write a store | [`store`] |
 //!
 //! The manual is in the package's `docs` folder. The scripts and the comparison with other queues
@@ -62,7 +63,8 @@
 //! |---|---|
 //! | `memory` (default) | `MemoryStore` |
 //! | `postgres`, `mysql`, `sqlite` | That database's store, and `connect`, which picks one by URL |
-//! | `tls` (default) | TLS for the SQL stores, by rustls. Without one of them it adds nothing |
+//! | `tls` (default) | TLS for the SQL stores and the brokers, by rustls. Without one of them it adds nothing |
+//! | `redis`, `rabbitmq` | `RedisStream` and `RabbitMqQueue`, the sources of an [`Intake`] |
 //! | `metrics` | Counters, gauges and histograms, through the `metrics` crate |
 //! | `http` | The JSON API and the dashboard, as an axum router |
 //! | `cli` | The `taskwheel` command |
@@ -102,6 +104,7 @@ mod handler;
 mod health;
 
 mod consumer;
+mod intake;
 mod scheduler;
 mod shutdown;
 
@@ -122,6 +125,8 @@ pub mod http;
     feature = "metrics",
     feature = "mysql",
     feature = "postgres",
+    feature = "rabbitmq",
+    feature = "redis",
     feature = "sqlite",
     feature = "testing"
 ))]
@@ -134,6 +139,10 @@ pub use chrono;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use sqlx;
 
+#[cfg(feature = "rabbitmq")]
+pub use self::intake::RabbitMqQueue;
+#[cfg(feature = "redis")]
+pub use self::intake::RedisStream;
 #[cfg(feature = "memory")]
 #[doc(inline)]
 pub use self::store::MemoryStore;
@@ -164,6 +173,7 @@ pub use self::{
         TaskHandler, batch_fn, handler_fn,
     },
     health::{Health, Problem},
+    intake::{Intake, IntakeCounts, IntakeHandle, Message, MessageSource, RejectedMessage},
     operations::{
         Cause, Diagnosis, ErrorGroup, Explanation, Finding, Operations, Reason, ScheduleReport,
         ScheduleRun, Trouble,

@@ -11,6 +11,7 @@ pages! {
     readme = "README.md",
     batches = "docs/batches.md",
     calendars = "docs/calendars.md",
+    brokers = "docs/brokers.md",
     coming_from_spring_and_quartz = "docs/coming-from-spring-and-quartz.md",
     cron = "docs/cron.md",
     failures = "docs/failures.md",

@@ -45,9 +45,11 @@ metrics! {
     Counter recoveries() = "taskwheel_recoveries_total"
         "Tasks taken back from expired leases.";
     Counter store_errors(place as "loop") = "taskwheel_store_errors_total"
-        "Calls to the store or the schedule source that failed or timed out.";
+        "Calls to the store, the schedule source or a broker that failed or timed out.";
     Gauge last_progress(place as "loop") = "taskwheel_last_progress_timestamp_seconds"
         "When a loop last finished a round, as Unix time.";
+    Counter messages(source as "source", outcome as "outcome") = "taskwheel_intake_messages_total"
+        "Messages that an intake took from a broker, by what became of them.";
     Counter fires(kind as "kind") = "taskwheel_schedule_fires_total"
         "Tasks that the scheduler enqueued.";
     Counter skips(kind as "kind", reason as "reason") = "taskwheel_schedule_skips_total"

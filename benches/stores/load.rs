@@ -26,10 +26,14 @@ pub(crate) struct Payload {
     text: String,
 }
 
-pub(crate) fn task_of(kind: &str, number: usize) -> NewTask {
+pub(crate) fn payload(number: usize) -> Payload {
     let digits = number.max(1).ilog10() as usize + 1;
     let text = "x".repeat(100 - r#"{"number":,"text":""}"#.len() - digits);
-    NewTask::new(kind, Payload { number, text })
+    Payload { number, text }
+}
+
+pub(crate) fn task_of(kind: &str, number: usize) -> NewTask {
+    NewTask::new(kind, payload(number))
 }
 
 pub(crate) fn task(number: usize) -> NewTask {

@@ -6,6 +6,8 @@
 mod backend;
 mod basics;
 mod batches;
+#[cfg(all(feature = "rabbitmq", feature = "redis"))]
+mod brokers;
 mod expiry;
 mod flow;
 mod footprint;
@@ -62,6 +64,8 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     policies::policies on SQL,
     expiry::expiry on SQL,
     upgrade::upgrade on SQL,
+    #[cfg(all(feature = "rabbitmq", feature = "redis"))]
+    brokers::intake on SQL,
     importing::import on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,

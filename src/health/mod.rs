@@ -12,7 +12,7 @@ pub(crate) use self::loop_health::{CALL_TIMEOUT, LoopHealth, STUCK_AFTER};
 /// The [`Problem::place`] of the lease loop, and of the warning that a lease was lost.
 pub(crate) const LEASE: &str = "lease";
 
-/// The state of a consumer or a scheduler. It is worked out when asked for, so it is true even
+/// The state of a consumer, a scheduler or an intake. It is worked out when asked for, so it is true even
 /// when the loops have stopped dead.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Health {
@@ -93,7 +93,8 @@ impl Problem {
         }
     }
 
-    /// The loop (`claim`, `settle`, `lease`, `recover`, `prune`, `scheduler`), task or schedule.
+    /// The loop (`claim`, `settle`, `lease`, `recover`, `prune`, `scheduler`), or the intake,
+    /// task or schedule.
     pub fn place(&self) -> &str {
         &self.place
     }

@@ -14,7 +14,7 @@ use crate::{
 const STUCK_AFTER_IDLE: Duration = Duration::from_secs(60);
 
 const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
-    the store if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
+    the store or the broker if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
 const RAN_TWICE_ADVICE: &str = "Look for a crash, a freeze or blocked threads on the consumer in the \
     task's history. No harm is done if the handler is safe to repeat, by `complete_in` or by \
     passing the task's key on.";

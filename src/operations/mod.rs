@@ -24,7 +24,9 @@ pub use self::{
     history::ScheduleRun,
     schedules::ScheduleReport,
 };
-use crate::{ConsumerHandle, Health, Redaction, ScheduleSource, SchedulerHandle, TaskAdmin};
+use crate::{
+    ConsumerHandle, Health, IntakeHandle, Redaction, ScheduleSource, SchedulerHandle, TaskAdmin,
+};
 
 /// Diagnosis, schedule listings and waiting, over any [`TaskAdmin`] store. It is cheap to clone.
 ///
@@ -49,6 +51,7 @@ pub struct Operations {
     store: Arc<dyn TaskAdmin>,
     source: Option<Arc<dyn ScheduleSource>>,
     consumers: Vec<ConsumerHandle>,
+    intakes: Vec<IntakeHandle>,
     scheduler: Option<SchedulerHandle>,
     max_due_age: Duration,
     max_run_time: Duration,
@@ -64,6 +67,7 @@ impl Operations {
             store: Arc::new(store),
             source: None,
             consumers: Vec::new(),
+            intakes: Vec::new(),
             scheduler: None,
             max_due_age: Duration::from_secs(5 * 60),
             max_run_time: Duration::from_secs(15 * 60),
@@ -81,6 +85,12 @@ impl Operations {
     /// Adds a consumer of this process, whose health then counts.
     pub fn consumer(mut self, handle: ConsumerHandle) -> Self {
         self.consumers.push(handle);
+        self
+    }
+
+    /// Adds an intake of this process, whose health then counts.
+    pub fn intake(mut self, handle: IntakeHandle) -> Self {
+        self.intakes.push(handle);
         self
     }
 
@@ -119,11 +129,12 @@ impl Operations {
         self.scheduler.is_some()
     }
 
-    /// The health of every consumer and scheduler that it was given, as one.
+    /// The health of every consumer, intake and scheduler that it was given, as one.
     pub fn health(&self) -> Health {
         let consumers = self.consumers.iter().map(ConsumerHandle::health);
         let scheduler = self.scheduler.iter().map(SchedulerHandle::health);
         consumers
+            .chain(self.intakes.iter().map(IntakeHandle::health))
             .chain(scheduler)
             .fold(Health::default(), Health::and)
     }

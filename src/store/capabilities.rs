@@ -38,6 +38,8 @@ pub struct Capabilities {
     /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
     /// of finish, the error and the serial key.
     pub search: bool,
+    /// It loses its tasks when the process ends, so an [`Intake`](crate::Intake) refuses it.
+    pub volatile: bool,
 }
 
 impl Default for Capabilities {
@@ -54,6 +56,7 @@ impl Default for Capabilities {
             fixed_delays: false,
             backfills: false,
             search: false,
+            volatile: false,
         }
     }
 }
@@ -72,6 +75,7 @@ impl Capabilities {
         fixed_delays: true,
         backfills: true,
         search: true,
+        volatile: false,
     };
 
     /// Checks `task` as an enqueue does.

@@ -79,6 +79,14 @@ pub trait TaskStore: Send + Sync + 'static {
         None
     }
 
+    /// Whether a failed [`insert`](Self::insert) stored nothing because of what one of its tasks
+    /// holds, as under a constraint, so that the others may succeed without it. The default is no.
+    /// [`Error::Invalid`] and [`Error::Unsupported`] always count as such.
+    fn is_refusal(&self, error: &Error) -> bool {
+        let _ = error;
+        false
+    }
+
     /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::pending())
@@ -117,6 +125,7 @@ forward_through_arc! {
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
     fn workflows() -> Option<&dyn WorkflowStore>;
+    fn is_refusal(error: &Error) -> bool;
     fn progress_store() -> Option<&dyn ProgressStore>;
     fn failure_hooks() -> Option<&dyn FailureHooks>;
     fn key_policies() -> Option<&dyn KeyPolicies>;

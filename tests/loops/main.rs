@@ -1,4 +1,4 @@
-//! The consumer and the scheduler, over the memory store and on paused time.
+//! The consumer, the scheduler and the intake, over the memory store and on paused time.
 #![cfg(feature = "memory")]
 
 mod rig;
@@ -19,6 +19,10 @@ mod consumer {
     mod stopping;
     mod workflows;
 }
+
+// An intake takes a store in memory only under this feature.
+#[cfg(feature = "testing")]
+mod intake;
 
 mod scheduler {
     mod calendars;

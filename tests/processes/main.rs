@@ -4,7 +4,7 @@
 //! processors:
 //!
 //! ```text
-//! cargo build --all-features --example service
+//! cargo build --all-features --examples
 //! scripts/last-release build
 //! scripts/with-databases cargo test --all-features --test processes -- --include-ignored --test-threads 12
 //! ```
@@ -18,6 +18,8 @@ mod support;
 mod rig;
 
 mod batches;
+#[cfg(all(feature = "rabbitmq", feature = "redis", feature = "tls"))]
+mod brokers;
 mod clocks;
 mod databases;
 mod example;

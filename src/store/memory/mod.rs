@@ -78,7 +78,10 @@ impl MemoryStore {
         Self {
             id: LeaseId::random(),
             state: Arc::new(Mutex::new(state)),
-            capabilities: Capabilities::BUILT_IN,
+            capabilities: Capabilities {
+                volatile: true,
+                ..Capabilities::BUILT_IN
+            },
             wakeups: Broadcast::new(),
             schedule_changes: Broadcast::new(),
         }

@@ -11,6 +11,7 @@ use std::{ops::Deref, sync::Arc};
 pub(crate) use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::Mutex;
 pub(crate) use taskwheel::{Error, TaskRecord, prelude::*};
+use taskwheel::{Intake, IntakeHandle, MessageSource};
 pub(crate) use tokio::time::sleep;
 use tokio::{sync::oneshot, task::JoinHandle, time::Instant};
 
@@ -233,6 +234,16 @@ impl<R: ScheduleSource, S: TaskStore> Start for DynamicScheduler<R, S> {
     type Handle = SchedulerHandle;
 
     fn start(self) -> Running<SchedulerHandle> {
+        let (handle, (stop, stopped)) = (self.handle(), oneshot::channel());
+        let task = tokio::spawn(self.run(stopped));
+        Running { handle, stop, task }
+    }
+}
+
+impl<R: MessageSource, S: TaskStore> Start for Intake<R, S> {
+    type Handle = IntakeHandle;
+
+    fn start(self) -> Running<IntakeHandle> {
         let (handle, (stop, stopped)) = (self.handle(), oneshot::channel());
         let task = tokio::spawn(self.run(stopped));
         Running { handle, stop, task }

@@ -1,4 +1,4 @@
-//! A database that no other test uses, so that it may be stopped, crashed or reconfigured.
+//! A server that no other test uses, so that it may be stopped, crashed or reconfigured.
 
 use std::{
     path::{Path, PathBuf},
@@ -26,13 +26,17 @@ impl OwnServer {
 
     /// Passes `options` to `with-databases`.
     pub(crate) async fn start_with(server: Server, options: &[&str]) -> Self {
-        let name = format!("{server:?}").to_uppercase();
+        Self::start_named(&format!("{server:?}").to_uppercase(), options).await
+    }
+
+    /// `name` is the server's in `with-databases`, in capitals.
+    pub(crate) async fn start_named(name: &str, options: &[&str]) -> Self {
         let url = format!("TASKWHEEL_{name}_URL");
         let tell = format!("echo ${url} $TASKWHEEL_{name}_CONTROL; cat");
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-databases");
         let mut script = std::process::Command::new(script)
             .args(options)
-            .args(["--only", &name, "sh", "-c", &tell])
+            .args(["--only", name, "sh", "-c", &tell])
             .env_remove(url)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

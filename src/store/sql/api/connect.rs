@@ -75,7 +75,8 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
             let advice = "write special characters in a password as %XX";
             Error::invalid("url", format!("{error}; {advice}"))
         })?;
-        let store = Self::from_pool(pool_options().connect_lazy_with(options.clone()));
+        let mut store = Self::from_pool(pool_options().connect_lazy_with(options.clone()));
+        store.capabilities.volatile = url.starts_with("sqlite:") && url.contains(":memory:");
         store.test_connection(&options).await.map_err(|cause| {
             Error::store(format!(
                 "cannot connect to {name}: {cause}; {}",

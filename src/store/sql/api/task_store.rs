@@ -85,6 +85,10 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
         self.capabilities
     }
 
+    fn is_refusal(&self, error: &Error) -> bool {
+        self.engine.connections.is_refusal(error)
+    }
+
     fn scheduler_registry(&self) -> Option<&dyn SchedulerRegistry> {
         Some(self)
     }
