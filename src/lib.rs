@@ -157,7 +157,7 @@ pub use self::store::PostgresStore;
 pub use self::store::SqliteStore;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 #[doc(inline)]
-pub use self::store::{AnyStore, SqlStore, Statement, connect};
+pub use self::store::{AnyStore, SqlSchedules, SqlStore, Statement, connect};
 #[doc(inline)]
 pub use self::store::{
     Backfill, Fired, Imported, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::{Error, Operations, Schedule, ScheduleField};
+use crate::{Error, Operations, Schedule, ScheduleField, ScheduleStore, store::with_fixed_fields};
 
 /// `None` keeps a setting, and `Some(None)` restores its default.
 type Setting<T> = Option<Option<T>>;
@@ -91,11 +91,13 @@ pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     T::deserialize(deserializer).map(Some)
 }
 
-/// `schedule`, ready to be saved, if the store and the schedulers that read it would accept it.
+/// `schedule`, ready to be saved in `store`, if the store and the schedulers that read it would accept it.
 pub async fn check_schedule(
     operations: &Operations,
+    store: &dyn ScheduleStore,
     schedule: Schedule,
 ) -> Result<Schedule, Error> {
+    let schedule = with_fixed_fields(store, schedule);
     let (defaults, ..) = operations.check_against_store(&schedule).await?;
     Ok(schedule.with_default_dialect(defaults.dialect))
 }

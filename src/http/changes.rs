@@ -112,7 +112,7 @@ impl Changes {
     pub(super) async fn create_schedule(&self, schedule: Schedule) -> Result<(), Failure> {
         let store = self.schedule_store()?;
         let schedule = unmask(schedule, None, &self.app.redaction)?;
-        let schedule = check_schedule(&self.app.operations, schedule).await?;
+        let schedule = check_schedule(&self.app.operations, store, schedule).await?;
         let subject = format!("{schedule:?}");
         match store.create_schedule(schedule).await {
             Err(taken @ Error::Conflict(_)) => Err(Failure::from(taken).about("name")),
@@ -134,7 +134,7 @@ impl Changes {
             return Err(Failure::new(StatusCode::CONFLICT, message).about("version"));
         }
         let new = unmask(edit(&current), Some(&current), &self.app.redaction)?;
-        let new = check_schedule(&self.app.operations, new).await?;
+        let new = check_schedule(&self.app.operations, store, new).await?;
         let result = store.replace_schedule(&current, new.clone()).await;
         let fields = differing_fields(&current, &new).join(", ");
         let subject = format!("[{fields}] of {current:?}, to {new:?}");

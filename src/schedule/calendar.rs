@@ -97,6 +97,20 @@ fn bound(
     parse_fixed_time(field, text, Some(zone), hint)
 }
 
+/// Whether two texts name one time, whatever the zone of their schedule.
+pub(super) fn is_same_bound(a: &str, b: &str) -> bool {
+    // A date alone is a whole day, and so differs from every time.
+    let read = |text, zone| {
+        bound("time", text, zone, |_| LATEST)
+            .ok()
+            .filter(|&it| it != LATEST)
+    };
+    let mut zones = ["UTC", "Asia/Tokyo"]
+        .into_iter()
+        .filter_map(|name| name.parse().ok());
+    zones.all(|zone| read(a, zone).is_some_and(|a| Some(a) == read(b, zone)))
+}
+
 impl Schedule {
     /// A short text that changes with the start, the end or the exclusions, and not with their
     /// case, spaces or comments. It is empty if the schedule has none of them.

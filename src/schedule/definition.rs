@@ -128,6 +128,7 @@ impl Schedule {
     /// Pauses or resumes it.
     pub fn enabled(mut self, enabled: bool) -> Self {
         self.enabled = enabled;
+        self.defect.take_if(|(field, _)| *field == "enabled");
         self
     }
 
@@ -359,7 +360,7 @@ impl Schedule {
         self
     }
 
-    pub(super) fn check_defect(&self) -> Result<(), Error> {
+    pub(crate) fn check_defect(&self) -> Result<(), Error> {
         match &self.defect {
             Some((field, reason)) => Err(Error::invalid(field, reason)),
             None => Ok(()),

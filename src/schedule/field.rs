@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::Schedule;
+use super::{Schedule, calendar::is_same_bound};
 use crate::{
     Error,
     cron::clean,
@@ -70,6 +70,7 @@ impl ScheduleField {
         a != b
             && match self {
                 Self::Payload => !json::is_same(&a, &b),
+                Self::StartsAt | Self::EndsAt if is_same_bound(&a, &b) => false,
                 Self::Kind | Self::Group | Self::Description => true,
                 // Its comments count too, so that an edit of one is kept.
                 Self::Except => !a.lines().map(str::trim).eq(b.lines().map(str::trim)),

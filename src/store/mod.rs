@@ -33,6 +33,8 @@ mod workflows;
 
 #[cfg(feature = "memory")]
 pub use self::memory::MemoryStore;
+#[cfg(feature = "http")]
+pub(crate) use self::schedule_store::with_fixed_fields;
 #[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
 pub use self::sql::*;
 pub(crate) use self::{

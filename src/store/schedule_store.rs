@@ -48,6 +48,12 @@ pub trait ScheduleStore: ScheduleSource {
         ScheduleField::BASIC.to_vec()
     }
 
+    /// The values that every schedule here has in fields that are not [kept](Self::kept_fields). A
+    /// schedule that is saved takes them where it has the default.
+    fn fixed_fields(&self) -> Vec<(ScheduleField, String)> {
+        Vec::new()
+    }
+
     /// The schedule `name`, or [`Error::NotFound`].
     async fn schedule(&self, name: &str) -> Result<Schedule, Error> {
         find(self, name).await?.ok_or_else(|| not_found(name))
@@ -58,6 +64,7 @@ pub trait ScheduleStore: ScheduleSource {
     /// A stored schedule is merged by field. A field that no operator has changed follows the code.
     /// One that an operator has changed stands, until it is [restored](Self::restore_schedule).
     async fn declare(&self, schedule: Schedule) -> Result<bool, Error> {
+        let schedule = with_fixed_fields(self, schedule);
         schedule.timetable(Defaults::default())?;
         let (old, new) = swap_latest(self, schedule.name(), |current| {
             // A stored schedule that has fired for the last time must not fail every later deploy.
@@ -77,6 +84,7 @@ pub trait ScheduleStore: ScheduleSource {
     /// Adds a valid schedule as an operator would. If its name is taken, the answer is
     /// [`Error::Conflict`].
     async fn create_schedule(&self, schedule: Schedule) -> Result<(), Error> {
+        let schedule = with_fixed_fields(self, schedule);
         schedule.validate()?;
         let name = schedule.name();
         edit(self, name, |current| match current {
@@ -90,6 +98,7 @@ pub trait ScheduleStore: ScheduleSource {
 
     /// Adds a valid schedule, or overwrites the one with its name. This counts as an operator's edit.
     async fn save(&self, schedule: Schedule) -> Result<(), Error> {
+        let schedule = with_fixed_fields(self, schedule);
         edit(self, schedule.name(), |current| {
             schedule.validate_edit_of(current)?;
             Ok(Some(schedule.clone()))
@@ -100,6 +109,7 @@ pub trait ScheduleStore: ScheduleSource {
     /// Overwrites a schedule only if it still equals `current`, as read before the edit.
     /// Otherwise someone else has changed it, and the answer is [`Error::Conflict`].
     async fn replace_schedule(&self, current: &Schedule, new: Schedule) -> Result<(), Error> {
+        let new = with_fixed_fields(self, new);
         new.validate_edit_of(Some(current))?;
         let name = current.name();
         if new.name() != name {
@@ -161,6 +171,7 @@ forward_through_arc! {
     async fn resume_schedule(name: &str) -> Result<(), Error>;
     async fn delete_schedule(name: &str) -> Result<(), Error>;
     fn kept_fields() -> Vec<ScheduleField>;
+    fn fixed_fields() -> Vec<(ScheduleField, String)>;
 }
 
 /// Makes an operator's edit, which leaves the row's declaration as it is.
@@ -179,14 +190,29 @@ async fn edit(
     swapped.await.map(drop)
 }
 
+/// `schedule`, with the values that `store` fixes wherever it has the default.
+pub(crate) fn with_fixed_fields(
+    store: &(impl ScheduleStore + ?Sized),
+    schedule: Schedule,
+) -> Schedule {
+    let fix = |schedule: Schedule, (field, value)| match schedule.field(field).is_empty() {
+        true => schedule.with_field(field, value),
+        false => schedule,
+    };
+    store.fixed_fields().into_iter().fold(schedule, fix)
+}
+
 /// Refuses a schedule that `store` would read back as another. A field that it does not keep must
-/// stay as it is in `current`, or have its default.
+/// stay as it is in `current`, or as in any new schedule.
 fn check_kept(
     store: &(impl ScheduleStore + ?Sized),
     current: Option<&Schedule>,
     new: &Schedule,
 ) -> Result<(), Error> {
-    let (kept, blank) = (store.kept_fields(), Schedule::new("", ""));
+    let (kept, blank) = (
+        store.kept_fields(),
+        with_fixed_fields(store, Schedule::new("", "")),
+    );
     let is_lost = |field: &&ScheduleField| {
         !kept.contains(field) && field.differs(new, current.unwrap_or(&blank))
     };

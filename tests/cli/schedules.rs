@@ -243,3 +243,38 @@ async fn a_backfill_says_what_it_adds() {
         .ok("schedules reset bill")
         .prints("cancelled 3 pending tasks");
 }
+
+#[tokio::test]
+async fn a_mapping_turns_the_command_to_a_table_of_ones_own() {
+    let (shell, store, database) = sqlite().await;
+    database.run_script("CREATE TABLE jobs (title TEXT, cron TEXT, off INT); INSERT INTO jobs VALUES ('odd', '@daily', 7)").await;
+    let mapping = r#"{"table":"jobs","name":"title","enabled":"off","on_off":[0,1],"fixed":{"dialect":"quartz"}}"#;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("\u{feff}{mapping}\r\n")).unwrap();
+    let mapped = |line| format!("{line} --schedule-table '{}'", file.path().display());
+
+    shell
+        .ok(&format!(
+            "schedules set report '0 0 9 ? * 2' --schedule-table '{mapping}'"
+        ))
+        .prints("Mon");
+    shell
+        .run(&mapped("schedules set report '0 0 9 ? * 2' --timezone UTC"))
+        .exits(2)
+        .remarks("invalid timezone");
+    shell
+        .run(&mapped("doctor"))
+        .exits(1)
+        .prints(r#"off holds "7""#);
+    shell.ok(&mapped("schedules pause report"));
+    shell.ok(&mapped("schedules delete odd"));
+    assert_eq!(
+        crate::support::sql(&store, "SELECT * FROM jobs").await,
+        ["report|0 0 9 ? * 2|1"]
+    );
+    shell.ok("schedules list").prints("There is no schedule");
+    shell
+        .run("schedules list --schedule-table absent.json")
+        .exits(2)
+        .remarks("absent.json");
+}

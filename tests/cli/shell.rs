@@ -56,6 +56,7 @@ impl Shell {
         }
         for variable in [
             "DATABASE_URL",
+            "TASKWHEEL_SCHEDULE_TABLE",
             "TASKWHEEL_TOKEN",
             "RUST_LOG",
             "CLICOLOR_FORCE",

@@ -16,6 +16,7 @@ mod forms;
 mod held_lines;
 mod keys;
 mod masking;
+mod own_tables;
 mod pages;
 mod schedules;
 mod system;

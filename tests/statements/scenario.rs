@@ -242,6 +242,14 @@ impl Scenario<'_> {
         record!(self, "Read the schedules", schedules());
         record!(self, "Look for edits to schedules", revision());
         record!(self, "Delete a schedule", delete_schedule("edited"));
+        let create = "CREATE TABLE jobs (name VARCHAR(64), cron VARCHAR(64), status SMALLINT)";
+        crate::support::sql(&self.store, create).await;
+        let jobs = SqlSchedules::new(self.store.clone(), "jobs").enabled("status");
+        jobs.save(Schedule::new("own", "0 2 * * *")).await.unwrap();
+        let pause = jobs.pause_schedule("own");
+        self.recorder
+            .record("Edit a schedule in a user's table", pause)
+            .await;
         let (id, later) = (LeaseId::new(1), Utc::now() + HOUR);
         let scheduler = SchedulerRecord::new(id, later, later, "{}".to_owned());
         record!(self, "Record a scheduler", save_scheduler(&scheduler));

@@ -1,6 +1,8 @@
 //! The database that a command works on.
 
-use taskwheel::{AnyStore, Error, Operations};
+use std::sync::Arc;
+
+use taskwheel::{AnyStore, Error, Operations, ScheduleStore, SqlSchedules};
 use tracing::{Level, Subscriber, instrument::WithSubscriber};
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
@@ -12,12 +14,17 @@ use crate::{
 /// Connects only when asked, so that a command can refuse its arguments first.
 pub(crate) struct Database {
     url: Option<String>,
+    schedule_table: Option<String>,
     opened: Option<AnyStore>,
 }
 
 impl Database {
-    pub(crate) fn new(url: Option<String>) -> Self {
-        Self { url, opened: None }
+    pub(crate) fn new(url: Option<String>, schedule_table: Option<String>) -> Self {
+        Self {
+            url,
+            schedule_table,
+            opened: None,
+        }
     }
 
     pub(crate) fn url(&self) -> Outcome<&str> {
@@ -43,6 +50,23 @@ impl Database {
             None => self.create().await?,
         };
         Ok(self.opened.insert(store).clone())
+    }
+
+    /// The schedules of `store`, or those of the table that `--schedule-table` maps.
+    pub(crate) fn schedules(&self, store: &AnyStore) -> Outcome<Arc<dyn ScheduleStore>> {
+        let json = match self.schedule_table.as_deref().map_or("", str::trim) {
+            "" => return Ok(Arc::new(store.clone())),
+            json if json.starts_with('{') => json.to_owned(),
+            path => std::fs::read_to_string(path).map_err(|error| {
+                Failure::misuse(format_args!("cannot read the mapping in {path:?}: {error}"))
+            })?,
+        };
+        Ok(Arc::new(SqlSchedules::from_json(store.clone(), &json)?))
+    }
+
+    /// Operations on the tasks of `store`, and on its [schedules](Self::schedules).
+    pub(crate) fn operations(&self, store: &AnyStore) -> Outcome<Operations> {
+        Ok(Operations::new(store.clone()).source(self.schedules(store)?))
     }
 
     /// Creates, upgrades or mends the tables, and answers whether there was anything to do.
@@ -92,9 +116,4 @@ fn warnings() -> impl Subscriber + Send + Sync {
     tracing_subscriber::registry()
         .with(ours)
         .with(lines.without_time().with_target(false))
-}
-
-/// Operations on the store's tasks and its schedules.
-pub(crate) fn operations(store: &AnyStore) -> Operations {
-    Operations::new(store.clone()).source(store.clone())
 }

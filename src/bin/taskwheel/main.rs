@@ -29,6 +29,10 @@ struct Arguments {
     #[arg(long, value_name = "URL", env = "DATABASE_URL", hide_env_values = true)]
     #[arg(global = true, help_heading = "Global options")]
     database_url: Option<String>,
+    /// Take the schedules from a table of your own: its mapping as JSON, or a file that holds that
+    #[arg(long, value_name = "MAPPING", env = "TASKWHEEL_SCHEDULE_TABLE")]
+    #[arg(global = true, help_heading = "Global options")]
+    schedule_table: Option<String>,
     /// Answer in JSON, for scripts
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -95,7 +99,7 @@ impl Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| exit::refuse(error));
-    let mut database = Database::new(arguments.database_url);
+    let mut database = Database::new(arguments.database_url, arguments.schedule_table);
     let out = Output::new(arguments.json);
     let outcome = arguments.command.run(&mut database, out).await;
     database.close().await;

@@ -61,9 +61,11 @@ impl Serve {
             false => database.open_or_create().await?,
         };
 
+        let schedules = database.schedules(&store)?;
+
         log_to_stderr();
         let operations = Operations::new(store.clone());
-        let admin = AdminRouter::new(operations.clone(), auth).schedule_store(store);
+        let admin = AdminRouter::new(operations.clone(), auth).schedule_store(schedules);
         let app = admin.merge(metrics_route()?).build();
         let app = app.into_make_service_with_connect_info::<SocketAddr>();
         let stop = shutdown_signal();

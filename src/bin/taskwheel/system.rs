@@ -13,7 +13,7 @@ use taskwheel::{
 };
 
 use crate::{
-    database::{Database, operations},
+    database::Database,
     failure::{Failure, Outcome},
     output::{Cell, Output, Text},
 };
@@ -137,7 +137,7 @@ impl Doctor {
         // Opening has checked the settings and the schema. A replica can still be diagnosed.
         let store = database.open().await?;
         let usable = store.check().await;
-        let mut operations = operations(&store);
+        let mut operations = database.operations(&store)?;
         if let Some(age) = &self.max_due_age {
             operations = operations.max_due_age(parse_duration("max-due-age", age)?);
         }

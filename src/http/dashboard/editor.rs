@@ -18,6 +18,7 @@ use crate::{
     Dialect, Error, Misfire, Overlap, Schedule, ScheduleField, Tz,
     frontend::version,
     http::{PREVIEWED_FIRES, changes::Changes, extract::Form, failure::Failure},
+    store::with_fixed_fields,
     timezone_names,
 };
 
@@ -83,6 +84,7 @@ impl Editor {
         // The cron can be tried before the schedule has a name.
         let name = Some(draft.name.trim()).filter(|name| !name.is_empty());
         let schedule = draft.schedule(name.unwrap_or("new"), &shown, &Schedule::new("", ""));
+        let schedule = with_fixed_fields(store, schedule);
         let fires = match schedule.get_cron() {
             "" => Ok(Vec::new()),
             _ => {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Answer, Confirm, Frame, encoded, frame::Secrets, render, text};
 use crate::{
-    Error, Page, ScheduleReport, ScheduleRun, TaskId,
+    Error, Page, ScheduleField, ScheduleReport, ScheduleRun, ScheduleStore, TaskId,
     http::{App, changes::Changes, extract::Form},
     parse_timezone,
     store::schedule_not_found,
@@ -56,6 +56,10 @@ impl Choice {
     }
 }
 
+fn is_pausable(store: Option<&dyn ScheduleStore>) -> bool {
+    store.is_some_and(|store| store.kept_fields().contains(&ScheduleField::Enabled))
+}
+
 pub(super) fn page_of(name: &str) -> String {
     format!("schedules/show?name={}", encoded(name))
 }
@@ -67,6 +71,7 @@ struct List {
     reports: Vec<ScheduleReport>,
     group: Option<String>,
     editable: bool,
+    pausable: bool,
     refreshable: bool,
 }
 
@@ -96,6 +101,7 @@ pub(super) async fn list(
         .await?;
     render(&List {
         editable: frame.may_write() && app.schedule_store.is_some(),
+        pausable: is_pausable(app.schedule_store.as_deref()),
         refreshable: frame.may_write() && app.operations.has_scheduler(),
         frame,
         reports: app.masked(reports),
@@ -112,6 +118,7 @@ struct Detail {
     secrets: Secrets,
     is_first_page: bool,
     editable: bool,
+    pausable: bool,
 }
 
 pub(super) async fn show(
@@ -150,6 +157,7 @@ async fn detail(
     let history = app.masked(history.await?);
     render(&Detail {
         editable: frame.may_write() && app.schedule_store.is_some(),
+        pausable: is_pausable(app.schedule_store.as_deref()),
         frame,
         report,
         history,

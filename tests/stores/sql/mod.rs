@@ -13,6 +13,7 @@ mod importing;
 mod key_policies;
 mod lines;
 mod other_drivers;
+mod own_tables;
 mod plain_sql;
 mod refusals;
 mod schema;

@@ -6,12 +6,12 @@ mod set;
 use clap::{Args, Subcommand};
 use serde_json::json;
 use taskwheel::{
-    AnyStore, ScheduleStore, TaskId,
+    Operations, ScheduleStore, TaskId,
     frontend::{self, BackfillRequest, Changed, List, RunNow, Versioned},
 };
 
 use crate::{
-    database::{Database, operations},
+    database::Database,
     failure::{Failure, Outcome},
     output::{Output, counted},
 };
@@ -84,15 +84,19 @@ pub(crate) struct Named {
 
 impl Schedules {
     pub(crate) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+        let store = match &self {
+            Self::Set(set) => set.open(database).await?,
+            _ => database.open().await?,
+        };
+        let (schedules, operations) = (database.schedules(&store)?, &database.operations(&store)?);
         match self {
-            Self::List { group } => list(&database.open().await?, group.as_deref(), out).await,
-            Self::Show(Named { name }) => show(&database.open().await?, &name, out).await,
+            Self::List { group } => list(operations, group.as_deref(), out).await,
+            Self::Show(Named { name }) => show(operations, &name, out).await,
             Self::History {
                 schedule,
                 limit,
                 cursor,
             } => {
-                let operations = operations(&database.open().await?);
                 let page = operations
                     .schedule_history(&schedule.name, cursor, limit)
                     .await?;
@@ -100,37 +104,32 @@ impl Schedules {
                 out.more(page.next);
                 Ok(())
             }
-            Self::Set(set) => set.run(database, out).await,
+            Self::Set(set) => set.run(&*schedules, operations, out).await,
             Self::Pause(Named { name }) => {
-                let store = database.open().await?;
-                store.pause_schedule(&name).await?;
-                report("Paused", &store, &name, out).await
+                schedules.pause_schedule(&name).await?;
+                report("Paused", operations, &name, out).await
             }
             Self::Resume(Named { name }) => {
-                let store = database.open().await?;
-                store.resume_schedule(&name).await?;
-                report("Resumed", &store, &name, out).await
+                schedules.resume_schedule(&name).await?;
+                report("Resumed", operations, &name, out).await
             }
-            Self::Run(Named { name }) => run_now(&database.open().await?, &name, out).await,
+            Self::Run(Named { name }) => run_now(operations, &name, out).await,
             Self::Backfill {
                 schedule,
                 from,
                 to,
                 dry_run,
             } => {
-                let operations = operations(&database.open().await?);
                 let request = BackfillRequest { from, to, dry_run };
-                let backfill = request.send(&operations, &schedule.name).await?;
+                let backfill = request.send(operations, &schedule.name).await?;
                 out.say(&backfill, describe::backfill(&backfill, dry_run))
             }
             Self::Restore { schedule, fields } => {
-                let store = database.open().await?;
                 let fields = Vec::from_iter(fields.iter().map(String::as_str));
-                store.restore_schedule(&schedule.name, &fields).await?;
-                report("Restored", &store, &schedule.name, out).await
+                schedules.restore_schedule(&schedule.name, &fields).await?;
+                report("Restored", operations, &schedule.name, out).await
             }
             Self::Reset(Named { name }) => {
-                let operations = operations(&database.open().await?);
                 let count = operations.reset_schedule(&name).await?;
                 let (name, tasks) = (name.trim(), counted(count, "pending task"));
                 out.say(
@@ -139,10 +138,9 @@ impl Schedules {
                 )
             }
             Self::Delete(Named { name }) => {
-                let store = database.open().await?;
-                let schedule = store.schedule(&name).await?;
+                let schedule = schedules.schedule(&name).await?;
                 let name = schedule.name();
-                store.delete_schedule(name).await?;
+                schedules.delete_schedule(name).await?;
                 out.say(
                     &json!({"deleted": name}),
                     format_args!("Deleted the schedule {name:?}."),
@@ -152,20 +150,19 @@ impl Schedules {
     }
 }
 
-async fn list(store: &AnyStore, group: Option<&str>, out: Output) -> Outcome {
-    let reports = operations(store).list_schedules(group).await?;
+async fn list(operations: &Operations, group: Option<&str>, out: Output) -> Outcome {
+    let reports = operations.list_schedules(group).await?;
     let list = List {
         items: reports.into_iter().map(Versioned::from).collect(),
     };
-    let now = frontend::now(store).await?;
+    let now = frontend::now(operations.store()).await?;
     out.answer(&list, |text| describe::list(text, &list.items, now))
 }
 
-async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
-    let operations = operations(store);
+async fn show(operations: &Operations, name: &str, out: Output) -> Outcome {
     let found = Versioned::from(operations.find_schedule(name).await?);
     let runs = operations.schedule_history(name, None, RECENT_RUNS).await?;
-    let now = frontend::now(store).await?;
+    let now = frontend::now(operations.store()).await?;
     out.answer(&found, |text| {
         describe::schedule(text, &found.report, now);
         text.heading("Latest runs");
@@ -174,9 +171,12 @@ async fn show(store: &AnyStore, name: &str, out: Output) -> Outcome {
 }
 
 /// Says what was `done` to a schedule, and when it now fires.
-async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcome {
-    let found = Versioned::from(operations(store).find_schedule(name).await?);
-    let (name, now) = (found.report.schedule.name(), frontend::now(store).await?);
+async fn report(done: &str, operations: &Operations, name: &str, out: Output) -> Outcome {
+    let found = Versioned::from(operations.find_schedule(name).await?);
+    let (name, now) = (
+        found.report.schedule.name(),
+        frontend::now(operations.store()).await?,
+    );
     let forecast = describe::forecast(&found.report, now);
     out.answer(&found, |text| {
         text.line(format_args!("{done} the schedule {name:?}. {forecast}."));
@@ -188,14 +188,9 @@ async fn report(done: &str, store: &AnyStore, name: &str, out: Output) -> Outcom
     })
 }
 
-async fn run_now(store: &AnyStore, name: &str, out: Output) -> Outcome {
+async fn run_now(operations: &Operations, name: &str, out: Output) -> Outcome {
     // An invalid field here is the stored schedule's, and no misuse.
-    let run = RunNow::from(
-        operations(store)
-            .fire_now(name)
-            .await
-            .map_err(Failure::failed)?,
-    );
+    let run = RunNow::from(operations.fire_now(name).await.map_err(Failure::failed)?);
     match run.task {
         Some(id) => out.say(&run, format_args!("Enqueued task {id}.")),
         None => out.say(

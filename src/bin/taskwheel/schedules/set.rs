@@ -3,17 +3,13 @@
 use clap::Args;
 use serde_json::value::RawValue;
 use taskwheel::{
-    Error, Schedule, ScheduleStore,
+    AnyStore, Error, Operations, Schedule, ScheduleStore,
     frontend::{ScheduleEdit, check_schedule, parse_optional_count},
 };
 
-use crate::{
-    database::{Database, operations},
-    failure::Outcome,
-    output::Output,
-};
+use crate::{database::Database, failure::Outcome, output::Output};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(after_help = "An edit keeps each setting that it does not name. '' restores a default.")]
 pub(crate) struct Set {
     /// The schedule's name
@@ -68,20 +64,30 @@ pub(crate) struct Set {
 }
 
 impl Set {
-    pub(super) async fn run(self, database: &mut Database, out: Output) -> Outcome {
+    /// A schedule with a mistake creates no database.
+    pub(super) async fn open(&self, database: &mut Database) -> Outcome<AnyStore> {
+        let edit = self.clone().into_edit()?;
+        match edit.over(&Schedule::new(&self.name, "")).validate() {
+            Ok(()) => database.open_or_create().await,
+            // The edit may yet be valid in a stored schedule's dialect, which needs no new database.
+            Err(mistake) => Ok(database.open().await.map_err(|_| mistake)?),
+        }
+    }
+
+    pub(super) async fn run(
+        self,
+        store: &dyn ScheduleStore,
+        operations: &Operations,
+        out: Output,
+    ) -> Outcome {
         let (name, edit) = (self.name.clone(), self.into_edit()?);
         let blank = Schedule::new(&name, "");
-        let store = match edit.over(&blank).validate() {
-            Ok(()) => database.open_or_create().await?,
-            // The edit may yet be valid in a stored schedule's dialect, which needs no new database.
-            Err(mistake) => database.open().await.map_err(|_| mistake)?,
-        };
         let current = match store.schedule(&name).await {
             Err(Error::NotFound(_)) => None,
             found => Some(found?),
         };
         let new = edit.over(current.as_ref().unwrap_or(&blank));
-        let new = check_schedule(&operations(&store), new).await?;
+        let new = check_schedule(operations, store, new).await?;
         let done = match &current {
             Some(current) => store
                 .replace_schedule(current, new)
@@ -89,7 +95,7 @@ impl Set {
                 .map(|()| "Saved")?,
             None => store.create_schedule(new).await.map(|()| "Created")?,
         };
-        super::report(done, &store, &name, out).await
+        super::report(done, operations, &name, out).await
     }
 
     fn into_edit(self) -> Result<ScheduleEdit, Error> {

@@ -6,7 +6,7 @@ mod select;
 
 use clap::Subcommand;
 use taskwheel::{
-    Status, TaskAdmin, TaskId,
+    Operations, Status, TaskAdmin, TaskId,
     frontend::parse_duration,
     frontend::{self, Found, Search, SearchContext, text::indented},
     store::Action,
@@ -17,7 +17,7 @@ use self::{
     select::{Conditions, One},
 };
 use crate::{
-    database::{Database, operations},
+    database::Database,
     failure::{Failure, Outcome},
     output::Output,
 };
@@ -122,7 +122,7 @@ async fn list(search: Search, database: &mut Database, out: Output) -> Outcome {
 
 async fn why(task: One, database: &mut Database, out: Output) -> Outcome {
     let store = database.open().await?;
-    let explanation = operations(&store)
+    let explanation = Operations::new(store.clone())
         .explain(task.find(&store).await?.id)
         .await?;
     out.answer(&explanation, |text| {
@@ -143,7 +143,7 @@ async fn reschedule(task: One, run_at: &str, database: &mut Database, out: Outpu
 async fn wait(task: One, timeout: &str, database: &mut Database, out: Output) -> Outcome {
     let timeout = parse_duration("timeout", timeout)?;
     let store = database.open().await?;
-    let task = operations(&store)
+    let task = Operations::new(store.clone())
         .wait(task.find(&store).await?.id, timeout)
         .await?;
     out.answer(&task, |text| {

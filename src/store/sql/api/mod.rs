@@ -3,6 +3,8 @@
 mod any;
 mod connect;
 mod schedule_store;
+mod sql_schedules;
+mod sql_schedules_json;
 mod statement;
 mod store;
 mod task_admin;
@@ -13,6 +15,7 @@ mod workflows;
 
 pub use self::{
     any::{AnyPool, AnyStore, connect},
+    sql_schedules::SqlSchedules,
     statement::Statement,
     store::*,
 };

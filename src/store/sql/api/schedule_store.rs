@@ -48,10 +48,23 @@ impl<P: Send + Sync + 'static> ScheduleStore for SqlStore<P> {
         current: Option<&Schedule>,
         new: Option<&Schedule>,
     ) -> Result<bool, Error> {
+        let swap = schedules::swap(&self.engine, name, current, new);
+        self.around_swap(current, new, swap).await
+    }
+}
+
+impl<P> SqlStore<P> {
+    /// Checks that this store can fire `new`, awaits its `swap`, and tells the schedulers.
+    pub(super) async fn around_swap(
+        &self,
+        current: Option<&Schedule>,
+        new: Option<&Schedule>,
+        swap: impl Future<Output = Result<bool, Error>>,
+    ) -> Result<bool, Error> {
         self.capabilities.check_payload_of(new)?;
         let feature = schedules::fenced_feature(current, new);
         self.shared.fence.pass(&self.engine, feature).await?;
-        let swapped = schedules::swap(&self.engine, name, current, new).await?;
+        let swapped = swap.await?;
         self.shared.schedule_changes.send(());
         Ok(swapped)
     }

@@ -4,6 +4,7 @@
 pub(crate) mod mysql;
 #[cfg(feature = "mysql")]
 mod mysql_settings;
+mod own_table;
 pub(crate) mod portable;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
