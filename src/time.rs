@@ -50,6 +50,18 @@ pub(crate) fn as_seconds<S: serde::Serializer>(
     serde::Serialize::serialize(&duration.map(|duration| duration.as_secs_f64()), serializer)
 }
 
+/// `time`, unless it stands for "never", as the due time of a parked task with no timer does.
+pub(crate) fn unless_never(time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    (time < LATEST).then_some(time)
+}
+
+pub(crate) fn as_null_if_never<S: serde::Serializer>(
+    time: &DateTime<Utc>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serde::Serialize::serialize(&unless_never(*time), serializer)
+}
+
 /// Between three quarters of `wait` and all of it, so that what failed together retries apart.
 pub(crate) fn jittered(wait: Duration) -> Duration {
     wait.min(CENTURY).mul_f64(1.0 - fastrand::f64() / 4.0)

@@ -48,9 +48,9 @@ pub(crate) use self::{
 };
 pub use self::{
     admin::{
-        Action, ChangeRequest, HeldLine, KindChange, KindState, KindStatistics, ListRequest,
-        LiveConsumer, Page, Point, Series, SeriesRequest, SetAside, Statistics, TaskAdmin,
-        TaskFilter, TaskRef, TaskSummary, Waiting,
+        Action, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, KindStatistics,
+        ListRequest, LiveConsumer, Page, Point, Series, SeriesRequest, SetAside, Statistics,
+        TaskAdmin, TaskFilter, TaskRef, TaskSummary, Waiting,
     },
     backfill::Backfill,
     capabilities::Capabilities,

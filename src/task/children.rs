@@ -1,5 +1,7 @@
 //! The children that one call spawned, and how far their ends have been counted.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
@@ -64,6 +66,15 @@ impl Children {
             let id = move |at: i64| TaskId::new(first.wrapping_add(stride.wrapping_mul(at)));
             (start as i64..length.into()).map(id)
         })
+    }
+
+    /// From the lowest of their ids to the highest. No other child of their parent lies between.
+    pub fn id_range(&self) -> Option<RangeInclusive<TaskId>> {
+        let ends = self.ids.iter().flat_map(|&(first, stride, length)| {
+            let last = first.wrapping_add(stride.wrapping_mul(i64::from(length) - 1));
+            [first, last].map(TaskId::new)
+        });
+        Some(ends.clone().min()?..=ends.max()?)
     }
 
     /// How many ends have been counted.

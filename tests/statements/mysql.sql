@@ -186,6 +186,47 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'parent_id';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -320,11 +361,12 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
@@ -357,22 +399,24 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
@@ -385,11 +429,12 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of two kinds
@@ -401,26 +446,28 @@ SELECT UTC_TIMESTAMP(6) AS now;
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ?,? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
-    UNION ALL (SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    UNION ALL (SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
@@ -430,22 +477,24 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL; -- 2 times
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (…);
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -456,11 +505,12 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of a kind with limits
@@ -469,11 +519,12 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
@@ -484,12 +535,13 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FR
 SELECT kind, COUNT(*) AS running, UTC_TIMESTAMP(6) AS now
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind IN (?)
     GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (?);
 UPDATE taskwheel_kinds SET paced_until = ? WHERE kind = ?;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -500,44 +552,46 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6) WHERE id IN (?);
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (?);
 SELECT id, payload, checkpoint FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Find a task by key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a task by id
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -560,10 +614,10 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 EN
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
     GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY kind;
-(SELECT ? AS lookup, COUNT(*) AS tasks FROM ( SELECT attempts
-    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+(SELECT ? AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
+    FROM ( SELECT attempts, parked_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND run_at > ?
-    ORDER BY claim_rank, run_at LIMIT 20000 ) soonest WHERE attempts > 0);
+    ORDER BY claim_rank, run_at LIMIT 20000 ) not_due);
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
     ORDER BY kind LIMIT 1; -- 7 times
@@ -773,7 +827,7 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -781,7 +835,7 @@ SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id I
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -796,7 +850,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = ? ) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -818,7 +872,7 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
@@ -829,7 +883,7 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing';
@@ -839,9 +893,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
@@ -854,12 +908,13 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -869,7 +924,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
@@ -886,7 +941,7 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
@@ -896,9 +951,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
@@ -913,7 +968,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
@@ -933,7 +988,7 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Find a running task
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -945,24 +1000,25 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -971,6 +1027,7 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
@@ -991,6 +1048,7 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
@@ -1000,7 +1058,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
@@ -1026,34 +1084,66 @@ SELECT name FROM taskwheel_cursors WHERE terms LIKE ? OR earlier_terms LIKE ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, policy FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+SELECT id, policy, SUBSTR(workflow, 1, 1) AS workflow FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND CASE WHEN final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_steps doomed FORCE INDEX (PRIMARY) WHERE LENGTH(started_at) >= 0 AND task_id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('succeeded', 'cancelled') AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND keyed = ? AND final_status IN ('failed') AND blocked + 0 = 0 AND finished_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= UTC_TIMESTAMP(6) - INTERVAL policy_micros MICROSECOND) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT ?;
 
 -- Declare a schedule
@@ -1198,7 +1288,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1218,10 +1308,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1242,10 +1332,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
@@ -1264,10 +1354,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?,?,?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1303,7 +1393,7 @@ ROLLBACK;
     WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4)
     UNION ALL (SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
@@ -1311,7 +1401,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1325,7 +1415,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1340,14 +1430,16 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_steps doomed FORCE INDEX (PRIMARY) WHERE LENGTH(started_at) >= 0 AND task_id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -1378,8 +1470,9 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
     ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'pending' FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET run_at = ?, payload = ?, priority = ? WHERE id IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -1393,9 +1486,10 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
     ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'pending' FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) LOCK IN SHARE MODE;
 INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked, batch)
     VALUES (?,?,?,?,?,?,?,?,?);
@@ -1411,11 +1505,12 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
@@ -1428,7 +1523,7 @@ SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 (SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
     WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
@@ -1447,18 +1542,19 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
     ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -5, (SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Find the latest task of a key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = ? AND kind = ? );
 
@@ -1472,7 +1568,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND finished_at IS NULL ORDER BY id FOR UPDATE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
@@ -1498,7 +1594,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
@@ -1511,6 +1607,8 @@ DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
     WHERE LENGTH(COALESCE(previous_id, 0)) >= 0 AND task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_steps doomed FORCE INDEX (PRIMARY) WHERE LENGTH(started_at) >= 0 AND task_id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -1530,6 +1628,7 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_cancelled)
@@ -1539,7 +1638,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
@@ -1558,6 +1657,234 @@ SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Enqueue a dependent
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_tasks (kind, payload, run_at, parked_at, workflow, batch) VALUES (?,?,?,?,?,?);
+INSERT INTO taskwheel_dependencies (task_id, target_id) VALUES (?,?);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Read a task's steps
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps WHERE task_id = ?;
+
+-- Save a step
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET has_steps = TRUE, attempts = 0, recoveries = 0
+    WHERE id = ? AND token = ? AND status = 'processing';
+INSERT IGNORE INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (?, ?, ?, UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND, UTC_TIMESTAMP(6), ?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Spawn children
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
+    WHERE task_id = ? AND name = ?;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_tasks (kind, payload, run_at, parent_id, batch) VALUES (?,?,?,?,?);
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE finished_at = VALUES(finished_at), step_value = VALUES(step_value);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET workflow = ? WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Send a signal
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, status, (SELECT COUNT(*) FROM taskwheel_steps WHERE task_id = ?) AS steps
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+INSERT IGNORE INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (?, ?, ?, UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND, UTC_TIMESTAMP(6), ?);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Park a task
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'processing' FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, lease = ?, parked_at = ?, workflow = ? WHERE id IN (?);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Claim, and review a parent and a dependent
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (…);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+INSERT IGNORE INTO taskwheel_waiters (task_id) VALUES (?),(?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET has_dependents = ? WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+
+-- Recover, and review the waiters
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
+    FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
+SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > ? ORDER BY task_id LIMIT 100;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+INSERT IGNORE INTO taskwheel_waiters (task_id) VALUES (?),(?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
+    ORDER BY line_key LIMIT 500;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
+    WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Claim, and cancel a child and a dependent
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE finished_at = VALUES(finished_at), step_value = VALUES(step_value);
+DELETE FROM taskwheel_waiters WHERE task_id IN (?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = ?, cancel_requested = ?, parked_at = ?
+    WHERE id IN (…);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?),(?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (…);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id, FALSE, 0
+    FROM taskwheel_dependencies WHERE target_id IN (?);
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (?);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
+DELETE FROM taskwheel_waiters WHERE task_id IN (…);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = ?, run_at = ?, finished_at = ?, last_error = ?, parked_at = ? WHERE id IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+
+-- Read outputs
+ROLLBACK;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Chart a crowded kind
 ROLLBACK;
@@ -1615,7 +1942,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
@@ -1630,7 +1957,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time
@@ -1662,11 +1989,11 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     ORDER BY id DESC LIMIT ?;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
-    ORDER BY kind LIMIT 1; -- 22 times
+    ORDER BY kind LIMIT 1; -- 25 times
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
 
 -- List the tasks that wait to retry
@@ -1675,14 +2002,14 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) LIMIT 1 OFFSET ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by error
@@ -1723,6 +2050,9 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Empty payloads
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM taskwheel_cursors WHERE terms LIKE ? OR earlier_terms LIKE ?;
+(SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
+    WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 1);
 SELECT UTC_TIMESTAMP(6) AS now, UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND AS cutoff, (SELECT COUNT(*)
     FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
     WHERE kind = ? AND keyed = ? AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;
@@ -1752,8 +2082,6 @@ INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, 
     ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
 
 -- Renew a lease
-START TRANSACTION READ WRITE;
-ROLLBACK;
 UPDATE taskwheel_leases
     SET renewed_at = UTC_TIMESTAMP(6), expires_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6);

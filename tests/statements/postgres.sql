@@ -206,6 +206,57 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_dependencies LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
@@ -310,11 +361,11 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
@@ -333,15 +384,15 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -357,25 +408,25 @@ SELECT statement_timestamp() AS now;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -388,15 +439,15 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -407,21 +458,21 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
@@ -429,7 +480,7 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FR
 SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = ANY($1) GROUP BY kind UNION ALL SELECT NULL, 0, statement_timestamp();
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -443,15 +494,15 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -464,7 +515,7 @@ COMMIT;
 -- Find a task by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -472,7 +523,7 @@ COMMIT;
 -- Find a task by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -480,9 +531,9 @@ COMMIT;
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -505,10 +556,10 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= $1 THEN 1 E
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS tasks
-    FROM ( SELECT attempts FROM taskwheel_tasks
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
+    FROM ( SELECT attempts, parked_at FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND run_at > $4
-    ORDER BY (0 - priority), run_at LIMIT 20000 ) soonest WHERE attempts > 0 ) found;
+    ORDER BY (0 - priority), run_at LIMIT 20000 ) not_due ) found;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT found.*
@@ -562,7 +613,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -572,7 +623,7 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -588,7 +639,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = $1 ) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = $4 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -605,7 +656,8 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 
 -- Settle successes again
@@ -613,16 +665,17 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 COMMIT;
@@ -632,19 +685,21 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing' AND serial_key IS NULL;
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks
+    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
@@ -659,16 +714,16 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL;
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
@@ -681,7 +736,7 @@ SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, lease = $2, token = $3 WHERE id = ANY($4);
@@ -698,7 +753,7 @@ COMMIT;
 -- Find a running task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -711,19 +766,20 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' RETURNING pg_advisory_xact_lock_shared(token);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks
+    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 
 -- Complete a batch in the caller's transaction
@@ -731,13 +787,14 @@ SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -755,6 +812,7 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -765,7 +823,7 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
@@ -791,23 +849,42 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, policy FROM taskwheel_tasks
+SELECT id, policy, SUBSTR(workflow, 1, 1) AS workflow FROM taskwheel_tasks
     WHERE id = ANY($1) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $2 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
+DELETE FROM taskwheel_steps WHERE task_id = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -815,7 +892,13 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('succeeded', 'cancelled') AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -823,7 +906,13 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT id FROM taskwheel_tasks
     WHERE kind = ANY($1) AND num_nonnulls(task_key) = $2 AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= statement_timestamp() - $3 * INTERVAL '1 microsecond' AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= statement_timestamp() - policy_micros * INTERVAL '1 microsecond') AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT $4;
 COMMIT;
 
@@ -945,7 +1034,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT statement_timestamp() AS now;
@@ -962,10 +1051,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -984,10 +1073,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
@@ -1003,10 +1092,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
@@ -1042,14 +1131,14 @@ SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, schedule_name, finished_at
     FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 4 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -1060,7 +1149,7 @@ COMMIT;
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -1071,13 +1160,14 @@ COMMIT;
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
+DELETE FROM taskwheel_steps WHERE task_id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
@@ -1101,8 +1191,8 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
 UPDATE taskwheel_tasks SET run_at = $1, payload = $2, priority = $3 WHERE id = ANY($4);
 COMMIT;
 
@@ -1112,9 +1202,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
@@ -1128,11 +1218,11 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
@@ -1142,7 +1232,7 @@ SELECT id, serial_key, status FROM taskwheel_tasks
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
     FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
@@ -1159,18 +1249,18 @@ COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
-    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
-    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Find the latest task of a key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = $1 AND kind = $2 );
 COMMIT;
@@ -1182,7 +1272,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
 SELECT id FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND finished_at IS NULL ORDER BY id FOR UPDATE;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
@@ -1201,7 +1291,7 @@ COMMIT;
 -- Delete a task with a key policy
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id = ANY($1);
@@ -1210,6 +1300,7 @@ SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
 DELETE FROM taskwheel_keys WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
+DELETE FROM taskwheel_steps WHERE task_id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
@@ -1227,6 +1318,7 @@ SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_fr
 SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
     UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -1237,7 +1329,7 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
@@ -1255,6 +1347,200 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, status FROM taskwheel_tasks
     WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
+
+-- Enqueue a dependent
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind FROM taskwheel_tasks WHERE id = ANY($1);
+SELECT statement_timestamp() AS now;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, run_at, parked_at, workflow)
+    VALUES ($1,$2,$3,$4,$5) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+INSERT INTO taskwheel_dependencies (task_id, target_id) VALUES ($1,$2);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Read a task's steps
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps WHERE task_id = $1;
+COMMIT;
+
+-- Save a step
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+UPDATE taskwheel_tasks SET has_steps = TRUE, attempts = 0, recoveries = 0
+    WHERE id = $1 AND token = $2 AND status IS NOT DISTINCT FROM 'processing';
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES ($1, $2, $3, statement_timestamp() - $4 * INTERVAL '1 microsecond', statement_timestamp(), $5)
+    ON CONFLICT DO NOTHING;
+COMMIT;
+
+-- Spawn children
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
+    WHERE task_id = $1 AND name = $2;
+SELECT statement_timestamp() AS now;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, run_at, parent_id)
+    VALUES ($1,$2,$3,$4) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES ($1,$2,$3,$4,$5,$6) ON CONFLICT (task_id, name, step_kind) DO UPDATE
+    SET finished_at = excluded.finished_at, step_value = excluded.step_value;
+UPDATE taskwheel_tasks SET workflow = $1 WHERE id = ANY($2);
+COMMIT;
+
+-- Send a signal
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, status, (SELECT COUNT(*) FROM taskwheel_steps WHERE task_id = $1) AS steps
+    FROM taskwheel_tasks WHERE id = ANY($2);
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES ($1, $2, $3, statement_timestamp() - $4 * INTERVAL '1 microsecond', statement_timestamp(), $5)
+    ON CONFLICT DO NOTHING;
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Park a task
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+UPDATE taskwheel_tasks SET status = $1, run_at = $2, lease = $3, parked_at = $4, workflow = $5
+    WHERE id = ANY($6);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Claim, and review a parent and a dependent
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
+    ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_reviews WHERE id = ANY($1);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks WHERE id = ANY($1);
+INSERT INTO taskwheel_waiters (task_id) SELECT unnest($1) ON CONFLICT DO NOTHING;
+UPDATE taskwheel_tasks SET has_dependents = $1 WHERE id = ANY($2);
+COMMIT;
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Recover, and review the waiters
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lease NOT IN (SELECT id
+    FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
+    UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
+    UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > $1 ORDER BY task_id LIMIT 100;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks WHERE id = ANY($1);
+INSERT INTO taskwheel_waiters (task_id) SELECT unnest($1) ON CONFLICT DO NOTHING;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT serial_key FROM taskwheel_tasks WHERE blocked > 0 AND serial_key > $1 ORDER BY serial_key LIMIT 500;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, serial_key, status FROM taskwheel_tasks
+    WHERE serial_key = ANY($1) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
+
+-- Claim, and cancel a child and a dependent
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
+    ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_reviews WHERE id = ANY($1);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES ($1,$2,$3,$4,$5,$6) ON CONFLICT (task_id, name, step_kind) DO UPDATE
+    SET finished_at = excluded.finished_at, step_value = excluded.step_value;
+DELETE FROM taskwheel_waiters WHERE task_id = ANY($1);
+UPDATE taskwheel_tasks
+    SET status = $1, run_at = ($2)[width_bucket(id, $3)], finished_at = $4, cancel_requested = $5, parked_at = $6
+    WHERE id = ANY($7);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT unnest($1), unnest($2), unnest($3);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
+    ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_reviews WHERE id = ANY($1);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id, FALSE, 0
+    FROM taskwheel_dependencies WHERE target_id = ANY($1);
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
+    ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
+DELETE FROM taskwheel_reviews WHERE id = ANY($1);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
+DELETE FROM taskwheel_waiters WHERE task_id = ANY($1);
+UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, last_error = $4, parked_at = $5
+    WHERE id = ANY($6);
+COMMIT;
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Read outputs
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+    FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Chart a crowded kind
@@ -1306,7 +1592,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1322,7 +1608,7 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1354,7 +1640,7 @@ SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN finished_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
-SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 10 times
+SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 13 times
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at < $4 LIMIT 1 OFFSET $5;
 SELECT id FROM taskwheel_tasks
@@ -1368,14 +1654,14 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
-    WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $4;
 SELECT 1 FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() LIMIT 1 OFFSET $1;
 SELECT id FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1417,6 +1703,11 @@ COMMIT;
 
 -- Empty payloads
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM taskwheel_cursors WHERE terms LIKE $1 OR earlier_terms LIKE $2;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, schedule_name, finished_at
+    FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
+    ORDER BY schedule_name DESC, id DESC LIMIT 1 ) found;
 SELECT statement_timestamp() AS now, statement_timestamp() - $1 * INTERVAL '1 microsecond' AS cutoff, (SELECT COUNT(*)
     FROM taskwheel_imports) AS imports, (SELECT done_before FROM taskwheel_emptied
     WHERE kind = $2 AND keyed = $3 AND imports = (SELECT COUNT(*) FROM taskwheel_imports)) AS done_before;

@@ -65,6 +65,16 @@ SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';
 /* A part of what `taskwheel migrate --print` shows. */ -- 5 times
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents';
+/* A part of what `taskwheel migrate --print` shows. */ -- 6 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
@@ -162,10 +172,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
@@ -185,13 +196,14 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -209,10 +221,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of two kinds
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
@@ -224,17 +237,18 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -249,13 +263,14 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -272,10 +287,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Claim tasks of a kind with limits
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
@@ -283,10 +299,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
     WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
@@ -294,7 +311,7 @@ SELECT kind, COUNT(*) AS running, +? AS now FROM taskwheel_tasks INDEXED BY task
     WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
     UNION ALL SELECT NULL, 0, +?;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -310,13 +327,14 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for
+    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -327,22 +345,22 @@ SELECT id, payload, checkpoint FROM taskwheel_tasks NOT INDEXED WHERE id IN (SEL
 COMMIT;
 
 -- Find a task by key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
 
 -- Find a task by id
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
 
 -- Find a line's head
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
     WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -361,10 +379,11 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= +? THEN 1 E
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY kind;
-SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS tasks FROM ( SELECT attempts
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+SELECT *
+    FROM (SELECT +? AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
+    FROM ( SELECT attempts, parked_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND run_at > +?
-    ORDER BY (0 - priority), run_at LIMIT 20000 ) soonest WHERE attempts > 0);
+    ORDER BY (0 - priority), run_at LIMIT 20000 ) not_due);
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
@@ -430,7 +449,7 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -438,7 +457,7 @@ SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id I
 -- List tasks by id
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -454,7 +473,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SEL
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = +? ) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -470,22 +489,24 @@ COMMIT;
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 
 -- Settle successes again
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 COMMIT;
@@ -494,18 +515,19 @@ COMMIT;
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
@@ -520,16 +542,16 @@ BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL;
+    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts = +?, lease = +?
@@ -540,7 +562,7 @@ COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE id IN (SELECT value
@@ -555,7 +577,7 @@ INSERT INTO taskwheel_progress (lease, task_id, token, done, total) VALUES (+?,+
 COMMIT;
 
 -- Find a running task
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -566,24 +588,26 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?,
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND serial_key IS NOT NULL;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks NOT INDEXED
     SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL;
+    WHERE id IN (SELECT value
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -591,7 +615,8 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
-    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= +? - +?;
 SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
     ORDER BY serial_key LIMIT 500;
@@ -607,14 +632,15 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
-    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases) ORDER BY id LIMIT +?;
@@ -637,29 +663,60 @@ SELECT name FROM taskwheel_cursors WHERE terms LIKE +? OR earlier_terms LIKE +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 BEGIN IMMEDIATE;
-SELECT id, policy FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+SELECT id, policy, SUBSTR(workflow, 1, 1) AS workflow FROM taskwheel_tasks NOT INDEXED
+    WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1;
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 THEN 1 ELSE 0 END = 1;
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?));
 COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('succeeded', 'cancelled') AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) = +? AND status IN ('failed') AND blocked + 0 = 0 AND finished_at <= +? - +? AND CASE WHEN (COALESCE(policy, '') <> 'throttle' OR finished_at <= +? - policy_micros) AND (hook IS NULL OR NOT EXISTS ( SELECT 1
     FROM taskwheel_tasks called
-    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
+    WHERE called.id = taskwheel_tasks.hook AND called.finished_at IS NULL)) AND (parent_id IS NULL OR NOT EXISTS ( SELECT 1
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = taskwheel_tasks.parent_id AND waiter.status NOT IN ('succeeded', 'cancelled'))) AND NOT EXISTS ( SELECT 1
+    FROM taskwheel_dependencies link
+    WHERE link.target_id = taskwheel_tasks.id AND ( SELECT waiter.status NOT IN ('succeeded', 'cancelled')
+    FROM taskwheel_tasks waiter
+    WHERE waiter.id = link.task_id)) THEN 1 ELSE 0 END = 1 AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) LIMIT +?;
 
 -- Declare a schedule
@@ -773,7 +830,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT +? AS now;
@@ -789,10 +846,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -811,10 +868,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -831,10 +888,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -868,12 +925,12 @@ SELECT * FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXE
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL SELECT *
     FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Cancel a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -884,7 +941,7 @@ COMMIT;
 
 -- Retry a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -895,11 +952,12 @@ COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
@@ -921,8 +979,9 @@ BEGIN IMMEDIATE;
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'pending';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND status = 'pending' AND has_steps IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, payload = +?, priority = +? WHERE id IN (SELECT value
     FROM json_each(?));
 COMMIT;
@@ -932,9 +991,10 @@ BEGIN IMMEDIATE;
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'pending';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND status = 'pending' AND has_steps IS NOT TRUE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
     VALUES ( +?, +?, +?, +?, +?, +?, +?, +?, +? );
@@ -950,10 +1010,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
@@ -964,7 +1025,7 @@ WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, sta
     FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
     ORDER BY id LIMIT 1) FROM lines);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -983,15 +1044,16 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
     ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
-    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
 
 -- Find the latest task of a key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = +? AND kind = +? );
 
@@ -1001,7 +1063,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL
     ORDER BY id;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -1020,7 +1082,7 @@ COMMIT;
 
 -- Delete a task with a key policy
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id IN (SELECT value
@@ -1028,6 +1090,7 @@ SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id I
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_keys WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
+DELETE FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
@@ -1045,13 +1108,14 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
-    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_expiry
     WHERE expires_at IS NOT NULL AND expires_at <= +? AND status <> 'processing' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) ORDER BY expires_at LIMIT +?;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
@@ -1068,6 +1132,185 @@ SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_he
     WHERE serial_key IN (SELECT value
     FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 COMMIT;
+
+-- Enqueue a dependent
+BEGIN IMMEDIATE;
+SELECT id, kind FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, run_at, parked_at, workflow)
+    VALUES ( +?, +?, +?, +?, +?, +? );
+INSERT INTO taskwheel_dependencies (task_id, target_id) VALUES (+?,+?);
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Read a task's steps
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps WHERE task_id = +?;
+
+-- Save a step
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED SET has_steps = TRUE, attempts = 0, recoveries = 0
+    WHERE id = +? AND token = +? AND status = 'processing';
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (+?, +?, +?, +? - +?, +?, +?) ON CONFLICT DO NOTHING;
+COMMIT;
+
+-- Spawn children
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
+    WHERE task_id = +? AND name = +?;
+SELECT +? AS now;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, run_at, parent_id) VALUES ( +?, +?, +?, +?, +? );
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (+?,+?,+?,+?,+?,+?) ON CONFLICT (task_id, name, step_kind) DO UPDATE
+    SET finished_at = excluded.finished_at, step_value = excluded.step_value;
+UPDATE taskwheel_tasks NOT INDEXED SET workflow = +? WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+
+-- Send a signal
+BEGIN IMMEDIATE;
+SELECT id, kind, status, (SELECT COUNT(*) FROM taskwheel_steps WHERE task_id = +?) AS steps
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (+?, +?, +?, +? - +?, +?, +?) ON CONFLICT DO NOTHING;
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Park a task
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
+SELECT +? AS now;
+UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, lease = +?, parked_at = +?, workflow = +?
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Claim, and review a parent and a dependent
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?));
+INSERT INTO taskwheel_waiters (task_id) VALUES (+?),(+?) ON CONFLICT DO NOTHING;
+UPDATE taskwheel_tasks NOT INDEXED SET has_dependents = +? WHERE id IN (SELECT value FROM json_each(?));
+COMMIT;
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Recover, and review the waiters
+SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lease
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing') in_use
+    WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
+    WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
+    WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    WHERE tried_at <= +? - +?;
+SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > +? ORDER BY task_id LIMIT 100;
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
+SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?));
+INSERT INTO taskwheel_waiters (task_id) VALUES (+?),(+?) ON CONFLICT DO NOTHING;
+COMMIT;
+SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
+    ORDER BY serial_key LIMIT 500;
+BEGIN IMMEDIATE;
+SELECT id, serial_key, status FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
+    WHERE serial_key IN (SELECT value
+    FROM json_each(?)) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+COMMIT;
+
+-- Claim, and cancel a child and a dependent
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+BEGIN IMMEDIATE;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
+    VALUES (+?,+?,+?,+?,+?,+?) ON CONFLICT (task_id, name, step_kind) DO UPDATE
+    SET finished_at = excluded.finished_at, step_value = excluded.step_value;
+DELETE FROM taskwheel_waiters WHERE task_id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = +?, cancel_requested = +?, parked_at = +?
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?),(+?,+?,+?);
+COMMIT;
+BEGIN IMMEDIATE;
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id, FALSE, 0
+    FROM taskwheel_dependencies WHERE target_id IN (SELECT value FROM json_each(?));
+SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
+DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
+DELETE FROM taskwheel_waiters WHERE task_id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = +?, run_at = +?, finished_at = +?, last_error = +?, parked_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+COMMIT;
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
+    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+
+-- Read outputs
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Chart a crowded kind
 SELECT +? AS now;
@@ -1127,7 +1370,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List a schedule's pending tasks
@@ -1141,7 +1384,7 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by time
@@ -1172,7 +1415,7 @@ SELECT id FROM taskwheel_tasks NOT INDEXED
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
-    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 10 times
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 13 times
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at < +? LIMIT 1 OFFSET +?;
@@ -1186,14 +1429,14 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? AND CASE WHEN status IN (SELECT value
-    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND attempts > 0 THEN 1 ELSE 0 END = 1
+    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND run_at > +? LIMIT 1 OFFSET +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by error
@@ -1231,6 +1474,9 @@ COMMIT;
 
 -- Empty payloads
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
+SELECT name FROM taskwheel_cursors WHERE terms LIKE +? OR earlier_terms LIKE +?;
+SELECT * FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
+    WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 1);
 SELECT +? AS now, +? - +? AS cutoff, (SELECT COUNT(*) FROM taskwheel_imports) AS imports, (SELECT done_before
     FROM taskwheel_emptied WHERE kind = +? AND keyed = +? AND imports = (SELECT COUNT(*)
     FROM taskwheel_imports)) AS done_before;

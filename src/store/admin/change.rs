@@ -55,7 +55,9 @@ impl Action {
             Self::Cancel => {
                 "only a pending or processing task can be cancelled, or a failed one that holds its line"
             }
-            Self::Reschedule(_) => "only a pending task can be rescheduled",
+            Self::Reschedule(_) => {
+                "only a pending task can be rescheduled, and not while it is parked"
+            }
             Self::Delete => "a processing task cannot be deleted; cancel it first",
         }
     }

@@ -1,12 +1,12 @@
 //! Picking tasks out.
 
-use std::fmt;
+use std::{fmt, ops::RangeInclusive};
 
 use chrono::{DateTime, Utc};
 
 use super::{Waiting, batch_limit::check_batch, errors};
 use crate::{
-    Error, Redaction, Status, TaskId, TaskRecord,
+    Dependencies, Error, Redaction, Status, TaskId, TaskRecord,
     store::Capabilities,
     task::limits::{ERROR_BYTES, KEY_BYTES, NAME_BYTES, check_text},
     time::LATEST,
@@ -52,6 +52,12 @@ impl fmt::Display for TaskRef {
 pub struct TaskFilter {
     /// With one of these ids.
     pub ids: Option<Vec<TaskId>>,
+    /// With an id in this range.
+    pub id_range: Option<RangeInclusive<TaskId>>,
+    /// Spawned by this task.
+    pub parent: Option<TaskId>,
+    /// With this task among its dependencies.
+    pub depends_on: Option<TaskId>,
     /// Of this kind.
     pub kind: Option<String>,
     /// With this key, as its idempotency key or by a key policy.
@@ -89,6 +95,25 @@ impl TaskFilter {
     /// Only these tasks: at most [`ListRequest::MAX_LIMIT`](super::ListRequest::MAX_LIMIT).
     pub fn ids(mut self, ids: impl IntoIterator<Item = TaskId>) -> Self {
         self.ids = Some(ids.into_iter().collect());
+        self
+    }
+
+    /// Only tasks whose ids are in `ids`.
+    pub fn id_range(mut self, ids: RangeInclusive<TaskId>) -> Self {
+        self.id_range = Some(ids);
+        self
+    }
+
+    /// Only the children or the shards of `task`.
+    pub fn parent(mut self, task: TaskId) -> Self {
+        self.parent = Some(task);
+        self
+    }
+
+    /// Only the tasks that run [after](crate::NewTask::after) `task`, or
+    /// [after it has finished](crate::NewTask::after_finished).
+    pub fn depends_on(mut self, task: TaskId) -> Self {
+        self.depends_on = Some(task);
         self
     }
 
@@ -187,7 +212,18 @@ impl TaskFilter {
     /// Whether `task` meets every condition at the store's time `now`.
     pub fn matches_at(&self, task: &TaskRecord, now: DateTime<Utc>) -> bool {
         let schedule = task.origin.as_ref().map(|origin| &origin.schedule);
+        let mut targets = task
+            .workflow()
+            .dependencies
+            .iter()
+            .flat_map(Dependencies::all);
         self.ids.as_ref().is_none_or(|ids| ids.contains(&task.id))
+            && self
+                .id_range
+                .as_ref()
+                .is_none_or(|ids| ids.contains(&task.id))
+            && (self.parent.is_none() || self.parent == task.parent)
+            && self.depends_on.is_none_or(|id| targets.any(|it| it == id))
             && self.kind.as_ref().is_none_or(|kind| *kind == task.kind)
             && (self.key.is_none() || self.key.as_deref() == task.any_key())
             && (self.serial_key.is_none() || self.serial_key == task.serial_key)
@@ -236,7 +272,7 @@ impl TaskFilter {
         let searches = [
             (
                 !self.waiting.is_empty(),
-                "a search for due, delayed, retrying or blocked tasks",
+                "a search for due, delayed, retrying, parked or blocked tasks",
             ),
             (
                 self.finished_since.or(self.finished_until).is_some(),
@@ -244,6 +280,11 @@ impl TaskFilter {
             ),
             (self.reads_errors(), "a search by error"),
             (self.serial_key.is_some(), "a search by serial key"),
+            (self.id_range.is_some(), "a search by a range of ids"),
+            (
+                self.parent.or(self.depends_on).is_some(),
+                "a search by parent or dependency",
+            ),
         ];
         if let Some((_, name)) = searches
             .into_iter()

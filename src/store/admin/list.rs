@@ -1,5 +1,7 @@
 //! Listing tasks, a page at a time.
 
+use std::ops::RangeInclusive;
+
 use serde::Serialize;
 
 use super::{
@@ -76,6 +78,20 @@ impl ListRequest {
         }
         check_batch("limit", self.limit)?;
         self.filter.validate_for(store)
+    }
+
+    /// The ids that the cursor and the filter's range leave, if any.
+    pub fn ids_left(&self) -> Option<RangeInclusive<TaskId>> {
+        let range = self.filter.id_range.as_ref();
+        let (mut low, mut high) = range.map_or((i64::MIN, i64::MAX), |ids| {
+            (ids.start().get(), ids.end().get())
+        });
+        match (self.cursor.map(TaskId::get), self.oldest_first) {
+            (None, _) => {}
+            (Some(cursor), true) => low = low.max(cursor.checked_add(1)?),
+            (Some(cursor), false) => high = high.min(cursor.checked_sub(1)?),
+        }
+        (low <= high).then(|| TaskId::new(low)..=TaskId::new(high))
     }
 
     /// The page made of `found`: the matching tasks in order, one past the limit if there is one.

@@ -2,6 +2,7 @@
 
 mod batch_limit;
 mod change;
+mod child_counts;
 pub(crate) mod errors;
 mod filter;
 mod held;
@@ -15,6 +16,7 @@ mod waiting;
 
 pub use self::{
     change::{Action, ChangeRequest},
+    child_counts::ChildCounts,
     filter::{TaskFilter, TaskRef},
     held::{HeldLine, SetAside},
     kinds::{KindChange, KindState},

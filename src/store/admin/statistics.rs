@@ -54,8 +54,10 @@ pub struct KindStatistics {
     /// Pending until a later time, after a failed attempt.
     pub retrying: u64,
     /// Whether too many tasks are not due yet to look at each. `retrying` then means "at least so
-    /// many", and the others are counted as `delayed`.
+    /// many", and the others are counted as `delayed` or `parked`, whichever seems commoner.
     pub retrying_is_partial: bool,
+    /// Pending, and waiting for a sleep, a signal, their children or their dependencies.
+    pub parked: u64,
     /// Pending, and waiting for another task, as under a serial key.
     pub blocked: u64,
     /// Claimed by a consumer.
@@ -95,6 +97,11 @@ impl KindStatistics {
         }
     }
 
+    /// Whether the split between `parked` and `delayed` is an estimate.
+    pub fn parked_is_estimated(&self) -> bool {
+        self.retrying_is_partial && self.parked > 0
+    }
+
     /// Counts one more task, at the store's time `now`.
     pub fn count(&mut self, task: &TaskRecord, now: DateTime<Utc>) {
         let age = (task.run_at <= now).then(|| between(task.run_at, now));
@@ -109,6 +116,7 @@ impl KindStatistics {
             }
             Some(Waiting::Delayed) => &mut self.delayed,
             Some(Waiting::Retrying) => &mut self.retrying,
+            Some(Waiting::Parked) => &mut self.parked,
             None => self.count_of(task.status, task.finished_at),
         } += 1;
         let is_recent = |finished_at| between(finished_at, now) < Self::RAN_TWICE_WINDOW;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::{
     KeyPolicy, Origin, Progress, Status, TaskId, TaskRecord, store::LeaseId, task::limits::cut,
+    time::as_null_if_never,
 };
 
 /// What a list shows of a task. The fields are those of [`TaskRecord`], with long text cut.
@@ -25,7 +26,8 @@ pub struct TaskSummary {
     pub status: Status,
     /// Higher goes first.
     pub priority: i16,
-    /// When it is, or last was, due.
+    /// When it is, or last was, due. In JSON it is `null` if that is never.
+    #[serde(serialize_with = "as_null_if_never")]
     pub run_at: DateTime<Utc>,
     /// When it was enqueued.
     pub created_at: DateTime<Utc>,
@@ -58,6 +60,16 @@ pub struct TaskSummary {
     pub progress: Option<Progress>,
     /// The fire that made it.
     pub origin: Option<Origin>,
+    /// The task that spawned it.
+    pub parent: Option<TaskId>,
+    /// Since when it is parked, if it is pending. See [`is_parked`](Self::is_parked).
+    pub parked_at: Option<DateTime<Utc>>,
+    /// Whether a run of it has filled a step or been parked.
+    #[serde(skip)]
+    pub has_steps: bool,
+    /// Whether another task is known to depend on it.
+    #[serde(skip)]
+    pub has_dependents: bool,
     /// The first 200 bytes of its payload's text, ending in `…` if there is more.
     pub payload_preview: String,
 }
@@ -65,6 +77,11 @@ pub struct TaskSummary {
 impl TaskSummary {
     pub(crate) const PREVIEW_BYTES: usize = 200;
     pub(crate) const ERROR_BYTES: usize = 1 << 10;
+
+    /// As [`TaskRecord::is_parked`].
+    pub fn is_parked(&self, now: DateTime<Utc>) -> bool {
+        self.parked_at.is_some() && self.run_at > now
+    }
 
     /// The key that a search finds it by: its [`key`](Self::key), or that of its policy.
     pub fn any_key(&self) -> Option<&str> {
@@ -99,6 +116,10 @@ impl From<&TaskRecord> for TaskSummary {
             holds_line: task.holds_line,
             progress: task.progress,
             origin: task.origin.clone(),
+            parent: task.parent,
+            parked_at: task.parked_at.filter(|_| task.status == Status::Pending),
+            has_steps: task.has_steps,
+            has_dependents: task.has_dependents,
             payload_preview: cut(&task.payload, Self::PREVIEW_BYTES),
         }
     }

@@ -2,12 +2,14 @@
 
 mod changing;
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 
 use super::{
-    Action, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer, Page,
-    Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary,
+    Action, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, ListRequest, LiveConsumer,
+    Page, Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary,
 };
 use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore, forward::forward_through_arc};
 
@@ -96,6 +98,30 @@ pub trait TaskAdmin: TaskStore {
             recent.extend(self.list_tasks(&request).await?.items);
         }
         Ok(recent)
+    }
+
+    /// Counts the children of `parent` in each of these ranges of ids. The default lists them.
+    async fn count_children(
+        &self,
+        parent: TaskId,
+        ranges: &[RangeInclusive<TaskId>],
+    ) -> Result<Vec<ChildCounts>, Error> {
+        let mut counts = vec![ChildCounts::default(); ranges.len()];
+        for (ids, counts) in ranges.iter().zip(&mut counts) {
+            let children = TaskFilter::new().parent(parent).id_range(ids.clone());
+            let mut request = ListRequest::new(children).limit(ListRequest::MAX_LIMIT);
+            loop {
+                let page = self.list_tasks(&request).await?;
+                for child in page.items {
+                    counts.count(&child.kind, child.status, 1);
+                }
+                request.cursor = page.next;
+                if page.next.is_none() {
+                    break;
+                }
+            }
+        }
+        Ok(counts)
     }
 
     /// The task `id`, or [`Error::NotFound`].
@@ -215,6 +241,7 @@ forward_through_arc! {
     async fn set_aside(limit: usize) -> Result<Vec<SetAside>, Error>;
     async fn latest_tasks(schedules: &[String]) -> Result<Vec<TaskSummary>, Error>;
     async fn recent_tasks(schedules: &[String], count: usize) -> Result<Vec<TaskSummary>, Error>;
+    async fn count_children(parent: TaskId, ranges: &[RangeInclusive<TaskId>]) -> Result<Vec<ChildCounts>, Error>;
     async fn find_task(id: TaskId) -> Result<TaskRecord, Error>;
     async fn find_task_by_key(kind: &str, key: &str) -> Result<TaskRecord, Error>;
     async fn retry_task(id: TaskId) -> Result<(), Error>;

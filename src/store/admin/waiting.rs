@@ -16,19 +16,28 @@ pub enum Waiting {
     Delayed,
     /// An attempt has failed, and the time of the next has not come.
     Retrying,
-    /// It waits for another task, as under a serial key.
+    /// It waits for the task ahead of it under its serial key.
     Blocked,
+    /// It waits for a sleep, a signal, its children or its dependencies, and is not blocked.
+    Parked,
 }
 
 impl Waiting {
     /// Every way of waiting.
-    pub const ALL: &[Self] = &[Self::Due, Self::Delayed, Self::Retrying, Self::Blocked];
+    pub const ALL: &[Self] = &[
+        Self::Due,
+        Self::Delayed,
+        Self::Retrying,
+        Self::Parked,
+        Self::Blocked,
+    ];
 
     /// What `task` waits for at the store's time `now`; `None` unless it is pending.
     pub fn of(task: &TaskRecord, now: DateTime<Utc>) -> Option<Self> {
         (task.status == Status::Pending).then_some(match task.attempts {
             _ if task.blocked => Self::Blocked,
             _ if task.run_at <= now => Self::Due,
+            _ if task.is_parked(now) => Self::Parked,
             0 => Self::Delayed,
             _ => Self::Retrying,
         })
@@ -41,6 +50,7 @@ impl Waiting {
             Self::Delayed => "delayed",
             Self::Retrying => "retrying",
             Self::Blocked => "blocked",
+            Self::Parked => "parked",
         }
     }
 }

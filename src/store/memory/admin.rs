@@ -1,9 +1,6 @@
 //! [`TaskAdmin`] in memory.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    ops::Bound::{Excluded, Unbounded},
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
@@ -145,10 +142,8 @@ impl TaskAdmin for MemoryStore {
 impl Table {
     fn list(&self, request: &ListRequest, now: DateTime<Utc>) -> Page<TaskSummary> {
         let rows = &self.rows;
-        let cursor = request.cursor.map_or(Unbounded, Excluded);
-        let range = match request.oldest_first {
-            true => (cursor, Unbounded),
-            false => (Unbounded, cursor),
+        let Some(range) = request.ids_left() else {
+            return request.page([]);
         };
         let ids = request.filter.ids.as_ref();
         let ids = ids.map(|ids| BTreeSet::from_iter(ids.iter().copied()));

@@ -7,7 +7,10 @@ use super::{
     check::{Checked, lacks, one, same},
     rig::{HOUR, KIND, SUCCESS, retry, task},
 };
-use crate::{ListRequest, Status, TaskFilter, TaskId, Waiting, store::Outcome};
+use crate::{
+    ListRequest, NewTask, Status, StepKind, Task, TaskFilter, TaskId, Waiting, handler_fn,
+    store::{NewWait, Outcome},
+};
 
 impl AdminRig {
     async fn lacks_search(&self, filter: TaskFilter) -> Checked {
@@ -71,6 +74,66 @@ pub(super) async fn each_count_of_pending_tasks_has_its_list(rig: AdminRig) -> C
         .cancel_tasks(&any().waiting(Waiting::Retrying))
         .await?;
     same(cancelled, 1, "a bulk change honours the same conditions")
+}
+
+pub(super) async fn parked_tasks_and_their_relatives_are_counted_and_found(
+    rig: AdminRig,
+) -> Checked {
+    let any = TaskFilter::new;
+    rig.workflows().await?;
+    if !rig.store.capabilities().search {
+        return rig.lacks_search(any().parent(TaskId::new(1))).await;
+    }
+    let waits = vec![NewWait::new(StepKind::Sleep, "nap", Some(HOUR))];
+    let asleep = rig.ended("asleep", Outcome::Parked { waits }).await?;
+    let parent = rig.add([task("parent")]).await?[0];
+    let spawning = handler_fn(KIND, |task: Task<()>| async move {
+        let children = || (0..3).map(|at| NewTask::new("child", at));
+        task.spawn_all("first", children()).await?;
+        task.spawn_all("second", children()).await?.join().await?;
+        Ok(())
+    });
+    rig.work([spawning]).await?;
+    let later = [
+        task("dependent").after([parent]),
+        task("delayed").delay(HOUR),
+    ];
+    let later = rig.add(later).await?;
+
+    let statistics = rig.admin.statistics().await?;
+    let counts = (statistics.kind(KIND)).map(|it| (it.parked, it.delayed, it.retrying, it.due));
+    same(
+        counts,
+        Some((3, 1, 0, 0)),
+        "a parked task is in no other count",
+    )?;
+    rig.finds(any().waiting(Waiting::Parked), &[asleep, parent, later[0]])
+        .await?;
+    rig.finds(any().waiting(Waiting::Delayed), &later[1..])
+        .await?;
+    rig.finds(any().depends_on(parent), &later[..1]).await?;
+    rig.finds(any().parent(asleep), &[]).await?;
+
+    let children = ListRequest::new(any().kind("child")).oldest_first();
+    let children = rig.listed(children).await?;
+    same(children.len(), 6, "each child is listed")?;
+    rig.finds(any().parent(parent), &children).await?;
+    let ranges = [asleep..=children[2], children[3]..=later[1]];
+    rig.finds(
+        any().parent(parent).id_range(ranges[1].clone()),
+        &children[3..],
+    )
+    .await?;
+    rig.admin.cancel_task(children[5]).await?;
+    let counts = rig.admin.count_children(parent, &ranges).await?;
+    let counts = Vec::from_iter(counts.iter().map(|it| (it.pending, it.cancelled)));
+    same(
+        counts,
+        [(3, 0), (2, 1)],
+        "a child is counted though an earlier one has yet to end",
+    )?;
+    rig.admin.delete_task(parent).await?;
+    rig.finds(any().parent(parent), &children).await
 }
 
 pub(super) async fn tasks_are_found_by_time_of_finish_and_by_error(rig: AdminRig) -> Checked {

@@ -135,6 +135,7 @@ macro_rules! __conformance_cases {
             ]
             admin_search: [
                 each_count_of_pending_tasks_has_its_list
+                parked_tasks_and_their_relatives_are_counted_and_found
                 tasks_are_found_by_time_of_finish_and_by_error
             ]
             key_policies: [

@@ -6,6 +6,8 @@ use super::*;
 
 sql_tests! { the_answers_agree_with_the_tasks: [sqlite, postgres, mysql, mariadb] }
 
+sql_tests! { a_crowd_of_parked_tasks_is_estimated_and_is_not_delayed: [sqlite, postgres] }
+
 const COUNT: usize = 24_000;
 
 /// What the test knows of a task.
@@ -85,6 +87,18 @@ async fn the_answers_agree_with_the_tasks(database: &Database) {
     assert_errors(&store, &known).await;
 }
 
+async fn a_crowd_of_parked_tasks_is_estimated_and_is_not_delayed(database: &Database) {
+    let store = database.store().await.timeout(MINUTE);
+    let soon = (0..320).map(|_| task("order").delay(60 * MINUTE));
+    store.enqueue_all(soon).await.unwrap();
+    let park = "INSERT INTO taskwheel_tasks (kind, payload, priority, run_at, parked_at)
+        SELECT a.kind, a.payload, -1, a.run_at, a.created_at FROM taskwheel_tasks a, taskwheel_tasks b";
+    sql(&store, park).await;
+    let counts = store.statistics().await.unwrap().kinds.remove(0);
+    assert!(counts.parked_is_estimated());
+    assert_eq!((counts.parked, counts.delayed), (320 * 320, 320));
+}
+
 async fn assert_errors(store: &AnyStore, known: &[Known]) {
     let blame = "UPDATE taskwheel_tasks SET last_error = CASE kind WHEN 'rare' THEN 'needle' ELSE 'hay' END";
     sql(store, blame).await;
@@ -114,6 +128,20 @@ async fn assert_errors(store: &AnyStore, known: &[Known]) {
     };
     assert_eq!(counts("rare"), Some((6, false)));
     assert_eq!(counts("common"), Some((20_000 / 11, true)));
+
+    // These come last in their kind, far past those that are looked through for retries.
+    let park =
+        "UPDATE taskwheel_tasks SET parked_at = created_at, priority = -1 WHERE priority = 0";
+    sql(store, park).await;
+    let common = known.iter().filter(|task| task.kind == "common");
+    let parked = common.clone().filter(|task| task.status == Status::Pending);
+    let (all, parked) = (common.count() as u64, parked.count() as u64);
+    let statistics = store.statistics().await.unwrap();
+    let counts = statistics.kind("common").unwrap();
+    assert_eq!(
+        (counts.parked, counts.retrying, counts.delayed),
+        (parked, all - parked, 0)
+    );
 }
 
 async fn assert_lists(store: &AnyStore, known: &[Known]) {

@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
+    children,
     parts::{self, Part},
     read,
 };
@@ -90,15 +91,11 @@ async fn ids_by_error(
 
 /// A page of the tasks that meet every condition but those on the text of errors.
 async fn ids(session: &mut Session<'_>, request: &ListRequest) -> Result<Page<TaskId>, Error> {
-    let cursor = request.cursor.map(TaskId::get);
-    let (low, high) = match (cursor, request.oldest_first) {
-        (None, _) => (Some(i64::MIN), Some(i64::MAX)),
-        (Some(cursor), true) => (cursor.checked_add(1), Some(i64::MAX)),
-        (Some(cursor), false) => (Some(i64::MIN), cursor.checked_sub(1)),
-    };
     let mut search = Search {
         request,
-        unseen: low.zip(high).map(|(low, high)| low..=high),
+        unseen: request
+            .ids_left()
+            .map(|ids| ids.start().get()..=ids.end().get()),
         found: Vec::new(),
     };
     search.run(session).await?;
@@ -279,7 +276,7 @@ async fn id_at(
     Ok(low)
 }
 
-/// Where the filter's tasks are, if it names them by id or by key.
+/// Where the filter's tasks are, if it names them by id, key, parent or dependency.
 async fn few<'a>(
     session: &mut Session<'_>,
     filter: &'a TaskFilter,
@@ -295,10 +292,21 @@ async fn few<'a>(
         let rows = key_rows::from_rows(key, filter.kind.as_deref());
         let by_policy = sql!("id IN (SELECT task_id").then(rows).then(sql!(")"));
         parts.push(Part::new(Fragment::ById, by_policy));
+    } else if let Some(parent) = filter.parent {
+        return children::parts(session, parent).await;
+    } else if let Some(target) = filter.depends_on {
+        parts.push(Part::new(Fragment::ById, depends_on(target)));
     } else {
         return Ok(None);
     }
     Ok(Some(parts))
+}
+
+fn depends_on(target: TaskId) -> Sql<'static> {
+    sql!(
+        "id IN (SELECT task_id FROM taskwheel_dependencies WHERE target_id = ?)",
+        target
+    )
 }
 
 /// Each set of parts that holds all of the filter's tasks, with what is then left to check.
@@ -341,7 +349,7 @@ async fn shortcuts<'a>(
         let allows = |ways: &[Waiting]| ways.iter().any(|&way| filter.allows_waiting(way));
         let ready = match (
             allows(&[Waiting::Due]),
-            allows(&[Waiting::Delayed, Waiting::Retrying]),
+            allows(&[Waiting::Delayed, Waiting::Retrying, Waiting::Parked]),
         ) {
             (true, true) => Some(Part::ready()),
             (true, false) => Some(Part::ready().and(Some(sql!("run_at <= {Now}")))),
@@ -390,6 +398,9 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
         (filter.serial_key.as_ref()).map(|key| sql!("serial_key = ?", key)),
         (!filter.statuses.is_empty()).then(|| sql!("status IN ?", statuses)),
         (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),
+        (filter.id_range.as_ref()).map(|ids| sql!("id BETWEEN ? AND ?", *ids.start(), *ids.end())),
+        filter.parent.map(|parent| sql!("parent_id = ?", parent)),
+        filter.depends_on.map(depends_on),
         filter.since.map(|time| sql!("created_at >= ?", time)),
         filter.until.map(|time| sql!("created_at < ?", time)),
         (!filter.waiting.is_empty()).then(|| waits_as(&filter.waiting)),
@@ -405,8 +416,13 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
 fn waits_as(ways: &[Waiting]) -> Sql<'static> {
     let condition = |way: &Waiting| match way {
         Waiting::Due => sql!("OR blocked = 0 AND run_at <= {Now}"),
-        Waiting::Delayed => sql!("OR blocked = 0 AND run_at > {Now} AND attempts <= 0"),
-        Waiting::Retrying => sql!("OR blocked = 0 AND run_at > {Now} AND attempts > 0"),
+        Waiting::Delayed => {
+            sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NULL AND attempts <= 0")
+        }
+        Waiting::Retrying => {
+            sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NULL AND attempts > 0")
+        }
+        Waiting::Parked => sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NOT NULL"),
         Waiting::Blocked => sql!("OR blocked > 0"),
     };
     ways.iter()

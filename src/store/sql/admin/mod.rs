@@ -4,6 +4,7 @@
 //! consumers need, and bounds its work by the shape of its queries.
 
 pub(crate) mod change;
+pub(crate) mod children;
 pub(crate) mod held;
 pub(crate) mod kinds;
 pub(crate) mod list;

@@ -25,6 +25,12 @@ const RAN_TWICE_SEARCH: usize = 2_000;
 /// either. Within a priority the soonest come first, and a retry is seldom far off.
 const RETRY_SEARCH: usize = 20_000;
 
+/// How many of a kind's last tasks to fall due to look through for a parked one.
+const PARKED_SEARCH: usize = 200;
+
+/// The most tasks that are not due yet to read one by one, in a kind that has parked ones.
+const EXACT_PARKED: u64 = 100_000;
+
 /// The most finished tasks of a kind and status to count. It falls as kinds multiply, so that the work stays about the same.
 fn count_limit(kinds: usize) -> usize {
     match kinds {
@@ -45,7 +51,7 @@ pub(crate) async fn count(session: &mut Session<'_>) -> Result<Statistics, Error
         kinds: BTreeMap::new(),
     };
     tally.unfinished(session).await?;
-    tally.retrying(session).await?;
+    tally.not_due(session).await?;
     let kinds = parts::finished_kinds(session, None).await?;
     let limit = count_limit(kinds.len());
     let search = (RAN_TWICE_SEARCH / 2 / kinds.len().max(1)).max(20);
@@ -96,33 +102,47 @@ impl Tally {
         Ok(())
     }
 
-    /// Moves the tasks that wait to retry out of the count of delayed ones.
-    async fn retrying(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
+    /// Moves the tasks that wait to retry, and the parked ones, out of the count of delayed ones.
+    ///
+    /// That takes a look at each row, so of a kind with very many only the first and the last to
+    /// fall due are read. The rest count as parked if most of the last are, and else as delayed.
+    async fn not_due(&mut self, session: &mut Session<'_>) -> Result<(), Error> {
         let kinds = self.kinds.values().filter(|counts| counts.delayed > 0);
         let kinds = Vec::from_iter(kinds.map(|counts| counts.kind.clone()));
         let limit = (RETRY_SEARCH / kinds.len().max(1)).max(1_000);
-        for kinds in kinds.chunks(MAX_LOOKUPS) {
-            let lookups = Vec::from_iter(kinds.iter().map(|kind| Lookup::new(kind, 0, limit)));
-            let soonest = Part::ready().select(sql!("attempts")).then(sql!(
-                "AND kind = ? AND run_at > ? ORDER BY {Rank}, run_at LIMIT {limit}",
-                LookupField::Name,
-                self.now,
-            ));
-            let count = sql!(
-                "SELECT ? AS lookup, COUNT(*) AS tasks FROM (",
-                LookupField::Index
-            )
-            .then(soonest)
-            .then(sql!(") soonest WHERE attempts > 0"));
-            for row in session
-                .fetch(session.dialect.for_each(count, &lookups))
-                .await?
-            {
-                let counts = self.of(lookups[row.size("lookup")].name);
-                counts.retrying_is_partial = counts.delayed > limit as u64;
-                counts.retrying = counts.delayed.min(row.size("tasks") as u64);
-                counts.delayed -= counts.retrying;
+        let first = sql!("ORDER BY {Rank}, run_at LIMIT {limit}");
+        let mut found = count_not_due(session, &kinds, self.now, first).await?;
+
+        let mut crowded = kinds;
+        crowded.retain(|kind| self.kinds[kind].delayed > limit as u64);
+        let last = sql!("ORDER BY {Rank} DESC, run_at DESC LIMIT {PARKED_SEARCH}");
+        let last = count_not_due(session, &crowded, self.now, last).await?;
+        let mut whole = crowded.clone();
+        whole.retain(|kind| {
+            let mut ends = [&found, &last].into_iter().filter_map(|it| it.get(kind));
+            self.kinds[kind].delayed <= EXACT_PARKED && ends.any(|it| it.parked > 0)
+        });
+        found.extend(count_not_due(session, &whole, self.now, Sql::default()).await?);
+
+        for (
+            kind,
+            NotDue {
+                retrying,
+                mut parked,
+            },
+        ) in found
+        {
+            let counts = self.of(&kind);
+            counts.retrying_is_partial = crowded.contains(&kind) && !whole.contains(&kind);
+            if let Some(last) = last.get(&kind).filter(|_| counts.retrying_is_partial) {
+                parked += match last.parked * 2 > PARKED_SEARCH as u64 {
+                    true => counts.delayed - limit as u64,
+                    false => last.parked,
+                };
             }
+            counts.parked = counts.delayed.min(parked);
+            counts.retrying = (counts.delayed - counts.parked).min(retrying);
+            counts.delayed -= counts.parked + counts.retrying;
         }
         Ok(())
     }
@@ -188,6 +208,44 @@ impl Tally {
         }
         Ok(())
     }
+}
+
+struct NotDue {
+    retrying: u64,
+    parked: u64,
+}
+
+/// Counts, for each of `kinds`, among the tasks that are not due yet and that `limit` leaves.
+async fn count_not_due(
+    session: &mut Session<'_>,
+    kinds: &[String],
+    now: DateTime<Utc>,
+    limit: Sql<'static>,
+) -> Result<BTreeMap<String, NotDue>, Error> {
+    let mut found = BTreeMap::new();
+    for kinds in kinds.chunks(MAX_LOOKUPS) {
+        let lookups = Vec::from_iter(kinds.iter().map(|kind| Lookup::new(kind, 0, 0)));
+        let count = sql!(
+            "SELECT ? AS lookup, COUNT(parked_at) AS parked,
+                 COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying FROM (",
+            LookupField::Index
+        )
+        .then(Part::ready().select(sql!("attempts, parked_at")))
+        .then(sql!("AND kind = ? AND run_at > ?", LookupField::Name, now))
+        .then(limit.clone())
+        .then(sql!(") not_due"));
+        for row in session
+            .fetch(session.dialect.for_each(count, &lookups))
+            .await?
+        {
+            let [retrying, parked] = ["retrying", "parked"].map(|it| row.size(it) as u64);
+            found.insert(
+                kinds[row.size("lookup")].clone(),
+                NotDue { retrying, parked },
+            );
+        }
+    }
+    Ok(found)
 }
 
 /// A table of a lookup's last tasks to finish with `status`. Its number says whether they have keys.

@@ -1,15 +1,17 @@
 //! [`TaskAdmin`] for every SQL store.
 
+use std::ops::RangeInclusive;
+
 use async_trait::async_trait;
 
 use super::store::SqlStore;
 use crate::{
-    Error, TaskRecord,
+    Error, TaskId, TaskRecord,
     store::{
-        Capabilities, ChangeRequest, HeldLine, KindChange, KindState, ListRequest, LiveConsumer,
-        Page, Series, SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef,
-        TaskSummary,
-        sql::admin::{change, held, kinds, list, read, series, statistics},
+        Capabilities, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, ListRequest,
+        LiveConsumer, Page, Series, SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter,
+        TaskRef, TaskSummary,
+        sql::admin::{change, children, held, kinds, list, read, series, statistics},
     },
 };
 
@@ -70,6 +72,14 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
     async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
         ListRequest::new(filter.clone()).validate_for(&Capabilities::BUILT_IN)?;
         long_read!(self, held::lines, filter, limit)
+    }
+
+    async fn count_children(
+        &self,
+        parent: TaskId,
+        ranges: &[RangeInclusive<TaskId>],
+    ) -> Result<Vec<ChildCounts>, Error> {
+        long_read!(self, children::count, parent, ranges)
     }
 
     async fn set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {

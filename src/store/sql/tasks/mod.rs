@@ -29,7 +29,7 @@ mod review_nudges;
 mod review_rounds;
 mod settle;
 mod stalled;
-mod step_rows;
+pub(super) mod step_rows;
 pub(crate) mod steps;
 mod take;
 pub(crate) mod write;

@@ -52,7 +52,7 @@ pub(super) async fn find(
 }
 
 /// The steps of each of `tasks` that it could wait for, without their values.
-pub(super) async fn awaitable(
+pub(crate) async fn awaitable(
     tx: &mut Session<'_>,
     tasks: Vec<TaskId>,
 ) -> Result<HashMap<TaskId, Vec<Step>>, Error> {
