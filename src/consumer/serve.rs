@@ -24,6 +24,8 @@ const LAST_DROP_TIMEOUT: Duration = Duration::from_millis(500);
 const LAST_SETTLE_TIMEOUT: Duration = Duration::from_millis(2500);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
+const FIRST_RECOVERY_WAIT: Duration = Duration::from_millis(250);
+
 pub(super) async fn serve(
     shared: Arc<Shared>,
     until: Until,
@@ -75,11 +77,7 @@ async fn foreground(
 ) {
     let grace = shared.settings.grace;
     let stopped_at = {
-        let mut claiming = pin!(async {
-            // What a crashed process left is due now.
-            upkeep::recover_at_start(shared).await;
-            claiming::claim_tasks(shared, workers, until).await;
-        });
+        let mut claiming = pin!(recover_and_claim(shared, workers, until));
         tokio::select! {
             biased;
             _ = shutdown => {}
@@ -100,6 +98,21 @@ async fn foreground(
         wait_for(shared, |held| held.unsettled() == held.running()),
     )
     .await;
+}
+
+/// Recovers first, since what a crashed process left is due now. A long recovery, as of many
+/// expired tasks, goes on beside the claims, unless they must tell when all is done.
+async fn recover_and_claim(shared: &Arc<Shared>, workers: &mut JoinSet<()>, until: Until) {
+    let mut recovering = pin!(upkeep::recover_at_start(shared).fuse());
+    match until {
+        Until::Idle => (&mut recovering).await,
+        Until::Stopped => drop(timeout(FIRST_RECOVERY_WAIT, &mut recovering).await),
+    }
+    tokio::select! {
+        biased;
+        () = recovering.then(|()| pending()) => {}
+        () = claiming::claim_tasks(shared, workers, until) => {}
+    }
 }
 
 async fn wait_for(shared: &Shared, condition: impl Fn(&HeldTasks) -> bool) {

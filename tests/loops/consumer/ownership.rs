@@ -269,3 +269,18 @@ async fn the_number_of_recoveries_can_be_lowered() {
     sleep(MINUTE).await;
     assert_eq!(rig.state(id).await, (Status::Failed, 0, 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn many_expired_tasks_do_not_hold_up_a_consumers_first_claim() {
+    let rig = Rig::new();
+    rig.add_many(10_000, task("job").expires_in(ms(0))).await;
+    rig.add(task("job")).await;
+    let flaky = rig.flaky();
+    flaky.always(Call::Recover, Fault::Delay(secs(2)));
+    let consumer = flaky.consumer().handler(rig.quick("job"));
+    let _consumer = consumer.start();
+    rig.until(secs(7)).await;
+    assert_eq!(rig.starts(), [ms(250)]);
+    let last_expired = rig.find(TaskId::new(10_000)).await;
+    assert_eq!(last_expired.status, Status::Failed);
+}
