@@ -31,6 +31,8 @@ pub(super) struct Lane {
     batching: Batching,
     pub(super) queue: Queue,
     pub(super) splits: Splits,
+    /// Whether the last task that it got was a suspect, so that the next is likely to be one too.
+    expects_suspect: bool,
     running: usize,
     /// The consumer's count of starts when this lane last started a batch.
     last_start: u64,
@@ -56,6 +58,7 @@ impl Lane {
             batching,
             queue: Queue::default(),
             splits: Splits::default(),
+            expects_suspect: false,
             running: 0,
             last_start: 0,
             due: true,
@@ -72,9 +75,13 @@ impl Lane {
         self.limit
     }
 
-    /// The most tasks in a batch.
+    /// How many tasks to claim for one batch. Asked for a whole batch of suspects, a store would
+    /// read them all to take one.
     pub(super) fn batch_size(&self) -> usize {
-        self.batching.size
+        match self.expects_suspect {
+            true => 1,
+            false => self.batching.size,
+        }
     }
 
     pub(super) fn running(&self) -> usize {
@@ -95,6 +102,7 @@ impl Lane {
 
     pub(super) fn push(&mut self, task: Queued) {
         let Batching { size, wait } = self.batching;
+        self.expects_suspect = task.context.claimed().is_suspect();
         let size = self.splits.size_for(task.context.claimed(), size);
         self.queue.push(task, size, wait);
     }

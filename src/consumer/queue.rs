@@ -75,15 +75,20 @@ impl Queue {
         self.filling.iter().map(|batch| batch.ready_at).min()
     }
 
-    /// Puts a task in a batch of at most `size`. A new batch waits up to `wait` to fill.
+    /// Puts a task in a batch of at most `size`. A new batch waits up to `wait` to fill, but no
+    /// batch waits for more than half of the time that one of its tasks has left to start.
     ///
     /// Only tasks with the same `size` share a batch, so those of a failed batch meet no new ones.
     pub(super) fn push(&mut self, task: Queued, size: usize, wait: Duration) {
+        let half_left = |expiry: Instant| task.received + (expiry - task.received) / 2;
+        let latest = task.expires.map(half_left);
+        let soon_enough = |at: Instant| latest.map_or(at, |latest| latest.min(at));
         if size > 1
             && let Some(batch) = self.open_batch(size)
         {
             if batch.bytes + task.bytes <= BATCH_BYTES {
                 batch.bytes += task.bytes;
+                batch.ready_at = soon_enough(batch.ready_at);
                 batch.tasks.push(task);
                 batch.is_full = batch.tasks.len() == size;
                 return;
@@ -100,7 +105,7 @@ impl Queue {
         if batch.is_full || wait.is_zero() {
             self.ready.push_back(batch);
         } else {
-            batch.ready_at = after(batch.ready_at, wait);
+            batch.ready_at = soon_enough(after(batch.ready_at, wait));
             self.filling.push(batch);
         }
     }

@@ -118,6 +118,45 @@ async fn a_wait_uses_no_slot_and_ends_when_the_batch_is_full_or_at_a_stop() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_wait_lets_no_task_expire() {
+    let (rig, batches) = (Rig::new(), Batches::default());
+    let handler = batches.taking(ms(0)).wait(MINUTE);
+    let _consumer = rig.consumer().batch_handler(handler).start();
+    let expiring = |number| NewTask::new("job", number).expires_in(secs(10));
+    let opens_a_batch = rig.add(expiring(1)).await;
+    rig.until(secs(20)).await;
+    add(&rig, [2]).await;
+    rig.until(secs(30)).await;
+    let joins_a_batch = rig.add(expiring(3)).await;
+    rig.until(secs(100)).await;
+    assert_eq!(batches.all(), [vec![1], vec![2, 3]]);
+    for (id, at) in [(opens_a_batch, 5), (joins_a_batch, 35)] {
+        assert_eq!(rig.find(id).await.finished_at, Some(rig.start + secs(at)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn suspects_run_alone_and_the_tasks_after_them_in_full_batches() {
+    let (rig, batches) = (Rig::new(), Batches::default());
+    add(&rig, 0..20).await;
+    for _ in 0..2 {
+        let stuck = Batches::default().handler(|_| pending());
+        let dying = rig.consumer().batch_handler(stuck).start();
+        run_ready_work().await;
+        dying.kill().await;
+        sleep(secs(31)).await;
+    }
+    let consumer = rig.consumer().batch_handler(batches.taking(secs(1)));
+    let _consumer = consumer.start();
+    sleep(MINUTE).await;
+    assert_eq!(batches.sizes(), [1; 20]);
+    // The first claim still expects suspects, and asks for one task for each slot.
+    add(&rig, 20..221).await;
+    sleep(MINUTE).await;
+    assert_eq!(batches.sizes()[20..], [32, 100, 69]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_mark_is_the_result_of_its_task_whatever_the_handler_returns() {
     for (fails, rest) in [(false, Status::Succeeded), (true, Status::Pending)] {
         let (rig, batches) = (Rig::new(), Batches::default());
