@@ -12,6 +12,7 @@ sql_tests! {
     one_stale_claim_leaves_none_completed_even_if_the_caller_commits,
     the_tasks_of_a_stale_batch_run_again_with_no_attempt_used,
     recovery_ends_the_session_of_a_stalled_batch: [postgres, pgbouncer, mysql, mariadb],
+    recovery_ends_the_session_of_a_batch_that_stalls_when_stale: [postgres, pgbouncer, mysql, mariadb],
 }
 
 const STATES: &str = "SELECT status, attempts FROM taskwheel_tasks ORDER BY id";
@@ -131,6 +132,14 @@ async fn the_tasks_of_a_stale_batch_run_again_with_no_attempt_used(database: &Da
 }
 
 async fn recovery_ends_the_session_of_a_stalled_batch(database: &Database) {
+    stall_after_completing(database, false).await;
+}
+
+async fn recovery_ends_the_session_of_a_batch_that_stalls_when_stale(database: &Database) {
+    stall_after_completing(database, true).await;
+}
+
+async fn stall_after_completing(database: &Database, is_stale: bool) {
     let store = database.store().await;
     let lease = lease(&store).await;
     store.enqueue_all((0..4).map(task)).await.unwrap();
@@ -139,8 +148,14 @@ async fn recovery_ends_the_session_of_a_stalled_batch(database: &Database) {
         claim(&store, &lease, 2).await,
     ]
     .concat();
+    if is_stale {
+        settle(&store, &claims[3..], Outcome::Released).await;
+    }
     let mut tx = Session::begin(&store).await;
-    tx.complete_all(&claims[..]).await.unwrap();
+    match tx.complete_all(&claims[..]).await {
+        Err(Error::Stale) if is_stale => {}
+        answer => assert!(answer.is_ok() && !is_stale, "{answer:?}"),
+    }
 
     expire(&store, &lease).await;
     let recover = async || store.recover(&RecoverRequest::new(10)).await.unwrap();

@@ -200,17 +200,36 @@ pub(crate) async fn complete_all(
     session.script("SAVEPOINT taskwheel_batch").await?;
     let dialect = session.dialect;
     let bytes = |(_, output): &(_, Option<String>)| output.as_ref().map_or(0, String::len);
-    for tasks in session.chunks(tasks, dialect.sql().max_updated_rows, bytes) {
-        let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
-        let outputs = tasks
+    for chunk in session.chunks(tasks, dialect.sql().max_updated_rows, bytes) {
+        let claims = Vec::from_iter(chunk.iter().map(|&(claim, _)| claim));
+        let outputs = chunk
             .iter()
             .map(|(claim, output)| (claim.id, output.as_ref().into()));
         if !write::succeed(session, &claims, dialect.per_task(outputs.collect()), false).await? {
-            session
-                .script("ROLLBACK TO SAVEPOINT taskwheel_batch")
-                .await?;
-            return Err(Error::Stale);
+            return undo_completions(session, tasks)
+                .await
+                .and(Err(Error::Stale));
         }
+    }
+    Ok(())
+}
+
+/// Rolls back to the savepoint. MySQL keeps the rows locked and undoes the session's mark, so the
+/// mark is made again for recovery to find, should the caller now stall.
+async fn undo_completions(
+    session: &mut Session<'_>,
+    tasks: &[(Claim, Option<String>)],
+) -> Result<(), Error> {
+    session
+        .script("ROLLBACK TO SAVEPOINT taskwheel_batch")
+        .await?;
+    let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
+    for claims in claims.chunks(session.dialect.sql().max_updated_rows) {
+        let mark = sql!("UPDATE taskwheel_tasks {ById} SET token = token {MarkSessionInRow} WHERE");
+        let mark = mark.then(write::owned(session.dialect, claims));
+        session
+            .execute(mark.then(sql!("{MarkSessionByLock}")))
+            .await?;
     }
     Ok(())
 }
