@@ -168,10 +168,13 @@ pub(super) async fn a_running_task_gets_one_successor_and_gives_way_to_it(
                 lease = rig.lease().await?;
             }
         }
-        let former = running.task.id;
+        let rule = "a task that would run again while its successor waits is cancelled at once";
+        same(
+            rig.admin.find_task(running.task.id).await?.status,
+            status,
+            rule,
+        )?;
         running = rig.start(&lease, payload).await?;
-        let rule = "a task that would run again while its successor waits is cancelled";
-        same(rig.admin.find_task(former).await?.status, status, rule)?;
     }
     Ok(())
 }

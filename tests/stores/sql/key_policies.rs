@@ -5,7 +5,7 @@ use std::time::Duration;
 use taskwheel::{
     AnyStore, Error,
     prelude::*,
-    store::{Claim, ClaimRequest, Lease, Outcome, PruneRequest, SettleRequest},
+    store::{Claim, ClaimRequest, Lease, Outcome, PruneRequest, RecoverRequest, SettleRequest},
 };
 
 use super::{HOUR, SUCCESS};
@@ -16,6 +16,8 @@ sql_tests! {
     a_bare_connection_is_refused,
     the_table_of_keys_empties_with_the_tasks,
     the_first_use_waits_for_older_consumers_and_then_shuts_them_out,
+    a_lost_run_that_has_expired_gives_way_and_calls_no_hook,
+    an_expired_retry_gives_way_to_a_successor_that_commits_later: [postgres, pgbouncer],
     open_transactions_with_other_keys_wait_for_nothing: [postgres, pgbouncer, mysql, mariadb],
     a_retry_gives_way_to_a_successor_that_commits_later: [postgres, pgbouncer],
     an_old_snapshot_replaces_the_latest_task: [mysql, mariadb],
@@ -179,6 +181,45 @@ async fn a_retry_gives_way_to_a_successor_that_commits_later(database: &Database
     assert_eq!(start(&store).await[0].1, "2");
     let status = store.find_task(running.id).await.unwrap().status;
     assert_eq!(status, Status::Cancelled);
+}
+
+/// Starts a task whose expiry then passes, and whose kind has a hook.
+async fn start_and_outlive(store: &AnyStore) -> Claim {
+    store.set_failure_hook("job", "alert").await.unwrap();
+    let task = replacing("k", 1).expires_in(HOUR);
+    store.enqueue(task).await.unwrap();
+    let running = start(store).await[0].0;
+    sql(store, "UPDATE taskwheel_tasks SET expires_at = created_at").await;
+    running
+}
+
+async fn assert_recovery_cancels(store: &AnyStore, running: Claim) {
+    let recovered = store.recover(&RecoverRequest::new(10)).await.unwrap();
+    let status = store.find_task(running.id).await.unwrap().status;
+    assert_eq!((status, recovered.expired), (Status::Cancelled, 0));
+    assert_eq!(
+        count(store, "taskwheel_tasks WHERE kind = 'alert'").await,
+        0
+    );
+    assert_eq!(start(store).await[0].1, "2");
+}
+
+async fn a_lost_run_that_has_expired_gives_way_and_calls_no_hook(database: &Database) {
+    let store = database.store().await;
+    let running = start_and_outlive(&store).await;
+    store.enqueue(replacing("k", 2)).await.unwrap();
+    sql(&store, "DELETE FROM taskwheel_leases").await;
+    assert_recovery_cancels(&store, running).await;
+}
+
+async fn an_expired_retry_gives_way_to_a_successor_that_commits_later(database: &Database) {
+    let store = database.store().await;
+    let running = start_and_outlive(&store).await;
+    let mut tx = Session::begin(&store).await;
+    tx.enqueue(replacing("k", 2)).await.unwrap();
+    end(&store, running, Outcome::Released).await;
+    tx.commit().await;
+    assert_recovery_cancels(&store, running).await;
 }
 
 async fn an_old_snapshot_replaces_the_latest_task(database: &Database) {

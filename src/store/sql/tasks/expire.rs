@@ -49,6 +49,7 @@ async fn expire_some(engine: &Engine, ids: &[TaskId]) -> Result<Vec<bool>, Error
     let mut tasks = write::lock(&mut tx, lock).await?;
     let now = tx.now().await?;
     tasks.retain(|task| task.is_expired(now));
+    write::give_way(&mut tx, &mut tasks).await?;
     let answers = Vec::from_iter(tasks.iter_mut().map(|task| rules::expire(task, now)));
     write::save(&mut tx, tasks).await?;
     engine.commit(tx).await.map(|()| answers)

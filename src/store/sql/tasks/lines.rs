@@ -9,17 +9,17 @@ use parking_lot::Mutex;
 
 use super::{
     nudges::{self, NUDGES_PER_ROUND},
-    records::with_ids,
+    records::{first_in_line, with_ids},
     refused, write,
 };
 use crate::{
     Error, Status, TaskId,
     store::{
-        Wakeup, rules,
+        Wakeup,
         sql::{
             connection::Session,
             engine::Engine,
-            text::{Arg, MAX_LOOKUPS, Row, sql},
+            text::{Arg, Row, sql},
         },
     },
     task::KEY_LINE,
@@ -241,31 +241,24 @@ async fn give_way(
     tx: &mut Session<'_>,
     heads: &[Row],
 ) -> Result<(BTreeSet<TaskId>, BTreeSet<String>), Error> {
-    let pending = heads.iter().filter(|row| row.status() == Status::Pending);
-    let mut heads = BTreeMap::from_iter(pending.map(|row| (row.text("serial_key"), row.id())));
-    heads.retain(|key, _| key.starts_with(KEY_LINE));
-    let successors = first_in_line(tx, heads.keys().map(String::as_str).collect()).await?;
-    let mut lines = BTreeSet::from_iter(successors.iter().map(|row| row.text("serial_key")));
+    let may_give_way = |row: &&Row| {
+        row.status() == Status::Pending && row.text("serial_key").starts_with(KEY_LINE)
+    };
+    let heads = heads.iter().filter(may_give_way);
+    let mut lines = BTreeMap::from_iter(heads.map(|row| (row.id(), row.text("serial_key"))));
     if lines.is_empty() {
         return Ok(Default::default());
     }
-    let ids = lines.iter().filter_map(|key| heads.get(key).copied());
-    let mut tasks = write::lock(tx, with_ids(ids).then(sql!("{LockOrSkip}"))).await?;
-    for key in tasks.iter().filter_map(|task| task.serial_key.as_ref()) {
-        lines.remove(key);
+    let lock = with_ids(lines.keys().copied()).then(sql!("{LockOrSkip}"));
+    let mut tasks = write::lock(tx, lock).await?;
+    for task in &tasks {
+        lines.remove(&task.id);
     }
-    let now = tx.now().await?;
-    tasks.retain_mut(|task| rules::give_way(task, now));
+    write::give_way(tx, &mut tasks).await?;
+    tasks.retain(|task| task.status.is_finished());
     let cancelled = tasks.iter().map(|task| task.id).collect();
-    write::save(tx, tasks).await.map(|()| (cancelled, lines))
-}
-
-async fn first_in_line(tx: &mut Session<'_>, keys: Vec<&str>) -> Result<Vec<Row>, Error> {
-    let mut rows = Vec::new();
-    for keys in keys.chunks(MAX_LOOKUPS) {
-        rows.extend(tx.fetch(tx.dialect.first_in_line(keys)).await?);
-    }
-    Ok(rows)
+    write::save(tx, tasks).await?;
+    Ok((cancelled, lines.into_values().collect()))
 }
 
 async fn set_blocked(tx: &mut Session<'_>, ids: Vec<TaskId>, blocked: u8) -> Result<(), Error> {

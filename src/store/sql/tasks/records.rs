@@ -14,7 +14,7 @@ use crate::{
         sql::{
             connection::Session,
             engine::Engine,
-            text::{Arg, Row, Sql, sql},
+            text::{Arg, MAX_LOOKUPS, Row, Sql, sql},
         },
     },
     time::micros,
@@ -101,6 +101,18 @@ pub(super) async fn select_latest(
                 rows.push(row);
             }
         }
+    }
+    Ok(rows)
+}
+
+/// The `id`, `serial_key` and `status` of the first task that waits in each of these lines.
+pub(super) async fn first_in_line(
+    tx: &mut Session<'_>,
+    keys: Vec<&str>,
+) -> Result<Vec<Row>, Error> {
+    let mut rows = Vec::new();
+    for keys in keys.chunks(MAX_LOOKUPS) {
+        rows.extend(tx.fetch(tx.dialect.first_in_line(keys)).await?);
     }
     Ok(rows)
 }

@@ -2,7 +2,10 @@
 //!
 //! Each write takes one statement for all of its tasks, and ends in [`follow_up`].
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    collections::HashSet,
+    ops::{Deref, DerefMut},
+};
 
 use super::{
     dependencies, hooks, key_rows,
@@ -107,8 +110,33 @@ const COLUMNS: &[(&str, Cell)] = &[
     ("policy_micros", |task| records::policy_micros(&task.policy)),
 ];
 
-/// Writes back the columns that changed, and adds the hook of each task that has failed for good.
+/// Cancels each of `tasks` that waits for another run while a successor has taken its key.
+pub(super) async fn give_way(tx: &mut Session<'_>, tasks: &mut [Locked]) -> Result<(), Error> {
+    let heads = tasks
+        .iter_mut()
+        .filter(|task| task.policy.is_some() && task.status == Status::Pending && !task.blocked);
+    let mut heads = Vec::from_iter(heads);
+    let lines = heads.iter().filter_map(|task| task.serial_key.as_deref());
+    let successors = records::first_in_line(tx, lines.collect()).await?;
+    let lines = HashSet::<_>::from_iter(successors.iter().map(|row| row.text("serial_key")));
+    heads.retain(|task| {
+        task.serial_key
+            .as_ref()
+            .is_some_and(|key| lines.contains(key))
+    });
+    if !heads.is_empty() {
+        let now = tx.now().await?;
+        for task in heads {
+            rules::give_way(task, now);
+        }
+    }
+    Ok(())
+}
+
+/// Writes back the columns that changed. A task that has a successor [gives way](give_way), and
+/// one that has failed for good gets its hook.
 pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result<(), Error> {
+    give_way(tx, &mut tasks).await?;
     // The hooks come first, so that the same `UPDATE` notes their ids.
     let failed = tasks
         .iter_mut()
