@@ -205,3 +205,26 @@ async fn a_task_that_its_crashes_fail_is_counted_and_diagnosed() {
     let findings = operations.diagnose().await.unwrap().findings;
     assert_has(&findings[0], "may crash its process");
 }
+
+/// Lets a run fail and two tasks expire, and checks that each counts once.
+async fn count_failures(store: impl TaskStore) {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _installed = ::metrics::set_default_local_recorder(&recorder);
+    let expired = task("mail").expires_in(Duration::ZERO);
+    let tasks = [task("mail"), expired.clone(), expired];
+    store.enqueue_all(tasks).await.unwrap();
+    let handler = handler_fn("mail", |_: Task<()>| async {
+        Err(TaskError::permanent("no address"))
+    });
+    let consumer = Consumer::new(store).handler(handler);
+    consumer.run_until_idle().await.unwrap();
+    let counted = r#"taskwheel_runs_total{kind="mail",outcome="failed"} 3"#;
+    assert_has(recorder.handle().render(), counted);
+}
+
+#[tokio::test]
+async fn an_expired_task_is_counted_as_failed() {
+    count_failures(MemoryStore::new()).await;
+    #[cfg(feature = "sqlite")]
+    count_failures(SqliteStore::connect("sqlite::memory:").await.unwrap()).await;
+}

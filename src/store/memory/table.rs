@@ -11,6 +11,7 @@ use crate::{
     Dependencies, Enqueued, Status, Step, StepKind, TaskId, TaskRecord,
     store::{
         Cursor, NewestTask, ValidTask, Wakeup,
+        failure::{is_failed_by_store, report_failure},
         rules::{self, KindLimiter, Nudge},
     },
     time::later,
@@ -146,6 +147,9 @@ impl Table {
         }
         self.nudges.extend(rules::nudges(Some(before), row));
         let (serial_key, has_ended) = (row.serial_key.clone(), row.status.is_finished());
+        if is_failed_by_store(before, row) {
+            report_failure(row);
+        }
         if rules::calls_hook(before, row) {
             self.add_hook(id);
         }

@@ -14,7 +14,6 @@ use crate::{
         Fired, KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
         Remaining, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
         ValidTask, Wakeup, Want, WorkflowStore,
-        failure::report_if_failed,
         rules::{self, Budget},
     },
 };
@@ -105,7 +104,6 @@ impl TaskStore for MemoryStore {
             for id in lost.into_iter().take(request.limit) {
                 state.table.update(id, |task| {
                     recovered.count(rules::recover(task, request.max_recoveries, now));
-                    report_if_failed(task);
                 });
             }
             while recovered.expired < request.limit
@@ -224,10 +222,8 @@ impl State {
             return answer;
         }
         for id in unfinished {
-            self.table.update(id, |task| {
-                rules::displace(task, fire.guard, now);
-                report_if_failed(task);
-            });
+            self.table
+                .update(id, |task| rules::displace(task, fire.guard, now));
         }
         let enqueue = |task| Fired::Enqueued(self.table.insert(task, now).id());
         fire.task.map_or(Fired::Moved, enqueue)

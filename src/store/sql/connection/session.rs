@@ -7,9 +7,10 @@ use tokio::time::timeout;
 
 use super::dedicated::DedicatedGuard;
 use crate::{
-    Error,
+    Error, TaskRecord,
     store::{
         Wakeup,
+        failure::report_failure,
         sql::{
             dialect::{Fault, SqlDialect, missing_schema},
             driver::{DynConnection, Executed, PooledConnection},
@@ -23,6 +24,8 @@ pub(crate) struct Session<'a> {
     pub(crate) dialect: &'static dyn SqlDialect,
     /// What to tell consumers once the changes are committed.
     pub(crate) wakeups: Vec<Wakeup>,
+    /// The tasks that the store itself has failed, to report once that is committed.
+    pub(crate) failures: Vec<TaskRecord>,
     connection: HeldConnection<'a>,
     timeout: Duration,
     /// The server's own limit on a statement, if it has one.
@@ -69,6 +72,7 @@ impl<'a> Session<'a> {
         Self {
             dialect,
             wakeups: Vec::new(),
+            failures: Vec::new(),
             connection,
             timeout,
             max_statement_bytes,
@@ -170,6 +174,7 @@ impl<'a> Session<'a> {
             self.script(self.dialect.sql().commit).await?;
             self.began = false;
         }
+        self.failures.iter().for_each(report_failure);
         Ok(std::mem::take(&mut self.wakeups))
     }
 

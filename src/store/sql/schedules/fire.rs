@@ -6,11 +6,10 @@ use futures::future::join_all;
 
 use super::cursors;
 use crate::{
-    Error, TaskRecord,
+    Error,
     store::{
         Cursor, Fire, Fired, Guard,
         backfill::BACKFILL_LINE,
-        failure::report_if_failed,
         rules::{awaits_retry, displace},
         sql::{
             connection::Session,
@@ -107,11 +106,9 @@ async fn fire_some(engine: &Engine, fires: &[Fire]) -> Result<Vec<Fired>, Error>
         answers.push(without_task);
     }
     cursors::save(&mut tx, moved).await?;
-    let ended = Vec::from_iter(displaced.iter().map(|task| TaskRecord::clone(task)));
     write::save(&mut tx, displaced).await?;
     let mut added = insert(&mut tx, &tasks).await?.into_iter();
     engine.commit(tx).await?;
-    ended.iter().for_each(report_if_failed);
     let mut enqueued = || {
         added
             .next()

@@ -14,11 +14,9 @@ use super::{
     stalled, write,
 };
 use crate::{
-    Error, Status, TaskId, TaskRecord,
+    Error, Status, TaskId,
     store::{
-        RecoverRequest, Recovered,
-        failure::report_if_failed,
-        rules,
+        RecoverRequest, Recovered, rules,
         sql::{
             engine::Engine,
             text::{Arg, Sql, sql},
@@ -152,11 +150,8 @@ async fn recover_some(
     for task in &tasks {
         locked_elsewhere.remove(&task.id);
     }
-    let ended = tasks.iter().filter(|task| task.status.is_finished());
-    let ended = Vec::from_iter(ended.map(|task| TaskRecord::clone(task)));
     write::save(&mut tx, tasks).await?;
     engine.commit(tx).await?;
-    ended.iter().for_each(report_if_failed);
     if !locked_elsewhere.is_empty() {
         stalled::end_sessions(engine, locked_elsewhere, condition).await;
     }

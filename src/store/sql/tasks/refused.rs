@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use super::{records::with_ids, write};
 use crate::{
-    Error, TaskId, TaskRecord,
+    Error, TaskId,
     store::{
-        failure::report_if_failed,
         rules,
         sql::{
             connection::Session,
@@ -48,16 +47,16 @@ pub(super) async fn give_up(
         let mut tasks = write::lock(&mut tx, rest.then(sql!("{LockOrSkip}"))).await?;
         let now = tx.now().await?;
         tasks.retain_mut(|task| rules::fail(task, reason, now));
-        let failed = tasks.first().map(|task| TaskRecord::clone(task));
+        let has_failed = !tasks.is_empty();
         write::save(&mut tx, tasks).await?;
         forget(&mut tx, vec![id]).await?;
-        engine.commit(tx).await.map(|()| failed)
+        engine.commit(tx).await.map(|()| has_failed)
     };
     match engine.retry(fail).await {
         Err(error) if engine.connections.is_refusal(&error) => {
             set_aside(engine, id, reason).await.map(|()| false)
         }
-        failed => Ok(failed?.inspect(report_if_failed).is_some()),
+        has_failed => has_failed,
     }
 }
 

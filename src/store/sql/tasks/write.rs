@@ -16,7 +16,9 @@ use super::{
 use crate::{
     Error, Status, TaskId, TaskRecord,
     store::{
-        Claim, Wakeup, rules,
+        Claim, Wakeup,
+        failure::is_failed_by_store,
+        rules,
         sql::{
             connection::Session,
             dialect::SqlDialect,
@@ -143,6 +145,8 @@ pub(crate) async fn save(tx: &mut Session<'_>, mut tasks: Vec<Locked>) -> Result
         .filter(|it| rules::calls_hook(it.stored.status, &it.task));
     hooks::add(tx, failed.map(|locked| &mut locked.task).collect()).await?;
     update(tx, &mut tasks).await?;
+    let unseen = (tasks.iter()).filter(|it| is_failed_by_store(it.stored.status, &it.task));
+    tx.failures.extend(unseen.map(|locked| locked.task.clone()));
     follow_up(
         tx,
         tasks
