@@ -105,6 +105,8 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
             "expiry",
             "workflows",
             "failure hooks",
+            "imports",
+            "payload retention",
             "checkpoints",
             "metadata",
             "outputs"
