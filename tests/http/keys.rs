@@ -44,6 +44,22 @@ async fn a_task_is_enqueued_replaced_and_rescheduled() {
 }
 
 #[tokio::test]
+async fn a_pending_task_is_rescheduled_on_its_page() {
+    let (store, client) = open();
+    let id = store.enqueue(NewTask::new("remind", 7)).await.unwrap().id();
+    let form = client.get("/tasks/1").await.form("Reschedule the task");
+    let unreadable = client.submit(&form, "run_at=soon").await;
+    unreadable.is(422).says("soon");
+    let form = client.get("/tasks/1").await.form("Reschedule the task");
+    let reply = client.submit(&form, "run_at=2080-01-31+09:00").await;
+    client.follow(reply).await.says("Rescheduled.");
+    let due = store.find_task(id).await.unwrap().run_at;
+    assert_eq!(due.to_rfc3339(), "2080-01-31T09:00:00+00:00");
+    store.cancel_task(id).await.unwrap();
+    client.get("/tasks/1").await.lacks("Reschedule the task");
+}
+
+#[tokio::test]
 async fn a_hook_is_set_shown_and_missed_by_no_diagnosis() {
     let (store, client) = open();
     let lease = Lease::new(["charge"], Duration::from_secs(3600));

@@ -19,11 +19,12 @@ use crate::{
 };
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
-const NOTICES: [(&str, &str); 12] = [
+const NOTICES: [(&str, &str); 13] = [
     ("retry", "Retried"),
     ("cancel", "Cancelled"),
     ("stop", "Asked to stop"),
     ("delete", "Deleted"),
+    ("reschedule", "Rescheduled"),
     ("save", "Saved"),
     ("pause", "Paused"),
     ("resume", "Resumed"),

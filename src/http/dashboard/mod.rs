@@ -53,6 +53,7 @@ pub(super) fn routes(app: &App) -> Router<App> {
             "/tasks/{id}/delete",
             get(confirm(Action::Delete)).post(task(Action::Delete)),
         )
+        .route("/tasks/{id}/reschedule", post(task_changes::reschedule))
         .route("/kinds", get(kinds::list))
         .route("/kinds/limits", get(kinds::edit).post(kinds::save))
         .route("/kinds/restore", post(kinds::restore))

@@ -1,4 +1,4 @@
-//! The buttons that retry, cancel and delete tasks, and their confirmations.
+//! The buttons that retry, cancel, reschedule and delete tasks, and their confirmations.
 
 use axum::http::Uri;
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Status,
-    frontend::{Search, Selection, is_any_stopping, parse_ids},
+    frontend::{Search, Selection, is_any_stopping, parse_ids, parse_time},
     http::{
         changes::{ACTIONS, Changes, word},
         extract::{Form, Id, filled_fields},
@@ -85,6 +85,21 @@ pub(super) async fn change(action: Action, frame: Frame, changes: Changes, Id(id
         Action::Delete => frame.done("tasks", "delete:1"),
         _ => frame.done(&format!("tasks/{id}"), word(action)),
     }
+}
+
+#[derive(Deserialize)]
+pub(super) struct NewTime {
+    run_at: String,
+}
+
+pub(super) async fn reschedule(
+    frame: Frame,
+    changes: Changes,
+    id: Id,
+    Form(NewTime { run_at }): Form<NewTime>,
+) -> Answer {
+    let time = parse_time("run_at", &run_at, Some(frame.zone))?;
+    change(Action::Reschedule(time), frame, changes, id).await
 }
 
 pub(super) async fn confirm_all(

@@ -121,7 +121,7 @@ pub(super) async fn reveal(frame: Frame, changes: Changes, Id(id): Id) -> Answer
 async fn detail(app: &App, mut frame: Frame, task: TaskRecord, secrets: Secrets) -> Answer {
     frame.revise_notice(|word| match (word, task.status) {
         ("cancel", Status::Processing) if task.cancel_requested => Some("stop"),
-        ("cancel", Status::Cancelled) | ("retry", _) => Some(word),
+        ("cancel", Status::Cancelled) | ("retry" | "reschedule", _) => Some(word),
         _ => None,
     });
     render(&Detail {
