@@ -240,11 +240,12 @@ impl TaskRecord {
         }
     }
 
-    /// Its recent runs, oldest first: the [`failures`](Self::failures), then the success.
+    /// Its recent runs, oldest first: the [`failures`](Self::failures), then the success,
+    /// unless that was imported.
     pub fn history(&self) -> Vec<Attempt> {
         let succeeded_at = self
             .finished_at
-            .filter(|_| self.status == Status::Succeeded);
+            .filter(|_| self.status == Status::Succeeded && self.started_at.is_some());
         let success = succeeded_at.map(|at| self.attempt(self.attempts, at, None));
         self.failures.iter().cloned().chain(success).collect()
     }

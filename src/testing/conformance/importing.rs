@@ -111,6 +111,7 @@ pub(super) async fn history_is_listed_and_counted_by_its_own_times(rig: AdminRig
     let rule = "history was enqueued, due and finished at its own time";
     for (id, time, attempts) in [(history[0], newer, 5), (history[1], older, 1)] {
         let it = rig.admin.find_task(id).await?;
+        same(it.history(), [], "it has no run to show")?;
         let times = (it.created_at, it.run_at, it.finished_at);
         same(
             (times, it.attempts),

@@ -124,6 +124,8 @@ async fn what_one_statement_cannot_do_is_refused_by_name() {
         (job().unique("k"), "unique"),
         (job().throttle("k", HOUR), "throttle"),
         (job().already_succeeded(Utc::now()), "already_succeeded"),
+        (job().after([TaskId::new(1)]), "after"),
+        (job().shards(2), "shards"),
         (job().key(""), "key"),
     ] {
         let error = store.enqueue_statement(task).unwrap_err();

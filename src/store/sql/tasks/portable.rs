@@ -50,13 +50,14 @@ pub(crate) fn enqueue<'a>(dialect: &dyn SqlDialect, task: &'a ValidTask) -> Resu
 fn needs_several_statements(task: &ValidTask) -> Option<&'static str> {
     let policy = task.policy.as_ref().map(|policy| policy.rule.as_str());
     let after = task.dependencies().next().map(|_| "after");
-    policy.or(task.ending_name()).or(after)
+    let shards = task.workflow.as_ref().map(|_| "shards");
+    policy.or(task.ending_name()).or(after).or(shards)
 }
 
 /// Records a success, or fails if the claim is stale.
 ///
-/// It cannot also nudge the tasks that wait for it. It leaves the lease in the row, which tells the consumer's
-/// settle to do that.
+/// It cannot also nudge the tasks that wait for it. It leaves the lease in the row, which tells the
+/// consumer's settle to do that.
 pub(crate) fn complete<'a>(
     dialect: &dyn SqlDialect,
     claim: Claim,
