@@ -387,6 +387,18 @@ impl AsClaim for TaskContext {
         self.serial_key().is_some()
     }
 
+    fn check_completion(&self) -> Result<(), Error> {
+        let replay = self.0.replay.get();
+        let Some(failure) = replay.and_then(|it| it.state.lock().shard_failure.clone()) else {
+            return Ok(());
+        };
+        let reason = format!(
+            "{failure}, so `after_shards` cannot record a success: write with `transactional_step`"
+        );
+        self.mark(TaskError::permanent(reason.clone()));
+        Err(Error::invalid("complete_in", reason))
+    }
+
     fn begin_completion(&self) -> Option<String> {
         let result = &mut self.0.state.lock().result;
         result.completing = true;

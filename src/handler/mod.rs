@@ -91,8 +91,9 @@ pub trait TaskHandler: Send + Sync + 'static {
     async fn handle(&self, task: Task<Self::Payload>) -> Result<(), TaskError>;
 
     /// Runs in the parent of a [sharded](NewTask::shards) task, once all its shards have ended,
-    /// however they ended. Like `handle`, it is retried after an error, and may use steps and
-    /// `complete_in`. The default does nothing.
+    /// however they ended. Like `handle`, it is retried after an error, and may use steps. If
+    /// a shard did not succeed the parent fails, so `complete_in` is then refused. The default does
+    /// nothing.
     async fn after_shards(
         &self,
         task: Task<Self::Payload>,

@@ -34,6 +34,8 @@ pub(super) struct ReplayState {
     pub(super) has_progressed: bool,
     /// The first error of a step.
     pub(super) failure: Option<TaskError>,
+    /// Why a parent of shards must fail, whatever its `after_shards` does.
+    pub(super) shard_failure: Option<String>,
     pub(super) in_flight: usize,
     pub(super) waits: BTreeMap<String, NewWait>,
     changes: u64,

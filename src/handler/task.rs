@@ -62,6 +62,10 @@ impl<P> AsClaim for Task<P> {
         self.context.has_serial_key()
     }
 
+    fn check_completion(&self) -> Result<(), Error> {
+        self.context.check_completion()
+    }
+
     fn begin_completion(&self) -> Option<String> {
         self.context.begin_completion()
     }

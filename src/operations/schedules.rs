@@ -238,7 +238,7 @@ impl Operations {
         &self,
         schedule: &Schedule,
     ) -> Result<(Defaults, Cursor, DateTime<Utc>), Error> {
-        Fire::of(schedule, &self.store.capabilities())?;
+        Fire::for_store(schedule, &*self.store)?;
         let mut read = self.store.cursors(&[schedule.name().to_owned()]).await?;
         let cursor = read.cursors.first();
         let defaults = self.schedulers(read.now).await?.defaults(schedule, cursor);
@@ -300,7 +300,7 @@ impl Operations {
         let report = |schedule: Schedule| {
             let (name, cursor) = (schedule.name(), cursors.get(schedule.name()).copied());
             let timetable = schedule.timetable(schedulers.defaults(&schedule, cursor));
-            let fire = Fire::of(&schedule, &self.store.capabilities());
+            let fire = Fire::for_store(&schedule, &*self.store);
             let timetable = timetable.and_then(|timetable| fire.and(Ok(timetable)));
             let runs = runs.remove(name).unwrap_or_default();
             let mut cursor = cursor.cloned().unwrap_or_else(|| Cursor::new(name));

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Error, Schedule,
     schedule::{Defaults, Timetable, by_name},
-    store::{Capabilities, Cursor, Fire, LeaseId, Peers, Profile, SQL_SOURCE, is_far_ahead},
+    store::{Cursor, Fire, LeaseId, Peers, Profile, SQL_SOURCE, TaskStore, is_far_ahead},
     task::limits::check_name,
     time::{Backoff, after, between},
 };
@@ -29,7 +29,7 @@ pub(super) struct ScheduleCache<'a> {
     id: Option<LeaseId>,
     source_id: Option<String>,
     defaults: Defaults,
-    capabilities: Capabilities,
+    store: &'a dyn TaskStore,
     status: &'a SchedulerStatus,
 }
 
@@ -111,7 +111,7 @@ impl<'a> ScheduleCache<'a> {
     pub(super) fn new(
         id: Option<LeaseId>,
         source_id: Option<String>,
-        capabilities: Capabilities,
+        store: &'a dyn TaskStore,
         status: &'a SchedulerStatus,
     ) -> Self {
         Self {
@@ -122,7 +122,7 @@ impl<'a> ScheduleCache<'a> {
             id,
             source_id,
             defaults: status.defaults(),
-            capabilities,
+            store,
             status,
         }
     }
@@ -341,7 +341,7 @@ impl<'a> ScheduleCache<'a> {
     ) -> Result<Option<(Timetable, Fire)>, Error> {
         let active = (
             schedule.timetable(defaults)?,
-            Fire::of(schedule, &self.capabilities)?,
+            Fire::for_store(schedule, self.store)?,
         );
         Ok(schedule.is_enabled().then_some(active))
     }

@@ -61,7 +61,7 @@ impl<'a> SchedulerLoop<'a> {
             source,
             store,
             loop_health: &status.loop_health,
-            cache: ScheduleCache::new(id, source.source_id(), store.capabilities(), status),
+            cache: ScheduleCache::new(id, source.source_id(), store, status),
             registration,
             poll_interval,
             next_poll: Instant::now(),

@@ -10,6 +10,7 @@ use super::{
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     new_step, one_each,
+    workflows::check_workflows,
 };
 use crate::{
     Enqueued, Error, NewTask, Schedule, StepKind, TaskId, metrics, task::limits::check_name,
@@ -186,7 +187,7 @@ pub trait TaskStoreExt: TaskStore {
     /// As for [`enqueue`](Self::enqueue). The cron and the zone are not checked.
     fn fire_now(&self, schedule: &Schedule) -> impl Future<Output = Result<Fired, Error>> + Send {
         async move {
-            let fire = Fire::of(schedule, &self.capabilities())?;
+            let fire = Fire::for_store(schedule, self)?;
             let now = self.cursors(&[]).await?.now;
             Ok(one_each(self.fire(vec![fire.at(now)]).await?, 1)?[0])
         }
@@ -250,9 +251,7 @@ async fn insert(
     store: &(impl TaskStore + ?Sized),
     tasks: Vec<ValidTask>,
 ) -> Result<Vec<Enqueued>, Error> {
-    if store.workflows().is_none() && tasks.iter().any(|task| task.workflow.is_some()) {
-        return Err(Error::Unsupported(WORKFLOWS));
-    }
+    check_workflows(store.workflows(), &tasks)?;
     if store.key_policies().is_none() && tasks.iter().any(|task| task.policy.is_some()) {
         return Err(Error::Unsupported(KEY_POLICIES));
     }

@@ -10,7 +10,9 @@ use futures::{
 };
 use serde::Serialize;
 
-use super::{Capabilities, TaskStore, ValidTask, capabilities::IMPORTS, one_each};
+use super::{
+    Capabilities, TaskStore, ValidTask, capabilities::IMPORTS, one_each, workflows::check_workflows,
+};
 use crate::{BoxError, Error, NewTask};
 
 /// A batch ends at either of these. It is all of an import that is in memory at once.
@@ -79,6 +81,7 @@ impl<'a, S: TaskStore + ?Sized> Import<'a, S> {
                     check_ended_by(task, now).map_err(|error| error.at_index(index as usize))?;
                 }
             }
+            check_workflows(self.store.workflows(), &batch)?;
             for answer in one_each(self.store.insert(batch).await?, count)? {
                 match answer.is_duplicate() {
                     true => totals.duplicates += 1,

@@ -39,6 +39,12 @@ pub trait AsClaim {
         None
     }
 
+    /// Refuses `complete_in` for a task that must fail.
+    #[doc(hidden)]
+    fn check_completion(&self) -> Result<(), crate::Error> {
+        Ok(())
+    }
+
     /// Whether the task is known to have a serial key, which spares `complete_in` a statement.
     #[doc(hidden)]
     fn has_serial_key(&self) -> bool {

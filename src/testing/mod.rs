@@ -3,16 +3,19 @@
 //! | To | Use |
 //! |---|---|
 //! | call a handler directly | [`TestTask`] |
-//! | run days of retries and cron fires in milliseconds | [`Timelapse`] |
+//! | call `after_shards` directly | [`TestChildren`] |
+//! | run days of retries, workflows and cron fires in milliseconds | [`Timelapse`] |
 //! | set a store's clock | [`TestClock`] |
 //! | prove a store of your own | [`conformance`] |
 
+mod children;
 mod clock;
 pub mod conformance;
 mod task;
 mod timelapse;
 
 pub use self::{
+    children::TestChildren,
     clock::TestClock,
     task::{TaskProbe, TestTask},
     timelapse::Timelapse,

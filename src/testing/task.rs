@@ -12,8 +12,8 @@ use chrono::{DateTime, TimeZone, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    CancelReason, HandlerSettings, Origin, Progress, Task, TaskBatch, TaskContext, TaskError,
-    TaskId,
+    CancelReason, HandlerSettings, Origin, Progress, Shard, Task, TaskBatch, TaskContext,
+    TaskError, TaskId,
     store::{ClaimedTask, Token},
     task::{json, limits::CHECKPOINT_BYTES},
 };
@@ -21,7 +21,8 @@ use crate::{
 /// Builds a [`Task`] with which to call a handler directly.
 ///
 /// No store knows the task, so `complete_in` refuses it. Test a handler that calls that with
-/// [`Consumer::run_until_idle`](crate::Consumer::run_until_idle).
+/// [`Consumer::run_until_idle`](crate::Consumer::run_until_idle). Its steps run, but a wait or a
+/// spawn needs a [`Timelapse`](super::Timelapse).
 ///
 /// ```
 /// use taskwheel::{prelude::*, testing::TestTask};
@@ -108,6 +109,21 @@ impl<P> TestTask<P> {
     /// Makes it the run of the schedule `name` for `instant`.
     pub fn schedule<Z: TimeZone>(mut self, name: impl Into<String>, instant: DateTime<Z>) -> Self {
         self.task.origin = Some(Origin::new(name, instant.to_utc()));
+        self
+    }
+
+    /// Makes it the shard `index` of `count`.
+    ///
+    /// # Panics
+    ///
+    /// Unless `index` is below `count`, since the first shard is 0.
+    #[track_caller]
+    pub fn shard(mut self, index: u32, count: u32) -> Self {
+        assert!(
+            index < count,
+            "there is no shard {index} of {count}: the first is 0"
+        );
+        self.task.workflow.get_or_insert_default().shard = Some(Shard { index, count });
         self
     }
 

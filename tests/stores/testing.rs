@@ -6,10 +6,10 @@ use std::{
 };
 
 use taskwheel::{
-    Error,
+    Error, Joined, Shard,
     chrono::{DateTime, Utc},
     prelude::*,
-    testing::{TestClock, TestTask, Timelapse},
+    testing::{TestChildren, TestClock, TestTask, Timelapse},
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -166,4 +166,83 @@ async fn a_timelapse_reports_a_mistake_in_set_up() {
 #[should_panic = "start_paused = true"]
 async fn a_timelapse_refuses_to_wait_in_real_time() {
     Timelapse::starting_at(Utc::now());
+}
+
+/// Each shard gives its index, and the parent their sum.
+struct Sum;
+
+#[async_trait]
+impl TaskHandler for Sum {
+    const KIND: &'static str = "sum";
+    type Payload = ();
+
+    async fn handle(&self, task: Task<()>) -> Result<(), TaskError> {
+        let index = task
+            .step("count", || async { Ok(task.shard().index) })
+            .await?;
+        Ok(task.set_output(index)?)
+    }
+
+    async fn after_shards(&self, task: Task<()>, shards: Joined) -> Result<(), TaskError> {
+        let children = shards.outputs::<u32>(0..shards.total()).await?;
+        let sum: u32 = children.iter().filter_map(|child| child.output).sum();
+        let errors = Vec::from_iter(children.into_iter().filter_map(|child| child.error));
+        Ok(task.set_output((sum, errors, shards.failed(), shards.cancelled()))?)
+    }
+}
+
+#[tokio::test]
+async fn a_shard_and_after_shards_can_be_called_directly() {
+    let (task, probe) = TestTask::new(()).shard(3, 16).build();
+    assert_eq!(
+        task.shard(),
+        Shard {
+            index: 3,
+            count: 16
+        }
+    );
+    Sum.handle(task).await.unwrap();
+    assert_eq!(probe.output(), Some(3));
+
+    let shards = TestChildren::new()
+        .succeeded(4)
+        .failed("no")
+        .cancelled()
+        .succeeded(5);
+    let (task, probe) = TestTask::new(()).build();
+    Sum.after_shards(task, shards.build()).await.unwrap();
+    assert_eq!(probe.output(), Some((9, vec!["no".to_owned()], 1, 1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_week_long_workflow_ends_on_time_with_one_run_for_each_wait() -> Result<(), Error> {
+    let start = at("2030-01-01T00:00:00Z");
+    let mut time = Timelapse::starting_at(start);
+    let store = time.store();
+    let order = handler_fn("order", async |task: Task<()>| {
+        task.spawn_all("pack", [Sum::task(())])
+            .await?
+            .join()
+            .await?;
+        let receipt = task.signal::<String>("delivered", 7 * DAY).await?;
+        task.sleep("cool-off", DAY).await?;
+        Ok(task.set_output(receipt)?)
+    });
+    let consumer = time.consumer(Consumer::new(store.clone()).handler(order).handler(Sum));
+    let orders = ["delivered", "lost"].map(|key| NewTask::new("order", ()).key(key));
+    let orders = store.enqueue_all(orders).await?;
+    time.run_for(2 * DAY).await?;
+    assert!(store.signal(orders[0].id(), "delivered", "signed").await?);
+    time.run_for(7 * DAY).await?;
+
+    for (order, (days, output)) in orders.iter().zip([(3, r#""signed""#), (8, "null")]) {
+        let order = store.find_task(order.id()).await?;
+        let took = order.finished_at.unwrap() - start;
+        assert_eq!(
+            (took.num_seconds(), order.output.unwrap()),
+            (days * 86_400, output.into())
+        );
+    }
+    assert_eq!(consumer.counts().parked, 6);
+    Ok(())
 }

@@ -143,7 +143,8 @@ impl Spawned {
                 .await;
         }
         let children = step.children.unwrap_or_default();
-        Ok(Joined { parent, children })
+        let outputs = Outputs::Stored(parent);
+        Ok(Joined { outputs, children })
     }
 }
 
@@ -151,8 +152,16 @@ impl Spawned {
 /// the parent.
 #[derive(Clone, Debug)]
 pub struct Joined {
-    parent: TaskContext,
+    outputs: Outputs,
     children: Children,
+}
+
+#[derive(Clone, Debug)]
+enum Outputs {
+    /// They are in the store of this parent.
+    Stored(TaskContext),
+    #[cfg(feature = "testing")]
+    Given(Vec<TaskRecord>),
 }
 
 /// How one child ended.
@@ -170,6 +179,18 @@ pub struct Child<T> {
 }
 
 impl Joined {
+    /// Children that a test has made up.
+    #[cfg(feature = "testing")]
+    pub(crate) fn given(tasks: Vec<TaskRecord>) -> Self {
+        let mut children = Children::new(tasks.iter().map(|task| task.id));
+        let count = |status| tasks.iter().filter(|task| task.status == status).count();
+        children.succeeded = count(Status::Succeeded);
+        children.failed = count(Status::Failed);
+        children.cancelled = count(Status::Cancelled);
+        let outputs = Outputs::Given(tasks);
+        Self { outputs, children }
+    }
+
     /// How many there are.
     pub fn total(&self) -> usize {
         self.children.total()
@@ -219,7 +240,11 @@ impl Joined {
             let reason = format!("read at most {OUTPUTS_PER_PAGE} outputs at a time");
             return Err(Error::invalid("places", reason));
         }
-        let tasks = self.parent.workflows()?.read_outputs(&ids).await?;
+        let tasks = match &self.outputs {
+            Outputs::Stored(parent) => parent.workflows()?.read_outputs(&ids).await?,
+            #[cfg(feature = "testing")]
+            Outputs::Given(tasks) => tasks.clone(),
+        };
         let tasks: HashMap<_, _> = tasks.iter().map(|task| (task.id, task)).collect();
         let child = |id| {
             let task = tasks.get(&id).copied();

@@ -29,11 +29,14 @@ pub(in crate::handler) async fn run_shards<F: Future<Output = Result<(), TaskErr
         .join()
         .await?;
     let (failed, cancelled) = (joined.failed(), joined.cancelled());
+    let failure = (failed + cancelled > 0)
+        .then(|| format!("of its {count} shards, {failed} failed and {cancelled} were cancelled"));
+    parent
+        .replay()
+        .state
+        .lock()
+        .shard_failure
+        .clone_from(&failure);
     after_shards(&parent, &payload, joined).await?;
-    match failed + cancelled {
-        0 => Ok(()),
-        _ => Err(TaskError::permanent(format!(
-            "of its {count} shards, {failed} failed and {cancelled} were cancelled"
-        ))),
-    }
+    failure.map_or(Ok(()), |failure| Err(TaskError::permanent(failure)))
 }

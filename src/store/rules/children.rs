@@ -26,12 +26,12 @@ pub fn children_to_change(parent: &TaskRecord, step: &mut Step, limit: usize) ->
     let done = match children.cascade {
         Some((begun, done)) if begun == cascade => done,
         _ if children.succeeded == children.total() => children.succeeded,
-        _ if cascade == Cascade::Retry => {
+        // A child that was counted may have been retried alone since, so the count starts again.
+        _ => {
             (children.succeeded, children.failed, children.cancelled) = (0, 0, 0);
             step.finished_at = None;
             0
         }
-        _ => 0,
     };
     children.cascade = Some((cascade, done));
     children.ids_from(done).take(limit).collect()
@@ -59,11 +59,8 @@ pub fn children_to_count(step: &Step, limit: usize) -> Vec<TaskId> {
     let Some(children) = &step.children else {
         return Vec::new();
     };
-    // A child that is about to be retried has not ended.
-    let end = match children.cascade {
-        Some((Cascade::Retry, done)) => done,
-        _ => usize::MAX,
-    };
+    // A child that the parent has yet to change may not have ended for good.
+    let end = children.cascade.map_or(usize::MAX, |(_, done)| done);
     let left = end.saturating_sub(children.counted());
     children
         .ids_from(children.counted())

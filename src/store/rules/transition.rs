@@ -221,8 +221,9 @@ fn move_to(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
 }
 
 pub(super) fn set_status(task: &mut TaskRecord, status: Status, now: DateTime<Utc>) {
-    // The time at which a parked task would have woken means nothing once it has ended.
-    if task.parked_at.take().is_some() {
+    // The time at which a parked task would have woken means nothing once it has ended. One that
+    // its timer woke is still marked while it runs, and keeps the delay that its run asks for.
+    if task.parked_at.take().is_some() && task.status == Status::Pending {
         task.run_at = task.run_at.min(now);
     }
     task.status = status;

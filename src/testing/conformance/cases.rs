@@ -66,6 +66,7 @@ macro_rules! __conformance_cases {
             workflows: [
                 a_step_is_written_once_and_only_by_its_owner
                 a_filled_step_is_not_run_again_and_gives_fresh_attempts
+                a_run_that_a_timer_woke_keeps_its_backoff
                 a_signal_wakes_its_task_whenever_it_comes
                 a_parked_task_keeps_its_place_in_line_and_its_key
             ]
@@ -161,7 +162,10 @@ macro_rules! __conformance_cases {
             children: [
                 a_join_returns_once_all_children_have_ended
                 a_retry_of_a_parent_retries_its_children_and_waits_again
+                a_retry_of_a_parent_waits_for_a_child_that_is_stopping
+                a_parent_that_is_cancelled_as_it_parks_keeps_no_timer
                 a_cancelled_parent_ends_only_after_its_children
+                a_cancelled_parent_waits_for_a_child_that_was_retried_alone
                 children_end_with_a_failed_parent_and_outlive_any_other
                 each_shard_runs_once_and_the_parent_fails_if_one_does
             ]

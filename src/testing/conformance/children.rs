@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 use super::{
     admin::AdminRig,
     check::{BoundedWait, Checked, holds, same},
-    rig::{KIND, SUCCESS, task},
+    rig::{KIND, SUCCESS, failure, ids, task},
 };
 use crate::{
-    Consumer, HandlerFn, Joined, ListRequest, NewTask, Retention, Status, Task, TaskError,
-    TaskFilter, TaskHandler, TaskId, async_trait, handler_fn,
-    store::{ClaimRequest, Outcome, PruneRequest},
+    Consumer, HandlerFn, Joined, ListRequest, NewTask, Retention, Status, StepKind, Task,
+    TaskError, TaskFilter, TaskHandler, TaskId, async_trait, handler_fn,
+    store::{Claim, ClaimRequest, NewWait, Outcome, PruneRequest, WorkflowStore},
 };
 
 const CHILD: &str = "child";
@@ -54,6 +54,15 @@ impl AdminRig {
             .iter()
             .map(|task| task.id)
             .collect())
+    }
+
+    async fn spawn(&self, store: &dyn WorkflowStore, parent: Claim, count: usize) -> Checked {
+        let mut child = self.store.capabilities().admit(NewTask::new(CHILD, 0))?;
+        child.parent = Some(parent.id);
+        store
+            .save_children(parent, "all", vec![child; count])
+            .await?;
+        Ok(())
     }
 
     /// Lets the store make its reviews until the tasks have these statuses.
@@ -175,6 +184,69 @@ pub(super) async fn a_cancelled_parent_ends_only_after_its_children(rig: AdminRi
     rig.finish(&running[0], SUCCESS).await?;
     rig.reach(&all, &[Cancelled, Succeeded, Cancelled, Cancelled], rule)
         .await
+}
+
+pub(super) async fn a_cancelled_parent_waits_for_a_child_that_was_retried_alone(
+    rig: AdminRig,
+) -> Checked {
+    use Status::{Cancelled, Pending, Processing};
+    rig.workflows().await?;
+    let (id, lease) = (rig.add([task("a")]).await?[0], rig.lease().await?);
+    rig.work([parent(2)]).await?;
+    let all = [vec![id], rig.children().await?].concat();
+    let rule = "a cancelled parent waits for a child that runs again after its end was counted";
+    rig.admin.cancel_task(all[1]).await?;
+    rig.reach(&all, &[Pending, Cancelled, Pending], rule)
+        .await?;
+    rig.admin.retry_task(all[1]).await?;
+    let running = rig.ask(&ClaimRequest::new(&lease, [(CHILD, 2)])).await?.0;
+    rig.admin.cancel_task(id).await?;
+    rig.finish(&running[0], Outcome::Cancelled).await?;
+    rig.reach(&all, &[Pending, Processing, Cancelled], rule)
+        .await?;
+    rig.finish(&running[1], Outcome::Cancelled).await?;
+    rig.reach(&all, &[Cancelled; 3], rule).await
+}
+
+pub(super) async fn a_retry_of_a_parent_waits_for_a_child_that_is_stopping(
+    rig: AdminRig,
+) -> Checked {
+    use Status::{Cancelled, Failed, Pending, Processing};
+    let (store, lease) = (rig.workflows().await?, rig.lease().await?);
+    let id = rig.add([task("a")]).await?[0];
+    let held = rig.claim_one(&lease).await?;
+    rig.spawn(store, held.claim, 2).await?;
+    rig.spawn(store, held.claim, 2).await?;
+    let all = [vec![id], rig.children().await?].concat();
+    same(all.len(), 3, "a spawn that is repeated adds nothing")?;
+    let running = rig.ask(&ClaimRequest::new(&lease, [(CHILD, 1)])).await?.0;
+    rig.finish(&held, failure()).await?;
+    let rule = "a retried parent runs only once each child has stopped, and has been retried";
+    rig.reach(&all, &[Failed, Processing, Cancelled], rule)
+        .await?;
+    rig.admin.retry_task(id).await?;
+    same(ids(&rig.claim(&lease, 1).await?), [], rule)?;
+    rig.finish(&running[0], Outcome::Cancelled).await?;
+    same(ids(&rig.claim_soon(&lease, 1).await?), [id], rule)?;
+    rig.reach(&all, &[Processing, Pending, Pending], rule)
+        .await?;
+    let steps = store.read_steps(id, None).await?;
+    same(steps[0].finished_at, None, rule)
+}
+
+pub(super) async fn a_parent_that_is_cancelled_as_it_parks_keeps_no_timer(
+    rig: AdminRig,
+) -> Checked {
+    let (store, lease) = (rig.workflows().await?, rig.lease().await?);
+    let id = rig.add([task("a")]).await?[0];
+    let held = rig.claim_one(&lease).await?;
+    rig.spawn(store, held.claim, 1).await?;
+    rig.ask(&ClaimRequest::new(&lease, [(CHILD, 1)])).await?;
+    rig.admin.cancel_task(id).await?;
+    let waits = vec![NewWait::new(StepKind::Sleep, "nap", Some(Duration::ZERO))];
+    rig.finish(&held, Outcome::Parked { waits }).await?;
+    let rule = "a cancelled parent does not run again while its child stops";
+    same(ids(&rig.claim(&lease, 1).await?), [], rule)
 }
 
 pub(super) async fn children_end_with_a_failed_parent_and_outlive_any_other(

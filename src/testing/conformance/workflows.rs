@@ -157,6 +157,23 @@ pub(super) async fn a_signal_wakes_its_task_whenever_it_comes(rig: Rig) -> Check
     )
 }
 
+pub(super) async fn a_run_that_a_timer_woke_keeps_its_backoff(rig: Rig) -> Checked {
+    rig.workflows().await?;
+    let lease = rig.lease().await?;
+    rig.add([task("a")]).await?;
+    let waits = vec![NewWait::new(StepKind::Sleep, "nap", Some(Duration::ZERO))];
+    rig.finish(&rig.claim_one(&lease).await?, Outcome::Parked { waits })
+        .await?;
+    let (error, delay) = ("it broke".to_owned(), HOUR);
+    rig.finish(
+        &rig.claim_one(&lease).await?,
+        Outcome::Retried { error, delay },
+    )
+    .await?;
+    let rule = "the run after a sleep is retried only after its delay";
+    same(ids(&rig.claim(&lease, 1).await?), [], rule)
+}
+
 pub(super) async fn a_timer_outlasts_other_wakes_and_a_timeout_is_recorded(
     rig: AdminRig,
 ) -> Checked {

@@ -1,6 +1,9 @@
 //! When a workflow's run is parked, and the mistakes in one.
 
+use std::{future::ready, sync::Arc};
+
 use futures::{StreamExt, future::try_join_all, stream};
+use parking_lot::Mutex;
 use taskwheel::HandlerFn;
 
 use crate::rig::*;
@@ -185,4 +188,108 @@ async fn a_store_without_workflows_fails_a_step_by_name() {
         rig.find(id).await.last_error.unwrap(),
         "this store does not support workflows"
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_without_workflows_takes_shards_by_no_path() {
+    let (rig, logs) = (Rig::new(), Logs::capture());
+    let (store, sharded) = (rig.flaky(), every(1).shards(4));
+    let period = rig.start - MINUTE..rig.start;
+    let refusals = [
+        store.fire_now(&sharded).await.err(),
+        store.backfill(&sharded, period).await.err(),
+        store.import([task("job").key("old").shards(4)]).await.err(),
+    ];
+    for refusal in refusals {
+        assert!(
+            matches!(refusal, Some(Error::Unsupported("workflows"))),
+            "{refusal:?}"
+        );
+    }
+    rig.save(sharded).await;
+    let _scheduler = store.scheduler().start();
+    sleep(secs(5)).await;
+    assert_eq!(rig.count(Status::Pending).await, 0);
+    assert_says(logs.text(), "does not support workflows");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backfill_with_shards_runs_each_shard_of_one_instant_before_the_next() {
+    let (rig, seen) = (Rig::new(), Arc::new(Mutex::new(Vec::new())));
+    let (schedule, start) = (every(1).kind("job").shards(2), rig.start);
+    let period = start - secs(3)..start;
+    for added in [3, 0] {
+        let backfill = rig.store.backfill(&schedule, period.clone()).await.unwrap();
+        assert_eq!(backfill.added, added);
+    }
+    let runs = Arc::clone(&seen);
+    let handler = handler_fn("job", move |task: Task<()>| {
+        let run = (
+            (task.scheduled_for().unwrap() - start).num_seconds(),
+            task.shard().index,
+        );
+        runs.lock().push(run);
+        ready(if run == (-2, 1) {
+            Err(TaskError::permanent("it broke"))
+        } else {
+            Ok(())
+        })
+    });
+    let counts = rig
+        .consumer()
+        .handler(handler)
+        .run_until_idle()
+        .await
+        .unwrap();
+    assert_eq!(
+        *seen.lock(),
+        [(-3, 0), (-3, 1), (-2, 0), (-2, 1), (-1, 0), (-1, 1)]
+    );
+    assert_eq!((counts.succeeded, counts.failed), (7, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deploy_that_adds_removes_and_reorders_steps_breaks_no_workflow_in_flight() {
+    let (rig, done) = (Rig::new(), Arc::new(Mutex::new(Vec::new())));
+    let deploy = async |plan: &'static [&'static str]| {
+        let done = Arc::clone(&done);
+        let handler = handler_fn("job", move |task: Task<()>| {
+            let done = Arc::clone(&done);
+            async move {
+                for &name in plan {
+                    if name.starts_with("wait") {
+                        task.signal::<()>(name, DAY).await?;
+                        continue;
+                    }
+                    let work = || async {
+                        done.lock().push((task.id(), name));
+                        Ok(name.to_owned())
+                    };
+                    assert_eq!(task.step(name, work).await?, name);
+                }
+                Ok(())
+            }
+        });
+        rig.consumer()
+            .handler(handler)
+            .run_until_idle()
+            .await
+            .unwrap()
+    };
+    let ids = rig.add_many(2, task("job")).await;
+    rig.store.signal(ids[1], "wait 1", ()).await.unwrap();
+    let old = deploy(&["a", "b", "wait 1", "c", "dropped", "wait 2", "d"]).await;
+    assert_eq!(old.parked, 2);
+
+    // The first is parked at a wait that the new code lacks, and wakes when that times out.
+    let new = &["added", "c", "b", "a", "wait 2", "d"];
+    for &id in &ids {
+        rig.store.signal(id, "wait 2", ()).await.unwrap();
+    }
+    assert_eq!(deploy(new).await.succeeded, 1);
+    sleep(DAY).await;
+    assert_eq!(deploy(new).await.succeeded, 1);
+    let steps_of = |id| Vec::from_iter(done.lock().iter().filter(|it| it.0 == id).map(|it| it.1));
+    assert_eq!(steps_of(ids[0]), ["a", "b", "added", "c", "d"]);
+    assert_eq!(steps_of(ids[1]), ["a", "b", "c", "dropped", "added", "d"]);
 }

@@ -67,6 +67,7 @@ impl<P> SqlStore<P> {
     ///
     /// [`Error::Setup`] for a `TestTask`, which is in no store.
     pub fn complete_statement(&self, task: &impl AsClaim) -> Result<Statement, Error> {
+        task.check_completion()?;
         let claim = check_claimed("complete_statement", task.claim())?;
         let (dialect, output) = (self.engine.connections.dialect, task.begin_completion());
         Ok(self.statement(portable::complete(dialect, claim, output.as_deref())))

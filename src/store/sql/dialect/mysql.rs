@@ -122,6 +122,10 @@ impl SqlDialect for MySql {
             // A plain read in a caller's transaction might be of a snapshot from before the row.
             ReadLatest => "LOCK IN SHARE MODE",
             MarkSessionInRow => ", completing_session = CONNECTION_ID()",
+            MarkStepInRow => {
+                ", completing_session = CONNECTION_ID() + (((COALESCE(completing_session, 0) >> 32) + 1) << 32)"
+            }
+            SessionMark => "completing_session",
             UnmarkSessionInRow => ", completing_session = NULL",
             MarkSessionByLock => "",
             Bytes => "bytes",

@@ -1,4 +1,4 @@
-//! Ending the sessions of workers that stalled between `complete_in` and the commit.
+//! Ending the sessions of workers that stalled between `complete_in` or `step_in` and the commit.
 //!
 //! Such a session keeps its task locked, and the handler's own rows too, until the server drops
 //! it. So `complete_in` marks its session, and recovery ends that session once the lease is gone.
@@ -34,7 +34,8 @@ async fn try_to_end_sessions(
 ) -> Result<(), Error> {
     let dialect = engine.connections.dialect;
     // Another consumer may have recovered a task meanwhile, and its new run must be left alone.
-    let lost = sql!("SELECT token FROM taskwheel_tasks").then(with_ids(ids.iter().copied()));
+    let lost = sql!("SELECT token, {SessionMark} AS mark FROM taskwheel_tasks")
+        .then(with_ids(ids.iter().copied()));
     let lost = engine
         .read_by_index(lost.then(sql!("AND")).then(is_lost.clone()))
         .await?;
@@ -49,11 +50,15 @@ async fn try_to_end_sessions(
     let sessions = tx.fetch(find).await?;
     engine.commit(tx).await?;
     let mut result = Ok(());
-    for session in sessions.iter().map(|row| row.int("session")) {
+    // The session of a step that has committed holds nothing, and its id may be another's by now.
+    let committed = BTreeSet::from_iter(lost.iter().filter_map(|row| row.maybe_int("mark")));
+    let marks = sessions.iter().map(|row| row.int("session"));
+    let open = marks.filter(|mark| !committed.contains(mark));
+    for session in BTreeSet::from_iter(open.map(|mark| mark & i64::from(u32::MAX))) {
         match engine.write(dialect.end_session(session)).await {
             Ok(()) => tracing::warn!(
                 session,
-                "ended the session of a worker that stalled after `complete_in`"
+                "ended the session of a worker that stalled after `complete_in` or `step_in`"
             ),
             Err(error) => result = Err(error),
         }

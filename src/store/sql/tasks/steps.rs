@@ -28,7 +28,11 @@ pub(crate) async fn read(
 pub(crate) async fn add(tx: &mut Session<'_>, claim: Claim, step: &NewStep) -> Result<bool, Error> {
     tx.require_atomic("saving a step")?;
     tx.avoid_stale_plans();
-    let (mark_in_row, mark_by_lock) = write::session_marks(tx);
+    // Recovery ends a caller's session that stalls before its commit, and finds it by these.
+    let (mark_in_row, mark_by_lock) = match tx.is_borrowed() {
+        true => (sql!("{MarkStepInRow}"), sql!("{MarkSessionByLock}")),
+        false => Default::default(),
+    };
     let fill =
         sql!("UPDATE taskwheel_tasks {ById} SET has_steps = TRUE, attempts = 0, recoveries = 0")
             .then(mark_in_row)

@@ -38,6 +38,11 @@ fragments! {
     InStepsOf = "))::BIGINT /",
     /// Ends the assignments of a success, where the task's row names the session that wrote it.
     MarkSessionInRow = "",
+    /// Does the same for a step. Its mark outlasts its commit, so each differs from the last in the
+    /// bits above the session's 32.
+    MarkStepInRow = "",
+    /// The mark in the task's row.
+    SessionMark = "CAST(NULL AS BIGINT)",
     /// Ends the assignments of a claim, so that no mark of an earlier run's step is left.
     UnmarkSessionInRow = "",
     /// Ends the statement of a success, where a lock on the token names the session that wrote it.
