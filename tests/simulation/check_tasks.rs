@@ -6,14 +6,20 @@ use crate::{
     ensure,
     history::{End, History, Ms, Run, ms_at},
     work::{CLUSTER_LIMIT, LIMITED, MAX_ATTEMPTS, NARROW, PACED, PER_SECOND, PLAIN, POISON},
+    workflows::is_in_workflow,
 };
 
 const MAX_RECOVERIES: u32 = 5;
 
 pub(crate) fn check(history: &History) -> Result<(), String> {
-    for task in &history.tasks {
+    let is_stranded =
+        |task: &&TaskRecord| task.status == Status::Pending && task.parked_at.is_some();
+    let stranded = history.tasks.iter().rfind(is_stranded);
+    ensure!(stranded.is_none(), "{stranded:?} is stranded");
+    let unfinished = history.tasks.iter().find(|task| !task.status.is_finished());
+    ensure!(unfinished.is_none(), "{unfinished:?} never ended");
+    for task in history.tasks.iter().filter(|task| !is_in_workflow(task)) {
         let runs = history.runs_where(|other| other.id == task.id);
-        ensure!(task.status.is_finished(), "{task:?} never ended");
         if task.finished_at == Some(DateTime::UNIX_EPOCH) {
             let is_untouched = runs.is_empty() && task.hook.is_none();
             ensure!(is_untouched, "the imported {task:?} ran or called a hook");

@@ -155,6 +155,10 @@ impl Wire for Connection {
         self.world.passes_hints
     }
 
+    fn passes_workflows(&self) -> bool {
+        true
+    }
+
     fn claimed(&self, claimed: &mut Claimed) {
         let tasks = claimed.batches.iter().flat_map(|batch| &batch.tasks);
         let claims = tasks.map(|task| (self.world.now(), task.id));

@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, fmt, ops::Range};
 use chrono::{DateTime, TimeDelta, Utc};
 use taskwheel::{TaskRecord, prelude::*};
 
+use crate::workflows::{Event, is_in_workflow};
+
 /// Milliseconds from the start.
 pub(crate) type Ms = u64;
 
@@ -34,6 +36,8 @@ pub(crate) struct History {
     pub(crate) cancels: Vec<TaskId>,
     /// When each enqueue with a key policy added or replaced which task.
     pub(crate) replacements: Vec<(Ms, TaskId)>,
+    /// What the tasks of workflows did and saw, and what was done to them.
+    pub(crate) events: Vec<(Ms, TaskId, Event)>,
     pub(crate) schedules: Vec<ScheduleHistory>,
     /// The tasks as the store has them at the end, by id.
     pub(crate) tasks: Vec<TaskRecord>,
@@ -142,6 +146,7 @@ impl History {
         let tasks = |of: fn(&TaskRecord) -> bool| self.tasks.iter().filter(|task| of(task)).count();
         let moves = self.schedules.iter().flat_map(|schedule| &schedule.moves);
         let moves = |of: fn(&&Move) -> bool| moves.clone().filter(of).count();
+        let events = |of: fn(&Event) -> bool| self.events.iter().filter(|(.., it)| of(it)).count();
         BTreeMap::from([
             ("calls", self.calls),
             ("calls failed", faults(Fault::FailedCall)),
@@ -178,6 +183,42 @@ impl History {
             ("tasks failed", tasks(|task| task.status == Status::Failed)),
             ("tasks out of recoveries", tasks(|task| task.recoveries > 5)),
             ("tasks recovered", tasks(|task| task.recoveries > 0)),
+            (
+                "workflows' dependents cancelled",
+                tasks(|task| {
+                    task.workflow().dependencies.is_some() && task.status == Status::Cancelled
+                }),
+            ),
+            (
+                "workflows' dependents succeeded",
+                tasks(|task| {
+                    task.workflow().dependencies.is_some() && task.status == Status::Succeeded
+                }),
+            ),
+            (
+                "workflows' parents cancelled",
+                tasks(|task| task.workflow().has_children && task.status == Status::Cancelled),
+            ),
+            (
+                "workflows' parents of shards failed",
+                tasks(|task| task.workflow().shards.is_some() && task.status == Status::Failed),
+            ),
+            (
+                "workflows' signals received",
+                events(|it| matches!(it, Event::Saw("signal", Some(_)))),
+            ),
+            (
+                "workflows' signals timed out",
+                events(|it| matches!(it, Event::Saw("signal", None))),
+            ),
+            (
+                "workflows' tasks retried",
+                events(|it| *it == Event::Retried),
+            ),
+            (
+                "workflows' tasks succeeded",
+                tasks(|task| is_in_workflow(task) && task.status == Status::Succeeded),
+            ),
         ])
     }
 }
@@ -200,6 +241,7 @@ impl fmt::Display for History {
         lines(f, &self.faults)?;
         lines(f, &self.claims)?;
         lines(f, &self.runs)?;
+        lines(f, &self.events)?;
         for schedule in &self.schedules {
             writeln!(
                 f,

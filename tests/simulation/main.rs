@@ -8,6 +8,7 @@
 mod check_calendars;
 mod check_schedules;
 mod check_tasks;
+mod check_workflows;
 mod connection;
 mod history;
 mod node;
@@ -15,6 +16,7 @@ mod operator;
 #[path = "../loops/rig/wire.rs"]
 mod wire;
 mod work;
+mod workflows;
 mod world;
 
 use std::{collections::BTreeMap, ops::Range};
@@ -23,6 +25,7 @@ use taskwheel::{Fired, Origin, Status};
 
 use self::{
     history::{End, History},
+    workflows::Event,
     world::simulate,
 };
 
@@ -40,6 +43,7 @@ use ensure;
 fn check(history: &History) -> Result<(), String> {
     ensure!(history.complaints.is_empty(), "{:?}", history.complaints);
     check_tasks::check(history)?;
+    check_workflows::check(history)?;
     check_schedules::check(history)?;
     check_calendars::check(history)
 }
@@ -120,9 +124,37 @@ fn first_origin<'h>(history: &'h mut History, schedule: &str) -> Option<&'h mut 
 #[test]
 fn the_checker_notices_each_broken_guarantee() {
     type Corruption = fn(&mut History) -> Option<()>;
-    let corruptions: [(&str, Corruption); 11] = [
+    let corruptions: [(&str, Corruption); 15] = [
         ("never ended", |history| {
             history.tasks.first_mut()?.status = Status::Pending;
+            Some(())
+        }),
+        ("is stranded", |history| {
+            let mut tasks = history.tasks.iter_mut();
+            let parent = tasks.find(|task| task.workflow().has_children)?;
+            (parent.status, parent.parked_at) = (Status::Pending, Some(parent.created_at));
+            Some(())
+        }),
+        ("saw two values", |history| {
+            let mut events = history.events.iter();
+            let &(at, task, _) = events.find(|it| matches!(it.2, Event::Saw("first", _)))?;
+            history.events.push((at, task, Event::Saw("first", None)));
+            Some(())
+        }),
+        ("joined before", |history| {
+            let mut events = history.events.iter_mut();
+            events.find(|it| matches!(it.2, Event::Joined { .. }))?.0 = 0;
+            Some(())
+        }),
+        ("before its target", |history| {
+            let mut dependents = history
+                .tasks
+                .iter()
+                .filter(|task| task.started_at.is_some());
+            let id = dependents
+                .find(|task| task.workflow().dependencies.is_some())?
+                .id;
+            history.claims.iter_mut().find(|claim| claim.1 == id)?.0 = 0;
             Some(())
         }),
         ("two owners", |history| {
@@ -144,7 +176,11 @@ fn the_checker_notices_each_broken_guarantee() {
         ("attempts", |history| {
             let mut tasks = history.tasks.iter_mut();
             tasks
-                .find(|task| task.status == Status::Succeeded)?
+                .find(|task| {
+                    task.status == Status::Succeeded
+                        && task.started_at.is_some()
+                        && task.kind == work::PLAIN
+                })?
                 .attempts += 1;
             Some(())
         }),

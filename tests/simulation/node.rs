@@ -15,6 +15,7 @@ use crate::{
     history::{Fault, Ms},
     wire::Wired,
     work,
+    workflows::Flow,
     world::World,
 };
 
@@ -194,6 +195,7 @@ impl Process {
             .grace(GRACE)
             .poll_interval(POLL);
         let consumer = work::add_handlers(consumer, &connection);
+        let consumer = consumer.handler(Flow(Arc::clone(&connection)));
         let scheduler = DynamicScheduler::new(store.clone(), store).poll_interval(POLL);
         let (stop, stopped) = oneshot::channel();
         let process = Self {

@@ -9,6 +9,7 @@ use crate::{
     check_calendars,
     history::{Ms, ScheduleHistory, Version, time_at},
     work::{CLUSTER_LIMIT, HOOK, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
+    workflows,
     world::{FAULT_PERIOD, World},
 };
 
@@ -28,6 +29,7 @@ enum Action {
     Edit,
     RunNow,
     Backfill,
+    Workflows,
     DeleteSchedules,
     SeeIfDone,
 }
@@ -40,7 +42,7 @@ pub(crate) struct Operator {
 }
 
 #[track_caller]
-fn at_once<T>(call: impl Future<Output = Result<T, Error>>) -> T {
+pub(crate) fn at_once<T>(call: impl Future<Output = Result<T, Error>>) -> T {
     call.now_or_never()
         .expect("the memory store never waits")
         .unwrap()
@@ -87,6 +89,7 @@ impl Operator {
             (Action::Edit, fastrand::usize(..8)),
             (Action::RunNow, 1),
             (Action::Backfill, fastrand::usize(..3)),
+            (Action::Workflows, 14),
         ];
         let actions = counts
             .into_iter()
@@ -104,6 +107,7 @@ impl Operator {
         for schedule in check_calendars::schedules() {
             at_once(world.store.save(schedule));
         }
+        at_once(world.store.save(workflows::any_schedule()));
         operator
     }
 
@@ -147,7 +151,9 @@ impl Operator {
                 let (schedule, end) = (self.schedule(number, None), time_at(0));
                 at_once(store.backfill(&schedule, end - Duration::from_secs(3)..end));
             }
+            Action::Workflows => workflows::operate(&self.world),
             Action::DeleteSchedules => {
+                at_once(store.delete_schedule(workflows::FLOW));
                 (0..SCHEDULES).for_each(|number| self.delete(number));
                 for schedule in check_calendars::schedules() {
                     at_once(store.delete_schedule(schedule.name()));
@@ -155,6 +161,7 @@ impl Operator {
             }
             Action::SeeIfDone => {
                 self.cancel_failed_heads();
+                workflows::signal_all(&self.world);
                 let unfinished = TaskFilter::new()
                     .status(Status::Pending)
                     .status(Status::Processing);

@@ -103,6 +103,7 @@ pub(crate) fn simulate(seed: u64) -> History {
     let tasks = operator.read_tasks();
     let mut history = std::mem::take(&mut *world.history.lock());
     history.tasks = tasks;
+    history.events.sort_by_key(|&(at, task, _)| (at, task));
     history
         .runs
         .sort_by_key(|run| (run.started, run.until, run.task));

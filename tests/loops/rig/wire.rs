@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use futures::stream::{self, BoxStream};
 use taskwheel::{
-    Error,
+    Error, Step, TaskRecord,
     prelude::*,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, PruneRequest,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, NewStep, PruneRequest,
         RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
+        WorkflowStore,
     },
 };
 
@@ -23,6 +24,7 @@ pub(crate) enum Call {
     Recover,
     Prune,
     Checkpoint,
+    Workflow,
     Cursors,
     Fire,
     ReadAll,
@@ -45,6 +47,11 @@ pub(crate) trait Wire: Send + Sync + 'static {
 
     /// Whether wake-ups and announcements of edits get through.
     fn passes_hints(&self) -> bool;
+
+    /// Whether the store at its near end has workflows.
+    fn passes_workflows(&self) -> bool {
+        false
+    }
 
     /// Sees each claim as it commits, and may change its answer.
     fn claimed(&self, _claimed: &mut Claimed) {}
@@ -163,6 +170,10 @@ impl<W: Wire> TaskStore for Wired<W> {
         self.store.capabilities()
     }
 
+    fn workflows(&self) -> Option<&dyn WorkflowStore> {
+        self.wire.passes_workflows().then_some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.hints(self.store.wakeups())
     }
@@ -171,6 +182,44 @@ impl<W: Wire> TaskStore for Wired<W> {
         let progress = progress.to_owned();
         let work = |store: MemoryStore| async move { store.checkpoint(claim, &progress).await };
         self.send(Call::Checkpoint, work).await
+    }
+}
+
+#[async_trait]
+impl<W: Wire> WorkflowStore for Wired<W> {
+    async fn read_steps(&self, task: TaskId, name: Option<&str>) -> Result<Vec<Step>, Error> {
+        let name = name.map(str::to_owned);
+        let work =
+            |store: MemoryStore| async move { store.read_steps(task, name.as_deref()).await };
+        self.send(Call::Workflow, work).await
+    }
+
+    async fn save_step(&self, claim: Claim, step: &NewStep) -> Result<Option<String>, Error> {
+        let step = step.clone();
+        let work = |store: MemoryStore| async move { store.save_step(claim, &step).await };
+        self.send(Call::Workflow, work).await
+    }
+
+    async fn save_children(
+        &self,
+        claim: Claim,
+        name: &str,
+        children: Vec<ValidTask>,
+    ) -> Result<Step, Error> {
+        let name = name.to_owned();
+        let work =
+            |store: MemoryStore| async move { store.save_children(claim, &name, children).await };
+        self.send(Call::Workflow, work).await
+    }
+
+    async fn save_signal(&self, task: TaskId, signal: &NewStep) -> Result<bool, Error> {
+        let signal = signal.clone();
+        let work = |store: MemoryStore| async move { store.save_signal(task, &signal).await };
+        self.send(Call::Workflow, work).await
+    }
+
+    async fn read_outputs(&self, ids: &[TaskId]) -> Result<Vec<TaskRecord>, Error> {
+        send!(self, Workflow, read_outputs(ids))
     }
 }
 

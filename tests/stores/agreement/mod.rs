@@ -14,7 +14,10 @@ use crate::support::{Database, sql};
 
 const STEPS: usize = 250;
 
-sql_tests!(a_sql_store_answers_as_the_memory_store_does);
+sql_tests! {
+    a_sql_store_answers_as_the_memory_store_does,
+    a_sql_store_runs_workflows_as_the_memory_store_does: [sqlite, postgres, mysql, mariadb],
+}
 
 fn seeds() -> Range<u64> {
     let seeds = std::env::var("TASKWHEEL_SEEDS").unwrap_or_else(|_| "0..3".to_owned());
@@ -23,15 +26,25 @@ fn seeds() -> Range<u64> {
 }
 
 async fn a_sql_store_answers_as_the_memory_store_does(database: &Database) {
+    compare(database, Operation::random).await;
+}
+
+async fn a_sql_store_runs_workflows_as_the_memory_store_does(database: &Database) {
+    compare(database, Operation::random_in_workflows).await;
+}
+
+async fn compare(database: &Database, draw: fn(&mut fastrand::Rng) -> Operation) {
     let store = database.store().await;
     for seed in seeds() {
-        for table in ["tasks", "keys", "nudges", "leases", "cursors", "kinds"] {
+        let tables = ["tasks", "keys", "nudges", "leases", "cursors", "kinds"];
+        let of_workflows = ["steps", "dependencies", "reviews", "waiters"];
+        for table in tables.iter().chain(&of_workflows) {
             sql(&store, &format!("DELETE FROM taskwheel_{table}")).await;
         }
         let (mut model, mut real) = (Side::new(MemoryStore::new()), Side::new(store.clone()));
         let (mut random, mut history) = (fastrand::Rng::with_seed(seed), Vec::new());
         for step in 0..STEPS {
-            let operation = Operation::random(&mut random);
+            let operation = draw(&mut random);
             let expected = model.apply(&operation).await.unwrap();
             let found = real
                 .apply(&operation)

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use taskwheel::{
-    NewTask, Overlap, Retention, Schedule, Status, TaskFilter,
+    NewTask, Overlap, Retention, Schedule, Status, StepKind, TaskFilter,
     chrono::DateTime,
-    store::{Action, Guard, KindChange, Outcome},
+    store::{Action, Guard, KindChange, NewStep, NewWait, Outcome},
 };
 
 pub(super) const KINDS: [&str; 3] = ["a", "A", "b"];
@@ -46,6 +46,13 @@ pub(super) enum Operation {
     Read(usize),
     List(Box<TaskFilter>),
     Count,
+    /// Enqueues a task that runs after the first two tasks succeed, and the third ends.
+    Depend([Option<usize>; 3]),
+    SaveStep(usize, NewStep),
+    Spawn(usize, &'static str, Vec<NewTask>),
+    Signal(usize, &'static str),
+    /// Reads the latest tasks, with their steps.
+    ReadWorkflows,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +68,78 @@ fn pick<T, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
 }
 
 impl Operation {
+    /// Draws from fewer tasks and more operations, so that waits and their ends meet.
+    pub(super) fn random_in_workflows(random: &mut Rng) -> Self {
+        let (recent, name) = (random.usize(..3), pick(random, ["x", "X"]));
+        let child = |random: &mut Rng| NewTask::new(pick(random, KINDS), ());
+        match random.u8(..100) {
+            0..4 => Self::Enqueue(vec![child(random)]),
+            4..10 => Self::Depend([(); 3].map(|()| random.bool().then(|| random.usize(..5)))),
+            10..13 => {
+                let kind = pick(random, [StepKind::Step, StepKind::Signal]);
+                Self::SaveStep(
+                    recent,
+                    NewStep::new(kind, name, Some(random.u8(..).to_string())),
+                )
+            }
+            13..23 => Self::Spawn(
+                recent,
+                name,
+                (0..random.u8(..3)).map(|_| child(random)).collect(),
+            ),
+            23..27 => Self::Signal(random.usize(..8), name),
+            27..37 => {
+                let timeout = pick(random, [Duration::ZERO, DAY, DAY]);
+                let mut waits = vec![NewWait::new(StepKind::Children, name, None)];
+                waits.extend(
+                    random
+                        .bool()
+                        .then(|| NewWait::new(StepKind::Signal, name, Some(timeout))),
+                );
+                Self::Settle(vec![(recent, Outcome::Parked { waits })])
+            }
+            // A SQL store wakes a task a moment after the change, so several outcomes at once would
+            // leave tasks due in another order.
+            37..52 => Self::Settle(vec![(random.usize(..5), outcome(random))]),
+            52..68 => Self::Claim {
+                worker: 0,
+                kinds: KINDS.map(|kind| (kind, 20)).to_vec(),
+                total: random.usize(1..4),
+                bytes: usize::MAX,
+                suspect: true,
+            },
+            68..82 => {
+                let actions = [
+                    Action::Retry,
+                    Action::Retry,
+                    Action::Retry,
+                    Action::Cancel,
+                    Action::Cancel,
+                    Action::Delete,
+                ];
+                Self::Change(pick(random, actions), random.usize(..8))
+            }
+            82..92 => Self::ReadWorkflows,
+            _ => loop {
+                match Self::random(random) {
+                    Self::Enqueue(_) | Self::Settle(_) | Self::ChangeKind(_) => {}
+                    Self::Fire {
+                        schedule,
+                        guard,
+                        cursor,
+                    } => {
+                        break Self::Fire {
+                            schedule: Box::new(schedule.shards(2)),
+                            guard,
+                            cursor,
+                        };
+                    }
+                    other => break other,
+                }
+            },
+        }
+    }
+
     pub(super) fn random(random: &mut Rng) -> Self {
         let worker = random.usize(..WORKERS);
         match random.u8(..127) {

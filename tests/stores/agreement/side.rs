@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use taskwheel::{
-    Error, TaskId,
+    Error, NewTask, TaskId,
     chrono::{DateTime, Utc},
     store::*,
 };
@@ -124,11 +124,87 @@ impl Side {
                 let unfinished = (it.due, it.delayed, it.blocked, it.processing);
                 (it.kind, unfinished, it.succeeded, it.failed, it.cancelled)
             })),
+            Operation::Depend(targets) => {
+                let [a, b, any] = targets.map(|back| self.added(back?));
+                let task = NewTask::new("a", ()).after(a).after(b).after_finished(any);
+                let added = self.store.enqueue(task).await;
+                format!(
+                    "{:?}",
+                    refusal_as_none(added)?.map(|it| self.number(it.id()))
+                )
+            }
+            Operation::SaveStep(back, ref step) => match self.made(back) {
+                Some(claim) => format!("{:?}", self.workflows().save_step(claim, step).await),
+                None => String::new(),
+            },
+            Operation::Spawn(back, name, ref children) => self.spawn(back, name, children).await?,
+            Operation::Signal(back, name) => {
+                let id = self.added(back).unwrap_or(TaskId::new(0));
+                format!(
+                    "{:?}",
+                    refusal_as_none(self.store.signal(id, name, back).await)?
+                )
+            }
+            Operation::ReadWorkflows => self.read_workflows().await?,
         })
     }
 
+    fn workflows(&self) -> &dyn WorkflowStore {
+        self.store.workflows().unwrap()
+    }
+
+    async fn spawn(
+        &mut self,
+        back: usize,
+        name: &str,
+        children: &[NewTask],
+    ) -> Result<String, Error> {
+        let Some(claim) = self.made(back) else {
+            return Ok(String::new());
+        };
+        let admit = |child: &NewTask| {
+            let mut child = self.store.capabilities().admit(child.clone()).unwrap();
+            child.parent = Some(claim.id);
+            child
+        };
+        let children = children.iter().map(admit).collect();
+        let step = refusal_as_none(self.workflows().save_children(claim, name, children).await)?;
+        let children = step.and_then(|step| step.children);
+        Ok(format!(
+            "{:?}",
+            children.map(|it| list(it.ids_from(0).map(|id| self.number(id))))
+        ))
+    }
+
+    async fn read_workflows(&mut self) -> Result<String, Error> {
+        let mut lines = Vec::new();
+        for id in Vec::from_iter((0..8).filter_map(|back| self.added(back))) {
+            let mut steps = self.workflows().read_steps(id, None).await?;
+            steps.sort_by_key(|step| (step.kind, step.name.clone()));
+            let steps = list(steps.into_iter().map(|it| {
+                let counts = it
+                    .children
+                    .map(|it| (it.succeeded, it.failed, it.cancelled));
+                (it.kind, it.name, it.finished_at.is_some(), it.value, counts)
+            }));
+            let task = self.store.read_task(&TaskRef::Id(id)).await?.map(|it| {
+                let unmet = list(it.workflow().unmet_dependencies().map(|id| self.number(id)));
+                let parent = it.parent.map(|id| self.number(id));
+                (
+                    it.status,
+                    it.is_parked(Utc::now()),
+                    it.cancel_requested,
+                    parent,
+                    unmet,
+                )
+            });
+            lines.push(format!("#{} {task:?} {steps}", self.number(id)));
+        }
+        Ok(lines.join("\n    "))
+    }
+
     /// A store may leave the next task of a serial key blocked, and the one before it pending,
-    /// until a claim comes.
+    /// until a claim comes. So too a task whose wait is over.
     async fn move_lines(&self) -> Result<(), Error> {
         let lease = Lease::new(KINDS, DAY);
         self.store.open_lease(&lease).await?;
@@ -155,7 +231,13 @@ impl Side {
                     it.finished_at.is_some(),
                 );
                 let counts = (it.priority, it.attempts, it.max_attempts, it.recoveries);
-                let texts = (it.payload, it.checkpoint, it.output, it.last_error);
+                // The cause of a cancelled dependent begins with an id.
+                let error =
+                    (it.last_error).map(|error| match error.split_once(", which it runs after") {
+                        Some((_, ending)) => ending.to_owned(),
+                        None => error,
+                    });
+                let texts = (it.payload, it.checkpoint, it.output, error);
                 (
                     it.kind,
                     (it.key, it.policy, it.failure_cause, it.expires_at.is_some()),
@@ -255,6 +337,14 @@ impl Side {
                 self.tasks.push(id);
                 self.tasks.len() - 1
             })
+    }
+}
+
+/// A refusal names an id, in which the sides differ.
+fn refusal_as_none<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
+    match answer {
+        Err(Error::Invalid { .. } | Error::NotFound(_) | Error::Stale) => Ok(None),
+        answer => answer.map(Some),
     }
 }
 
