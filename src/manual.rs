@@ -26,5 +26,6 @@ pages! {
     tasks = "docs/tasks.md",
     testing = "docs/testing.md",
     upgrading = "docs/upgrading.md",
+    workflows = "docs/workflows.md",
     writing_a_store = "docs/writing-a-store.md",
 }

@@ -29,29 +29,36 @@ impl<S: tracing::Subscriber> Layer<S> for CountStatements {
     }
 }
 
-/// A consumer and a scheduler with nothing to do.
-pub(crate) async fn idle(backend: Backend) -> Result {
-    const PERIOD: Duration = Duration::from_secs(20);
+/// Lets [`report_rest`] count the statements that are sent to a server.
+pub(crate) fn count_statements(backend: Backend) {
     if matches!(backend, Backend::Postgres | Backend::MySql) {
         let statements = Targets::new().with_target("sqlx::query", tracing::Level::TRACE);
         tracing_subscriber::registry()
             .with(CountStatements.with_filter(statements))
             .init();
     }
+}
+
+/// Reports what this process does once it has come to rest.
+pub(crate) async fn report_rest(label: &str) -> Result {
+    const PERIOD: Duration = Duration::from_secs(20);
+    sleep(Duration::from_millis(1500)).await;
+    STATEMENTS.store(0, Relaxed);
+    report(format_args!("CPU, {label}"), cpu_percent(PERIOD).await?);
+    if let count @ 1.. = STATEMENTS.load(Relaxed) {
+        let rate = count as f64 / PERIOD.as_secs_f64();
+        report(
+            format_args!("Statements per second, {label}"),
+            format_args!("{rate:.1}"),
+        );
+    }
+    Ok(())
+}
+
+/// A consumer and a scheduler with nothing to do.
+pub(crate) async fn idle(backend: Backend) -> Result {
+    count_statements(backend);
     for (kinds, label) in [(1, "1 kind"), (100, "100 kinds")] {
-        let rest = async {
-            sleep(Duration::from_millis(1500)).await;
-            STATEMENTS.store(0, Relaxed);
-            report(format_args!("CPU, {label}"), cpu_percent(PERIOD).await?);
-            if let count @ 1.. = STATEMENTS.load(Relaxed) {
-                let rate = count as f64 / PERIOD.as_secs_f64();
-                report(
-                    format_args!("Statements per second, {label}"),
-                    format_args!("{rate:.1}"),
-                );
-            }
-            Ok(())
-        };
         let measure = async |database: &Database| {
             let (store, yearly) = (database.store.clone(), Schedule::new("yearly", "@yearly"));
             let source: std::sync::Arc<dyn ScheduleSource> = if backend == Backend::Memory {
@@ -62,7 +69,7 @@ pub(crate) async fn idle(backend: Backend) -> Result {
             };
             let scheduler = DynamicScheduler::new(source, store).run(pending::<()>());
             let consumer = consumer_of_kinds(database, kinds).run(pending::<()>());
-            beside(scheduler, beside(consumer, rest)).await
+            beside(scheduler, beside(consumer, report_rest(label))).await
         };
         backend.with_fresh(measure).await?;
     }

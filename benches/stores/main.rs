@@ -23,6 +23,7 @@ mod schedules;
 mod upgrade;
 #[cfg(all(feature = "http", feature = "metrics"))]
 mod watched;
+mod workflows;
 
 use std::{env, process::Command};
 
@@ -67,6 +68,8 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     #[cfg(all(feature = "rabbitmq", feature = "redis"))]
     brokers::intake on SQL,
     importing::import on SQL,
+    workflows::workflows on SQL,
+    workflows::parked on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]

@@ -1,4 +1,4 @@
-//! The example `service`, started as its users would.
+//! The examples `service` and `order`, started as their users would.
 
 use std::{
     env,
@@ -21,23 +21,40 @@ struct Instance {
     address: String,
 }
 
+fn start_example(name: &str, argument: &str) -> (Child, Lines<BufReader<ChildStdout>>) {
+    let test = env::current_exe().unwrap();
+    let child = Command::new(test.ancestors().nth(2).unwrap().join("examples").join(name))
+        .arg(argument)
+        .env("ADMIN_TOKEN", TOKEN)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn();
+    // A plain `cargo test` builds the examples, and one with `--test` does not.
+    let mut child = child.expect("run `cargo build --all-features --examples` first");
+    let output = BufReader::new(child.stdout.take().unwrap()).lines();
+    (child, output)
+}
+
+#[test]
+fn an_order_that_is_killed_in_each_step_is_charged_once_and_refunded_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("shop.db").display().to_string();
+    for moment in ["Booking the charge", "Packing", "Booking the refund"] {
+        let (mut child, mut output) = start_example("order", &file);
+        let has_come = output.any(|line| line.unwrap().starts_with(moment));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(has_come, "it ended before {moment:?}");
+    }
+    let (mut child, output) = start_example("order", &file);
+    let last = output.last().unwrap().unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(last, "The order was refunded. Payments: [2500, -2500]");
+}
+
 impl Instance {
     fn start(url: &str) -> Self {
-        let program = env::current_exe()
-            .unwrap()
-            .ancestors()
-            .nth(2)
-            .unwrap()
-            .join("examples/service");
-        let child = Command::new(program)
-            .arg(url)
-            .env("ADMIN_TOKEN", TOKEN)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn();
-        // A plain `cargo test` builds the examples, and one with `--test` does not.
-        let mut child = child.expect("run `cargo build --all-features --example service` first");
-        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
+        let (child, mut output) = start_example("service", url);
         let address = output.next().unwrap().unwrap().replace("Dashboard: ", "");
         Self {
             child,

@@ -38,6 +38,7 @@ mod starting;
 mod stopping;
 mod tls;
 mod upgrading;
+mod workflows;
 
 use self::{
     rig::{Cluster, Job, ROLE},

@@ -35,7 +35,7 @@ pub(crate) use self::{
     cluster::{Audit, Cluster},
     journal::Journal,
     own_server::OwnServer,
-    protocol::{Ending, Event, Job, KIND, Setup},
+    protocol::{AFTER_SHARDS, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup, shard_entry},
     proxy::{Outage, Proxy, Trigger},
     slow_link::SlowLink,
     worker::{ROLE, Worker, exited, signal},

@@ -9,6 +9,14 @@ use taskwheel::{NewTask, Schedule, TaskId};
 /// The one kind that workers handle.
 pub(crate) const KIND: &str = "job";
 
+pub(crate) const ENTRIES_PER_ORDER: i64 = 24;
+pub(crate) const AFTER_SHARDS: i64 = 99;
+
+/// What a shard of a fire of one of ten schedules writes in the ledger.
+pub(crate) fn shard_entry(schedule: i64, instant: DateTime<Utc>, shard: i64) -> i64 {
+    instant.timestamp() * 1000 + schedule * 100 + shard
+}
+
 /// The first line of a worker's input.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -53,6 +61,21 @@ pub(crate) enum Job {
     Blocking,
     /// Shows signs of life until it is dropped.
     Beating,
+    /// Writes [`ENTRIES_PER_ORDER`] numbers in the ledger: by three steps, by its children, and by
+    /// its own success after a sleep and a signal.
+    Order(i64),
+    /// Sends an order its signal.
+    Deliver(TaskId),
+    /// Spawns so many children that do nothing, and writes how many succeeded.
+    Parent(usize),
+    /// Follows an instruction inside a step, and writes through `step_in`.
+    HeldStep,
+    /// Writes its [`shard_entry`], unless it is shard 3 and `fails`. So does its parent afterwards,
+    /// as shard [`AFTER_SHARDS`].
+    Shard {
+        schedule: i64,
+        fails: bool,
+    },
     Abort,
     Error,
     Panic,
@@ -109,7 +132,7 @@ pub(crate) enum Event {
         good: bool,
         text: String,
     },
-    /// It has called `complete_in`, and has not committed.
+    /// It has called `complete_in` or `step_in`, and has not committed.
     Stalled,
     /// It has heard from the store of its first success.
     FirstSuccess,

@@ -1,5 +1,7 @@
 //! The inside of a worker process: a consumer and a scheduler that record what they do.
 
+mod workflows;
+
 use std::{
     collections::HashMap,
     io::{self, Write},
@@ -11,7 +13,7 @@ use std::{
 
 use chrono::Utc;
 use sqlx::AssertSqlSafe;
-use taskwheel::prelude::*;
+use taskwheel::{Joined, prelude::*};
 use tokio::{runtime, sync::watch, task::block_in_place, time::sleep};
 
 use super::protocol::{Ending, Event, Instruction, Job, KIND, Record, Setup};
@@ -153,12 +155,21 @@ impl TaskHandler for Jobs {
                 record(Event::Beat(task.id()));
                 sleep(Duration::from_millis(20)).await;
             },
+            Job::Order(number) => self.order(&task, number).await?,
+            Job::Deliver(order) => _ = self.store.signal(order, "delivered", order).await?,
+            Job::Parent(count) => self.parent(&task, count).await?,
+            Job::HeldStep => self.held_step(&task).await?,
+            Job::Shard { .. } => self.shard(&task).await?,
             Job::Abort => process::abort(),
             Job::Error => return Err("it cannot be done".into()),
             // Unlike `panic!`, this prints nothing.
             Job::Panic => resume_unwind(Box::new("a bug")),
         }
         Ok(())
+    }
+
+    async fn after_shards(&self, task: Task<Job>, _: Joined) -> Result<(), TaskError> {
+        self.sum_up(&task).await
     }
 }
 
@@ -198,11 +209,8 @@ impl BatchHandler for Batches {
 
 impl Jobs {
     async fn follow_instruction(&self, task: &Task<Job>) -> Result<(), TaskError> {
-        let (id, mut instructions) = (task.id(), INSTRUCTIONS.subscribe());
-        let ending = instructions
-            .wait_for(|instructions| instructions.contains_key(&id))
-            .await?[&id];
-        match ending {
+        let id = task.id();
+        match instruction_for(id).await {
             Ending::Success => Ok(()),
             Ending::Failure => Err(TaskError::permanent("it was told to fail")),
             Ending::Ledger => self.write(task, id.get(), drop).await,
@@ -216,15 +224,26 @@ impl Jobs {
         number: i64,
         before_commit: fn(TaskId),
     ) -> Result<(), TaskError> {
-        let insert = AssertSqlSafe(format!("INSERT INTO ledger (entry) VALUES ({number})"));
         with_driver!(self.store, |store| {
             let mut tx = store.begin().await?;
-            sqlx::raw_sql(insert).execute(&mut *tx).await?;
+            entry(number).execute(&mut *tx).await?;
             store.complete_in(&mut tx, task).await?;
             before_commit(task.id());
             Ok(tx.commit().await?)
         })
     }
+}
+
+fn entry(number: i64) -> sqlx::RawSql {
+    sqlx::raw_sql(AssertSqlSafe(format!(
+        "INSERT INTO ledger (entry) VALUES ({number})"
+    )))
+}
+
+async fn instruction_for(task: TaskId) -> Ending {
+    let mut instructions = INSTRUCTIONS.subscribe();
+    let told = instructions.wait_for(|instructions| instructions.contains_key(&task));
+    told.await.unwrap()[&task]
 }
 
 /// Blocks the thread, so that the consumer cannot drop the transaction.
