@@ -175,8 +175,9 @@ pub use self::{
     health::{Health, Problem},
     intake::{Intake, IntakeCounts, IntakeHandle, Message, MessageSource, RejectedMessage},
     operations::{
-        Cause, Diagnosis, ErrorGroup, Explanation, Finding, Operations, Reason, ScheduleReport,
-        ScheduleRun, Trouble,
+        Cause, ChildrenReport, Dependency, Diagnosis, ErrorGroup, Explanation, Finding, Operations,
+        Reason, Relative, ScheduleReport, ScheduleRun, StepReport, StepState, Trouble,
+        WorkflowReport,
     },
     redaction::Redaction,
     schedule::{EditedField, Misfire, Overlap, Schedule, ScheduleField, ScheduleSource},

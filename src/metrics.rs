@@ -34,6 +34,8 @@ metrics! {
         "How long the oldest task that waits for another has been due, in the whole store.";
     Gauge retrying(kind as "kind") = "taskwheel_retrying_tasks"
         "Tasks that wait to retry after a failed attempt, in the whole store.";
+    Gauge parked(kind as "kind") = "taskwheel_parked_tasks"
+        "Tasks that wait for a sleep, a signal or other tasks, in the whole store.";
     Gauge last_failure(kind as "kind") = "taskwheel_last_failure_timestamp_seconds"
         "When a task last failed for good, in the whole store, as Unix time.";
     Gauge set_aside() = "taskwheel_set_aside_tasks"

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    Error, ListRequest, NewTask, Status, TaskAdmin, TaskFilter, TaskId,
+    Error, ListRequest, NewTask, Status, TaskAdmin, TaskFilter, TaskId, TaskSummary,
     store::{Action, Capabilities, import},
 };
 
@@ -46,16 +46,26 @@ pub async fn change_all(
     }
 }
 
-/// Whether `action` may have left a task of `filter` processing, so that "cancelled" would be untrue.
+/// Whether `action` may have left a task of `filter` processing, or a parent waiting for its
+/// children to stop, so that "cancelled" would be untrue.
 pub async fn is_any_stopping(store: &dyn TaskAdmin, action: Action, filter: &TaskFilter) -> bool {
-    if action != Action::Cancel || !filter.allows(Status::Processing) {
+    if action != Action::Cancel {
         return false;
     }
-    let mut request = ListRequest::new(filter.clone()).limit(1);
-    request.filter.statuses = vec![Status::Processing];
-    // The change has been made, so a failure to look must not be reported as its own.
-    !store
-        .list_tasks(&request)
-        .await
-        .is_ok_and(|page| page.items.is_empty())
+    for status in [Status::Processing, Status::Pending]
+        .into_iter()
+        .filter(|&it| filter.allows(it))
+    {
+        // Tasks that were enqueued since are newer.
+        let mut request = ListRequest::new(filter.clone()).oldest_first().limit(1);
+        request.filter.statuses = vec![status];
+        let is_stopping =
+            |task: &TaskSummary| status == Status::Processing || task.cancel_requested;
+        // The change has been made, so a failure to look must not be reported as its own.
+        let page = store.list_tasks(&request).await;
+        if page.map_or(true, |page| page.items.iter().any(is_stopping)) {
+            return true;
+        }
+    }
+    false
 }

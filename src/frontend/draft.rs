@@ -5,8 +5,8 @@ use std::{str::FromStr, time::Duration};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
-use super::{check_task, parse_duration, parse_time};
-use crate::{Error, Metadata, NewTask, Tz};
+use super::{check_task, parse_duration, parse_time, text::excerpt};
+use crate::{Error, Metadata, NewTask, TaskId, Tz};
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -73,6 +73,18 @@ pub struct Draft {
     #[cfg_attr(feature = "cli", arg(long))]
     #[serde(default, deserialize_with = "yes_or_no")]
     continue_on_failure: bool,
+    /// Run it once these tasks have succeeded, and cancel it if one does not; commas between them
+    #[cfg_attr(feature = "cli", arg(long, value_name = "IDS", value_delimiter = ','))]
+    #[serde(default, deserialize_with = "ids")]
+    after: Vec<TaskId>,
+    /// Run it once these tasks have ended, in any way
+    #[cfg_attr(feature = "cli", arg(long, value_name = "IDS", value_delimiter = ','))]
+    #[serde(default, deserialize_with = "ids")]
+    after_finished: Vec<TaskId>,
+    /// Split it into so many tasks, which each get the payload and know their shard
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    #[serde(default, deserialize_with = "whole_number")]
+    shards: Option<u32>,
     /// A string for the handler and its middleware; may be repeated
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME=VALUE", value_parser = entry))]
     #[serde(default, deserialize_with = "entries")]
@@ -135,6 +147,10 @@ impl Draft {
         if let Some(attempts) = self.max_attempts {
             task = task.max_attempts(attempts);
         }
+        if let Some(count) = self.shards {
+            task = task.shards(count);
+        }
+        task = task.after(self.after).after_finished(self.after_finished);
         for (name, value) in self.metadata {
             task = task.metadata(name, value);
         }
@@ -171,7 +187,7 @@ impl Draft {
 }
 
 /// As written, since parsing it would round big numbers.
-fn json_text<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<String>, D::Error> {
+pub(super) fn json_text<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<String>, D::Error> {
     Ok(Some(<&RawValue>::deserialize(reader)?.get().to_owned()))
 }
 
@@ -182,15 +198,34 @@ where
     T: FromStr,
 {
     let read = |raw: &RawValue| {
-        let digits = raw.get().trim_matches('"').trim();
-        let number = digits.strip_suffix(".0").unwrap_or(digits).parse();
-        number.map_err(|_| {
+        parse_whole(raw.get()).ok_or_else(|| {
             de::Error::custom(format_args!("{raw} is not a whole number within its range"))
         })
     };
     Option::<&RawValue>::deserialize(reader)?
         .map(read)
         .transpose()
+}
+
+fn parse_whole<T: FromStr>(json: &str) -> Option<T> {
+    let digits = json.trim().trim_matches('"').trim();
+    digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+}
+
+/// An array, one id, or a string with commas. Each id is read as [`whole_number`] reads.
+fn ids<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<TaskId>, D::Error> {
+    let raw = <&RawValue>::deserialize(reader)?.get();
+    let list = raw
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    if raw == "null" || list.unwrap_or(raw.trim_matches('"')).trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let id = |item: &str| {
+        let mistake = || de::Error::custom(format_args!("{} is not a task's id", excerpt(item)));
+        parse_whole(item).ok_or_else(mistake)
+    };
+    list.unwrap_or(raw).split(',').map(id).collect()
 }
 
 /// Also `"TRUE"`, `1` and `null`, as spreadsheets export it.

@@ -14,6 +14,8 @@ mod moment;
 mod past;
 mod search;
 mod selection;
+mod shown;
+mod signal;
 pub mod text;
 
 pub(crate) use self::{answers::version, edit::present, search::exact};
@@ -28,5 +30,7 @@ pub use self::{
     moment::parse_time,
     search::{Found, Search, SearchContext, parse_ids},
     selection::{Selection, change_selected},
+    shown::Shown,
+    signal::{Signal, Signalled},
 };
 pub use crate::duration::parse_duration;

@@ -13,10 +13,13 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
+    /// Ids with commas between them, or a range such as `8..107`, which includes both ends.
     pub id: Option<String>,
     pub kind: Option<String>,
     pub key: Option<String>,
     pub serial_key: Option<String>,
+    pub parent: Option<String>,
+    pub depends_on: Option<String>,
     pub status: Option<String>,
     pub schedule: Option<String>,
     pub since: Option<String>,
@@ -147,8 +150,17 @@ impl Search {
     fn filter(&self, context: &SearchContext) -> Result<TaskFilter, Error> {
         let mut filter = TaskFilter::new();
         if let Some(ids) = &self.id {
-            filter = filter.ids(parse_ids(ids)?);
+            filter = match ids.split_once("..") {
+                Some((first, last)) => filter.id_range(first.parse()?..=last.parse()?),
+                None => filter.ids(parse_ids(ids)?),
+            };
         }
+        let id = |field, text: &Option<String>| {
+            let id = text.as_deref().map(str::parse).transpose();
+            id.map_err(|_| Error::invalid(field, "a task's id is a whole number"))
+        };
+        filter.parent = id("parent", &self.parent)?;
+        filter.depends_on = id("depends_on", &self.depends_on)?;
         if let Some(kind) = &self.kind {
             filter = filter.kind(kind);
         }

@@ -11,10 +11,10 @@ use tracing::field::display;
 use super::{App, Operator, auth, failure::Failure, masking::unmask};
 use crate::{
     Backfill, Enqueued, Error, NewTask, Schedule, ScheduleReport, ScheduleState, ScheduleStore,
-    TaskFilter, TaskId, TaskRecord, TaskStoreExt,
+    TaskFilter, TaskId, TaskStoreExt,
     frontend::{
-        BackfillRequest, RunNow, change_all, change_one, change_selected, check_schedule,
-        restoring_limits, version,
+        BackfillRequest, RunNow, Shown, Signal, Signalled, change_all, change_one, change_selected,
+        check_schedule, restoring_limits, version,
     },
     store::{Action, KindChange},
 };
@@ -84,6 +84,27 @@ impl Changes {
         let change = format!("{}_tasks", word(action));
         let count = result.as_ref().map_or("some".to_owned(), u64::to_string);
         self.log(&change, format_args!("{count} of {filter:?}"), result)
+    }
+
+    /// The value is not logged, since it may be secret. Nor is a signal that came too late.
+    pub(super) async fn signal(&self, signal: &Signal) -> Result<Signalled, Failure> {
+        let result = signal.send(self.app.store()).await;
+        let task = match &result {
+            Ok(Signalled {
+                accepted: false, ..
+            }) => return Ok(result?),
+            Ok(sent) => Some(sent.task),
+            Err(_) => signal.id,
+        };
+        let task = task.map_or_else(
+            || format!("{:?} {:?}", signal.kind, signal.key),
+            |id| id.to_string(),
+        );
+        self.log(
+            "signal_task",
+            format_args!("{:?} to {task}", signal.name),
+            result,
+        )
     }
 
     pub(super) async fn kind(&self, change: KindChange) -> Result<(), Failure> {
@@ -210,8 +231,8 @@ impl Changes {
     }
 
     /// The task with nothing masked.
-    pub(super) async fn reveal_task(&self, id: TaskId) -> Result<TaskRecord, Failure> {
-        let task = self.app.store().find_task(id).await?;
+    pub(super) async fn reveal_task(&self, id: TaskId) -> Result<Shown, Failure> {
+        let task = self.app.task(id).await?;
         self.log_success("revealed", "reveal_task", &id.to_string());
         Ok(task)
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     Diagnosis, Error, Explanation, Finding, Health, Page, Redaction, Schedule, ScheduleReport,
     ScheduleRun, TaskRecord, TaskSummary,
+    frontend::Shown,
     redaction::replace,
     task::{json, limits::PAYLOAD_BYTES},
 };
@@ -55,6 +56,27 @@ impl Mask for TaskRecord {
             failure.error.mask(rule);
         }
     }
+}
+
+impl Mask for Shown {
+    fn mask(&mut self, rule: &Redaction) {
+        self.task.mask(rule);
+        for step in self.workflow.iter_mut().flat_map(|it| &mut it.steps) {
+            if let Some(value) = &mut step.value {
+                *value = mask_named(rule, &step.name, value);
+            }
+        }
+    }
+}
+
+/// Masks `json` as the field `name` of a payload would be.
+fn mask_named(rule: &Redaction, name: &str, json: &str) -> String {
+    let opening = format!("{{{}:", Value::from(name));
+    let masked = rule.json(&format!("{opening}{json}}}"));
+    let inner = masked
+        .strip_prefix(&opening)
+        .and_then(|it| it.strip_suffix('}'));
+    inner.map_or_else(|| Value::from(Redaction::MASK).to_string(), str::to_owned)
 }
 
 impl Mask for TaskSummary {

@@ -19,7 +19,8 @@ use chrono::{DateTime, Utc};
 pub use self::auth::{Access, Auth, Operator};
 use self::masking::Mask;
 use crate::{
-    Error, Operations, Redaction, ScheduleSource, ScheduleStore, TaskAdmin, frontend::SearchContext,
+    Error, Operations, Redaction, ScheduleSource, ScheduleStore, TaskAdmin, TaskId,
+    frontend::{SearchContext, Shown},
 };
 
 /// How many of a schedule's next fires a preview shows.
@@ -60,6 +61,11 @@ struct App {
 impl App {
     fn store(&self) -> &dyn TaskAdmin {
         self.operations.store()
+    }
+
+    /// The task `id`, with nothing masked.
+    async fn task(&self, id: TaskId) -> Result<Shown, Error> {
+        Shown::of(self.store().find_task(id).await?, &self.operations).await
     }
 
     fn masked<T: Mask>(&self, mut answer: T) -> T {

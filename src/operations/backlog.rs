@@ -46,6 +46,7 @@ impl Operations {
                     );
                     for (kind, counts) in &kinds {
                         metrics::backlog(kind).set(counts.due as f64);
+                        metrics::parked(kind).set(counts.parked as f64);
                         metrics::retrying(kind).set(counts.retrying as f64);
                         let failed_at = counts.last_failed_at.unwrap_or_default();
                         metrics::last_failure(kind).set(failed_at.timestamp() as f64);

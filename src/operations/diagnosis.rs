@@ -62,6 +62,10 @@ impl Operations {
         let mut findings: Vec<_> = observations.findings().collect();
         findings.extend(self.failing_kinds(&observations.statistics).await?);
         findings.extend(self.held_tasks().await?);
+        findings.extend(
+            self.stranded_waits(&observations.statistics, &observations.snapshot)
+                .await?,
+        );
         findings.extend(checks::of_hooks(&observations.snapshot));
         findings.extend(checks::of_health(&self.health()));
         match self.list_schedules(None).await {

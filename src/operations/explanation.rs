@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
-use super::{Operations, snapshot::Snapshot};
+use super::{Operations, parked::why_parked, snapshot::Snapshot};
 use crate::{
     Error, KeyPolicy, KeyRule, ListRequest, Status, TaskFilter, TaskId, TaskRecord, TaskSummary,
     task::limits::cut,
@@ -43,7 +43,7 @@ pub enum Cause {
     Finished,
     /// A live consumer holds it.
     Processing,
-    /// It was cancelled, and its handler has yet to stop.
+    /// It was cancelled, and its handler or its children have yet to stop.
     Stopping,
     /// Its consumer is gone, and it has yet to be recovered.
     LeaseExpired,
@@ -53,13 +53,15 @@ pub enum Cause {
     AwaitingRetry,
     /// It waits for another task, such as the one ahead of it under its serial key.
     Blocked,
+    /// It waits for a sleep, a signal, its children or its dependencies.
+    Parked,
     /// Its key policy delays it, or has given its key to a later task.
     KeyPolicy,
     /// Its expiry has passed, and it has yet to be failed.
     Expired,
-    /// Its kind is paused.
+    /// Its kind is paused, or that of a task which it waits for.
     Paused,
-    /// No live consumer handles its kind.
+    /// No live consumer handles its kind, or that of a task which it waits for.
     NoConsumer,
     /// Its kind's concurrency limit is reached.
     ConcurrencyLimit,
@@ -74,7 +76,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    fn because(self, message: String) -> Reason {
+    pub(super) fn because(self, message: String) -> Reason {
         Reason {
             cause: self,
             message,
@@ -131,6 +133,15 @@ impl Operations {
 
     async fn why_finished(&self, task: &TaskRecord) -> Result<Vec<Reason>, Error> {
         let mut reasons = vec![Cause::Finished.because(task.ending())];
+        // A task that never met its dependencies never ran, so its error is not a run's.
+        if task.status == Status::Cancelled && task.workflow().unmet_dependencies().next().is_some()
+        {
+            reasons.extend(
+                task.last_error
+                    .clone()
+                    .map(|cause| Cause::Finished.because(cause)),
+            );
+        }
         let hook = task.hook.filter(|_| task.status == Status::Failed);
         reasons.extend(
             hook.map(|id| Cause::Finished.because(format!("its failure hook is task {id}"))),
@@ -159,8 +170,19 @@ impl Operations {
         now: DateTime<Utc>,
     ) -> Result<Vec<Reason>, Error> {
         let (kind, limits) = (&task.kind, snapshot.limits(&task.kind));
-        let mut reasons = Vec::from_iter(why_not_due(task, now));
-        reasons.extend(why_held_by_policy(task, now));
+        let mut reasons = match task.is_parked(now) {
+            true => why_parked(
+                task,
+                &self.workflow(task).await?.unwrap_or_default(),
+                snapshot,
+                now,
+            ),
+            false => Vec::from_iter(
+                why_not_due(task, now)
+                    .into_iter()
+                    .chain(why_held_by_policy(task, now)),
+            ),
+        };
         if let Some(key) = task.serial_key.as_ref().filter(|_| task.blocked) {
             let message = match self.store.serial_head(key).await? {
                 Some(TaskSummary {

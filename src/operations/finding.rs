@@ -72,6 +72,8 @@ pub enum Trouble {
     SetAside,
     /// Tasks are due, and their kind is paused or has no live consumer. Or a schedule's kind has none.
     NotConsumed,
+    /// A task waits for a child or a dependency whose kind has no live consumer.
+    StrandedWait,
     /// A process lives, but does no work.
     Stuck,
     /// A task is processing for too long, or with no consumer.
@@ -102,6 +104,7 @@ impl fmt::Display for Trouble {
             Self::HeldLine => "A line is held",
             Self::SetAside => "A task is set aside",
             Self::NotConsumed => "Nothing is consumed",
+            Self::StrandedWait => "A wait cannot end",
             Self::Stuck => "A process is stuck",
             Self::StaysProcessing => "A task stays in processing",
             Self::Backlog => "The backlog grows",

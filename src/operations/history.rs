@@ -22,7 +22,7 @@ pub struct ScheduleRun {
     pub scheduled_for: DateTime<Utc>,
     /// The result, or how far it has come.
     pub status: Status,
-    /// When its last attempt started.
+    /// When its last attempt started. For a workflow or a sharded run, when it was enqueued.
     pub started_at: Option<DateTime<Utc>>,
     /// When it ended.
     pub finished_at: Option<DateTime<Utc>>,
@@ -37,14 +37,18 @@ pub struct ScheduleRun {
 
 impl ScheduleRun {
     pub(super) fn of(task: TaskSummary) -> Self {
-        let ran = task.started_at.zip(task.finished_at);
+        // The last run of a workflow may do no more than join its children.
+        let started_at = task
+            .started_at
+            .map(|at| if task.has_steps { task.created_at } else { at });
+        let ran = started_at.zip(task.finished_at);
         Self {
             task: task.id,
             scheduled_for: task
                 .origin
                 .map_or(task.created_at, |origin| origin.scheduled_for),
             status: task.status,
-            started_at: task.started_at,
+            started_at,
             finished_at: task.finished_at,
             duration: ran.map(|(start, end)| between(start, end)),
             attempts: task.attempts,

@@ -9,10 +9,13 @@ mod failures;
 mod finding;
 mod held;
 mod history;
+mod parked;
 mod schedule_checks;
 mod schedules;
 mod snapshot;
+mod stranded;
 mod waiting;
+mod workflow;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -23,6 +26,7 @@ pub use self::{
     finding::{ErrorGroup, Finding, Trouble},
     history::ScheduleRun,
     schedules::ScheduleReport,
+    workflow::{ChildrenReport, Dependency, Relative, StepReport, StepState, WorkflowReport},
 };
 use crate::{
     ConsumerHandle, Health, IntakeHandle, Redaction, ScheduleSource, SchedulerHandle, TaskAdmin,

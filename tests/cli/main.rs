@@ -17,3 +17,4 @@ mod shell;
 mod system;
 mod tasks;
 mod tour;
+mod workflows;

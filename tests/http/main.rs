@@ -21,3 +21,4 @@ mod pages;
 mod schedules;
 mod system;
 mod tasks;
+mod workflows;

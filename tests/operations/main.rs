@@ -19,6 +19,7 @@ mod sql;
 mod text;
 mod troubles;
 mod waiting;
+mod workflows;
 
 use std::{future::pending, time::Duration};
 

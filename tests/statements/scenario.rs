@@ -397,6 +397,16 @@ impl Scenario<'_> {
         child.parent = Some(running.id);
         let spawn = workflows.save_children(running, "all", vec![child]);
         self.recorder.record("Spawn children", spawn).await;
+        let children = [running.id..=taskwheel::TaskId::new(running.id.get() + 9)];
+        record!(
+            self,
+            "Count children",
+            count_children(running.id, &children)
+        );
+        self.list("List children", TaskFilter::new().parent(running.id))
+            .await;
+        self.list("List dependents", TaskFilter::new().depends_on(running.id))
+            .await;
         record!(self, "Send a signal", signal(running.id, "go", ()));
         let waits = vec![NewWait::new(StepKind::Children, "all", None)];
         let request = SettleRequest::new([(running, Outcome::Parked { waits })]);

@@ -74,15 +74,18 @@ impl Stats {
         let finished =
             |count| Cell::number(format!("{count}{}", cut_mark(&self.statistics, [count])));
         let rows = self.statistics.kinds.iter().map(|kind| {
+            let mark = if kind.parked_is_estimated() { "±" } else { "" };
+            let about = |count| Cell::number(format!("{count}{mark}"));
             [
                 Cell::new(&kind.kind),
                 Cell::number(kind.due),
-                Cell::number(kind.delayed),
+                about(kind.delayed),
                 Cell::number(format!(
                     "{}{}",
                     kind.retrying,
                     if kind.retrying_is_partial { "+" } else { "" }
                 )),
+                about(kind.parked),
                 Cell::number(kind.blocked),
                 Cell::number(kind.processing),
                 finished(kind.succeeded),
@@ -100,6 +103,7 @@ impl Stats {
             "DUE",
             "DELAYED",
             "RETRYING",
+            "PARKED",
             "BLOCKED",
             "PROCESSING",
             "SUCCEEDED",

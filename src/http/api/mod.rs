@@ -34,6 +34,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/tasks/{id}/retry", post(task(Action::Retry)))
         .route("/api/tasks/{id}/cancel", post(task(Action::Cancel)))
         .route("/api/tasks/{id}/reschedule", post(tasks::reschedule))
+        .route("/api/tasks/{id}/signal", post(tasks::signal))
+        .route("/api/tasks/signal", post(tasks::signal_by_key))
         .route("/api/tasks/{id}/reveal", post(tasks::reveal))
         .route("/api/tasks/{id}/explanation", get(tasks::explain))
         .route("/api/tasks/{id}/wait", get(tasks::wait))

@@ -14,7 +14,7 @@ use super::Answer;
 use crate::{
     Enqueued, Error, Explanation, TaskRecord,
     duration::parse_duration,
-    frontend::{Changed, Draft, Found, List, Search, parse_time},
+    frontend::{Changed, Draft, Found, List, Search, Shown, Signal, Signalled, parse_time},
     http::{
         App,
         changes::Changes,
@@ -59,11 +59,11 @@ pub(super) async fn enqueue(changes: Changes, body: OneOrMany<Draft>) -> Result<
     }
 }
 
-pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<TaskRecord> {
-    Ok(Json(app.masked(app.store().find_task(id).await?)))
+pub(super) async fn find(State(app): State<App>, Id(id): Id) -> Answer<Shown> {
+    Ok(Json(app.masked(app.task(id).await?)))
 }
 
-pub(super) async fn reveal(changes: Changes, Id(id): Id) -> Answer<TaskRecord> {
+pub(super) async fn reveal(changes: Changes, Id(id): Id) -> Answer<Shown> {
     Ok(Json(changes.reveal_task(id).await?))
 }
 
@@ -123,6 +123,28 @@ pub(super) async fn reschedule(
 ) -> Result<StatusCode, Failure> {
     let time = parse_time("run_at", &run_at, None)?;
     change(Action::Reschedule(time), changes, id).await
+}
+
+pub(super) async fn signal(
+    changes: Changes,
+    Id(id): Id,
+    JsonBody(signal): JsonBody<Signal>,
+) -> Answer<Signalled> {
+    signal_by_key(
+        changes,
+        JsonBody(Signal {
+            id: Some(id),
+            ..signal
+        }),
+    )
+    .await
+}
+
+pub(super) async fn signal_by_key(
+    changes: Changes,
+    JsonBody(signal): JsonBody<Signal>,
+) -> Answer<Signalled> {
+    Ok(Json(changes.signal(&signal).await?))
 }
 
 pub(super) async fn change_all(

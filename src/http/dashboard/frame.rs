@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
-const NOTICES: [(&str, &str); 13] = [
+const NOTICES: [(&str, &str); 14] = [
     ("retry", "Retried"),
     ("cancel", "Cancelled"),
     ("stop", "Asked to stop"),
@@ -31,6 +31,7 @@ const NOTICES: [(&str, &str); 13] = [
     ("restore", "Handed back to the code"),
     ("reset", "Reset the schedule, and cancelled"),
     ("run", "Enqueued"),
+    ("signal", "Sent the signal"),
     (
         "skip",
         "Skipped, because an earlier task of this schedule is unfinished",
@@ -151,7 +152,9 @@ impl Frame {
             None => format!("{text}."),
         };
         Some(match word {
-            "stop" => said + " A task that is processing ends when its handler does.",
+            "stop" => {
+                said + " A task that is processing ends when its handler does, and a parent when its children have."
+            }
             _ => said,
         })
     }

@@ -12,8 +12,10 @@ mod overview;
 mod repeats;
 mod schedules;
 mod search;
+mod signal;
 mod task_changes;
 mod tasks;
+mod time_line;
 
 use askama::Template;
 use axum::{
@@ -44,6 +46,7 @@ pub(super) fn routes(app: &App) -> Router<App> {
         .route("/overview", get(overview::show))
         .route("/tasks", get(tasks::list))
         .route("/tasks/{id}", get(tasks::show).post(tasks::reveal))
+        .route("/tasks/signal", get(signal::open).post(signal::send))
         .route("/tasks/{id}/retry", post(task(Action::Retry)))
         .route(
             "/tasks/{id}/cancel",

@@ -43,6 +43,11 @@ impl Overview {
         if status == "retrying" && kinds.iter().any(|kind| kind.retrying_is_partial) {
             return "+";
         }
+        if matches!(status, "parked" | "delayed")
+            && kinds.iter().any(KindStatistics::parked_is_estimated)
+        {
+            return "±";
+        }
         let finished = kinds.iter().filter_map(|kind| match status {
             "succeeded" => Some(kind.succeeded),
             "failed" => Some(kind.failed),
@@ -131,6 +136,7 @@ fn total(kinds: &[KindStatistics]) -> KindStatistics {
         due: sum(|kind| kind.due),
         delayed: sum(|kind| kind.delayed),
         retrying: sum(|kind| kind.retrying),
+        parked: sum(|kind| kind.parked),
         blocked: sum(|kind| kind.blocked),
         processing: sum(|kind| kind.processing),
         succeeded: sum(|kind| kind.succeeded),

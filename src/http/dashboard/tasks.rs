@@ -10,10 +10,11 @@ use super::{
     search::{query, search_context},
     task_changes::{Wording, offered},
     text,
+    time_line::TimeLine,
 };
 use crate::{
-    Cause, Explanation, Status, TaskRecord, TaskSummary,
-    frontend::{Found, Search},
+    Cause, Explanation, Status, TaskRecord, TaskSummary, WorkflowReport,
+    frontend::{Found, Search, Shown},
     http::{
         App,
         changes::Changes,
@@ -84,6 +85,7 @@ pub(super) async fn list(
 struct Detail {
     frame: Frame,
     task: TaskRecord,
+    workflow: Option<WorkflowReport>,
     explanation: Explanation,
     secrets: Secrets,
     actions: Vec<Wording>,
@@ -107,7 +109,7 @@ impl Detail {
 }
 
 pub(super) async fn show(State(app): State<App>, frame: Frame, Id(id): Id) -> Answer {
-    let stored = app.store().find_task(id).await?;
+    let stored = app.task(id).await?;
     let task = app.masked(stored.clone());
     let secrets = Secrets::between(&stored, &task);
     detail(&app, frame, task, secrets).await
@@ -118,10 +120,11 @@ pub(super) async fn reveal(frame: Frame, changes: Changes, Id(id): Id) -> Answer
     detail(&changes.app, frame, task, Secrets::Revealed).await
 }
 
-async fn detail(app: &App, mut frame: Frame, task: TaskRecord, secrets: Secrets) -> Answer {
+async fn detail(app: &App, mut frame: Frame, shown: Shown, secrets: Secrets) -> Answer {
+    let Shown { task, workflow } = shown;
     frame.revise_notice(|word| match (word, task.status) {
-        ("cancel", Status::Processing) if task.cancel_requested => Some("stop"),
-        ("cancel", Status::Cancelled) | ("retry" | "reschedule", _) => Some(word),
+        ("cancel", _) if task.cancel_requested => Some("stop"),
+        ("cancel", Status::Cancelled) | ("retry" | "reschedule" | "signal", _) => Some(word),
         _ => None,
     });
     render(&Detail {
@@ -129,6 +132,7 @@ async fn detail(app: &App, mut frame: Frame, task: TaskRecord, secrets: Secrets)
         explanation: app.masked(app.operations.explain(task.id).await?),
         actions: offered([(task.status, task.holds_line)].into_iter()),
         task,
+        workflow,
         secrets,
     })
 }

@@ -72,7 +72,7 @@ async fn every_page_fits_and_is_legible() {
         .unwrap();
 }
 
-fn look_at(root: &str, pages: &[(&str, String)]) {
+pub(super) fn look_at(root: &str, pages: &[(&str, String)]) {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
     std::fs::create_dir_all(&folder).unwrap();
     let browser = Chromium::start();

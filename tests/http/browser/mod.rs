@@ -8,6 +8,7 @@ mod cluster;
 mod safety;
 mod sharing;
 mod shop;
+mod workflows;
 mod working;
 
 use std::net::SocketAddr;

@@ -4,11 +4,12 @@ use chrono::{DateTime, Utc};
 use taskwheel::{
     Status, TaskRecord,
     frontend::{
-        Found,
+        Found, Shown,
         text::{elapsed, indented, relative},
     },
 };
 
+use super::workflow;
 use crate::output::{Cell, Text};
 
 /// Room for a prefix and a UUID.
@@ -23,6 +24,7 @@ pub(super) fn list(text: &mut Text, found: &Found, now: DateTime<Utc>) {
     }
     let rows = tasks.iter().map(|task| {
         let (event, time) = match (task.status, task.finished_at) {
+            _ if task.is_parked(now) => ("parked", task.parked_at.unwrap_or(now)),
             (Status::Pending, _) => ("due", task.run_at),
             (_, Some(end)) => ("ended", end),
             (_, None) => ("started", task.started_at.unwrap_or(task.run_at)),
@@ -62,7 +64,9 @@ pub(super) fn list(text: &mut Text, found: &Found, now: DateTime<Utc>) {
     );
 }
 
-pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
+pub(super) fn task(text: &mut Text, shown: &Shown, now: DateTime<Utc>) {
+    let (task, report) = (&shown.task, shown.workflow.as_ref());
+    let parked_at = task.parked_at.filter(|_| task.is_parked(now));
     let origin = task.origin.as_ref();
     let most = task.max_attempts.map(|most| format!(" of {most}"));
     text.heading(format_args!("Task {}", task.id));
@@ -74,6 +78,23 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
             Cell::maybe(task.policy.as_ref().map(|policy| policy.rule)),
         ),
         ("Status", Cell::status(task.status)),
+        ("Parent", Cell::maybe(task.parent)),
+        (
+            "Shard",
+            Cell::maybe(
+                report
+                    .and_then(|it| it.shard)
+                    .map(|it| format!("{}, of {} counted from 0", it.index, it.count)),
+            ),
+        ),
+        (
+            "Children",
+            Cell::maybe(
+                report
+                    .and_then(|it| it.children.as_ref())
+                    .map(workflow::counts),
+            ),
+        ),
         ("Progress", Cell::maybe(task.progress)),
         (
             "Cancel",
@@ -113,7 +134,11 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
             Cell::maybe((task.recoveries > 0).then_some(task.recoveries)),
         ),
         ("Enqueued", Cell::time(task.created_at, now)),
-        ("Due", Cell::time(task.run_at, now)),
+        (
+            "Due",
+            Cell::time(parked_at.is_none().then_some(task.run_at), now),
+        ),
+        ("Parked", Cell::time(parked_at, now)),
         ("Expires", Cell::time(task.expires_at, now)),
         ("Started", Cell::time(task.started_at, now)),
         ("Finished", Cell::time(task.finished_at, now)),
@@ -122,6 +147,9 @@ pub(super) fn task(text: &mut Text, task: &TaskRecord, now: DateTime<Utc>) {
         ("Hook for", Cell::maybe(task.hook_for)),
         ("Consumer", Cell::maybe(task.consumer.as_ref())),
     ]);
+    if let Some(report) = report {
+        workflow::describe(text, report, now);
+    }
     text.section("Payload", Some(indented(&task.payload)));
     text.section("Checkpoint", task.checkpoint.as_deref().map(indented));
     text.section("Output", task.output.as_deref().map(indented));

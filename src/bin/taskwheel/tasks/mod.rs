@@ -3,18 +3,21 @@
 mod change;
 mod describe;
 mod select;
+mod signal;
+mod workflow;
 
 use clap::Subcommand;
 use taskwheel::{
     Operations, Status, TaskAdmin, TaskId,
     frontend::parse_duration,
-    frontend::{self, Found, Search, SearchContext, text::indented},
+    frontend::{self, Found, Search, SearchContext, Shown, text::indented},
     store::Action,
 };
 
 use self::{
     change::Selection,
     select::{Conditions, One},
+    signal::SendSignal,
 };
 use crate::{
     database::Database,
@@ -35,7 +38,7 @@ pub(crate) enum Tasks {
         #[command(flatten)]
         conditions: Conditions,
     },
-    /// Show a task, with its payload, output and attempts
+    /// Show a task, with its payload, output, steps and attempts
     Show(One),
     /// Say why a task is not running
     Why(One),
@@ -47,6 +50,8 @@ pub(crate) enum Tasks {
         #[arg(long, value_name = "DURATION", default_value = "1m")]
         timeout: String,
     },
+    /// Send a signal to a workflow, which need not be waiting for it yet
+    Signal(SendSignal),
     /// Make failed or cancelled tasks due now, with fresh attempts
     Retry(Selection),
     /// End pending tasks, and tell running handlers to stop. By id or with --status failed, also
@@ -92,10 +97,12 @@ impl Tasks {
             Self::Show(task) => {
                 let store = database.open().await?;
                 let (task, now) = (task.find(&store).await?, frontend::now(&store).await?);
-                out.answer(&task, |text| describe::task(text, &task, now))
+                let shown = Shown::of(task, &Operations::new(store)).await?;
+                out.answer(&shown, |text| describe::task(text, &shown, now))
             }
             Self::Why(task) => why(task, database, out).await,
             Self::Wait { task, timeout } => wait(task, &timeout, database, out).await,
+            Self::Signal(signal) => signal.run(database, out).await,
             Self::Retry(tasks) => tasks.change(Action::Retry, false, database, out).await,
             Self::Cancel(tasks) => tasks.change(Action::Cancel, false, database, out).await,
             Self::Reschedule { task, run_at } => reschedule(task, &run_at, database, out).await,

@@ -40,8 +40,14 @@ pub(crate) struct Conditions {
     /// Only this serial key
     #[arg(long, value_name = "K")]
     serial_key: Option<String>,
+    /// Only the children or the shards of this task
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+    /// Only the tasks that run after this one
+    #[arg(long, value_name = "ID")]
+    depends_on: Option<String>,
     /// Only pending, processing, succeeded, failed or cancelled; of the pending, only due, delayed,
-    /// retrying or blocked; or several, with commas
+    /// retrying, parked or blocked; or several, with commas
     #[arg(long)]
     status: Vec<String>,
     /// Only what this schedule fired
@@ -73,6 +79,8 @@ impl From<Conditions> for Search {
             kind: given.kind,
             key: given.key,
             serial_key: given.serial_key,
+            parent: given.parent,
+            depends_on: given.depends_on,
             status: (!given.status.is_empty()).then(|| given.status.join(",")),
             schedule: given.schedule,
             since: given.since,
