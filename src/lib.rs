@@ -160,8 +160,9 @@ pub use self::store::SqliteStore;
 pub use self::store::{AnyStore, SqlSchedules, SqlStore, Statement, connect};
 #[doc(inline)]
 pub use self::store::{
-    Backfill, Fired, Imported, KindLimits, ListRequest, Page, Rate, Retention, ScheduleStore,
-    Statistics, TaskAdmin, TaskFilter, TaskStore, TaskStoreExt, TaskSummary, Waiting,
+    Backfill, Fired, Imported, KindLimits, ListRequest, Page, PartitionSummary, Rate, Retention,
+    ScheduleStore, Statistics, TaskAdmin, TaskFilter, TaskStore, TaskStoreExt, TaskSummary,
+    Waiting,
 };
 pub use self::{
     consumer::{Consumer, ConsumerHandle, Counts},

@@ -24,6 +24,7 @@ pages! {
     schedules = "docs/schedules.md",
     stores = "docs/stores.md",
     tasks = "docs/tasks.md",
+    tenants = "docs/tenants.md",
     testing = "docs/testing.md",
     upgrading = "docs/upgrading.md",
     workflows = "docs/workflows.md",

@@ -408,7 +408,7 @@ impl HeldTasks {
         self.unsettled -= 1;
         self.quiet = false;
         self.holds_suspect &= !task.is_suspect();
-        self.poll |= task.is_suspect() || task.serial_key.is_some();
+        self.poll |= task.is_suspect() || task.serial_key.is_some() || task.partition.is_some();
     }
 
     /// Lets go of so many abandoned tokens, whose tasks are pending again.

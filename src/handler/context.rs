@@ -121,6 +121,11 @@ impl TaskContext {
         self.0.task.key.as_deref()
     }
 
+    /// Its [partition](crate::NewTask::partition).
+    pub fn partition(&self) -> Option<&str> {
+        self.0.task.partition.as_deref()
+    }
+
     /// Its serial key.
     pub fn serial_key(&self) -> Option<&str> {
         self.0.task.serial_key.as_deref()
@@ -383,8 +388,8 @@ impl AsClaim for TaskContext {
         Claim::new(self.id(), self.0.token)
     }
 
-    fn has_serial_key(&self) -> bool {
-        self.serial_key().is_some()
+    fn has_followers(&self) -> bool {
+        self.serial_key().or(self.partition()).is_some()
     }
 
     fn check_completion(&self) -> Result<(), Error> {

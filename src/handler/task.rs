@@ -58,8 +58,8 @@ impl<P> AsClaim for Task<P> {
         self.context.claim()
     }
 
-    fn has_serial_key(&self) -> bool {
-        self.context.has_serial_key()
+    fn has_followers(&self) -> bool {
+        self.context.has_followers()
     }
 
     fn check_completion(&self) -> Result<(), Error> {

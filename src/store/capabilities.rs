@@ -36,7 +36,8 @@ pub struct Capabilities {
     /// serial keys.
     pub backfills: bool,
     /// Its lists honour a [`TaskFilter`](crate::TaskFilter)'s conditions on waiting, the time
-    /// of finish, the error, the serial key, a range of ids, the parent and a dependency.
+    /// of finish, the error, the serial key, the partition, a range of ids, the parent and a
+    /// dependency.
     pub search: bool,
     /// It loses its tasks when the process ends, so an [`Intake`](crate::Intake) refuses it.
     pub volatile: bool,

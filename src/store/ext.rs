@@ -6,7 +6,8 @@ use chrono::{DateTime, TimeZone};
 use serde::Serialize;
 
 use super::{
-    Backfill, Backfiller, Fire, Fired, Import, ImportSource, TaskStore, ValidTask, WORKFLOWS,
+    Backfill, Backfiller, Fire, Fired, Import, ImportSource, PARTITIONS, TaskStore, ValidTask,
+    WORKFLOWS,
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     new_step, one_each,
@@ -251,7 +252,7 @@ async fn insert(
     store: &(impl TaskStore + ?Sized),
     tasks: Vec<ValidTask>,
 ) -> Result<Vec<Enqueued>, Error> {
-    check_workflows(store.workflows(), &tasks)?;
+    check_features(store, &tasks)?;
     if store.key_policies().is_none() && tasks.iter().any(|task| task.policy.is_some()) {
         return Err(Error::Unsupported(KEY_POLICIES));
     }

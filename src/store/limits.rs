@@ -21,6 +21,12 @@ pub struct KindLimits {
     pub concurrency: Option<u32>,
     /// How often one may start.
     pub rate: Option<Rate>,
+    /// The most tasks of each [partition](crate::NewTask::partition) that may be processing at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition_concurrency: Option<u32>,
+    /// How often a task of each partition may start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition_rate: Option<Rate>,
 }
 
 impl KindLimits {
@@ -43,6 +49,27 @@ impl KindLimits {
         self
     }
 
+    /// Lets at most so many tasks of each partition be processing at once.
+    #[must_use]
+    pub fn partition_concurrency(mut self, limit: impl Into<Option<u32>>) -> Self {
+        self.partition_concurrency = limit.into();
+        self
+    }
+
+    /// Lets the tasks of each partition start no faster than this.
+    #[must_use]
+    pub fn partition_rate(mut self, rate: impl Into<Option<Rate>>) -> Self {
+        self.partition_rate = rate.into();
+        self
+    }
+
+    /// Its limits for each partition, as that partition's concurrency and rate.
+    pub(crate) fn of_each_partition(&self) -> Self {
+        Self::new()
+            .concurrency(self.partition_concurrency)
+            .rate(self.partition_rate)
+    }
+
     pub(crate) fn is_limited(&self) -> bool {
         self.concurrency.is_some() || self.rate.is_some()
     }
@@ -54,7 +81,14 @@ impl KindLimits {
     /// [`Error::Invalid`], for a limit of zero (pause the kind instead) or one out of range.
     pub fn validate(&self) -> Result<(), Error> {
         check_count("concurrency", self.concurrency.unwrap_or(1))?;
-        self.rate.map_or(Ok(()), Rate::validate)
+        check_count(
+            "partition_concurrency",
+            self.partition_concurrency.unwrap_or(1),
+        )?;
+        self.rate
+            .into_iter()
+            .chain(self.partition_rate)
+            .try_for_each(Rate::validate)
     }
 }
 
@@ -63,6 +97,10 @@ impl fmt::Display for KindLimits {
         let parts = [
             self.concurrency.map(|limit| format!("{limit} at once")),
             self.rate.map(|rate| rate.to_string()),
+            self.partition_concurrency
+                .map(|limit| format!("{limit} at once in each partition")),
+            self.partition_rate
+                .map(|rate| format!("{rate} in each partition")),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         match parts.is_empty() {

@@ -18,6 +18,7 @@ mod lease;
 mod limits;
 #[cfg(feature = "memory")]
 mod memory;
+mod partitions;
 mod peers;
 mod progress;
 pub mod rules;
@@ -41,6 +42,7 @@ pub(crate) use self::{
     admin::errors,
     backfill::Backfiller,
     cursor::{TimingEdit, is_far_ahead},
+    partitions::PARTITIONS,
     peers::{Peer, Peers, Profile, Schedulers},
     schedule_store::{SQL_SOURCE, not_found as schedule_not_found},
     task_store::one_each,
@@ -63,6 +65,7 @@ pub use self::{
     key_policies::KeyPolicies,
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
+    partitions::{PartitionChange, PartitionStore, PartitionSummary},
     progress::ProgressStore,
     rules::Budget,
     schedule_store::ScheduleStore,

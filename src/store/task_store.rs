@@ -5,8 +5,8 @@ use futures::stream::{self, BoxStream};
 
 use super::{
     Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired, KeyPolicies,
-    Lease, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal, SchedulerRegistry,
-    SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
+    Lease, PartitionStore, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal,
+    SchedulerRegistry, SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
 };
 use crate::{Enqueued, Error, forward::forward_through_arc};
 
@@ -87,6 +87,12 @@ pub trait TaskStore: Send + Sync + 'static {
         false
     }
 
+    /// This store, if its claims give partitions their turns. The default is `None`, and they are
+    /// then refused.
+    fn partitions(&self) -> Option<&dyn PartitionStore> {
+        None
+    }
+
     /// Hints that spare a consumer the wait for its next poll. They may be lost or repeated.
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         Box::pin(stream::pending())
@@ -124,6 +130,7 @@ forward_through_arc! {
     async fn fire(fires: Vec<Fire>) -> Result<Vec<Fired>, Error>;
     async fn checkpoint(claim: Claim, progress: &str) -> Result<(), Error>;
     fn capabilities() -> Capabilities;
+    fn partitions() -> Option<&dyn PartitionStore>;
     fn workflows() -> Option<&dyn WorkflowStore>;
     fn is_refusal(error: &Error) -> bool;
     fn progress_store() -> Option<&dyn ProgressStore>;

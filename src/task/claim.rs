@@ -45,9 +45,10 @@ pub trait AsClaim {
         Ok(())
     }
 
-    /// Whether the task is known to have a serial key, which spares `complete_in` a statement.
+    /// Whether other tasks may wait for its end, as under a serial key. Knowing that spares
+    /// `complete_in` a statement.
     #[doc(hidden)]
-    fn has_serial_key(&self) -> bool {
+    fn has_followers(&self) -> bool {
         false
     }
 
@@ -107,6 +108,8 @@ pub struct ClaimedTask {
     pub max_attempts: Option<u32>,
     /// How often a lease has expired under it.
     pub recoveries: u32,
+    /// Its partition.
+    pub partition: Option<String>,
     /// The line that it heads.
     pub serial_key: Option<String>,
     /// Its metadata.
@@ -136,6 +139,7 @@ impl ClaimedTask {
             attempts: 0,
             max_attempts: None,
             recoveries: 0,
+            partition: None,
             serial_key: None,
             metadata: Metadata::new(),
             checkpoint: None,

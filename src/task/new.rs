@@ -160,6 +160,24 @@ impl NewTask {
         self
     }
 
+    /// Names its tenant, in 1 to 128 bytes. Within a kind, the partitions with due tasks take turns,
+    /// so a flood in one delays another by no more than a turn. The tasks with no partition form
+    /// one more, and priority orders the tasks within each.
+    ///
+    /// ```
+    /// use taskwheel::prelude::*;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
+    /// let store = MemoryStore::new();
+    /// store.declare_limits("import", KindLimits::new().partition_concurrency(4)).await?;
+    /// store.enqueue(NewTask::new("import", "contacts.csv").partition("acme")).await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn partition(mut self, partition: impl Into<String>) -> Self {
+        self.task.partition = Some(partition.into());
+        self
+    }
+
     /// Overrides the handler's number of attempts.
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         self.task.max_attempts = Some(attempts);
@@ -232,6 +250,7 @@ impl NewTask {
         self.task.check_relations()?;
         let task = self.task;
         limits::check_name("kind", &task.kind)?;
+        (task.partition.iter()).try_for_each(|name| limits::check_name("partition", name))?;
         if let Some(error) = self.payload_error {
             return Err(error);
         }
@@ -271,6 +290,8 @@ pub struct ValidTask {
     pub policy: Option<KeyPolicy>,
     /// JSON text, to be kept byte for byte.
     pub payload: String,
+    /// The tenant whose turns it takes.
+    pub partition: Option<String>,
     /// Higher goes first.
     pub priority: i16,
     /// When it may first run.
@@ -313,6 +334,7 @@ impl ValidTask {
             self.key.as_ref(),
             self.policy.as_ref().map(|policy| &policy.key),
             self.serial_key.as_ref(),
+            self.partition.as_ref(),
             metadata.as_ref(),
             workflow.as_ref(),
             self.origin.as_ref().map(|origin| &origin.schedule),
@@ -328,6 +350,7 @@ impl ValidTask {
             key: None,
             policy: None,
             payload,
+            partition: None,
             priority: 0,
             due: Due::After(Duration::ZERO),
             expiry: None,

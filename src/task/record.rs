@@ -25,6 +25,8 @@ pub struct TaskRecord {
     pub policy: Option<KeyPolicy>,
     /// The stored text, which plain SQL may have left as invalid JSON.
     pub payload: String,
+    /// The tenant whose turns it takes.
+    pub partition: Option<String>,
     /// Higher goes first.
     pub priority: i16,
     /// Where it is in its life.
@@ -147,6 +149,7 @@ impl TaskRecord {
             key: task.key,
             policy: task.policy,
             payload: task.payload,
+            partition: task.partition,
             priority: task.priority,
             status,
             run_at,
@@ -293,6 +296,7 @@ impl TaskRecord {
             attempts: self.attempts,
             max_attempts: self.max_attempts,
             recoveries: self.recoveries,
+            partition: self.partition.clone(),
             serial_key: self.serial_key.clone(),
             metadata: self.metadata.clone(),
             checkpoint: self.checkpoint.clone(),

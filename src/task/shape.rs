@@ -15,7 +15,7 @@ impl Serialize for TaskRecord {
         macro_rules! fields {
             ($($field:ident)+) => { $(map.serialize_entry(stringify!($field), &self.$field)?;)+ };
         }
-        fields!(id kind key status priority);
+        fields!(id kind key partition status priority);
         map.serialize_entry("run_at", &unless_never(self.run_at))?;
         fields!(created_at started_at finished_at);
         fields!(attempts max_attempts recoveries last_error consumer cancel_requested);

@@ -106,6 +106,12 @@ impl<P> TestTask<P> {
         self
     }
 
+    /// Sets its partition.
+    pub fn partition(mut self, partition: impl Into<String>) -> Self {
+        self.task.partition = Some(partition.into());
+        self
+    }
+
     /// Makes it the run of the schedule `name` for `instant`.
     pub fn schedule<Z: TimeZone>(mut self, name: impl Into<String>, instant: DateTime<Z>) -> Self {
         self.task.origin = Some(Origin::new(name, instant.to_utc()));

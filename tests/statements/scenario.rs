@@ -54,6 +54,7 @@ pub(crate) async fn run(database: &Database, recorder: &mut Recorder) {
     scenario.key_policies().await;
     scenario.expiry_and_hooks().await;
     scenario.workflows().await;
+    scenario.partitions().await;
     scenario.read_a_crowded_table().await;
     scenario.import().await;
     record!(scenario, "Renew a lease", renew(&scenario.lease));
@@ -428,6 +429,34 @@ impl Scenario<'_> {
         self.recorder
             .record("Read outputs", workflows.read_outputs(&[running.id]))
             .await;
+    }
+
+    async fn partitions(&mut self) {
+        let limits = KindLimits::new().partition_concurrency(9);
+        record!(self, "Limit each partition", set_limits("fair", limits));
+        record!(self, "Pause a partition", pause_partition("fair", "idle"));
+        let of_acme = task("fair").partition("acme");
+        let tasks = [of_acme.clone(), of_acme.clone(), task("fair")];
+        let first = record!(self, "Enqueue with a partition", enqueue_all(tasks))[0].id();
+        let now = self.store.cursors(&[]).await.unwrap().now;
+        record!(
+            self,
+            "Reschedule a task with a partition",
+            reschedule_task(first, now)
+        );
+        record!(
+            self,
+            "List the busiest partitions",
+            busiest_partitions("fair", 9)
+        );
+        let request = self.request(&["fair"]);
+        record!(self, "Claim by turns", claim(&request));
+        let success = (
+            Claim::new(first, request.token),
+            Outcome::Succeeded { output: None },
+        );
+        let request = SettleRequest::new([success]);
+        record!(self, "Settle a task with a partition", settle(&request));
     }
 
     async fn expiry_and_hooks(&mut self) {

@@ -14,7 +14,7 @@ use crate::{
 
 impl TaskContext {
     /// Adds `tasks` as children, all at once and exactly once: a later run gets the same children.
-    /// They inherit this task's metadata.
+    /// They inherit this task's metadata and partition.
     ///
     /// If this task fails for good or is cancelled, so are its unfinished children. If it succeeds,
     /// they go on.
@@ -92,7 +92,7 @@ impl TaskContext {
         }
         let (mut children, mut bytes) = (Vec::new(), 0);
         for (index, task) in tasks.into_iter().enumerate() {
-            let child = capabilities.admit(task.inheriting(self.metadata()));
+            let child = capabilities.admit(task.inheriting(self.metadata(), self.partition()));
             let child = child.and_then(|child| child.into_child_of(self.id(), &lines));
             let child = child.map_err(|error| error.at_index(index))?;
             bytes += child.payload.len();

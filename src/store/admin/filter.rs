@@ -70,6 +70,8 @@ pub struct TaskFilter {
     pub since: Option<DateTime<Utc>>,
     /// Enqueued before this time.
     pub until: Option<DateTime<Utc>>,
+    /// In this partition.
+    pub partition: Option<String>,
     /// With this serial key.
     pub serial_key: Option<String>,
     /// If it is pending, waiting in one of these ways; in any, if this is empty.
@@ -126,6 +128,12 @@ impl TaskFilter {
     /// Only this key, compared exactly.
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
+        self
+    }
+
+    /// Only this partition.
+    pub fn partition(mut self, partition: impl AsRef<str>) -> Self {
+        self.partition = Some(partition.as_ref().trim().to_owned());
         self
     }
 
@@ -227,6 +235,7 @@ impl TaskFilter {
             && self.kind.as_ref().is_none_or(|kind| *kind == task.kind)
             && (self.key.is_none() || self.key.as_deref() == task.any_key())
             && (self.serial_key.is_none() || self.serial_key == task.serial_key)
+            && (self.partition.is_none() || self.partition == task.partition)
             && self.allows(task.status)
             && (self.schedule.is_none() || self.schedule.as_ref() == schedule)
             && self.since.is_none_or(|since| since <= task.created_at)
@@ -285,6 +294,7 @@ impl TaskFilter {
                 self.parent.or(self.depends_on).is_some(),
                 "a search by parent or dependency",
             ),
+            (self.partition.is_some(), "a search by partition"),
         ];
         if let Some((_, name)) = searches
             .into_iter()
@@ -300,6 +310,7 @@ impl TaskFilter {
             ("kind", &self.kind, NAME_BYTES),
             ("key", &self.key, KEY_BYTES),
             ("serial_key", &self.serial_key, KEY_BYTES),
+            ("partition", &self.partition, NAME_BYTES),
             ("schedule", &self.schedule, NAME_BYTES),
             ("error", &self.error, ERROR_BYTES),
             ("error_group", &self.error_group, ERROR_BYTES),

@@ -62,6 +62,8 @@ pub struct KindChange {
     paused: Option<bool>,
     concurrency: LimitChange<u32>,
     rate: LimitChange<Rate>,
+    partition_concurrency: LimitChange<u32>,
+    partition_rate: LimitChange<Rate>,
 }
 
 /// What an edit does to one limit.
@@ -100,6 +102,8 @@ impl KindChange {
             paused: None,
             concurrency: LimitChange::Keep,
             rate: LimitChange::Keep,
+            partition_concurrency: LimitChange::Keep,
+            partition_rate: LimitChange::Keep,
         }
     }
 
@@ -121,6 +125,35 @@ impl KindChange {
         self
     }
 
+    /// Sets the concurrency limit of each of its partitions; `None` lifts it.
+    pub fn partition_concurrency(mut self, limit: impl Into<Option<u32>>) -> Self {
+        self.partition_concurrency = LimitChange::Set(limit.into());
+        self
+    }
+
+    /// Sets the rate of each of its partitions; `None` lifts it.
+    pub fn partition_rate(mut self, rate: impl Into<Option<Rate>>) -> Self {
+        self.partition_rate = LimitChange::Set(rate.into());
+        self
+    }
+
+    /// Hands the concurrency limit of each partition back to the code.
+    pub fn restore_partition_concurrency(mut self) -> Self {
+        self.partition_concurrency = LimitChange::Restore;
+        self
+    }
+
+    /// Hands the rate of each partition back to the code.
+    pub fn restore_partition_rate(mut self) -> Self {
+        self.partition_rate = LimitChange::Restore;
+        self
+    }
+
+    /// Whether it gives the kind's partitions a limit, which only a store with partitions can keep.
+    pub(crate) fn limits_partitions(&self) -> bool {
+        self.named_limits().of_each_partition().is_limited()
+    }
+
     /// Hands its concurrency limit back to the code, if the code has declared its limits.
     pub fn restore_concurrency(mut self) -> Self {
         self.concurrency = LimitChange::Restore;
@@ -136,6 +169,8 @@ impl KindChange {
     pub(super) fn declaring(mut self, limits: KindLimits) -> Self {
         self.concurrency = LimitChange::Declare(limits.concurrency);
         self.rate = LimitChange::Declare(limits.rate);
+        self.partition_concurrency = LimitChange::Declare(limits.partition_concurrency);
+        self.partition_rate = LimitChange::Declare(limits.partition_rate);
         self
     }
 
@@ -160,12 +195,23 @@ impl KindChange {
         let before = state.clone();
         // A kind that has never had limits is as if the code had declared none.
         let declared = state.declared.or((!state.limits_set).then(KindLimits::new));
-        let KindLimits { concurrency, rate } = state.limits;
+        let KindLimits {
+            concurrency,
+            rate,
+            partition_concurrency,
+            partition_rate,
+        } = state.limits;
+        // Limits that were set before any declaration was on record had none for partitions.
+        let or_none = declared.unwrap_or_default();
         state.paused = self.paused.unwrap_or(state.paused);
         state.limits = KindLimits {
             concurrency: (self.concurrency)
                 .applied_to(concurrency, declared.map(|it| it.concurrency)),
             rate: self.rate.applied_to(rate, declared.map(|it| it.rate)),
+            partition_concurrency: (self.partition_concurrency)
+                .applied_to(partition_concurrency, Some(or_none.partition_concurrency)),
+            partition_rate: (self.partition_rate)
+                .applied_to(partition_rate, Some(or_none.partition_rate)),
         };
         match (self.concurrency, self.rate) {
             (LimitChange::Declare(_), _) => {
@@ -184,6 +230,9 @@ impl KindChange {
 
     fn named_limits(&self) -> KindLimits {
         let limits = KindLimits::new().concurrency(self.concurrency.value());
-        limits.rate(self.rate.value())
+        limits
+            .rate(self.rate.value())
+            .partition_concurrency(self.partition_concurrency.value())
+            .partition_rate(self.partition_rate.value())
     }
 }

@@ -24,6 +24,8 @@ pub struct TaskSummary {
     pub policy: Option<KeyPolicy>,
     /// Where it is in its life.
     pub status: Status,
+    /// The tenant whose turns it takes.
+    pub partition: Option<String>,
     /// Higher goes first.
     pub priority: i16,
     /// When it is, or last was, due. In JSON it is `null` if that is never.
@@ -99,6 +101,7 @@ impl From<&TaskRecord> for TaskSummary {
             key: task.key.clone(),
             policy: task.policy.clone(),
             status: task.status,
+            partition: task.partition.clone(),
             priority: task.priority,
             run_at: task.run_at,
             created_at: task.created_at,

@@ -11,7 +11,12 @@ use super::{
     Action, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, ListRequest, LiveConsumer,
     Page, Series, SeriesRequest, SetAside, Statistics, TaskFilter, TaskRef, TaskSummary,
 };
-use crate::{Error, KindLimits, TaskId, TaskRecord, TaskStore, forward::forward_through_arc};
+use crate::{
+    Error, KindLimits, PartitionSummary, TaskId, TaskRecord, TaskStore,
+    forward::forward_through_arc,
+    store::{PARTITIONS, PartitionChange},
+    task::limits::check_name,
+};
 
 /// Finds, lists, counts and steers the tasks of a store. Every built-in store is one.
 ///
@@ -197,20 +202,89 @@ pub trait TaskAdmin: TaskStore {
     /// A limit that no operator has changed follows the code. One that an operator has changed
     /// stands, until it is [restored](Self::restore_limits). A pause stays.
     async fn declare_limits(&self, kind: &str, limits: KindLimits) -> Result<bool, Error> {
-        self.change_kind(&KindChange::new(kind).declaring(limits))
+        change_kind(self, &KindChange::new(kind).declaring(limits)).await
+    }
+
+    /// Replaces all the limits of `kind`, as an operator would. A pause stays.
+    async fn set_limits(&self, kind: &str, limits: KindLimits) -> Result<(), Error> {
+        let change = KindChange::new(kind).concurrency(limits.concurrency);
+        let change = change
+            .rate(limits.rate)
+            .partition_rate(limits.partition_rate);
+        change_kind(
+            self,
+            &change.partition_concurrency(limits.partition_concurrency),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Hands all the limits of `kind` back to the code, if it has [declared](Self::declare_limits) any.
+    async fn restore_limits(&self, kind: &str) -> Result<(), Error> {
+        let change = KindChange::new(kind).restore_concurrency().restore_rate();
+        let change = change
+            .restore_partition_concurrency()
+            .restore_partition_rate();
+        self.change_kind(&change).await.map(drop)
+    }
+
+    /// Edits one partition of a kind.
+    async fn change_partition(&self, change: &PartitionChange) -> Result<(), Error> {
+        change.validate()?;
+        let partitions = self.partitions().ok_or(Error::Unsupported(PARTITIONS))?;
+        partitions.save_partition(change).await
+    }
+
+    /// Gives one partition the concurrency and the rate of `limits`, in place of those that its kind
+    /// has for each partition. The kind's own limits still hold.
+    async fn set_partition_limits(
+        &self,
+        kind: &str,
+        partition: &str,
+        limits: KindLimits,
+    ) -> Result<(), Error> {
+        self.change_partition(&PartitionChange::new(kind, partition).limits(limits))
             .await
     }
 
-    /// Replaces the concurrency and the rate of `kind`, as an operator would. A pause stays.
-    async fn set_limits(&self, kind: &str, limits: KindLimits) -> Result<(), Error> {
-        let change = KindChange::new(kind).concurrency(limits.concurrency);
-        self.change_kind(&change.rate(limits.rate)).await.map(drop)
+    /// Undoes [`set_partition_limits`](Self::set_partition_limits).
+    async fn clear_partition_limits(&self, kind: &str, partition: &str) -> Result<(), Error> {
+        self.change_partition(&PartitionChange::new(kind, partition).limits(None))
+            .await
     }
 
-    /// Hands both limits of `kind` back to the code, if it has [declared](Self::declare_limits) any.
-    async fn restore_limits(&self, kind: &str) -> Result<(), Error> {
-        let change = KindChange::new(kind).restore_concurrency().restore_rate();
-        self.change_kind(&change).await.map(drop)
+    /// Stops every consumer from claiming the tasks of one partition. Enqueueing goes on.
+    async fn pause_partition(&self, kind: &str, partition: &str) -> Result<(), Error> {
+        self.change_partition(&PartitionChange::new(kind, partition).paused(true))
+            .await
+    }
+
+    /// Lets consumers claim the tasks of a partition again.
+    async fn resume_partition(&self, kind: &str, partition: &str) -> Result<(), Error> {
+        self.change_partition(&PartitionChange::new(kind, partition).paused(false))
+            .await
+    }
+
+    /// Up to `limit` partitions of `kind`, and at most 1,000, those with the most due tasks first.
+    /// A partition exists while it has an unfinished task, a pause or limits of its own.
+    async fn busiest_partitions(
+        &self,
+        kind: &str,
+        limit: usize,
+    ) -> Result<Vec<PartitionSummary>, Error> {
+        read_partitions(self, kind, None, limit.min(ListRequest::MAX_LIMIT)).await
+    }
+
+    /// The backlog of one partition, whether it is paused, and its own limits.
+    async fn partition_state(
+        &self,
+        kind: &str,
+        partition: &str,
+    ) -> Result<PartitionSummary, Error> {
+        let partition = partition.trim();
+        check_name("partition", partition)?;
+        let found = read_partitions(self, kind, Some(partition), 1).await?.pop();
+        Ok(found.unwrap_or_else(|| PartitionSummary::new(partition)))
     }
 
     /// Whether `kind` is paused, and its limits.
@@ -219,6 +293,33 @@ pub trait TaskAdmin: TaskStore {
         let state = kinds.find(|state| state.kind == kind);
         Ok(state.unwrap_or_else(|| KindState::new(kind)))
     }
+}
+
+/// Refuses a limit that the store would keep and not enforce.
+async fn change_kind(
+    store: &(impl TaskAdmin + ?Sized),
+    change: &KindChange,
+) -> Result<bool, Error> {
+    if change.limits_partitions() && store.partitions().is_none() {
+        return Err(Error::Unsupported(PARTITIONS));
+    }
+    store.change_kind(change).await
+}
+
+async fn read_partitions(
+    store: &(impl TaskAdmin + ?Sized),
+    kind: &str,
+    only: Option<&str>,
+    limit: usize,
+) -> Result<Vec<PartitionSummary>, Error> {
+    check_name("kind", kind.trim())?;
+    let partitions = store.partitions().ok_or(Error::Unsupported(PARTITIONS))?;
+    let mut found = partitions
+        .read_partitions(kind.trim(), only, limit.max(1))
+        .await?;
+    found.sort_by(PartitionSummary::busiest_first);
+    found.truncate(limit);
+    Ok(found)
 }
 
 async fn find(store: &(impl TaskAdmin + ?Sized), task: TaskRef) -> Result<TaskRecord, Error> {

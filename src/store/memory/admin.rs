@@ -89,12 +89,17 @@ impl TaskAdmin for MemoryStore {
     async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
         change.validate()?;
         let name = change.kind();
-        self.with(|state, _| {
+        self.with(|state, now| {
             let kind = state.kinds.entry(name.to_owned());
             let kind = kind.or_insert_with(|| KindState::new(name));
             let applied = change.apply_to(kind);
             let index = state.table.index.kind(name);
             (index.paused, index.limiter.limits) = (kind.paused, kind.limits);
+            for name in Vec::from_iter(index.partitions.all().map(|(name, _)| name.clone())) {
+                index
+                    .partitions
+                    .update(&name, |partition| partition.reconsider(now));
+            }
             state.table.wakeups.push(Wakeup::Kind(name.to_owned()));
             Ok(applied)
         })

@@ -1,9 +1,12 @@
 //! The store that lives and dies with its process.
 
 mod admin;
+mod claim;
 mod clock;
 mod hooks;
+mod partitions;
 mod policies;
+mod queue;
 mod schedules;
 mod table;
 mod tasks;

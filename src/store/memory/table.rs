@@ -1,12 +1,10 @@
 //! The tasks, and the indexes that every change keeps true.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
 
+use super::queue::{Partitions, Tasks};
 use crate::{
     Dependencies, Enqueued, Status, Step, StepKind, TaskId, TaskRecord,
     store::{
@@ -53,8 +51,8 @@ pub(super) struct Index {
 
 #[derive(Default)]
 pub(super) struct Kind {
-    /// The pending tasks that are not blocked, in claim order.
-    pub(super) ready: BTreeMap<Reverse<i16>, BTreeSet<(DateTime<Utc>, TaskId)>>,
+    pub(super) unpartitioned: Tasks,
+    pub(super) partitions: Partitions,
     pub(super) running: usize,
     pub(super) keys: HashMap<String, TaskId>,
     pub(super) policy_keys: HashMap<String, Holders>,
@@ -120,6 +118,7 @@ impl Table {
                 .and_modify(|it| it.has_dependents = true);
             self.nudges.insert(Nudge::Task(id));
         }
+        self.index.arrive(&row, now);
         wake_if_ready(&mut self.wakeups, &row);
         let (serial_key, status) = (row.serial_key.clone(), row.status);
         self.rows.insert(id, row);
@@ -141,6 +140,9 @@ impl Table {
         let before = row.status;
         let answer = change(row);
         self.index.set(row, true);
+        if self.index.arrive(row, self.now) && row.status.is_finished() {
+            self.wakeups.push(Wakeup::Kind(row.kind.clone()));
+        }
         wake_if_ready(&mut self.wakeups, row);
         if row.cancel_requested {
             self.wakeups.push(Wakeup::Renew);
@@ -277,6 +279,27 @@ fn wake_if_ready(wakeups: &mut Vec<Wakeup>, task: &TaskRecord) {
 }
 
 impl Kind {
+    /// Lists or unlists a task that is ready or processing.
+    fn set(&mut self, task: &TaskRecord, listed: bool) {
+        let tasks = match &task.partition {
+            Some(name) => self.partitions.tasks.entry(name.clone()).or_default(),
+            None => &mut self.unpartitioned,
+        };
+        if task.status == Status::Processing {
+            for running in [&mut self.running, &mut tasks.running] {
+                *running = if listed { *running + 1 } else { *running - 1 };
+            }
+        } else {
+            tasks.ready.set(task, listed);
+        }
+        if let Some(name) = &task.partition
+            && tasks.running == 0
+            && tasks.ready.earliest().is_none()
+        {
+            self.partitions.tasks.remove(name);
+        }
+    }
+
     fn forget_holder(&mut self, key: &str, id: TaskId) {
         let Some(holders) = self.policy_keys.get_mut(key) else {
             return;
@@ -291,6 +314,25 @@ impl Kind {
 }
 
 impl Index {
+    /// Lets the partition of `task`, which is new or has changed, have its next turn in time.
+    /// The answer is `false` if there was nothing to do.
+    fn arrive(&mut self, task: &TaskRecord, now: DateTime<Utc>) -> bool {
+        let Some(name) = task
+            .partition
+            .as_ref()
+            .filter(|_| task.status != Status::Processing)
+        else {
+            return false;
+        };
+        self.kind(&task.kind).partitions.update(name, |partition| {
+            partition.reconsider(now);
+            if is_ready(task) {
+                partition.arrive(task.run_at, now);
+            }
+        });
+        true
+    }
+
     pub(super) fn policy_key(&self, kind: &str, key: &str) -> Option<&Holders> {
         self.kinds.get(kind)?.policy_keys.get(key)
     }
@@ -347,17 +389,9 @@ impl Index {
         }
         if task.status == Status::Processing {
             toggle(&mut self.processing, task.id, listed);
-            let running = &mut self.kind(&task.kind).running;
-            *running = if listed { *running + 1 } else { *running - 1 };
-        } else if is_ready(task) {
-            let (ready, priority) = (&mut self.kind(&task.kind).ready, Reverse(task.priority));
-            if toggle(
-                ready.entry(priority).or_default(),
-                (task.run_at, task.id),
-                listed,
-            ) {
-                ready.remove(&priority);
-            }
+        }
+        if task.status == Status::Processing || is_ready(task) {
+            self.kind(&task.kind).set(task, listed);
         }
         if let Some(origin) = task.origin.as_ref().filter(|_| !task.is_backfill()) {
             toggle_under(&mut self.scheduled, &origin.schedule, task.id, listed);

@@ -6,14 +6,14 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use futures::stream::BoxStream;
 
-use super::{LeaseRow, MemoryStore, State, table::Table};
+use super::{LeaseRow, MemoryStore, State, claim::claim_kind, table::Table};
 use crate::{
     Enqueued, Error, Progress, TaskId, TaskRecord,
     store::{
-        Batch, Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire,
-        Fired, KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
-        Remaining, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
-        ValidTask, Wakeup, Want, WorkflowStore,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
+        KeyPolicies, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest, RecoverRequest,
+        Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
+        ValidTask, Wakeup, WorkflowStore,
         rules::{self, Budget},
     },
 };
@@ -163,6 +163,10 @@ impl TaskStore for MemoryStore {
         Some(self)
     }
 
+    fn partitions(&self) -> Option<&dyn PartitionStore> {
+        Some(self)
+    }
+
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {
         self.wakeups.listen(Wakeup::AnyKind)
     }
@@ -228,46 +232,6 @@ impl State {
         let enqueue = |task| Fired::Enqueued(self.table.insert(task, now).id());
         fire.task.map_or(Fired::Moved, enqueue)
     }
-}
-
-fn claim_kind(
-    table: &mut Table,
-    request: &ClaimRequest,
-    want: &Want,
-    budget: &mut Budget,
-    now: DateTime<Utc>,
-) -> Batch {
-    let kind = table.index.kinds.get(&want.kind);
-    let Some(kind) = kind.filter(|kind| !kind.paused) else {
-        return Batch::default();
-    };
-    let count = want.count.min(kind.limiter.allowance(kind.running, now));
-    let first_later = (now, TaskId::new(i64::MAX));
-    let due = kind
-        .ready
-        .values()
-        .flat_map(|level| level.range(..first_later));
-    let next = kind
-        .ready
-        .values()
-        .filter_map(|level| level.range(first_later..).next());
-    let later = next
-        .min()
-        .map_or(Remaining::Nothing, |&(at, _)| Remaining::Later(at));
-
-    let due = due.filter_map(|&(_, id)| table.get(id));
-    let mut batch = budget.fill(due.filter(|task| !task.is_expired(now)), count, later);
-    for claimed in &batch.tasks {
-        table.update(claimed.id, |task| rules::claim(task, request, now));
-    }
-
-    let kind = table.index.kind(&want.kind);
-    kind.limiter.spend(batch.tasks.len(), now);
-    if batch.remaining == Remaining::Due {
-        batch.remaining = kind.limiter.remaining(kind.running, now);
-    }
-    batch.limited = kind.limiter.limits.is_limited();
-    batch
 }
 
 fn prune(

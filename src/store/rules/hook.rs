@@ -20,6 +20,7 @@ pub fn hook(failed: &TaskRecord, hook_kind: &str) -> ValidTask {
     let payload = serde_json::to_string(&payload).expect("it holds only a number and strings");
     ValidTask {
         metadata: failed.metadata.clone(),
+        partition: failed.partition.clone(),
         hook_for: Some(failed.id),
         ..ValidTask::bare(hook_kind.to_owned(), payload)
     }

@@ -30,6 +30,7 @@ mod payloads;
 mod review;
 mod steps;
 mod transition;
+mod turns;
 
 pub(super) use self::payloads::EMPTY_PAYLOAD;
 pub use self::{
@@ -46,4 +47,5 @@ pub use self::{
         abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, refusal,
         reschedule, retry, settle,
     },
+    turns::{Partition, shares},
 };

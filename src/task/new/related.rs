@@ -69,8 +69,9 @@ impl NewTask {
         self
     }
 
-    /// Adds the entries of `metadata` that it has no value of its own for.
-    pub(crate) fn inheriting(mut self, metadata: &Metadata) -> Self {
+    /// Adds the entries of `metadata` that it has no value of its own for, and `partition` if it has none.
+    pub(crate) fn inheriting(mut self, metadata: &Metadata, partition: Option<&str>) -> Self {
+        self.task.partition = self.task.partition.or(partition.map(str::to_owned));
         for (name, value) in metadata {
             self.task
                 .metadata

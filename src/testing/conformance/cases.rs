@@ -70,6 +70,11 @@ macro_rules! __conformance_cases {
                 a_signal_wakes_its_task_whenever_it_comes
                 a_parked_task_keeps_its_place_in_line_and_its_key
             ]
+            partitions: [
+                partitions_take_turns_whatever_their_backlogs
+                within_a_partition_priority_and_time_decide
+                partitions_go_with_lines_policies_and_workflows
+            ]
             dependencies: [a_dependent_runs_once_all_its_targets_have_succeeded]
             hooks: [
                 each_way_to_fail_for_good_calls_one_hook
@@ -172,6 +177,11 @@ macro_rules! __conformance_cases {
             dependencies: [
                 a_failure_cancels_a_chain_and_a_retry_runs_it_in_order
                 after_finished_runs_on_any_end_and_leaves_its_targets_alone
+            ]
+            partitions: [
+                no_partition_runs_more_than_its_limit
+                a_partitions_rate_outlasts_its_backlog
+                an_operator_pauses_counts_and_cancels_a_partition
             ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed

@@ -42,6 +42,7 @@ mod hooks;
 mod importing;
 mod key_policies;
 mod leases;
+mod partitions;
 mod payloads;
 mod progress;
 mod pruning;

@@ -93,23 +93,25 @@ async fn a_store_with_no_optional_feature_passes_and_its_skips_are_named() {
     let report = suite.run().await;
     assert_eq!(report.failures().count(), 0, "{report}");
     let mut lacking: Vec<_> = report.skipped().map(|(_, feature)| feature).collect();
+    lacking.sort_unstable();
     lacking.dedup();
     assert_eq!(
         lacking,
         [
             "a registry of schedulers",
-            "fixed delays",
             "backfills",
-            "serial keys",
-            "key policies",
-            "expiry",
-            "workflows",
-            "failure hooks",
-            "imports",
-            "payload retention",
             "checkpoints",
+            "expiry",
+            "failure hooks",
+            "fixed delays",
+            "imports",
+            "key policies",
             "metadata",
-            "outputs"
+            "outputs",
+            "partitions",
+            "payload retention",
+            "serial keys",
+            "workflows"
         ]
     );
 }

@@ -14,6 +14,7 @@ mod key_policies;
 mod lines;
 mod other_drivers;
 mod own_tables;
+mod partitions;
 mod plain_sql;
 mod refusals;
 mod schema;

@@ -6,7 +6,7 @@ use crate::{
         KindChange, KindState,
         sql::{
             engine::Engine,
-            tasks::limits,
+            tasks::{limits, partition_rows},
             text::{Row, Sql, json_unless_empty, sql},
         },
     },
@@ -49,6 +49,7 @@ pub(crate) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
         let update = sql!(
             "UPDATE taskwheel_kinds
              SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?,
+                 partition_concurrency = ?, partition_rate_count = ?, partition_rate_period_micros = ?,
                  declared_limits = ?
              WHERE kind = ?",
             state.paused,
@@ -56,10 +57,17 @@ pub(crate) async fn change(engine: &Engine, change: &KindChange) -> Result<bool,
             limits.concurrency,
             limits.rate.map(|rate| rate.count()),
             limits.rate.map(|rate| micros(rate.period())),
+            limits.partition_concurrency,
+            limits.partition_rate.map(|rate| rate.count()),
+            limits.partition_rate.map(|rate| micros(rate.period())),
             json_unless_empty(&state.declared),
             kind,
         );
         tx.execute(update).await?;
+        if limits.of_each_partition() != before.limits.of_each_partition() {
+            partition_rows::start_turns(&mut tx, kind).await?;
+            partition_rows::reconsider_all(&mut tx, kind).await?;
+        }
         tx.wake_kind(kind);
     }
     engine.commit(tx).await.map(|()| applied)

@@ -328,6 +328,16 @@ async fn shortcuts<'a>(
         let line = Part::new(Fragment::ByLine, sql!("blocked > 0 AND {LineKey} = ?", key));
         shortcuts.push((vec![line], filter.clone()));
     }
+    if let (Some(kind), Some(name)) = (kind, &filter.partition)
+        && !Status::ALL
+            .iter()
+            .any(|&status| status.is_finished() && filter.allows(status))
+    {
+        let named = || Some(sql!("partition_key = ?", name));
+        let parts =
+            [Part::queued().and(named()), Part::running()].map(|part| part.of_kind(Some(kind)));
+        shortcuts.push((parts.into(), filter.clone()));
+    }
     let only_finished = filter.finished_since.or(filter.finished_until).is_some();
     if kind.is_none() && filter.statuses.is_empty() && !only_finished {
         return Ok(shortcuts);
@@ -356,6 +366,9 @@ async fn shortcuts<'a>(
             (false, true) => Some(Part::ready().and(Some(sql!("run_at > {Now}")))),
             (false, false) => None,
         };
+        let only_due = allows(&[Waiting::Due])
+            && !allows(&[Waiting::Delayed, Waiting::Retrying, Waiting::Parked]);
+        parts.extend(only_due.then(|| Part::queued().of_kind(kind)));
         let blocked = allows(&[Waiting::Blocked]).then(Part::blocked);
         parts.extend(
             ready
@@ -396,6 +409,7 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
             .as_ref()
             .map(|key| sql!("COALESCE(task_key, policy_key) = ?", key)),
         (filter.serial_key.as_ref()).map(|key| sql!("serial_key = ?", key)),
+        (filter.partition.as_ref()).map(|name| sql!("partition_key = ?", name)),
         (!filter.statuses.is_empty()).then(|| sql!("status IN ?", statuses)),
         (filter.schedule.as_ref()).map(|name| sql!("schedule_name = ?", name)),
         (filter.id_range.as_ref()).map(|ids| sql!("id BETWEEN ? AND ?", *ids.start(), *ids.end())),
@@ -415,14 +429,14 @@ pub(super) fn conditions(filter: &TaskFilter) -> Sql<'_> {
 /// [`Waiting::of`] as a condition, which every task that is not pending passes.
 fn waits_as(ways: &[Waiting]) -> Sql<'static> {
     let condition = |way: &Waiting| match way {
-        Waiting::Due => sql!("OR blocked = 0 AND run_at <= {Now}"),
+        Waiting::Due => sql!("OR blocked = 0 AND {DueAt} <= {Now}"),
         Waiting::Delayed => {
-            sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NULL AND attempts <= 0")
+            sql!("OR blocked = 0 AND {DueAt} > {Now} AND parked_at IS NULL AND attempts <= 0")
         }
         Waiting::Retrying => {
-            sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NULL AND attempts > 0")
+            sql!("OR blocked = 0 AND {DueAt} > {Now} AND parked_at IS NULL AND attempts > 0")
         }
-        Waiting::Parked => sql!("OR blocked = 0 AND run_at > {Now} AND parked_at IS NOT NULL"),
+        Waiting::Parked => sql!("OR blocked = 0 AND {DueAt} > {Now} AND parked_at IS NOT NULL"),
         Waiting::Blocked => sql!("OR blocked > 0"),
     };
     ways.iter()

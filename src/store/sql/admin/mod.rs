@@ -8,6 +8,7 @@ pub(crate) mod children;
 pub(crate) mod held;
 pub(crate) mod kinds;
 pub(crate) mod list;
+pub(crate) mod partitions;
 mod parts;
 pub(crate) mod read;
 pub(crate) mod series;

@@ -8,6 +8,7 @@ use crate::{
     Error, Status,
     store::sql::{
         connection::Session,
+        tasks::queueing::{DUE, WAITING},
         text::{Arg, Fragment, Sql, sql},
     },
 };
@@ -36,6 +37,12 @@ impl<'a> Part<'a> {
             Fragment::ByBlocked,
             sql!("status = 'pending' AND blocked > 0"),
         )
+    }
+
+    /// The pending tasks with a partition, which the two parts above hold as if none were due.
+    pub(super) fn queued() -> Self {
+        let condition = sql!("{InQueue} AND queue_state IN ({DUE}, {WAITING}) AND {IsPending}");
+        Self::new(Fragment::ByQueue, condition)
     }
 
     pub(super) fn running() -> Self {

@@ -71,9 +71,9 @@ async fn count(
     let (now, step) = (series.now, series.step_seconds as i64);
     let start = series.points[0].at;
     let columns = sql!("status,
-             {StepOf} CASE WHEN run_at > ? OR created_at > ? THEN NULL
-                 WHEN run_at < ? AND created_at < ? THEN ?
-                 WHEN run_at > created_at THEN run_at ELSE created_at END {InStepsOf} {step} AS due_step,
+             {StepOf} CASE WHEN {DueAt} > ? OR created_at > ? THEN NULL
+                 WHEN {DueAt} < ? AND created_at < ? THEN ?
+                 WHEN {DueAt} > created_at THEN {DueAt} ELSE created_at END {InStepsOf} {step} AS due_step,
              {StepOf} finished_at {InStepsOf} {step} AS finished_step, COUNT(*) AS tasks",
         now,
         now,

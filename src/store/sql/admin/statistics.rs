@@ -78,14 +78,29 @@ impl Tally {
             "0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 END) AS due, MIN(run_at) AS oldest",
             self.now
         );
+        // The first two parts count these too, as if their time had not come.
+        let queued = |part: u8, blocked: &str| {
+            let due = sql!(
+                "AND {QueueBlocked} {blocked} AND queue_run_at <= ? GROUP BY kind",
+                self.now
+            );
+            Part::queued()
+                .select(sql!("{part}, kind, COUNT(*), 0, MIN(queue_run_at)"))
+                .then(due)
+        };
         let counts = (Part::ready().select(ready))
             .then(sql!("GROUP BY kind UNION ALL"))
             .then(Part::blocked().select(sql!("1, kind, COUNT(*), 0, MIN(run_at)")))
             .then(sql!("GROUP BY kind UNION ALL"))
             .then(Part::running().select(sql!("2, kind, COUNT(*), 0, NULL")))
-            .then(sql!("GROUP BY kind"));
+            .then(sql!("GROUP BY kind UNION ALL"))
+            .then(queued(3, "= 0"))
+            .then(sql!("UNION ALL"))
+            .then(queued(4, "> 0"));
         let now = self.now;
-        for row in session.fetch(counts).await? {
+        let mut rows = session.fetch(counts).await?;
+        rows.sort_by_key(|row| row.int("part"));
+        for row in rows {
             let (counts, tasks) = (self.of(&row.text("kind")), row.size("tasks") as u64);
             let oldest = row.maybe_time("oldest").filter(|&time| time <= now);
             let age = oldest.map(|time| between(time, now));
@@ -96,7 +111,13 @@ impl Tally {
                     counts.oldest_due_age = age;
                 }
                 1 => (counts.blocked, counts.oldest_blocked_age) = (tasks, age),
-                _ => counts.processing = tasks,
+                2 => counts.processing = tasks,
+                3 => {
+                    (counts.due, counts.delayed) =
+                        (counts.due + tasks, counts.delayed.saturating_sub(tasks));
+                    counts.oldest_due_age = counts.oldest_due_age.max(age);
+                }
+                _ => counts.oldest_blocked_age = counts.oldest_blocked_age.max(age),
             }
         }
         Ok(())
@@ -231,7 +252,12 @@ async fn count_not_due(
             LookupField::Index
         )
         .then(Part::ready().select(sql!("attempts, parked_at")))
-        .then(sql!("AND kind = ? AND run_at > ?", LookupField::Name, now))
+        .then(sql!(
+            "AND kind = ? AND run_at > ? AND {DueAt} > ?",
+            LookupField::Name,
+            now,
+            now
+        ))
         .then(limit.clone())
         .then(sql!(") not_due"));
         for row in session

@@ -6,12 +6,12 @@ use async_trait::async_trait;
 
 use super::store::SqlStore;
 use crate::{
-    Error, TaskId, TaskRecord,
+    Error, PartitionSummary, TaskId, TaskRecord,
     store::{
         Capabilities, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, ListRequest,
-        LiveConsumer, Page, Series, SeriesRequest, SetAside, Statistics, TaskAdmin, TaskFilter,
-        TaskRef, TaskSummary,
-        sql::admin::{change, children, held, kinds, list, read, series, statistics},
+        LiveConsumer, PARTITIONS, Page, PartitionChange, PartitionStore, Series, SeriesRequest,
+        SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef, TaskSummary,
+        sql::admin::{change, children, held, kinds, list, partitions, read, series, statistics},
     },
 };
 
@@ -61,7 +61,11 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
 
     async fn change_kind(&self, change: &KindChange) -> Result<bool, Error> {
         change.validate()?;
-        let engine = &self.engine;
+        let (engine, feature) = (
+            &self.engine,
+            change.limits_partitions().then_some(PARTITIONS),
+        );
+        self.shared.fence.pass(engine, feature).await?;
         engine.retry(|| kinds::change(engine, change)).await
     }
 
@@ -92,5 +96,23 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
         count: usize,
     ) -> Result<Vec<TaskSummary>, Error> {
         long_read!(self, read::recent, schedules, count)
+    }
+}
+
+#[async_trait]
+impl<P: Send + Sync + 'static> PartitionStore for SqlStore<P> {
+    async fn save_partition(&self, change: &PartitionChange) -> Result<(), Error> {
+        let engine = &self.engine;
+        self.shared.fence.pass(engine, Some(PARTITIONS)).await?;
+        engine.retry(|| partitions::change(engine, change)).await
+    }
+
+    async fn read_partitions(
+        &self,
+        kind: &str,
+        only: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<PartitionSummary>, Error> {
+        long_read!(self, partitions::read, kind, only, limit)
     }
 }

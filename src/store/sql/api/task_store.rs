@@ -8,9 +8,9 @@ use crate::{
     Enqueued, Error, Progress,
     store::{
         Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
-        KeyPolicies, Lease, LeaseId, ProgressStore, PruneRequest, RecoverRequest, Recovered,
-        Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask, Wakeup,
-        WorkflowStore,
+        KeyPolicies, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest, RecoverRequest,
+        Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask,
+        Wakeup, WorkflowStore,
         failure_hooks::FAILURE_HOOKS,
         sql::{schedules, tasks},
     },
@@ -102,6 +102,10 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     }
 
     fn workflows(&self) -> Option<&dyn WorkflowStore> {
+        Some(self)
+    }
+
+    fn partitions(&self) -> Option<&dyn PartitionStore> {
         Some(self)
     }
 

@@ -130,12 +130,12 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         task: &impl AsClaim,
     ) -> impl Future<Output = Result<(), Error>> + Send {
         let (claim, output) = (task.claim(), task.begin_completion());
-        let (has_serial_key, may_complete) = (task.has_serial_key(), task.check_completion());
+        let (has_followers, may_complete) = (task.has_followers(), task.check_completion());
         async move {
             may_complete?;
             check_claimed("complete_in", claim)?;
             let mut session = self.borrow(connection).await?;
-            let completed = complete(&mut session, claim, output.as_deref(), has_serial_key).await;
+            let completed = complete(&mut session, claim, output.as_deref(), has_followers).await;
             completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
         }
     }

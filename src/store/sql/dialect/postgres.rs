@@ -95,6 +95,7 @@ impl SqlDialect for Postgres {
         out.text.push_str(match fragment {
             // Unlike `=`, this does not tempt the planner to scan the running index in place of the ids.
             Fragment::IsProcessing => "status IS NOT DISTINCT FROM 'processing'",
+            Fragment::IsPending => "status IS NOT DISTINCT FROM 'pending'",
             Fragment::IsCancelled => "cancel_requested",
             _ => fragment.standard(),
         });

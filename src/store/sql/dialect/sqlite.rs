@@ -82,6 +82,8 @@ impl SqlDialect for Sqlite {
             ByCancelled => "INDEXED BY taskwheel_tasks_cancelled",
             ByFinished => "INDEXED BY taskwheel_tasks_finished",
             ByExpiry => "INDEXED BY taskwheel_tasks_expiry",
+            ByQueue => "INDEXED BY taskwheel_tasks_queue",
+            ByTurn => "INDEXED BY taskwheel_partitions_turn",
             ByLive => "INDEXED BY taskwheel_tasks_live",
             ByLine => "INDEXED BY taskwheel_tasks_line",
             ByHead => "INDEXED BY taskwheel_tasks_head",

@@ -1,16 +1,22 @@
 //! A claim: look for due tasks, wake those whose wait is over, move the lines that can move,
 //! and take what was found.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use parking_lot::Mutex;
 
 use super::{
+    arrivals,
+    levels::KindClaim,
     lines,
     probe::{PageStarts, Probe, probe},
     refused,
     review_rounds::review_nudged,
-    take::{KindClaim, take},
+    take::take,
+    turns::{self, Queue},
 };
 use crate::{
     Error,
@@ -33,10 +39,10 @@ pub(crate) async fn claim(
     if !found.lease_is_live {
         return Err(Error::Stale);
     }
-    let mut has_more_reviews = false;
+    let mut has_more = false;
     if found.has_reviews {
         // The box keeps this future from adding its size to that of every claim.
-        has_more_reviews = Box::pin(review_nudged(engine)).await?;
+        has_more = Box::pin(review_nudged(engine)).await?;
         found = probe(engine, page_starts, request).await?;
     }
     if found.has_nudges || found.has_missing_nudges {
@@ -44,13 +50,35 @@ pub(crate) async fn claim(
         lines::promote(engine, &kinds, found.has_missing_nudges).await?;
         found = probe(engine, page_starts, request).await?;
     }
-    let mut claims = take_around_refusals(engine, request, &mut found).await?;
+    if found.has_arrivals {
+        has_more |= Box::pin(arrivals::admit(engine, &found.taking_turns)).await?;
+        found = probe(engine, page_starts, request).await?;
+    }
+    let queues = read_queues(engine, request, &found).await?;
+    let mut claims = take_around_refusals(engine, request, &mut found, &queues).await?;
     look_beyond(engine, page_starts, request, &mut claims).await;
-    if has_more_reviews {
+    if has_more {
         claims[0].batch.remaining = Remaining::Due;
     }
     let batches = claims.into_iter().map(|claim| claim.batch);
     Ok(Claimed::new(found.now, batches.collect()))
+}
+
+/// The queue of each of the request's kinds whose partitions take turns.
+async fn read_queues(
+    engine: &Engine,
+    request: &ClaimRequest,
+    probe: &Probe,
+) -> Result<HashMap<String, Queue>, Error> {
+    let kinds = request.kinds.iter().map(|want| want.kind.as_str());
+    let kinds = Vec::from_iter(
+        kinds.filter(|&it| probe.taking_turns.contains(it) && !probe.paused.contains(it)),
+    );
+    if kinds.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = Box::pin(engine.read_by_index(turns::select_queues(kinds))).await?;
+    Ok(rows.iter().map(turns::queue).collect())
 }
 
 /// Takes the tasks. If the database refuses one, this asks for half as many, until it gets those
@@ -59,12 +87,13 @@ async fn take_around_refusals(
     engine: &Engine,
     request: &ClaimRequest,
     probe: &mut Probe,
+    queues: &HashMap<String, Queue>,
 ) -> Result<Vec<KindClaim>, Error> {
     let (mut smaller, mut refused_kinds) = (Cow::Borrowed(request), HashSet::new());
     loop {
         let marked = Mutex::default();
         let cause = match engine
-            .retry(|| take(engine, &smaller, probe, &marked))
+            .retry(|| take(engine, &smaller, probe, queues, &marked))
             .await
         {
             Err(error) if engine.connections.is_refusal(&error) => error,
@@ -99,7 +128,9 @@ async fn look_beyond(
     let suspect = request.suspect && !tasks.any(ClaimedTask::is_suspect);
     let mut unsure: Vec<_> = (claims.iter_mut().zip(&request.kinds))
         .filter(|(claim, _)| claim.levels.is_empty() && !claim.batch.tasks.is_empty())
-        .filter(|(claim, _)| claim.batch.remaining == Remaining::Due)
+        .filter(|(claim, _)| {
+            claim.batch.remaining == Remaining::Due && claim.of_partitions != Remaining::Due
+        })
         .collect();
     if unsure.is_empty() {
         return;
@@ -115,7 +146,7 @@ async fn look_beyond(
         .kinds;
     for ((claim, _), due) in unsure.iter_mut().zip(kinds) {
         if due.levels.is_empty() {
-            claim.batch.remaining = due.when_none_is_due();
+            claim.batch.remaining = due.when_none_is_due().and(claim.of_partitions);
         }
     }
 }

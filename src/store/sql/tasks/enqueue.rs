@@ -6,7 +6,7 @@ use super::{dependencies, insert::insert, policies};
 use crate::{
     Enqueued, Error,
     store::{
-        Cursor, ValidTask, WORKFLOWS,
+        Cursor, PARTITIONS, ValidTask, WORKFLOWS,
         backfill::is_backfill_line,
         key_policies::KEY_POLICIES,
         sql::{connection::Session, engine::Engine, text::sql},
@@ -25,6 +25,7 @@ pub(crate) fn fenced_feature(tasks: &[ValidTask]) -> Option<&'static str> {
             .or(task.expiry.map(|_| "expiry"))
             .or(line.map(|_| "backfills"))
             .or(task.workflow.as_ref().map(|_| WORKFLOWS))
+            .or(task.partition.as_ref().map(|_| PARTITIONS))
     })
 }
 
@@ -51,6 +52,7 @@ pub(crate) async fn enqueue(engine: &Engine, tasks: &[ValidTask]) -> Result<Vec<
             let mut session = match tasks {
                 [task]
                     if task.serial_key.is_none()
+                        && task.partition.is_none()
                         && task.ending().is_none()
                         && task.workflow.is_none() =>
                 {

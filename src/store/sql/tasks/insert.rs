@@ -10,6 +10,7 @@ use chrono::{DateTime, Utc};
 use super::{
     dependencies, imports,
     nudges::{self, Nudge},
+    queueing::{Arrivals, Place},
     records,
 };
 use crate::{
@@ -62,11 +63,16 @@ pub(super) async fn insert_at(
     if has_history {
         session.require_atomic("a task that has already finished")?;
     }
-    let is_timed = tasks.iter().any(|task| {
-        task.due != Due::After(Duration::ZERO)
-            || task.expiry.is_some()
-            || task.dependencies().next().is_some()
-    });
+    let is_partitioned = tasks.iter().any(|task| task.partition.is_some());
+    if is_partitioned {
+        session.require_atomic("a task with a partition")?;
+    }
+    let is_timed = is_partitioned
+        || tasks.iter().any(|task| {
+            task.due != Due::After(Duration::ZERO)
+                || task.expiry.is_some()
+                || task.dependencies().next().is_some()
+        });
     let now = match now {
         None if is_timed || has_history => Some(session.now().await?),
         known => known,
@@ -80,6 +86,17 @@ pub(super) async fn insert_at(
     }
     if tasks.iter().any(|task| task.workflow.is_some()) {
         Box::pin(dependencies::link(session, &distinct, &answers)).await?;
+    }
+    if let Some(now) = now.filter(|_| is_partitioned) {
+        let mut arrivals = Arrivals::default();
+        for task in tasks.iter().filter(|task| !task.status().is_finished()) {
+            arrivals.add(
+                &task.kind,
+                task.partition.as_deref(),
+                Some(task.run_at(now)),
+            );
+        }
+        Box::pin(arrivals.leave(session)).await?;
     }
     let nudge = |task: &ValidTask| {
         let nudge = Nudge::new(task.serial_key.as_ref()?, &task.kind);
@@ -210,12 +227,24 @@ async fn find_holders(
     Ok(())
 }
 
+fn place(task: &ValidTask, now: DateTime<Utc>) -> Place {
+    let run_at = task.run_at(now);
+    Place::new(
+        &task.partition,
+        task.status(),
+        run_at,
+        (run_at <= now).then_some(task.priority),
+    )
+}
+
 /// Only the columns that some task sets are sent, since each costs time on every row.
 pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>) -> Insertion<'a> {
     type Cell = for<'t> fn(&'t ValidTask, DateTime<Utc>) -> Arg<'t>;
     let any = |is_set: fn(&ValidTask) -> bool| tasks.iter().any(|task| is_set(task));
     let keyed = any(|task| task.key.is_some());
     let in_workflow = any(|task| task.workflow.is_some());
+    let partitioned = any(|task| task.partition.is_some());
+    let queued = partitioned && now.is_some();
     let has_policy = any(|task| task.policy.is_some());
     let (serial, fired) = (
         any(|task| task.serial_key.is_some()),
@@ -235,7 +264,9 @@ pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>)
         ("policy_micros", has_policy, |task, _| {
             records::policy_micros(&task.policy)
         }),
-        ("run_at", now.is_some(), |task, now| task.run_at(now).into()),
+        ("run_at", now.is_some(), |task, now| {
+            place(task, now).run_at.into()
+        }),
         (
             "expires_at",
             any(|task| task.expiry.is_some()),
@@ -254,6 +285,18 @@ pub(super) fn insertion<'a>(tasks: &[&'a ValidTask], now: Option<DateTime<Utc>>)
         }),
         ("workflow", in_workflow, |task, now| {
             json_unless_empty(&task.workflow_at(now)).into()
+        }),
+        ("partition_key", partitioned, |task, _| {
+            task.partition.as_ref().into()
+        }),
+        ("queue_state", queued, |task, now| {
+            place(task, now).state.into()
+        }),
+        ("queue_rank", queued, |task, now| {
+            place(task, now).rank.into()
+        }),
+        ("queue_run_at", queued, |task, now| {
+            place(task, now).queue_run_at.into()
         }),
         ("priority", any(|task| task.priority != 0), |task, _| {
             task.priority.into()

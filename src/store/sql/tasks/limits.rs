@@ -16,8 +16,8 @@ use crate::{
     },
 };
 
-pub(crate) const COLUMNS: &str =
-    "kind, paused, concurrency, rate_count, rate_period_micros, paced_until";
+pub(crate) const COLUMNS: &str = "kind, paused, concurrency, rate_count, rate_period_micros, paced_until, \
+    partition_concurrency, partition_rate_count, partition_rate_period_micros";
 
 /// The locked limits of some kinds, each with its number of running tasks.
 #[derive(Default)]
@@ -28,16 +28,32 @@ pub(super) struct LockedLimits {
 
 /// Reads a row of [`COLUMNS`].
 pub(crate) fn limiter(row: &Row) -> KindLimiter {
-    let period = Duration::from_micros(row.size("rate_period_micros") as u64);
+    let limits = concurrency_and_rate(row)
+        .partition_concurrency(row.maybe_count("partition_concurrency"))
+        .partition_rate(rate(
+            row,
+            "partition_rate_count",
+            "partition_rate_period_micros",
+        ));
     KindLimiter {
-        limits: KindLimits {
-            concurrency: row.maybe_count("concurrency"),
-            rate: row
-                .maybe_count("rate_count")
-                .map(|count| Rate::new(count, period)),
-        },
+        limits,
         paced_until: row.maybe_time("paced_until"),
     }
+}
+
+/// Reads the two limits that a kind's row and a partition's both have.
+pub(super) fn concurrency_and_rate(row: &Row) -> KindLimits {
+    let rate = rate(row, "rate_count", "rate_period_micros");
+    KindLimits::new()
+        .concurrency(row.maybe_count("concurrency"))
+        .rate(rate)
+}
+
+fn rate(row: &Row, count: &'static str, period: &'static str) -> Option<Rate> {
+    Some(Rate::new(
+        row.maybe_count(count)?,
+        Duration::from_micros(row.size(period) as u64),
+    ))
 }
 
 pub(super) async fn lock(tx: &mut Session<'_>, kinds: Vec<&str>) -> Result<LockedLimits, Error> {

@@ -5,11 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::DateTime;
 use parking_lot::Mutex;
 
 use super::{
     nudges::{self, NUDGES_PER_ROUND},
-    records::{first_in_line, with_ids},
+    queueing::Arrivals,
+    records::{self, first_in_line, with_ids},
     refused, write,
 };
 use crate::{
@@ -191,10 +193,10 @@ async fn advance(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<Adv
 
     // The sum keeps the planner from scanning the index of all blocked tasks in place of the ids.
     let lock = sql!(
-        "SELECT id, kind, status FROM taskwheel_tasks {ById} WHERE id IN ? AND blocked + 0 > 0 {LockOrSkip}",
+        "SELECT id, kind, status, partition_key FROM taskwheel_tasks {ById} WHERE id IN ? AND blocked + 0 > 0 {LockOrSkip}",
         Arg::list(next.values().copied()),
     );
-    let mut locked = BTreeSet::new();
+    let (mut locked, mut arrivals) = (BTreeSet::new(), Arrivals::default());
     for row in tx
         .fetch(lock)
         .await?
@@ -202,8 +204,14 @@ async fn advance(tx: &mut Session<'_>, mut keys: BTreeSet<String>) -> Result<Adv
         .filter(|row| row.status() == Status::Pending)
     {
         tx.wake_kind(&row.text("kind"));
+        arrivals.add(
+            &row.text("kind"),
+            records::partition(row).as_deref(),
+            Some(DateTime::UNIX_EPOCH),
+        );
         locked.insert(row.id());
     }
+    arrivals.leave(tx).await?;
     next.retain(|_, id| locked.contains(id));
     set_blocked(tx, next.values().copied().collect(), 0).await?;
 

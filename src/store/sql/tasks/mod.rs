@@ -1,5 +1,6 @@
 //! The life of a task, from its enqueue until it is pruned.
 
+mod arrivals;
 mod claim;
 mod dependencies;
 mod enqueue;
@@ -11,16 +12,19 @@ pub(crate) mod imports;
 mod insert;
 pub(crate) mod key_rows;
 mod lease;
+mod levels;
 pub(crate) mod limits;
 mod lines;
 pub(crate) mod newest;
 mod nudges;
+pub(crate) mod partition_rows;
 mod payloads;
 mod policies;
 pub(crate) mod portable;
 mod probe;
 pub(crate) mod progress;
 mod prune;
+pub(crate) mod queueing;
 pub(crate) mod records;
 mod recover;
 pub(crate) mod refused;
@@ -32,6 +36,8 @@ mod stalled;
 pub(super) mod step_rows;
 pub(crate) mod steps;
 mod take;
+mod taker;
+mod turns;
 pub(crate) mod write;
 
 pub(crate) use self::{

@@ -55,9 +55,12 @@ pub(super) struct Probe {
     pub(super) has_missing_nudges: bool,
     pub(super) has_set_aside: bool,
     pub(super) has_reviews: bool,
+    pub(super) has_arrivals: bool,
     /// What each kind of the request has due.
     pub(super) kinds: Vec<DueTasks>,
-    paused: HashSet<String>,
+    pub(super) paused: HashSet<String>,
+    /// The kinds that have, or have had, partitions.
+    pub(super) taking_turns: HashSet<String>,
     pub(super) limited: HashSet<String>,
 }
 
@@ -142,6 +145,7 @@ async fn read_pages(
     const MISSING_NUDGES: i64 = -5;
     const SCHEMA: i64 = -6;
     const REVIEWS: i64 = -7;
+    const ARRIVALS: i64 = -8;
 
     let lookups = Vec::from_iter(
         starts
@@ -156,10 +160,12 @@ async fn read_pages(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
          UNION ALL SELECT {REVIEWS}, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+         UNION ALL SELECT {ARRIVALS}, (SELECT MIN(id) FROM taskwheel_arrivals), NULL, NULL
          UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
          UNION ALL SELECT {SCHEMA}, {USABLE_FROM}, NULL, NULL FROM taskwheel_migrations
-         UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-             WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
+         UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END
+                 + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+             FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
         request.lease,
     );
     if !engine.connections.dialect.sql().nudges_by_trigger {
@@ -193,10 +199,19 @@ async fn read_pages(
             (SCHEMA, _) if number > VERSION as i64 => engine.reread_version().await?,
             (NUDGES, Some(facts)) => facts.has_nudges = number != 0,
             (REVIEWS, Some(facts)) => facts.has_reviews = number != 0,
+            (ARRIVALS, Some(facts)) => facts.has_arrivals = number != 0,
             (MISSING_NUDGES, Some(facts)) => facts.has_missing_nudges = number != 0,
             (SET_ASIDE, Some(facts)) => facts.has_set_aside = number != 0,
-            (KIND, Some(facts)) if number != 0 => drop(facts.paused.insert(row.text("kind"))),
-            (KIND, Some(facts)) => drop(facts.limited.insert(row.text("kind"))),
+            (KIND, Some(facts)) => {
+                let sets = [
+                    &mut facts.paused,
+                    &mut facts.taking_turns,
+                    &mut facts.limited,
+                ];
+                for (bit, set) in sets.into_iter().enumerate() {
+                    set.extend((number & (1 << bit) != 0).then(|| row.text("kind")));
+                }
+            }
             _ => {}
         }
     }

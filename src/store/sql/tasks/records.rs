@@ -24,7 +24,7 @@ const COLUMNS: &str = "id, kind, task_key, priority, status, run_at, created_at,
     finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, \
     cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, \
     policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, \
-    parent_id, parked_at, workflow, has_steps, has_dependents";
+    parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at";
 
 /// The tasks that `rest` picks, which follows `FROM taskwheel_tasks`. Their payloads are empty,
 /// and they have no checkpoint, output or progress: no transition reads those.
@@ -130,7 +130,8 @@ fn record(row: &Row) -> TaskRecord {
         policy: policy(row),
         priority: row.int("priority").clamp(i16::MIN.into(), i16::MAX.into()) as i16,
         status: row.status(),
-        run_at: row.time("run_at"),
+        partition: partition(row),
+        run_at: row.maybe_time("queue_run_at").unwrap_or(row.time("run_at")),
         expires_at: row.maybe_time("expires_at"),
         created_at: row.time("created_at"),
         started_at: row.maybe_time("started_at"),
@@ -232,6 +233,12 @@ pub(super) fn metadata(row: &Row) -> Metadata {
         Ok(entries) => entries.into_iter().map(read).collect(),
         Err(_) => Metadata::from([("taskwheel:unreadable".to_owned(), text.clone())]),
     }
+}
+
+/// An empty name, as plain SQL may write, stands for none.
+pub(super) fn partition(row: &Row) -> Option<String> {
+    row.maybe_text("partition_key")
+        .filter(|name| !name.is_empty())
 }
 
 pub(crate) fn origin(row: &Row) -> Option<Origin> {

@@ -182,10 +182,10 @@ pub(crate) async fn complete(
     session: &mut Session<'_>,
     claim: Claim,
     output: Option<&str>,
-    has_serial_key: bool,
+    has_followers: bool,
 ) -> Result<(), Error> {
     session.avoid_stale_plans();
-    let is_owned = write::succeed(session, &[claim], sql!("?", output), has_serial_key).await?;
+    let is_owned = write::succeed(session, &[claim], sql!("?", output), has_followers).await?;
     is_owned.then_some(()).ok_or(Error::Stale)
 }
 

@@ -10,6 +10,7 @@ use std::{
 use super::{
     dependencies, hooks, key_rows,
     nudges::{self, Nudge},
+    queueing::{Arrivals, Place},
     records::{self, with_ids},
     review_nudges, step_rows,
 };
@@ -72,15 +73,21 @@ pub(crate) async fn lock(tx: &mut Session<'_>, rest: Sql<'_>) -> Result<Vec<Lock
     Ok(tasks.into_iter().map(Locked::from).collect())
 }
 
-const IS_UNAWAITED: &str =
-    "serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE";
+const IS_UNAWAITED: &str = "serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE";
 
 type Cell = for<'t> fn(&'t TaskRecord) -> Arg<'t>;
 
-/// The columns that a rule may change.
+/// The columns of a task's [`Place`]. With a partition they are always written, and together.
+const PLACE_COLUMNS: &[(&str, Cell)] = &[
+    ("run_at", |task| Place::of(task).run_at.into()),
+    ("queue_state", |task| Place::of(task).state.into()),
+    ("queue_rank", |task| Place::of(task).rank.into()),
+    ("queue_run_at", |task| Place::of(task).queue_run_at.into()),
+];
+
+/// The other columns that a rule may change.
 const COLUMNS: &[(&str, Cell)] = &[
     ("status", |task| task.status.as_str().into()),
-    ("run_at", |task| task.run_at.into()),
     ("finished_at", |task| task.finished_at.into()),
     ("attempts", |task| task.attempts.into()),
     ("recoveries", |task| task.recoveries.into()),
@@ -105,6 +112,7 @@ const COLUMNS: &[(&str, Cell)] = &[
     // Only a replacement changes the rest.
     ("payload", |task| (&task.payload).into()),
     ("checkpoint", |task| task.checkpoint.as_ref().into()),
+    ("partition_key", |task| task.partition.as_ref().into()),
     ("priority", |task| task.priority.into()),
     ("max_attempts", |task| task.max_attempts.into()),
     ("metadata", |task| json_unless_empty(&task.metadata).into()),
@@ -163,19 +171,26 @@ pub(super) async fn save_replaced(
     mut tasks: Vec<Locked>,
 ) -> Result<(), Error> {
     update(tx, &mut tasks).await?;
-    tasks.iter().for_each(|task| tx.wake_kind(&task.kind));
-    Ok(())
+    let mut arrivals = Arrivals::default();
+    for task in &tasks {
+        tx.wake_kind(&task.kind);
+        arrivals.add_change(Some(Status::Pending), task);
+    }
+    arrivals.leave(tx).await
 }
 
 /// Writes the columns that changed, and keeps only the tasks that did.
 async fn update(tx: &mut Session<'_>, tasks: &mut Vec<Locked>) -> Result<(), Error> {
     tasks.retain(|locked| locked.task != locked.stored);
-    let mut columns = COLUMNS.to_vec();
-    columns.retain(|(_, cell)| {
-        tasks
-            .iter()
-            .any(|locked| cell(&locked.task) != cell(&locked.stored))
-    });
+    let has_changed =
+        |(_, cell): &&(_, Cell)| tasks.iter().any(|it| cell(&it.task) != cell(&it.stored));
+    let is_partitioned = tasks
+        .iter()
+        .any(|it| it.partition.is_some() || it.stored.partition.is_some());
+    let place = PLACE_COLUMNS
+        .iter()
+        .filter(|column| is_partitioned || has_changed(column));
+    let columns = Vec::from_iter(place.chain(COLUMNS.iter().filter(has_changed)));
     let rows = tasks.iter().map(|task| {
         let cells = columns.iter().map(|(_, cell)| cell(task));
         (task.id, Vec::from_iter(cells))
@@ -226,13 +241,13 @@ pub(super) async fn delete_finished(tx: &mut Session<'_>, ids: &[TaskId]) -> Res
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
 ///
-/// `output` is the expression for each task's output. `all_in_lines` says that every task is known
-/// to have a serial key.
+/// `output` is the expression for each task's output. `all_followed` says that every task is known
+/// to have a serial key or a partition.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
     claims: &[Claim],
     output: Sql<'_>,
-    all_in_lines: bool,
+    all_followed: bool,
 ) -> Result<bool, Error> {
     let (mark_in_row, mark_by_lock) = session_marks(session);
     let update = sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
@@ -241,7 +256,7 @@ pub(super) async fn succeed(
         .then(sql!("WHERE"))
         .then(owned(session.dialect, claims));
     let mut left = claims.len();
-    if !all_in_lines {
+    if !all_followed {
         // Nothing follows from the success of a task that no other waits for, so it needs only this.
         let plain = update.clone().then(sql!("AND {IS_UNAWAITED}"));
         left -= session
@@ -278,7 +293,7 @@ pub(super) fn session_marks(session: &Session<'_>) -> (Sql<'static>, Sql<'static
 /// The assignments that make a task a success, with the expression for its `output`.
 pub(super) fn success(output: Sql<'_>) -> Sql<'_> {
     let assignments = sql!(
-        "status = 'succeeded', finished_at = {Now}, cancel_requested = FALSE, expires_at = NULL,
+        "status = 'succeeded', finished_at = {Now}, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL,
          attempts = CASE WHEN attempts < {MAX_COUNT} THEN attempts + 1 ELSE attempts END, output ="
     );
     assignments.then(output)
@@ -302,8 +317,9 @@ pub(super) async fn follow_up(
     tx: &mut Session<'_>,
     changes: Vec<(Option<Status>, &TaskRecord)>,
 ) -> Result<(), Error> {
-    let (mut lines, mut reviews) = (Vec::new(), Vec::new());
+    let (mut lines, mut reviews, mut arrivals) = (Vec::new(), Vec::new(), Arrivals::default());
     for (before, task) in changes {
+        arrivals.add_change(before, task);
         let earlier = reviews.len();
         reviews.extend(rules::nudges(before, task));
         lines.extend(
@@ -319,5 +335,6 @@ pub(super) async fn follow_up(
         }
     }
     nudges::leave(tx, lines).await?;
+    arrivals.leave(tx).await?;
     review_nudges::leave(tx, reviews, 0).await
 }

@@ -53,9 +53,13 @@ fragments! {
     DeleteStepsWhere = "DELETE FROM taskwheel_steps WHERE",
     DeleteDependenciesWhere = "DELETE FROM taskwheel_dependencies WHERE",
     DeleteReviewsWhere = "DELETE FROM taskwheel_reviews WHERE",
+    DeleteArrivalsWhere = "DELETE FROM taskwheel_arrivals WHERE",
+    DeletePartitionsWhere = "DELETE FROM taskwheel_partitions WHERE",
     /// `{InsertNew} table … {UnlessTaken}` passes over the rows whose primary key is taken.
     InsertNew = "INSERT INTO",
     UnlessTaken = "ON CONFLICT DO NOTHING",
+    /// When a task is or was due. One with a partition keeps that apart while it is pending.
+    DueAt = "COALESCE(queue_run_at, run_at)",
     /// The earliest expiry of any task.
     FirstExpiry = "taskwheel_first_expiry()",
     /// The duration of a task's key policy, to take from a time.
@@ -69,9 +73,13 @@ fragments! {
     LiveSchedule = "schedule_name",
     LineKey = "serial_key",
     HeadKey = "serial_key",
+    /// `blocked`, in a form that fits only the index of the partitions' queues.
+    QueueBlocked = "(blocked + 0)",
 
     // These conditions choose, or avoid, a partial index.
     IsProcessing = "status = 'processing'",
+    IsPending = "status = 'pending'",
+    InQueue = "queue_state IS NOT NULL",
     IsCancelled = "cancel_requested = 1",
     IsLive = "schedule_name IS NOT NULL AND finished_at IS NULL",
     IsHead = "serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL",
@@ -92,6 +100,9 @@ fragments! {
     ByLive = "",
     ByLine = "",
     ByHead = "",
+    ByQueue = "",
+    ByPartition = "",
+    ByTurn = "",
     ByNudgeKind = "",
     ByPolicyKey = "",
     ByKeyTask = "",

@@ -153,6 +153,53 @@ CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id BIGINT NOT NULL PRIMARY KEY
 ) ENGINE = InnoDB;
 
+-- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
+-- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'partition_key'
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN partition_key VARCHAR(128),
+    ADD COLUMN queue_state TINYINT,
+    ADD COLUMN queue_rank INTEGER,
+    ADD COLUMN queue_run_at DATETIME(6);
+
+-- The partitions' queues share an index that was there already too. No task that a schedule fired has a partition.
+-- Done if: SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state'
+ALTER TABLE taskwheel_tasks
+    DROP INDEX taskwheel_tasks_live,
+    ADD INDEX taskwheel_tasks_live (live_schedule, queue_state, kind, partition_key, blocked, queue_rank, queue_run_at);
+
+-- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'has_partitions'
+ALTER TABLE taskwheel_kinds
+    ADD COLUMN has_partitions BOOLEAN,
+    ADD COLUMN partition_concurrency INTEGER,
+    ADD COLUMN partition_rate_count INTEGER,
+    ADD COLUMN partition_rate_period_micros BIGINT;
+
+-- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
+CREATE TABLE IF NOT EXISTS taskwheel_partitions (
+    kind               VARCHAR(128) NOT NULL,
+    partition_key      VARCHAR(128) NOT NULL,
+    paused             BOOLEAN NOT NULL DEFAULT FALSE,
+    has_limits         BOOLEAN NOT NULL DEFAULT FALSE,
+    concurrency        INTEGER,
+    rate_count         INTEGER,
+    rate_period_micros BIGINT,
+    paced_until        DATETIME(6),
+    next_turn          DATETIME(6),
+    is_held            BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (kind, partition_key),
+    KEY taskwheel_partitions_turn (kind, next_turn)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
+  /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
+
+-- A partition that has a task due at `due_at`, or else one task fewer running.
+CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
+    id            BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+    kind          VARCHAR(128) NOT NULL,
+    partition_key VARCHAR(128) NOT NULL,
+    due_at        DATETIME(6)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
+  /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
+
 -- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
 SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
 PREPARE taskwheel_statement FROM @taskwheel_sql;

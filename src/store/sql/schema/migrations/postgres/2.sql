@@ -167,4 +167,46 @@ CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id BIGINT NOT NULL PRIMARY KEY
 );
 
+-- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN IF NOT EXISTS partition_key VARCHAR(128) COLLATE "C",
+    ADD COLUMN IF NOT EXISTS queue_state SMALLINT,
+    ADD COLUMN IF NOT EXISTS queue_rank INTEGER,
+    ADD COLUMN IF NOT EXISTS queue_run_at TIMESTAMPTZ;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
+    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at, id)
+    WHERE queue_state IS NOT NULL;
+
+ALTER TABLE taskwheel_kinds
+    ADD COLUMN IF NOT EXISTS has_partitions BOOLEAN,
+    ADD COLUMN IF NOT EXISTS partition_concurrency INTEGER,
+    ADD COLUMN IF NOT EXISTS partition_rate_count INTEGER,
+    ADD COLUMN IF NOT EXISTS partition_rate_period_micros BIGINT;
+
+-- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
+CREATE TABLE IF NOT EXISTS taskwheel_partitions (
+    kind               TEXT COLLATE "C" NOT NULL,
+    partition_key      TEXT COLLATE "C" NOT NULL,
+    paused             BOOLEAN NOT NULL DEFAULT FALSE,
+    has_limits         BOOLEAN NOT NULL DEFAULT FALSE,
+    concurrency        INTEGER,
+    rate_count         INTEGER,
+    rate_period_micros BIGINT,
+    paced_until        TIMESTAMPTZ,
+    next_turn          TIMESTAMPTZ,
+    is_held            BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (kind, partition_key)
+);
+
+CREATE INDEX IF NOT EXISTS taskwheel_partitions_turn ON taskwheel_partitions (kind, next_turn) WHERE next_turn IS NOT NULL;
+
+-- A partition that has a task due at `due_at`, or else one task fewer running.
+CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
+    id            BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind          TEXT COLLATE "C" NOT NULL,
+    partition_key TEXT COLLATE "C" NOT NULL,
+    due_at        TIMESTAMPTZ
+);
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;

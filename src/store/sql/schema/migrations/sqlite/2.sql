@@ -203,4 +203,58 @@ CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id INTEGER NOT NULL PRIMARY KEY
 ) STRICT;
 
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key'
+ALTER TABLE taskwheel_tasks ADD COLUMN partition_key TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_state INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_rank INTEGER;
+
+-- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_run_at INTEGER;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
+    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at)
+    WHERE queue_state IS NOT NULL;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions'
+ALTER TABLE taskwheel_kinds ADD COLUMN has_partitions INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_concurrency INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_count INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_period_micros INTEGER;
+
+-- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
+CREATE TABLE IF NOT EXISTS taskwheel_partitions (
+    kind               TEXT NOT NULL,
+    partition_key      TEXT NOT NULL,
+    paused             INTEGER NOT NULL DEFAULT 0,
+    has_limits         INTEGER NOT NULL DEFAULT 0,
+    concurrency        INTEGER,
+    rate_count         INTEGER,
+    rate_period_micros INTEGER,
+    paced_until        INTEGER,
+    next_turn          INTEGER,
+    is_held            INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (kind, partition_key)
+) STRICT;
+
+CREATE INDEX IF NOT EXISTS taskwheel_partitions_turn ON taskwheel_partitions (kind, next_turn) WHERE next_turn IS NOT NULL;
+
+-- A partition that has a task due at `due_at`, or else one task fewer running.
+CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
+    id            INTEGER PRIMARY KEY,
+    kind          TEXT NOT NULL,
+    partition_key TEXT NOT NULL,
+    due_at        INTEGER
+) STRICT;
+
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);

@@ -1,0 +1,100 @@
+//! Pausing, limiting and counting partitions.
+
+use std::collections::HashMap;
+
+use crate::{
+    Error, PartitionSummary,
+    store::{
+        PartitionChange,
+        rules::Partition,
+        sql::{
+            connection::Session,
+            engine::Engine,
+            tasks::{
+                partition_rows,
+                queueing::{DUE, RUNNING, WAITING},
+            },
+            text::{Arg, sql},
+        },
+    },
+    time::between,
+};
+
+pub(crate) async fn change(engine: &Engine, change: &PartitionChange) -> Result<(), Error> {
+    let (mut tx, kind) = (engine.begin().await?, &change.kind);
+    partition_rows::start_turns(&mut tx, kind).await?;
+    let apply = |_: &str, partition: &mut Partition, now| {
+        change.apply_to(partition);
+        partition.arrive(now, now);
+    };
+    partition_rows::update(&mut tx, kind, &[&change.partition], true, apply).await?;
+    tx.wake_kind(kind);
+    engine.commit(tx).await
+}
+
+pub(crate) async fn read(
+    session: &mut Session<'_>,
+    kind: &str,
+    only: Option<&str>,
+    limit: usize,
+) -> Result<Vec<PartitionSummary>, Error> {
+    let (now, columns) = (session.now().await?, partition_rows::columns());
+    let named = || {
+        only.map(|name| sql!("AND partition_key = ?", name))
+            .unwrap_or_default()
+    };
+    let due_at = || {
+        sql!(
+            "CASE WHEN {QueueBlocked} = 0 AND queue_run_at <= ? THEN queue_run_at END",
+            now
+        )
+    };
+    let counts = sql!("SELECT partition_key, COUNT(")
+        .then(due_at())
+        .then(sql!(") AS due, MIN("))
+        .then(due_at());
+    let counts = counts.then(sql!(
+        ") AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = {RUNNING} THEN 1 END) AS processing
+         FROM taskwheel_tasks {ByQueue}
+         WHERE {InQueue} AND queue_state IN ({DUE}, {WAITING}, {RUNNING}) AND kind = ? AND finished_at IS NULL",
+        kind
+    ));
+    let busiest = sql!(
+        "GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT ?",
+        limit
+    );
+    let mut found = HashMap::new();
+    for row in session.fetch(counts.then(named()).then(busiest)).await? {
+        let [due, pending, processing] =
+            ["due", "pending", "processing"].map(|it| row.size(it) as u64);
+        let summary = PartitionSummary {
+            due,
+            pending,
+            processing,
+            oldest_due_age: row.maybe_time("oldest").map(|time| between(time, now)),
+            ..PartitionSummary::new(row.text("partition_key"))
+        };
+        found.insert(summary.partition.clone(), summary);
+    }
+    // If the list is full, a partition that is not on it may have tasks that were not counted.
+    let wanted = match found.len() >= limit {
+        true => sql!("AND partition_key IN ?", Arg::list(found.keys().cloned())),
+        false => named().then(sql!("ORDER BY partition_key LIMIT ?", 2 * limit)),
+    };
+    let changed = sql!(
+        "SELECT {columns} FROM taskwheel_partitions WHERE kind = ? AND (paused OR has_limits)",
+        kind
+    );
+    for (name, partition) in session
+        .fetch(changed.then(wanted))
+        .await?
+        .iter()
+        .map(partition_rows::read)
+    {
+        let summary = found
+            .entry(name)
+            .or_insert_with_key(|name| PartitionSummary::new(name));
+        (summary.paused, summary.limits) = (partition.paused, partition.limits);
+    }
+    Ok(found.into_values().collect())
+}

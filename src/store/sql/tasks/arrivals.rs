@@ -1,0 +1,78 @@
+//! Putting the partitions that have new work in their kinds' queues.
+
+use std::collections::HashSet;
+
+use super::{partition_rows, queueing::Arrivals};
+use crate::{
+    Error,
+    store::{
+        rules::Partition,
+        sql::{
+            connection::Session,
+            engine::Engine,
+            text::{Arg, sql},
+        },
+    },
+};
+
+const ARRIVALS_PER_READ: usize = 900;
+
+/// Acts on the arrivals that nobody else is acting on, and answers whether more may be waiting.
+/// The kinds of `taking_turns` are known to do so already.
+pub(super) async fn admit(engine: &Engine, taking_turns: &HashSet<String>) -> Result<bool, Error> {
+    let admit = || async {
+        let (mut tx, mut arrivals) = (engine.begin().await?, Arrivals::default());
+        // The newest are taken too, so that a flood of one partition's cannot delay another's.
+        let has_more = take(&mut tx, &mut arrivals, "ASC").await?
+            && take(&mut tx, &mut arrivals, "DESC").await?;
+        let arrivals = Vec::from_iter(arrivals.0);
+        let by_kind = || {
+            arrivals
+                .chunk_by(|a, b| a.0.0 == b.0.0)
+                .map(|all| (&all[0].0.0, all))
+        };
+        // A claim locks its kinds before any partition, and so does this.
+        for (kind, _) in by_kind().filter(|(kind, _)| !taking_turns.contains(*kind)) {
+            partition_rows::start_turns(&mut tx, kind).await?;
+        }
+        for (kind, arrivals) in by_kind() {
+            let names = Vec::from_iter(arrivals.iter().map(|((_, name), _)| name.as_str()));
+            let adds = arrivals.iter().any(|(_, due)| due.is_some());
+            let arrive = |name: &str, partition: &mut Partition, now| {
+                partition.reconsider(now);
+                let due = names
+                    .binary_search(&name)
+                    .ok()
+                    .and_then(|at| arrivals[at].1);
+                due.into_iter().for_each(|due| partition.arrive(due, now));
+            };
+            partition_rows::update(&mut tx, kind, &names, adds, arrive).await?;
+            if adds {
+                tx.wake_kind(kind);
+            }
+        }
+        engine.commit(tx).await.map(|()| has_more)
+    };
+    engine.retry(admit).await
+}
+
+/// Uses up the first arrivals in this order, and answers whether there may be more.
+async fn take(tx: &mut Session<'_>, arrivals: &mut Arrivals, order: &str) -> Result<bool, Error> {
+    let first = sql!(
+        "SELECT id, kind, partition_key, due_at FROM taskwheel_arrivals ORDER BY id {order} LIMIT {ARRIVALS_PER_READ} {LockOrSkip}"
+    );
+    let rows = tx.fetch(first).await?;
+    for row in &rows {
+        arrivals.add(
+            &row.text("kind"),
+            Some(&row.text("partition_key")),
+            row.maybe_time("due_at"),
+        );
+    }
+    if !rows.is_empty() {
+        let ids = Arg::list(rows.iter().map(|row| row.id()));
+        tx.execute(sql!("{DeleteArrivalsWhere} id IN ?", ids))
+            .await?;
+    }
+    Ok(rows.len() == ARRIVALS_PER_READ)
+}
