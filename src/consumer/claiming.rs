@@ -160,7 +160,10 @@ fn deliver(
             Remaining::Due if count > 0 && tasks.is_empty() => Backlog::Locked,
             Remaining::Due => Backlog::Due,
             Remaining::Later(time) => Backlog::DueAt(locally(time)),
-            Remaining::Held(until) => Backlog::AtLimit(until.map(locally)),
+            Remaining::Held(until) => Backlog::AtLimit {
+                until: until.map(locally),
+                awaits_end: until.is_none() || batch.awaits_end,
+            },
         };
         held.end_claim(lane, backlog, batch.limited, received);
     }

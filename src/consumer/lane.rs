@@ -18,8 +18,11 @@ pub(super) enum Backlog {
     Empty,
     Due,
     DueAt(Instant),
-    /// A cluster-wide limit holds due tasks back until this time, or else until a task ends.
-    AtLimit(Option<Instant>),
+    /// A cluster-wide limit holds due tasks back until a time, until a task ends, or until either.
+    AtLimit {
+        until: Option<Instant>,
+        awaits_end: bool,
+    },
     /// Another transaction has the due tasks locked, perhaps for long.
     Locked,
 }
@@ -42,6 +45,8 @@ pub(super) struct Lane {
     due_at: Option<Instant>,
     /// Due tasks are held back, by a cluster-wide limit or by another transaction's locks.
     held_back: bool,
+    /// The end of one of its tasks may let another start.
+    awaits_end: bool,
     /// The kind has a cluster-wide limit, whose slots a task that only waits here would waste.
     limited: bool,
     /// How many batches the lane fetches beyond its slots.
@@ -64,6 +69,7 @@ impl Lane {
             due: true,
             due_at: None,
             held_back: false,
+            awaits_end: false,
             limited: false,
             prefetch: 0,
             run_rate: RunRate::default(),
@@ -155,20 +161,26 @@ impl Lane {
             self.contention.reset();
         }
         self.limited = limited;
-        self.held_back = matches!(backlog, Backlog::AtLimit(_) | Backlog::Locked);
+        self.held_back = matches!(backlog, Backlog::AtLimit { .. } | Backlog::Locked);
+        self.awaits_end = matches!(
+            backlog,
+            Backlog::AtLimit {
+                awaits_end: true,
+                ..
+            }
+        );
         self.due |= matches!(backlog, Backlog::Due);
         self.due_at = match backlog {
             Backlog::Empty | Backlog::Due => None,
             Backlog::DueAt(at) => Some(at),
-            Backlog::AtLimit(until) => until,
+            Backlog::AtLimit { until, .. } => until,
             Backlog::Locked => Some(now + self.contention.next_wait()),
         };
     }
 
     /// Notes that a task has given up its share of a cluster-wide limit.
     pub(super) fn note_claim_ended(&mut self) {
-        // A lane that is held back until a set time gains nothing from that.
-        self.due |= self.held_back && self.due_at.is_none();
+        self.due |= self.awaits_end;
     }
 
     pub(super) fn prefetch(&self) -> usize {

@@ -69,6 +69,9 @@ pub struct Draft {
     /// Tasks that share a serial key run one at a time, in the order enqueued
     #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     serial_key: Option<String>,
+    /// The tenant, such as a customer's name; the partitions of a kind take turns
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    partition: Option<String>,
     /// Let the tasks behind it under its serial key run even if it fails
     #[cfg_attr(feature = "cli", arg(long))]
     #[serde(default, deserialize_with = "yes_or_no")]
@@ -140,6 +143,9 @@ impl Draft {
         }
         if let Some(key) = self.serial_key {
             task = task.serial_key(key);
+        }
+        if let Some(partition) = self.partition {
+            task = task.partition(partition.trim());
         }
         if self.continue_on_failure {
             task = task.continue_on_failure();

@@ -22,22 +22,32 @@ pub struct KindRow {
 }
 
 impl KindRow {
+    /// The limits of each partition, if there are any.
+    pub fn of_each_partition(&self) -> Option<KindLimits> {
+        Some(self.limits.of_each_partition()).filter(KindLimits::is_limited)
+    }
+
     /// The code's limits, if an operator's differ from them.
     pub fn overridden(&self) -> Option<KindLimits> {
         self.declared.filter(|declared| *declared != self.limits)
     }
 }
 
-/// Hands back to the code the limits of `kind` that are named in `fields`, or both if none is.
+/// Hands back to the code the limits of `kind` that are named in `fields`, or all if none is.
 pub async fn restoring_limits(
     store: &dyn TaskAdmin,
     kind: &str,
     fields: &[&str],
 ) -> Result<KindChange, Error> {
     type Restore = fn(KindChange) -> KindChange;
-    const LIMITS: [(&str, Restore); 2] = [
+    const LIMITS: [(&str, Restore); 4] = [
         ("concurrency", KindChange::restore_concurrency),
         ("rate", KindChange::restore_rate),
+        (
+            "partition_concurrency",
+            KindChange::restore_partition_concurrency,
+        ),
+        ("partition_rate", KindChange::restore_partition_rate),
     ];
     let parse = |name: &&str| parse_word("field", name, &LIMITS, |(name, _)| name);
     let limits: Vec<_> = match fields {

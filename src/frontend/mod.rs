@@ -10,7 +10,9 @@ mod count;
 mod draft;
 mod edit;
 mod kinds;
+mod limits;
 mod moment;
+mod partitions;
 mod past;
 mod search;
 mod selection;
@@ -27,7 +29,9 @@ pub use self::{
     draft::Draft,
     edit::{ScheduleEdit, check_schedule},
     kinds::{KindRow, every_kind, restoring_limits},
+    limits::LimitsEdit,
     moment::parse_time,
+    partitions::PartitionRow,
     search::{Found, Search, SearchContext, parse_ids},
     selection::{Selection, change_selected},
     shown::Shown,

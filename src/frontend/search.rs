@@ -18,6 +18,7 @@ pub struct Search {
     pub kind: Option<String>,
     pub key: Option<String>,
     pub serial_key: Option<String>,
+    pub partition: Option<String>,
     pub parent: Option<String>,
     pub depends_on: Option<String>,
     pub status: Option<String>,
@@ -169,6 +170,9 @@ impl Search {
         }
         if let Some(key) = &self.serial_key {
             filter = filter.serial_key(key);
+        }
+        if let Some(partition) = &self.partition {
+            filter = filter.partition(partition);
         }
         for word in self.status.iter().flat_map(|list| list.split(',')) {
             filter = match (

@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signal {
     /// The task, unless `kind` and `key` name it.

@@ -16,7 +16,7 @@ use crate::{
         BackfillRequest, RunNow, Shown, Signal, Signalled, change_all, change_one, change_selected,
         check_schedule, restoring_limits, version,
     },
-    store::{Action, KindChange},
+    store::{Action, KindChange, PartitionChange},
 };
 
 pub(super) const ACTIONS: [Action; 3] = [Action::Retry, Action::Cancel, Action::Delete];
@@ -108,11 +108,17 @@ impl Changes {
     }
 
     pub(super) async fn kind(&self, change: KindChange) -> Result<(), Failure> {
+        change.check_support(self.app.store())?;
         let result = self.app.store().change_kind(&change).await;
         self.log("change_kind", format_args!("{change:?}"), result.map(drop))
     }
 
-    /// Hands the named limits, or both if none is named, back to the code.
+    pub(super) async fn partition(&self, change: PartitionChange) -> Result<(), Failure> {
+        let result = self.app.store().change_partition(&change).await;
+        self.log("change_partition", format_args!("{change:?}"), result)
+    }
+
+    /// Hands the named limits, or all if none is named, back to the code.
     pub(super) async fn restore_limits(&self, kind: &str, fields: &[&str]) -> Result<(), Failure> {
         self.kind(restoring_limits(self.app.store(), kind, fields).await?)
             .await

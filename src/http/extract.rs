@@ -39,6 +39,9 @@ pub(super) enum OneOrMany<T> {
 /// The route's `{name}`: a kind, or the name of a schedule.
 pub(super) struct Name(pub(super) String);
 
+/// The route's `{partition}`.
+pub(super) struct Partition(pub(super) String);
+
 /// The route's `{id}`.
 pub(super) struct Id(pub(super) TaskId);
 
@@ -143,6 +146,14 @@ impl<S: Send + Sync> FromRequestParts<S> for Name {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
         segment(request, "name").await.map(Self)
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Partition {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
+        segment(request, "partition").await.map(Self)
     }
 }
 

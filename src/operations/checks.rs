@@ -1,17 +1,20 @@
 //! The checks that turn what was read into findings. They do no I/O.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
-use super::{Finding, Trouble, snapshot::Snapshot};
+use super::{Finding, Trouble, partitions, snapshot::Snapshot};
 use crate::{
-    Health, Statistics, TaskSummary,
+    Health, KindLimits, PartitionSummary, Statistics, TaskSummary,
     health::LEASE,
     store::KindStatistics,
     time::{between, readable},
 };
 
 /// A consumer that is idle for this long beside due tasks is stuck.
-const STUCK_AFTER_IDLE: Duration = Duration::from_secs(60);
+pub(super) const STUCK_AFTER_IDLE: Duration = Duration::from_secs(60);
 
 const STUCK_ADVICE: &str = "Read that process's health and its `taskwheel::heartbeat` log. Mend \
     the store or the broker if calls to it fail, move blocking code into `spawn_blocking`, or restart it.";
@@ -22,6 +25,8 @@ const RAN_TWICE_ADVICE: &str = "Look for a crash, a freeze or blocked threads on
 pub(super) struct Observations {
     pub(super) snapshot: Snapshot,
     pub(super) statistics: Statistics,
+    /// The partitions with due tasks, of the kinds that are behind.
+    pub(super) partitions: HashMap<String, Vec<PartitionSummary>>,
     /// The oldest of the processing tasks.
     pub(super) processing: Vec<TaskSummary>,
     pub(super) max_due_age: Duration,
@@ -33,6 +38,7 @@ impl Observations {
         let of_kinds = self.statistics.kinds.iter().flat_map(|counts| {
             let waiting = self.not_consumed(counts);
             let waiting = waiting
+                .or_else(|| partitions::paused(&counts.kind, self.partitions(counts)))
                 .or_else(|| self.stuck(counts))
                 .or_else(|| self.backlog(counts))
                 .or_else(|| self.held_up(counts));
@@ -88,7 +94,11 @@ impl Observations {
             their_kinds.contains(&other.kind)
                 && (other.processing > 0 || other.last_finished_at.is_some_and(is_recent))
         };
-        if self.snapshot.limits(kind).rate.is_some() || self.statistics.kinds.iter().any(is_busy) {
+        let limits = self.snapshot.limits(kind);
+        let is_paced = |partition: &PartitionSummary| partition.limits_in(&limits).rate.is_some();
+        let is_paced = limits.rate.or(limits.partition_rate).is_some()
+            || self.partitions(counts).iter().any(is_paced);
+        if is_paced || self.statistics.kinds.iter().any(is_busy) {
             return None;
         }
         let message = format!(
@@ -110,12 +120,23 @@ impl Observations {
             counts.due,
             counts.processing
         );
-        let advice = match limits.is_limited() {
-            true => format!("Raise the kind's limits ({limits}), or enqueue less."),
-            false => "Raise the consumers' concurrency, add instances, or speed up the handler."
+        let oldest = (self.partitions(counts).iter())
+            .filter(|it| it.oldest_due_age > Some(self.max_due_age))
+            .max_by_key(|it| it.oldest_due_age);
+        let advice = match oldest.map(|it| (&it.partition, it.limits_in(&limits))) {
+            Some((name, limits)) if limits.is_limited() => {
+                format!("Raise the limits of the partition {name:?} ({limits}), or let it wait.")
+            }
+            _ if limits != KindLimits::new() => {
+                format!("Raise the kind's limits ({limits}), or enqueue less.")
+            }
+            _ => "Raise the consumers' concurrency, add instances, or speed up the handler."
                 .to_owned(),
         };
-        Some(Finding::new(Trouble::Backlog, message, advice))
+        Some(Finding {
+            partition: oldest.map(|it| it.partition.clone()),
+            ..Finding::new(Trouble::Backlog, message, advice)
+        })
     }
 
     fn held_up(&self, counts: &KindStatistics) -> Option<Finding> {
@@ -171,6 +192,10 @@ impl Observations {
             "task {id} was taken back when a lease expired under it, and others may have been"
         );
         Some(Finding::new(Trouble::RanTwice, message, RAN_TWICE_ADVICE).task(id))
+    }
+
+    fn partitions(&self, counts: &KindStatistics) -> &[PartitionSummary] {
+        self.partitions.get(&counts.kind).map_or(&[], Vec::as_slice)
     }
 
     fn processing(&self, counts: &KindStatistics) -> impl Iterator<Item = &TaskSummary> {

@@ -52,9 +52,12 @@ impl Operations {
         let processing = ListRequest::new(TaskFilter::new().status(Status::Processing));
         let processing = processing.oldest_first().limit(ListRequest::MAX_LIMIT);
         let (snapshot, processing) = Snapshot::around(store, store.list_tasks(&processing)).await?;
+        let statistics = store.statistics().await?;
+        let late = self.max_due_age.min(checks::STUCK_AFTER_IDLE);
         let observations = Observations {
             snapshot,
-            statistics: store.statistics().await?,
+            partitions: self.waiting_partitions(&statistics, late).await?,
+            statistics,
             processing: processing.items,
             max_due_age: self.max_due_age,
             max_run_time: self.max_run_time,

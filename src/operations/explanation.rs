@@ -59,13 +59,13 @@ pub enum Cause {
     KeyPolicy,
     /// Its expiry has passed, and it has yet to be failed.
     Expired,
-    /// Its kind is paused, or that of a task which it waits for.
+    /// Its kind or its partition is paused, or the kind of a task which it waits for.
     Paused,
     /// No live consumer handles its kind, or that of a task which it waits for.
     NoConsumer,
-    /// Its kind's concurrency limit is reached.
+    /// The concurrency limit of its kind or its partition is reached.
     ConcurrencyLimit,
-    /// Its kind has a rate limit.
+    /// Its kind or its partition has a rate limit.
     RateLimit,
     /// It is due, and waits for a free slot.
     Due,
@@ -215,9 +215,12 @@ impl Operations {
                 .unhandled(kind)
                 .map(|message| Cause::NoConsumer.because(message)),
         );
+        let mut of_partition = self.why_in_partition(task, &limits).await?;
+        reasons.extend(of_partition.extract_if(.., |reason| reason.cause == Cause::Paused));
         if !reasons.is_empty() {
             return Ok(reasons);
         }
+        reasons = of_partition;
 
         if let Some(limit) = limits.concurrency {
             let statistics = self.store.statistics().await?;

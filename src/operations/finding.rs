@@ -25,6 +25,8 @@ pub struct Finding {
     pub schedule: Option<String>,
     /// The serial key whose line it is about.
     pub serial_key: Option<String>,
+    /// The partition that it is about.
+    pub partition: Option<String>,
     /// For a kind that is [failing](Trouble::Failing), its commonest errors, the commonest first.
     pub errors: Vec<ErrorGroup>,
 }
@@ -39,6 +41,7 @@ impl Finding {
             task: None,
             schedule: None,
             serial_key: None,
+            partition: None,
             errors: Vec::new(),
         }
     }
@@ -70,7 +73,8 @@ pub enum Trouble {
     HeldLine,
     /// The database refuses to change a task, so the store passes over it.
     SetAside,
-    /// Tasks are due, and their kind is paused or has no live consumer. Or a schedule's kind has none.
+    /// Tasks are due, and their kind or partition is paused, or no live consumer handles them. Or
+    /// none handles a schedule's kind.
     NotConsumed,
     /// A task waits for a child or a dependency whose kind has no live consumer.
     StrandedWait,

@@ -10,6 +10,7 @@ mod finding;
 mod held;
 mod history;
 mod parked;
+mod partitions;
 mod schedule_checks;
 mod schedules;
 mod snapshot;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
-use super::{Schedulers, TaskStore, ValidTask, one_each, workflows::check_workflows};
+use super::{Schedulers, TaskStore, ValidTask, one_each, task_store::check_features};
 use crate::{Error, Origin, Schedule, TaskRecord, Tz, schedule::Timetable};
 
 /// How the serial keys and the keys of backfills begin.
@@ -62,7 +62,7 @@ impl<'a> Backfiller<'a> {
         let line = format!("{BACKFILL_LINE}{name}");
         let task = schedule.task()?.0.serial_key(line).continue_on_failure();
         let task = capabilities.admit(task)?;
-        check_workflows(store.workflows(), [&task])?;
+        check_features(store, [&task])?;
         let read = store.cursors(&[name.to_owned()]).await?;
         let schedulers = inform(Schedulers::read(store, read.now).await?);
         Ok(Self {

@@ -80,6 +80,8 @@ pub struct Batch {
     pub remaining: Remaining,
     /// Whether the kind has a cluster-wide limit, so that none of it should be fetched ahead.
     pub limited: bool,
+    /// Whether the end of a task, for which no wake-up comes, may cut short the time in `remaining`.
+    pub(crate) awaits_end: bool,
 }
 
 impl Batch {
@@ -89,6 +91,7 @@ impl Batch {
             tasks,
             remaining,
             limited: false,
+            awaits_end: false,
         }
     }
 }

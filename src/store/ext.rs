@@ -6,12 +6,11 @@ use chrono::{DateTime, TimeZone};
 use serde::Serialize;
 
 use super::{
-    Backfill, Backfiller, Fire, Fired, Import, ImportSource, PARTITIONS, TaskStore, ValidTask,
-    WORKFLOWS,
+    Backfill, Backfiller, Fire, Fired, Import, ImportSource, TaskStore, ValidTask, WORKFLOWS,
     failure_hooks::FAILURE_HOOKS,
     key_policies::{KEY_POLICIES, check_kind_and_key},
     new_step, one_each,
-    workflows::check_workflows,
+    task_store::check_features,
 };
 use crate::{
     Enqueued, Error, NewTask, Schedule, StepKind, TaskId, metrics, task::limits::check_name,
@@ -253,9 +252,6 @@ async fn insert(
     tasks: Vec<ValidTask>,
 ) -> Result<Vec<Enqueued>, Error> {
     check_features(store, &tasks)?;
-    if store.key_policies().is_none() && tasks.iter().any(|task| task.policy.is_some()) {
-        return Err(Error::Unsupported(KEY_POLICIES));
-    }
     match tasks.len() {
         0 => Ok(Vec::new()),
         count => one_each(store.insert(tasks).await?, count).inspect(|it| count_replaced(it)),

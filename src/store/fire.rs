@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Capabilities, Cursor, TaskStore, ValidTask, workflows::check_workflows};
+use super::{Capabilities, Cursor, TaskStore, ValidTask, task_store::check_features};
 use crate::{Error, Origin, Overlap, Schedule, TaskId};
 
 /// A cursor change and a task, to be stored together or not at all.
@@ -103,7 +103,7 @@ impl Fire {
         store: &(impl TaskStore + ?Sized),
     ) -> Result<Self, Error> {
         let fire = Self::of(schedule, &store.capabilities())?;
-        check_workflows(store.workflows(), &fire.task).map(|()| fire)
+        check_features(store, &fire.task).map(|()| fire)
     }
 
     /// Marks its task as the schedule's run for `instant`.

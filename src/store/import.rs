@@ -11,7 +11,7 @@ use futures::{
 use serde::Serialize;
 
 use super::{
-    Capabilities, TaskStore, ValidTask, capabilities::IMPORTS, one_each, workflows::check_workflows,
+    Capabilities, TaskStore, ValidTask, capabilities::IMPORTS, one_each, task_store::check_features,
 };
 use crate::{BoxError, Error, NewTask};
 
@@ -81,7 +81,7 @@ impl<'a, S: TaskStore + ?Sized> Import<'a, S> {
                     check_ended_by(task, now).map_err(|error| error.at_index(index as usize))?;
                 }
             }
-            check_workflows(self.store.workflows(), &batch)?;
+            check_features(self.store, &batch)?;
             for answer in one_each(self.store.insert(batch).await?, count)? {
                 match answer.is_duplicate() {
                     true => totals.duplicates += 1,

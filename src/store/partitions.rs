@@ -133,6 +133,11 @@ impl PartitionSummary {
         }
     }
 
+    /// The concurrency and the rate in force, if its kind has the limits `kind`.
+    pub fn limits_in(&self, kind: &KindLimits) -> KindLimits {
+        self.limits.unwrap_or(kind.of_each_partition())
+    }
+
     /// The order of a list: by due, then by processing, then by pending tasks, and then by name.
     pub fn busiest_first(&self, other: &Self) -> std::cmp::Ordering {
         let counts = |it: &Self| (it.due, it.processing, it.pending);

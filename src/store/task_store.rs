@@ -149,3 +149,19 @@ pub(crate) fn one_each<T>(answers: Vec<T>, asked: usize) -> Result<Vec<T>, Error
         ))),
     }
 }
+
+/// Refuses a task with a feature that `store` lacks, since it would run it as a plain task.
+pub(super) fn check_features<'a>(
+    store: &(impl TaskStore + ?Sized),
+    tasks: impl IntoIterator<Item = &'a ValidTask>,
+) -> Result<(), Error> {
+    let lacks = |task: &ValidTask| match task {
+        _ if task.workflow.is_some() && store.workflows().is_none() => Some(super::WORKFLOWS),
+        _ if task.partition.is_some() && store.partitions().is_none() => Some(super::PARTITIONS),
+        _ if task.policy.is_some() && store.key_policies().is_none() => {
+            Some(super::key_policies::KEY_POLICIES)
+        }
+        _ => None,
+    };
+    (tasks.into_iter().find_map(lacks)).map_or(Ok(()), |feature| Err(Error::Unsupported(feature)))
+}

@@ -55,18 +55,6 @@ pub trait WorkflowStore: Send + Sync {
 /// The feature's name in errors.
 pub(crate) const WORKFLOWS: &str = "workflows";
 
-/// Refuses shards and dependencies for a store with no `workflows`, which would run them as plain
-/// tasks.
-pub(crate) fn check_workflows<'a>(
-    workflows: Option<&dyn WorkflowStore>,
-    tasks: impl IntoIterator<Item = &'a ValidTask>,
-) -> Result<(), Error> {
-    match workflows.is_none() && tasks.into_iter().any(|task| task.workflow.is_some()) {
-        true => Err(Error::Unsupported(WORKFLOWS)),
-        false => Ok(()),
-    }
-}
-
 /// Checks the name and the value of a step or a signal.
 pub(crate) fn new_step(
     kind: StepKind,

@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
     Error, TaskAdmin, TaskStoreExt,
-    frontend::{List, every_kind, parse_count, restoring_limits},
+    frontend::{LimitsEdit, List, every_kind, restoring_limits},
     store::KindChange,
 };
 
@@ -38,6 +38,12 @@ pub(crate) enum Kinds {
         /// How often one may start, such as 50/s or 100/5m, or none
         #[arg(long, group = "limits")]
         rate: Option<String>,
+        /// The most tasks of each partition that may run at once, or none
+        #[arg(long, value_name = "N", group = "limits")]
+        partition_concurrency: Option<String>,
+        /// How often a task of each partition may start, or none
+        #[arg(long, value_name = "RATE", group = "limits")]
+        partition_rate: Option<String>,
     },
     /// Add a task of another kind whenever one of its tasks fails for good
     Hook {
@@ -54,7 +60,7 @@ pub(crate) enum Kinds {
     Restore {
         /// The kind
         kind: String,
-        /// concurrency or rate [default: both]
+        /// concurrency, rate, partition_concurrency or partition_rate [default: all]
         #[arg(value_name = "FIELD")]
         fields: Vec<String>,
     },
@@ -73,7 +79,12 @@ impl Kinds {
                 kind,
                 concurrency,
                 rate,
-            } => limits(&kind, concurrency, rate)?,
+                partition_concurrency,
+                partition_rate,
+            } => {
+                let typed = [&concurrency, &rate, &partition_concurrency, &partition_rate];
+                LimitsEdit::parse(typed.map(Option::as_deref))?.of_kind(&kind)
+            }
             Self::Restore { kind, fields } => {
                 let fields = Vec::from_iter(fields.iter().map(String::as_str));
                 restoring_limits(&database.open().await?, &kind, &fields).await?
@@ -123,28 +134,6 @@ async fn is_in_use(store: &impl TaskAdmin, kind: &str) -> Result<bool, Error> {
     Ok(handled.any(|known| known == kind) || store.statistics().await?.kind(kind).is_some())
 }
 
-fn limits(
-    kind: &str,
-    concurrency: Option<String>,
-    rate: Option<String>,
-) -> Result<KindChange, Error> {
-    // A blank value is a mistake: an unset shell variable must not lift a limit.
-    let unless_none =
-        |text: String| Some(text).filter(|text| !text.trim().eq_ignore_ascii_case("none"));
-    let mut change = KindChange::new(kind);
-    if let Some(limit) = concurrency.map(unless_none) {
-        change = change.concurrency(
-            limit
-                .map(|text| parse_count("concurrency", &text))
-                .transpose()?,
-        );
-    }
-    if let Some(rate) = rate.map(unless_none) {
-        change = change.rate(rate.map(|text| text.parse()).transpose()?);
-    }
-    Ok(change)
-}
-
 async fn list(database: &mut Database, out: Output) -> Outcome {
     let items = every_kind(&database.open().await?).await?;
     let list = List { items };
@@ -165,6 +154,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
                 state.limits.concurrency,
             )),
             Cell::maybe(state.limits.rate),
+            Cell::maybe(state.of_each_partition()),
             Cell::maybe(state.overridden()).wary(),
             Cell::maybe(state.failure_hook.as_ref()),
         ]
@@ -176,6 +166,7 @@ async fn list(database: &mut Database, out: Output) -> Outcome {
         "PROCESSING",
         "CONCURRENCY",
         "RATE",
+        "EACH PARTITION",
         "IN THE CODE",
         "FAILURE HOOK",
     ];

@@ -7,6 +7,7 @@ mod exit;
 mod failure;
 mod kinds;
 mod output;
+mod partitions;
 mod schedules;
 mod serve;
 mod system;
@@ -69,6 +70,9 @@ enum Command {
     /// Pause and limit a kind of task, across the cluster
     #[command(subcommand)]
     Kinds(kinds::Kinds),
+    /// List, pause and limit the tenants of a kind
+    #[command(subcommand)]
+    Partitions(partitions::Partitions),
     /// Count the tasks of each kind, and list the live consumers
     Stats,
     /// Look for trouble and say what to do; exit with 1 if there is any
@@ -88,6 +92,7 @@ impl Command {
             Self::Tasks(command) => command.run(database, out).await,
             Self::Schedules(command) => command.run(database, out).await,
             Self::Kinds(command) => command.run(database, out).await,
+            Self::Partitions(command) => command.run(database, out).await,
             Self::Stats => system::stats(database, out).await,
             Self::Doctor(command) => command.run(database, out).await,
             Self::Cron(command) => command.run(out),

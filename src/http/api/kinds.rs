@@ -5,8 +5,7 @@ use serde::Deserialize;
 
 use super::Answer;
 use crate::{
-    Rate,
-    frontend::{KindRow, List, every_kind, present},
+    frontend::{KindRow, LimitsEdit, List, every_kind},
     http::{
         App,
         changes::Changes,
@@ -34,28 +33,12 @@ pub(super) async fn pause(
     Ok(StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Limits {
-    #[serde(default, deserialize_with = "present")]
-    concurrency: Option<Option<u32>>,
-    #[serde(default, deserialize_with = "present")]
-    rate: Option<Option<Rate>>,
-}
-
 pub(super) async fn limit(
     changes: Changes,
     Name(kind): Name,
-    JsonBody(limits): JsonBody<Limits>,
+    JsonBody(limits): JsonBody<LimitsEdit>,
 ) -> Answer<KindState> {
-    let mut change = KindChange::new(&kind);
-    if let Some(concurrency) = limits.concurrency {
-        change = change.concurrency(concurrency);
-    }
-    if let Some(rate) = limits.rate {
-        change = change.rate(rate);
-    }
-    changes.kind(change).await?;
+    changes.kind(limits.of_kind(&kind)).await?;
     find(State(changes.app), Name(kind)).await
 }
 

@@ -1,6 +1,7 @@
 //! The JSON API.
 
 mod kinds;
+mod partitions;
 mod schedules;
 mod system;
 mod tasks;
@@ -20,6 +21,7 @@ use crate::store::Action;
 type Answer<T> = Result<Json<T>, Failure>;
 
 pub(super) fn routes() -> Router<App> {
+    const PARTITION: &str = "/api/kinds/{name}/partitions/{partition}";
     let task = |action| move |changes, id| tasks::change(action, changes, id);
     let mut routes = Router::new()
         .route("/api/diagnosis", get(system::diagnosis))
@@ -47,6 +49,10 @@ pub(super) fn routes() -> Router<App> {
         )
         .route("/api/kinds/{name}/limits", patch(kinds::limit))
         .route("/api/kinds/{name}/restore", post(kinds::restore))
+        .route("/api/kinds/{name}/partitions", get(partitions::list))
+        .route(PARTITION, get(partitions::find))
+        .route(&format!("{PARTITION}/limits"), patch(partitions::limit))
+        .route(&format!("{PARTITION}/restore"), post(partitions::restore))
         .route(
             "/api/schedules",
             get(schedules::list).post(schedules::create),
@@ -73,9 +79,11 @@ pub(super) fn routes() -> Router<App> {
     }
     for (paused, word) in [(true, "pause"), (false, "resume")] {
         let kind = move |changes, name| kinds::pause(paused, changes, name);
+        let partition = move |changes, kind, name| partitions::pause(paused, changes, kind, name);
         let schedule = move |changes, name| schedules::pause(paused, changes, name);
         routes = routes
             .route(&format!("/api/kinds/{{name}}/{word}"), post(kind))
+            .route(&format!("{PARTITION}/{word}"), post(partition))
             .route(&format!("/api/schedules/{{name}}/{word}"), post(schedule));
     }
     routes

@@ -8,7 +8,9 @@ mod chart;
 mod editor;
 mod frame;
 mod kinds;
+mod limits;
 mod overview;
+mod partitions;
 mod repeats;
 mod schedules;
 mod search;
@@ -58,7 +60,9 @@ pub(super) fn routes(app: &App) -> Router<App> {
         )
         .route("/tasks/{id}/reschedule", post(task_changes::reschedule))
         .route("/kinds", get(kinds::list))
-        .route("/kinds/limits", get(kinds::edit).post(kinds::save))
+        .route("/kinds/limits", get(limits::open).post(limits::save))
+        .route("/kinds/partitions", get(partitions::list))
+        .route("/kinds/partitions/restore", post(partitions::restore))
         .route("/kinds/restore", post(kinds::restore))
         .route("/schedules", get(schedules::list))
         .route(
@@ -94,9 +98,11 @@ pub(super) fn routes(app: &App) -> Router<App> {
     }
     for (paused, word) in [(true, "pause"), (false, "resume")] {
         let kind = move |frame, changes, form| kinds::pause(paused, frame, changes, form);
+        let partition = move |frame, changes, form| partitions::pause(paused, frame, changes, form);
         let schedule = move |frame, changes, form| schedules::pause(paused, frame, changes, form);
         routes = routes
             .route(&format!("/kinds/{word}"), post(kind))
+            .route(&format!("/kinds/partitions/{word}"), post(partition))
             .route(&format!("/schedules/{word}"), post(schedule));
     }
     repeats::answer_repeats(routes, app)

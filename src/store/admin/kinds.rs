@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Error, KindLimits, Rate, task::limits::check_name};
+use crate::{Error, KindLimits, Rate, TaskStore, store::PARTITIONS, task::limits::check_name};
 
 /// What holds a kind back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -149,9 +149,16 @@ impl KindChange {
         self
     }
 
-    /// Whether it gives the kind's partitions a limit, which only a store with partitions can keep.
     pub(crate) fn limits_partitions(&self) -> bool {
         self.named_limits().of_each_partition().is_limited()
+    }
+
+    /// Refuses a limit that `store` would keep and not enforce.
+    pub(crate) fn check_support(&self, store: &(impl TaskStore + ?Sized)) -> Result<(), Error> {
+        match self.limits_partitions() && store.partitions().is_none() {
+            true => Err(Error::Unsupported(PARTITIONS)),
+            false => Ok(()),
+        }
     }
 
     /// Hands its concurrency limit back to the code, if the code has declared its limits.

@@ -272,7 +272,10 @@ pub trait TaskAdmin: TaskStore {
         kind: &str,
         limit: usize,
     ) -> Result<Vec<PartitionSummary>, Error> {
-        read_partitions(self, kind, None, limit.min(ListRequest::MAX_LIMIT)).await
+        if !(1..=ListRequest::MAX_LIMIT).contains(&limit) {
+            return Err(Error::invalid("limit", "it is not from 1 to 1,000"));
+        }
+        read_partitions(self, kind, None, limit).await
     }
 
     /// The backlog of one partition, whether it is paused, and its own limits.
@@ -295,14 +298,11 @@ pub trait TaskAdmin: TaskStore {
     }
 }
 
-/// Refuses a limit that the store would keep and not enforce.
 async fn change_kind(
     store: &(impl TaskAdmin + ?Sized),
     change: &KindChange,
 ) -> Result<bool, Error> {
-    if change.limits_partitions() && store.partitions().is_none() {
-        return Err(Error::Unsupported(PARTITIONS));
-    }
+    change.check_support(store)?;
     store.change_kind(change).await
 }
 
@@ -314,9 +314,7 @@ async fn read_partitions(
 ) -> Result<Vec<PartitionSummary>, Error> {
     check_name("kind", kind.trim())?;
     let partitions = store.partitions().ok_or(Error::Unsupported(PARTITIONS))?;
-    let mut found = partitions
-        .read_partitions(kind.trim(), only, limit.max(1))
-        .await?;
+    let mut found = partitions.read_partitions(kind.trim(), only, limit).await?;
     found.sort_by(PartitionSummary::busiest_first);
     found.truncate(limit);
     Ok(found)

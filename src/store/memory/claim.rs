@@ -80,13 +80,15 @@ fn take_turns(
 ) -> Batch {
     let (now, kind, mut batch) = (table.now, table.index.kind(name), Batch::default());
     let (limits, earliest) = (kind.limiter.limits, kind.unpartitioned.ready.earliest());
-    if let Some(time) = earliest {
-        kind.partitions
-            .update(NO_PARTITION, |state| state.arrive(time, now));
-    }
+    kind.partitions.update(NO_PARTITION, |state| {
+        state.reconsider(now);
+        earliest
+            .into_iter()
+            .for_each(|time| state.arrive(time, now));
+    });
     while let Some((partition, mut state)) = table.index.kind(name).partitions.first() {
         let partition = partition.clone();
-        batch.remaining = state.remaining(now);
+        batch.remaining = state.remaining(table.index.kind(name).partitions.is_any_held(), now);
         if batch.remaining != Remaining::Due || batch.tasks.len() == count {
             return batch;
         }
@@ -101,6 +103,7 @@ fn take_turns(
         let next_due = tasks_of(kind, &partition).0.and_then(Ready::earliest);
         state.end_turn(&limits, running, turn.tasks.len(), next_due, now);
         kind.partitions.requeue(&partition, state);
+        batch.awaits_end |= state.is_held && partition == NO_PARTITION;
         batch.limited |= state.limits_in(&limits).is_limited();
         batch.tasks.extend(turn.tasks);
     }

@@ -65,11 +65,17 @@ pub(super) struct Partitions {
     states: HashMap<String, (Partition, u64)>,
     queue: BTreeMap<(DateTime<Utc>, u64), String>,
     changes: u64,
+    /// How many of them are held.
+    held: usize,
 }
 
 impl Partitions {
     pub(super) fn is_empty(&self) -> bool {
         self.states.is_empty()
+    }
+
+    pub(super) fn is_any_held(&self) -> bool {
+        self.held > 0
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&String, &Partition)> {
@@ -98,11 +104,13 @@ impl Partitions {
     /// Gives a partition its new state, behind every other with the same next turn.
     pub(super) fn requeue(&mut self, name: &str, state: Partition) {
         if let Some((earlier, place)) = self.states.remove(name) {
+            self.held -= usize::from(earlier.is_held);
             earlier
                 .next_turn
                 .and_then(|turn| self.queue.remove(&(turn, place)));
         }
         self.changes += 1;
+        self.held += usize::from(state.is_held);
         self.queue.extend(
             state
                 .next_turn

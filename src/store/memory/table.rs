@@ -167,6 +167,9 @@ impl Table {
     pub(super) fn remove(&mut self, id: TaskId) -> Option<Box<TaskRecord>> {
         let row = self.rows.remove(&id)?;
         self.index.set(&row, false);
+        if !row.status.is_finished() {
+            self.index.arrive(&row, self.now);
+        }
         if let Some(key) = &row.key {
             self.index.kind(&row.kind).keys.remove(key);
         }

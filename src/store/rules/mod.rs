@@ -32,6 +32,7 @@ mod steps;
 mod transition;
 mod turns;
 
+#[cfg(any(feature = "mysql", feature = "postgres", feature = "sqlite"))]
 pub(super) use self::payloads::EMPTY_PAYLOAD;
 pub use self::{
     budget::{Budget, claim_order},

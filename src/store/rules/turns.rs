@@ -29,7 +29,7 @@ pub struct Partition {
     pub paced_until: Option<DateTime<Utc>>,
     /// When it may next start a task; `None` if it is not in the queue.
     pub next_turn: Option<DateTime<Utc>>,
-    /// Whether it has due tasks that a limit holds back.
+    /// Whether it has due tasks that a limit holds back, or that a claim had to pass over.
     pub is_held: bool,
 }
 
@@ -56,7 +56,7 @@ impl Partition {
         }
     }
 
-    /// Notes that one of its tasks is no longer processing, or that its kind's limits have changed.
+    /// Notes that one of its tasks has stopped or is gone, or that its kind's limits have changed.
     pub fn reconsider(&mut self, now: DateTime<Utc>) {
         if self.is_held {
             self.arrive(now, now);
@@ -93,17 +93,18 @@ impl Partition {
             (None, _) => (self.paced_until, false),
             (Some(time), _) if time > now => (Some(time), false),
             (_, Remaining::Held(until)) => (until.or(Some(later(now, FULL_WAIT))), true),
-            _ if taken == 0 => (Some(later(now, PASSED_OVER_WAIT)), false),
+            _ if taken == 0 => (Some(later(now, PASSED_OVER_WAIT)), true),
             _ => (Some(now), false),
         };
     }
 
-    /// What a claim says of its kind, if it is the first in the queue.
-    pub fn remaining(&self, now: DateTime<Utc>) -> Remaining {
+    /// What a claim says of its kind, if it is the first in the queue. `is_any_held` says whether
+    /// some partition of that queue [is held](Self::is_held).
+    pub fn remaining(&self, is_any_held: bool, now: DateTime<Utc>) -> Remaining {
         match self.next_turn {
             None => Remaining::Nothing,
             Some(time) if time <= now => Remaining::Due,
-            Some(time) if self.is_held => Remaining::Held(Some(time)),
+            Some(time) if is_any_held => Remaining::Held(Some(time)),
             Some(time) => Remaining::Later(time),
         }
     }

@@ -100,6 +100,7 @@ pub(super) fn task(text: &mut Text, shown: &Shown, now: DateTime<Utc>) {
             "Cancel",
             Cell::maybe(task.cancel_requested.then_some("requested")).wary(),
         ),
+        ("Partition", Cell::maybe(task.partition.as_ref())),
         (
             "Serial key",
             Cell::maybe(task.serial_key.as_ref().filter(|_| task.policy.is_none())),

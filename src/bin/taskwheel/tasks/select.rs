@@ -40,6 +40,9 @@ pub(crate) struct Conditions {
     /// Only this serial key
     #[arg(long, value_name = "K")]
     serial_key: Option<String>,
+    /// Only this partition
+    #[arg(long, value_name = "NAME")]
+    partition: Option<String>,
     /// Only the children or the shards of this task
     #[arg(long, value_name = "ID")]
     parent: Option<String>,
@@ -79,6 +82,7 @@ impl From<Conditions> for Search {
             kind: given.kind,
             key: given.key,
             serial_key: given.serial_key,
+            partition: given.partition,
             parent: given.parent,
             depends_on: given.depends_on,
             status: (!given.status.is_empty()).then(|| given.status.join(",")),

@@ -9,22 +9,29 @@ use crate::{
         rules::Partition,
         sql::{
             connection::Session,
+            dialect::Fault,
             engine::Engine,
-            text::{Arg, sql},
+            text::{Arg, Lookup, LookupField, MAX_LOOKUPS, sql},
         },
     },
 };
 
 const ARRIVALS_PER_READ: usize = 900;
 
-/// Acts on the arrivals that nobody else is acting on, and answers whether more may be waiting.
-/// The kinds of `taking_turns` are known to do so already.
-pub(super) async fn admit(engine: &Engine, taking_turns: &HashSet<String>) -> Result<bool, Error> {
+/// Acts on the arrivals of `kinds` that nobody else is acting on, and answers whether more may be
+/// waiting. The kinds of `taking_turns` are known to do so already.
+///
+/// If a frozen claim holds one of their partitions, it leaves them, so that other claims go on.
+pub(super) async fn admit(
+    engine: &Engine,
+    kinds: &[&str],
+    taking_turns: &HashSet<String>,
+) -> Result<bool, Error> {
     let admit = || async {
         let (mut tx, mut arrivals) = (engine.begin().await?, Arrivals::default());
         // The newest are taken too, so that a flood of one partition's cannot delay another's.
-        let has_more = take(&mut tx, &mut arrivals, "ASC").await?
-            && take(&mut tx, &mut arrivals, "DESC").await?;
+        let has_more = take(&mut tx, kinds, &mut arrivals, "ASC").await?
+            && take(&mut tx, kinds, &mut arrivals, "DESC").await?;
         let arrivals = Vec::from_iter(arrivals.0);
         let by_kind = || {
             arrivals
@@ -53,15 +60,40 @@ pub(super) async fn admit(engine: &Engine, taking_turns: &HashSet<String>) -> Re
         }
         engine.commit(tx).await.map(|()| has_more)
     };
-    engine.retry(admit).await
+    let unless_locked = || async {
+        match admit().await {
+            Err(error) if engine.connections.fault(&error) == Some(Fault::Contention) => Ok(false),
+            has_more => has_more,
+        }
+    };
+    engine.retry(unless_locked).await
 }
 
 /// Uses up the first arrivals in this order, and answers whether there may be more.
-async fn take(tx: &mut Session<'_>, arrivals: &mut Arrivals, order: &str) -> Result<bool, Error> {
+async fn take(
+    tx: &mut Session<'_>,
+    kinds: &[&str],
+    arrivals: &mut Arrivals,
+    order: &str,
+) -> Result<bool, Error> {
     let first = sql!(
-        "SELECT id, kind, partition_key, due_at FROM taskwheel_arrivals ORDER BY id {order} LIMIT {ARRIVALS_PER_READ} {LockOrSkip}"
+        "SELECT id, kind, partition_key, due_at FROM taskwheel_arrivals {ByArrivalKind}
+         WHERE kind = ? ORDER BY {ArrivalOrder} {order} LIMIT ? {LockOrSkip}",
+        LookupField::Name,
+        LookupField::Limit,
     );
-    let rows = tx.fetch(first).await?;
+    let mut rows = Vec::new();
+    for kinds in kinds.chunks(MAX_LOOKUPS) {
+        let lookups = Vec::from_iter(
+            kinds
+                .iter()
+                .map(|kind| Lookup::new(kind, 0, ARRIVALS_PER_READ)),
+        );
+        rows.extend(
+            tx.fetch(tx.dialect.for_each(first.clone(), &lookups))
+                .await?,
+        );
+    }
     for row in &rows {
         arrivals.add(
             &row.text("kind"),
@@ -69,10 +101,10 @@ async fn take(tx: &mut Session<'_>, arrivals: &mut Arrivals, order: &str) -> Res
             row.maybe_time("due_at"),
         );
     }
-    if !rows.is_empty() {
+    for rows in rows.chunks(ARRIVALS_PER_READ) {
         let ids = Arg::list(rows.iter().map(|row| row.id()));
         tx.execute(sql!("{DeleteArrivalsWhere} id IN ?", ids))
             .await?;
     }
-    Ok(rows.len() == ARRIVALS_PER_READ)
+    Ok(rows.len() >= ARRIVALS_PER_READ)
 }

@@ -4,6 +4,7 @@
 use std::{
     borrow::Cow,
     collections::{HashMap, HashSet},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -24,7 +25,11 @@ use crate::{
         ClaimRequest, Claimed, ClaimedTask, Remaining,
         sql::{engine::Engine, text::sql},
     },
+    time::later,
 };
+
+/// How soon to ask again if another transaction was acting on the arrivals, or was in their way.
+const ARRIVALS_WAIT: Duration = Duration::from_millis(50);
 
 pub(crate) async fn claim(
     engine: &Engine,
@@ -45,20 +50,24 @@ pub(crate) async fn claim(
         has_more = Box::pin(review_nudged(engine)).await?;
         found = probe(engine, page_starts, request).await?;
     }
+    let kinds = || Vec::from_iter(request.kinds.iter().map(|want| want.kind.as_str()));
     if found.has_nudges || found.has_missing_nudges {
-        let kinds = Vec::from_iter(request.kinds.iter().map(|want| want.kind.as_str()));
-        lines::promote(engine, &kinds, found.has_missing_nudges).await?;
+        lines::promote(engine, &kinds(), found.has_missing_nudges).await?;
         found = probe(engine, page_starts, request).await?;
     }
     if found.has_arrivals {
-        has_more |= Box::pin(arrivals::admit(engine, &found.taking_turns)).await?;
+        has_more |= Box::pin(arrivals::admit(engine, &kinds(), &found.taking_turns)).await?;
         found = probe(engine, page_starts, request).await?;
     }
     let queues = read_queues(engine, request, &found).await?;
     let mut claims = take_around_refusals(engine, request, &mut found, &queues).await?;
     look_beyond(engine, page_starts, request, &mut claims).await;
-    if has_more {
-        claims[0].batch.remaining = Remaining::Due;
+    match &mut claims[0].batch.remaining {
+        remaining if has_more => *remaining = Remaining::Due,
+        remaining @ (Remaining::Nothing | Remaining::Later(_)) if found.has_arrivals => {
+            *remaining = remaining.and(Remaining::Held(Some(later(found.now, ARRIVALS_WAIT))));
+        }
+        _ => {}
     }
     let batches = claims.into_iter().map(|claim| claim.batch);
     Ok(Claimed::new(found.now, batches.collect()))
@@ -100,6 +109,7 @@ async fn take_around_refusals(
             answer => return answer,
         };
         let smaller = smaller.to_mut();
+        probe.has_met_refusal = true;
         match marked.into_inner()[..] {
             [] => return Err(cause),
             [(kind, id)] => {
@@ -111,7 +121,7 @@ async fn take_around_refusals(
                     smaller.kinds[kind].count = 0;
                 }
             }
-            ref several => smaller.total = several.len() / 2,
+            ref several => smaller.total = (several.len() / 2).min(smaller.total.saturating_sub(1)),
         }
     }
 }

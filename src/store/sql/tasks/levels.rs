@@ -61,6 +61,7 @@ impl KindClaim {
     /// Leaves the levels, since a limit holds their tasks back.
     pub(super) fn hold(&mut self) {
         (self.levels, self.left_some) = Default::default();
+        self.batch.awaits_end = true;
     }
 
     /// Drops the level that `lookup` read, if the `found` tasks were the last to be had there.

@@ -18,6 +18,7 @@ mod lines;
 pub(crate) mod newest;
 mod nudges;
 pub(crate) mod partition_rows;
+mod partition_sweep;
 mod payloads;
 mod policies;
 pub(crate) mod portable;

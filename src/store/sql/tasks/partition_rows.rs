@@ -151,7 +151,7 @@ pub(super) async fn save(
 /// Does [`Partition::reconsider`] for every partition of `kind`.
 pub(crate) async fn reconsider_all(tx: &mut Session<'_>, kind: &str) -> Result<(), Error> {
     let update = sql!(
-        "UPDATE taskwheel_partitions SET next_turn = {Now}, is_held = FALSE WHERE kind = ? AND is_held",
+        "UPDATE taskwheel_partitions {ByHeld} SET next_turn = {Now}, is_held = FALSE WHERE kind = ? AND is_held > FALSE",
         kind
     );
     tx.execute(update).await.map(drop)

@@ -55,7 +55,10 @@ pub(super) struct Probe {
     pub(super) has_missing_nudges: bool,
     pub(super) has_set_aside: bool,
     pub(super) has_reviews: bool,
+    /// Whether a partition of these kinds has news that no claim has acted on.
     pub(super) has_arrivals: bool,
+    /// Whether the database has refused a write of this claim.
+    pub(super) has_met_refusal: bool,
     /// What each kind of the request has due.
     pub(super) kinds: Vec<DueTasks>,
     pub(super) paused: HashSet<String>,
@@ -160,7 +163,6 @@ async fn read_pages(
         "UNION ALL SELECT {LEASE}, (SELECT COUNT(*) FROM taskwheel_leases WHERE id = ? AND expires_at > {Now}), {Now}, NULL
          UNION ALL SELECT {NUDGES}, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL
          UNION ALL SELECT {REVIEWS}, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
-         UNION ALL SELECT {ARRIVALS}, (SELECT MIN(id) FROM taskwheel_arrivals), NULL, NULL
          UNION ALL SELECT {SET_ASIDE}, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
          UNION ALL SELECT {SCHEMA}, {USABLE_FROM}, NULL, NULL FROM taskwheel_migrations
          UNION ALL SELECT {KIND}, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END
@@ -168,18 +170,27 @@ async fn read_pages(
              FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL",
         request.lease,
     );
-    if !engine.connections.dialect.sql().nudges_by_trigger {
+    let mut add_if_any = |fact: i64, rows: Sql<'static>| {
         let kinds = request.kinds.iter().map(|want| (&want.kind).into());
         // A list would make the statement a one-off.
         let kinds = Sql::new(vec!["?"; request.kinds.len()].join(","), kinds.collect());
-        let missing = sql!(
-            "UNION ALL SELECT {MISSING_NUDGES}, (SELECT id FROM taskwheel_tasks {ByBlocked}
-                 WHERE status = 'pending' AND blocked > 1 AND kind IN ("
-        );
-        other_facts = other_facts
-            .then(missing)
-            .then(kinds)
+        let any = sql!("UNION ALL SELECT {fact}, (SELECT id")
+            .then(rows)
+            .then(sql!("kind IN ("))
+            .then(kinds);
+        other_facts = std::mem::take(&mut other_facts)
+            .then(any)
             .then(sql!(") LIMIT 1), NULL, NULL"));
+    };
+    add_if_any(
+        ARRIVALS,
+        sql!("FROM taskwheel_arrivals {ByArrivalKind} WHERE"),
+    );
+    if !engine.connections.dialect.sql().nudges_by_trigger {
+        add_if_any(
+            MISSING_NUDGES,
+            sql!("FROM taskwheel_tasks {ByBlocked} WHERE status = 'pending' AND blocked > 1 AND"),
+        );
     }
     let mut pages = vec![Page::new(); starts.len()];
     let rows = engine.read(tasks.then(other_facts)).await;

@@ -9,12 +9,11 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
-use super::records;
 use crate::{
-    Error, Status, TaskRecord,
+    Error, Status, TaskId, TaskRecord,
     store::sql::{
         connection::Session,
-        text::{Arg, sql},
+        text::{Arg, Sql, sql},
     },
     time::LATEST,
 };
@@ -63,7 +62,7 @@ impl Place {
 }
 
 /// Arrivals by kind and partition. Each has the time of the earliest task that became pending, or
-/// none if tasks only stopped running.
+/// none if tasks only stopped running or left.
 #[derive(Default)]
 pub(super) struct Arrivals(pub(super) BTreeMap<(String, String), Option<DateTime<Utc>>>);
 
@@ -88,7 +87,10 @@ impl Arrivals {
         } else {
             task.run_at
         };
-        if has_stopped || is_ready {
+        let has_left = before.map_or(!task.status.is_finished(), |before| {
+            !before.is_finished() && task.status.is_finished()
+        });
+        if has_stopped || has_left || is_ready {
             self.add(
                 &task.kind,
                 task.partition.as_deref(),
@@ -114,36 +116,13 @@ impl Arrivals {
     }
 }
 
-/// Queues the tasks with a partition that plain SQL has put among the first ready ones of `kind`.
-pub(super) async fn queue_newcomers(
-    tx: &mut Session<'_>,
-    kind: &str,
-    rank: i64,
-) -> Result<(), Error> {
-    const PAGE: usize = 5000;
-    let first = sql!(
-        "SELECT id, partition_key FROM taskwheel_tasks {ByReady}
-         WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= {Now}
-         ORDER BY run_at, id LIMIT {PAGE} {LockOrSkip}",
-        kind,
-        rank,
-    );
-    let (mut ids, mut arrivals) = (Vec::new(), Arrivals::default());
-    for row in tx.fetch(first).await? {
-        if let Some(partition) = records::partition(&row) {
-            arrivals.add(kind, Some(&partition), Some(DateTime::UNIX_EPOCH));
-            ids.push(row.id());
-        }
-    }
-    if !ids.is_empty() {
-        // MySQL assigns in order, so the time is copied before it is overwritten.
-        let queue = sql!(
-            "UPDATE taskwheel_tasks {ById}
-             SET queue_run_at = run_at, run_at = ?, queue_state = {DUE}, queue_rank = 0 - priority WHERE id IN ?",
-            LATEST,
-            Arg::list(ids),
-        );
-        tx.execute(queue).await?;
-    }
-    arrivals.leave(tx).await
+/// The statement that moves due tasks, as plain SQL stores them, to their partitions' queues.
+pub(super) fn move_to_queue(ids: &[TaskId]) -> Sql<'static> {
+    // MySQL assigns in order, so the time is copied before it is overwritten.
+    sql!(
+        "UPDATE taskwheel_tasks {ById}
+         SET queue_run_at = run_at, run_at = ?, queue_state = {DUE}, queue_rank = 0 - priority WHERE id IN ?",
+        LATEST,
+        Arg::list(ids.iter().copied()),
+    )
 }

@@ -8,6 +8,7 @@ use std::{
 use super::{
     expire::expire,
     lines::LineSweep,
+    partition_sweep::{PartitionSweep, admit_oldest},
     records::{self, with_ids},
     refused::{self, NOT_SET_ASIDE},
     review_rounds::{WaiterSweep, review_nudged},
@@ -24,15 +25,16 @@ use crate::{
     },
 };
 
-/// The places that the walks through all lines and all waiters have reached.
+/// The places that the walks through all lines, waiters and partitions have reached.
 #[derive(Default)]
 pub(crate) struct Sweeps {
     lines: LineSweep,
     waiters: WaiterSweep,
+    partitions: PartitionSweep,
 }
 
 /// Recovers tasks, and also moves on what else may be stuck: expired tasks, those set aside,
-/// waiters and lines.
+/// waiters, partitions and lines.
 pub(crate) async fn recover(
     engine: &Engine,
     sweeps: &Sweeps,
@@ -44,6 +46,8 @@ pub(crate) async fn recover(
     const EXPIRED_TASK: i64 = 3;
     const WAITERS: i64 = 4;
     const REVIEWS: i64 = 5;
+    const ARRIVALS: i64 = 6;
+    const PARTITIONS: i64 = 7;
 
     // Nearly always there is nothing to do, and one statement says so.
     let look = sql!("SELECT {MISSING} AS finding, lease AS id FROM")
@@ -54,6 +58,8 @@ pub(crate) async fn recover(
              UNION ALL SELECT {EXPIRED_TASK}, CASE WHEN {FirstExpiry} <= {Now} THEN 1 END
              UNION ALL SELECT {WAITERS}, MIN(task_id) FROM taskwheel_waiters
              UNION ALL SELECT {REVIEWS}, MIN(id) FROM taskwheel_reviews
+             UNION ALL SELECT {ARRIVALS}, MIN(id) FROM taskwheel_arrivals
+             UNION ALL SELECT {PARTITIONS}, NULLIF(COUNT(*), 0) FROM taskwheel_kinds WHERE has_partitions
              UNION ALL SELECT {SET_ASIDE}, MIN(task_id)"
         ))
         .then(refused::from_due());
@@ -91,6 +97,12 @@ pub(crate) async fn recover(
     // A consumer whose slots are all taken makes no claim, and so no review.
     if !found(REVIEWS).is_empty() {
         review_nudged(engine).await?;
+    }
+    if !found(ARRIVALS).is_empty() {
+        admit_oldest(engine).await?;
+    }
+    if !found(PARTITIONS).is_empty() {
+        sweeps.partitions.step(engine).await?;
     }
     sweeps.lines.step(engine).await.map(|()| recovered)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use chrono::DateTime;
 use parking_lot::Mutex;
 
 use super::{
     probe::{Probe, recoveries_below},
-    queueing::{RUNNING, queue_newcomers},
+    queueing::{self, Arrivals, RUNNING},
     records,
     refused::NOT_SET_ASIDE,
 };
@@ -74,6 +75,74 @@ impl<'a> Taker<'a> {
         if self.has_room { self.budget.total } else { 0 }
     }
 
+    /// How many tasks a claim may make ready beyond those that it takes. That is none after a
+    /// refusal, so that a smaller request comes nearer to the task at fault.
+    pub(super) fn ahead(&self, usual: usize) -> usize {
+        if self.probe.has_met_refusal { 0 } else { usual }
+    }
+
+    /// The condition that passes over the tasks that are set aside, if there are any.
+    pub(super) fn unless_set_aside(&self) -> Sql<'static> {
+        match self.probe.has_set_aside {
+            true => sql!("AND {NOT_SET_ASIDE}"),
+            false => Sql::default(),
+        }
+    }
+
+    /// Runs `update`, which makes the tasks `ids` of the kind at `place` ready for a claim.
+    pub(super) async fn prepare(
+        &self,
+        tx: &mut Session<'_>,
+        place: usize,
+        ids: &[TaskId],
+        update: Sql<'_>,
+    ) -> Result<(), Error> {
+        let blame = |_: &Error| *self.marked.lock() = ids.iter().map(|&id| (place, id)).collect();
+        tx.execute(update).await.map(drop).inspect_err(blame)
+    }
+
+    /// Queues the tasks with a partition that plain SQL has put among the first ready ones.
+    async fn queue_newcomers(
+        &mut self,
+        tx: &mut Session<'_>,
+        lookup: Lookup<'_>,
+        place: usize,
+    ) -> Result<(), Error> {
+        const PAGE: usize = 5000;
+        let first = sql!("SELECT id, partition_key").then(self.ready(lookup.name, lookup.number));
+        let page = sql!(
+            "ORDER BY run_at, id LIMIT ? {LockOrSkip}",
+            self.ahead(PAGE).max(lookup.limit)
+        );
+        let (mut ids, mut arrivals) = (Vec::new(), Arrivals::default());
+        for row in tx
+            .fetch(first.then(self.unless_set_aside()).then(page))
+            .await?
+        {
+            if let Some(partition) = records::partition(&row) {
+                arrivals.add(lookup.name, Some(&partition), Some(DateTime::UNIX_EPOCH));
+                ids.push(row.id());
+            }
+        }
+        self.has_queued = true;
+        if !ids.is_empty() {
+            self.prepare(tx, place, &ids, queueing::move_to_queue(&ids))
+                .await?;
+        }
+        arrivals.leave(tx).await
+    }
+
+    /// `FROM … WHERE` for the due tasks of one kind and rank that are in no partition's queue.
+    fn ready<'s>(&self, kind: impl Into<Arg<'s>>, rank: impl Into<Arg<'s>>) -> Sql<'s> {
+        sql!(
+            "FROM taskwheel_tasks {ByReady}
+             WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ?",
+            kind,
+            rank,
+            self.probe.now,
+        )
+    }
+
     /// Takes tasks with no partition. A lookup names a kind and a rank, and `places` has the place of
     /// each one's kind in the request.
     pub(super) async fn take_ready(
@@ -82,13 +151,7 @@ impl<'a> Taker<'a> {
         lookups: &[Lookup<'_>],
         places: &[usize],
     ) -> Result<Vec<Found>, Error> {
-        let from = sql!(
-            "FROM taskwheel_tasks {ByReady}
-             WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} = ? AND run_at <= ?",
-            LookupField::Name,
-            LookupField::Number,
-            self.probe.now,
-        );
+        let from = self.ready(LookupField::Name, LookupField::Number);
         self.take(tx, Source::Ready, from, lookups, places).await
     }
 
@@ -148,7 +211,7 @@ impl<'a> Taker<'a> {
             rows.sort_by_key(|(rank, task, _)| (*rank, task.run_at, task.id));
             for (_, task, bytes) in rows {
                 if source == Source::Ready && task.partition.is_some() {
-                    newcomers.push((lookup.name, lookup.number));
+                    newcomers.push((*lookup, place));
                 } else if self.budget.passes_over(task.is_suspect()) {
                     found.passed_over = true;
                 } else if self.has_room && self.budget.take(bytes, task.is_suspect()) {
@@ -163,10 +226,9 @@ impl<'a> Taker<'a> {
             all.push(found);
         }
         self.mark(tx, source, &ids).await?;
-        newcomers.dedup();
-        for (kind, rank) in newcomers {
-            Box::pin(queue_newcomers(tx, kind, rank)).await?;
-            self.has_queued = true;
+        newcomers.dedup_by_key(|(lookup, place)| (lookup.number, *place));
+        for (lookup, place) in newcomers {
+            Box::pin(self.queue_newcomers(tx, lookup, place)).await?;
         }
         fetch_large(tx, &mut all, large).await.map(|()| all)
     }
@@ -179,10 +241,6 @@ impl<'a> Taker<'a> {
                 "queue_rank, queue_run_at",
             ),
         };
-        let and_not_set_aside = match self.probe.has_set_aside {
-            true => format!("AND {NOT_SET_ASIDE}"),
-            false => String::new(),
-        };
         let columns = sql!(
             "SELECT ? AS lookup, id, {time}, partition_key, expires_at, {Bytes} AS bytes,
              CASE WHEN {Bytes} <= ? THEN payload END AS payload,
@@ -192,8 +250,8 @@ impl<'a> Taker<'a> {
             share,
             share,
         );
-        columns.then(from).then(sql!(
-            "AND recoveries < ? AND (expires_at IS NULL OR expires_at > {Now}) {and_not_set_aside}
+        columns.then(from).then(self.unless_set_aside()).then(sql!(
+            "AND recoveries < ? AND (expires_at IS NULL OR expires_at > {Now})
              ORDER BY {order}, id LIMIT ? {LockOrSkip}",
             recoveries_below(self.budget.suspect),
             LookupField::Limit,

@@ -45,32 +45,26 @@ pub(super) struct Queue {
 
 /// Selects the [`Queue`] of each of `kinds`, for [`queue`].
 pub(super) fn select_queues<'a>(kinds: impl IntoIterator<Item = &'a str>) -> Sql<'a> {
-    let first = |column: &str| {
-        sql!(
-            ", (SELECT {column} FROM taskwheel_partitions {ByTurn}
-                WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
-                ORDER BY next_turn LIMIT 1) AS {column}"
-        )
-    };
     let columns = limits::COLUMNS;
-    sql!("SELECT {columns}, {Now} AS now")
-        .then(first("next_turn"))
-        .then(first("is_held"))
-        .then(sql!(
-            "FROM taskwheel_kinds kinds WHERE kind IN ?",
-            Arg::list(kinds)
-        ))
+    sql!(
+        "SELECT {columns}, {Now} AS now,
+             (SELECT next_turn FROM taskwheel_partitions {ByTurn}
+              WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> '' ORDER BY next_turn LIMIT 1) AS next_turn,
+             (SELECT is_held FROM taskwheel_partitions {ByHeld}
+              WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+         FROM taskwheel_kinds kinds WHERE kind IN ?",
+        Arg::list(kinds)
+    )
 }
 
 pub(super) fn queue(row: &Row) -> (String, Queue) {
     let first = Partition {
         next_turn: row.maybe_time("next_turn"),
-        is_held: row.flag("is_held"),
         ..Partition::default()
     };
     let queue = Queue {
         limits: limits::limiter(row).limits,
-        remaining: first.remaining(later(row.time("now"), TIE_BREAK)),
+        remaining: first.remaining(row.flag("is_any_held"), later(row.time("now"), TIE_BREAK)),
     };
     (row.text("kind"), queue)
 }
@@ -82,6 +76,8 @@ struct Turn {
     partition: Partition,
     running: usize,
     allowance: usize,
+    /// Whether partitions that this round has left out are ahead of it.
+    is_early: bool,
     share: usize,
     tasks: Vec<ClaimedTask>,
     next_due: Option<DateTime<Utc>>,
@@ -106,14 +102,18 @@ pub(super) async fn take_turns(
             turn.allowance = turn.partition.allowance(&limits, turn.running, now);
             claim.batch.limited |= turn.partition.limits_in(&limits).is_limited();
         }
-        let allowances = Vec::from_iter(turns.iter().map(|turn| turn.allowance));
+        let allowances = Vec::from_iter(
+            turns
+                .iter()
+                .map(|turn| if turn.is_early { 0 } else { turn.allowance }),
+        );
         (turns.iter_mut().zip(rules::shares(count, &allowances)))
             .for_each(|(it, share)| it.share = share);
         take_shares(tx, taker, claim, &mut turns, now).await?;
 
         let ended = end_turns(&mut turns, &limits, taker.room() > 0, now);
         if let Some(partition) = ended.get(NO_PARTITION).filter(|it| it.is_held) {
-            unpartitioned = partition.remaining(now);
+            unpartitioned = partition.remaining(true, now);
             claim.hold();
         }
         partition_rows::save(tx, &claim.kind, ended).await?;
@@ -134,13 +134,14 @@ async fn lock(
 ) -> Result<(Vec<Turn>, DateTime<Utc>), Error> {
     let (columns, mut rows) = (partition_rows::columns(), Vec::new());
     let select = sql!("SELECT {columns}, {Now} AS now FROM taskwheel_partitions");
+    // Some may have nothing to start, so there are always a few.
+    let page = count.clamp(16, MAX_LOOKUPS);
     if count > 0 {
         let first = sql!(
             "{ByTurn} WHERE kind = ? AND next_turn <= {Now} + ? AND partition_key <> '' ORDER BY next_turn LIMIT ? {LockOrSkip}",
             &*claim.kind,
             TIE_BREAK,
-            // Some may have nothing to start, so there are always a few.
-            count.clamp(16, MAX_LOOKUPS),
+            page,
         );
         rows = tx.fetch(select.clone().then(first)).await?;
     }
@@ -169,6 +170,9 @@ async fn lock(
     };
     let mut turns = Vec::from_iter(rows.iter().map(partition_rows::read).map(turn));
     turns.sort_by_key(|turn| turn.partition.next_turn);
+    if let Some(last) = turns.get_mut(page) {
+        last.is_early = last.name == NO_PARTITION;
+    }
     Ok((turns, now))
 }
 
@@ -240,7 +244,7 @@ async fn count_running(
     {
         let count = sql!(
             "SELECT COUNT(*) AS running FROM taskwheel_tasks {ByRunning}
-             WHERE status = 'processing' AND kind = ? AND partition_key IS NULL",
+             WHERE status = 'processing' AND kind = ? AND COALESCE(partition_key, '') = ''",
             kind
         );
         turn.running = tx.fetch_one(count).await?.size("running");
@@ -256,17 +260,20 @@ async fn take_shares(
     turns: &mut [Turn],
     now: DateTime<Utc>,
 ) -> Result<(), Error> {
-    promote(tx, &claim.kind, turns, now).await?;
+    promote(tx, taker, claim, turns, now).await?;
     let due = || in_queue(&claim.kind, DUE);
     let (places, wanted) = lookups(turns, |turn| Some(turn.share).filter(|&share| share > 0));
     let found = taker.take_queued(tx, due(), &wanted, claim.place).await?;
     for (at, found) in places.into_iter().zip(found) {
         turns[at].tasks = found.tasks;
     }
-    let first = sql!("queue_run_at").then(due()).then(sql!(
-        "ORDER BY queue_rank, queue_run_at LIMIT ?",
-        LookupField::Limit
-    ));
+    let first = sql!("queue_run_at")
+        .then(due())
+        .then(taker.unless_set_aside())
+        .then(sql!(
+            "ORDER BY queue_rank, queue_run_at LIMIT ?",
+            LookupField::Limit
+        ));
     for (at, _) in for_each_turn(tx, turns, first, |_| Some(1)).await? {
         turns[at].next_due = Some(now);
     }
@@ -283,13 +290,16 @@ async fn take_shares(
 /// Makes the waiting tasks whose time has come due, and notes when each turn's next one falls due.
 async fn promote(
     tx: &mut Session<'_>,
-    kind: &str,
+    taker: &Taker<'_>,
+    claim: &KindClaim,
     turns: &mut [Turn],
     now: DateTime<Utc>,
 ) -> Result<(), Error> {
     let first = |condition: Sql<'static>, ending: Sql<'static>| {
         let order = sql!("ORDER BY queue_run_at LIMIT ?", LookupField::Limit);
-        let waiting = in_queue(kind, WAITING).then(sql!("AND queue_rank = 0"));
+        let waiting = in_queue(&claim.kind, WAITING)
+            .then(sql!("AND queue_rank = 0"))
+            .then(taker.unless_set_aside());
         sql!("id, queue_run_at")
             .then(waiting)
             .then(condition)
@@ -305,7 +315,7 @@ async fn promote(
     if !late.is_empty() {
         let page = |turn: &Turn| {
             late.get(&*turn.name)
-                .map(|()| turn.share.max(PROMOTIONS / late.len()))
+                .map(|()| turn.share.max(taker.ahead(PROMOTIONS) / late.len()))
         };
         let due = first(sql!("AND queue_run_at <= ?", now), sql!("{LockOrSkip}"));
         let ids = Vec::from_iter(
@@ -317,9 +327,9 @@ async fn promote(
         if !ids.is_empty() {
             let update = sql!(
                 "UPDATE taskwheel_tasks {ById} SET queue_state = {DUE}, queue_rank = 0 - priority WHERE id IN ?",
-                Arg::list(ids)
+                Arg::list(ids.iter().copied())
             );
-            tx.execute(update).await?;
+            taker.prepare(tx, claim.place, &ids, update).await?;
             next = for_each_turn(tx, turns, earliest(), |_| Some(1)).await?;
         }
     }
@@ -350,6 +360,7 @@ fn end_turns(
             share,
             tasks,
             next_due,
+            ..
         } = &mut turns[at];
         if !tasks.is_empty() || *allowance == 0 || (*share > 0 && has_room) {
             partition.end_turn(limits, *running, tasks.len(), *next_due, now);

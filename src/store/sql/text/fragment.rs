@@ -75,6 +75,8 @@ fragments! {
     HeadKey = "serial_key",
     /// `blocked`, in a form that fits only the index of the partitions' queues.
     QueueBlocked = "(blocked + 0)",
+    /// An arrival's id, in a form that fits only the index by kind.
+    ArrivalOrder = "(id + 0)",
 
     // These conditions choose, or avoid, a partial index.
     IsProcessing = "status = 'processing'",
@@ -103,6 +105,8 @@ fragments! {
     ByQueue = "",
     ByPartition = "",
     ByTurn = "",
+    ByHeld = "",
+    ByArrivalKind = "",
     ByNudgeKind = "",
     ByPolicyKey = "",
     ByKeyTask = "",

@@ -187,7 +187,8 @@ CREATE TABLE IF NOT EXISTS taskwheel_partitions (
     next_turn          DATETIME(6),
     is_held            BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (kind, partition_key),
-    KEY taskwheel_partitions_turn (kind, next_turn)
+    KEY taskwheel_partitions_turn (kind, next_turn),
+    KEY taskwheel_partitions_held (kind, is_held)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 
@@ -196,7 +197,8 @@ CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
     id            BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
     kind          VARCHAR(128) NOT NULL,
     partition_key VARCHAR(128) NOT NULL,
-    due_at        DATETIME(6)
+    due_at        DATETIME(6),
+    KEY taskwheel_arrivals_kind (kind)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
 

@@ -249,6 +249,8 @@ CREATE TABLE IF NOT EXISTS taskwheel_partitions (
 
 CREATE INDEX IF NOT EXISTS taskwheel_partitions_turn ON taskwheel_partitions (kind, next_turn) WHERE next_turn IS NOT NULL;
 
+CREATE INDEX IF NOT EXISTS taskwheel_partitions_held ON taskwheel_partitions (kind, is_held) WHERE is_held > FALSE;
+
 -- A partition that has a task due at `due_at`, or else one task fewer running.
 CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
     id            INTEGER PRIMARY KEY,
@@ -256,5 +258,7 @@ CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
     partition_key TEXT NOT NULL,
     due_at        INTEGER
 ) STRICT;
+
+CREATE INDEX IF NOT EXISTS taskwheel_arrivals_kind ON taskwheel_arrivals (kind);
 
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
