@@ -11,6 +11,7 @@ mod held;
 mod history;
 mod parked;
 mod partitions;
+mod reason;
 mod schedule_checks;
 mod schedules;
 mod snapshot;
@@ -23,9 +24,10 @@ use std::{fmt, sync::Arc, time::Duration};
 use self::waiting::SharedPoller;
 pub use self::{
     diagnosis::Diagnosis,
-    explanation::{Cause, Explanation, Reason},
+    explanation::Explanation,
     finding::{ErrorGroup, Finding, Trouble},
     history::ScheduleRun,
+    reason::{Cause, Reason},
     schedules::ScheduleReport,
     workflow::{ChildrenReport, Dependency, Relative, StepReport, StepState, WorkflowReport},
 };

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Capabilities, Cursor, TaskStore, ValidTask, task_store::check_features};
+use super::{Capabilities, Cursor, ValidTask};
 use crate::{Error, Origin, Overlap, Schedule, TaskId};
 
 /// A cursor change and a task, to be stored together or not at all.
@@ -95,15 +95,6 @@ impl Fire {
                 Overlap::Replace => Guard::Replace,
             },
         })
-    }
-
-    /// Does as [`of`](Self::of) does, and also refuses shards if `store` has no workflows.
-    pub(crate) fn for_store(
-        schedule: &Schedule,
-        store: &(impl TaskStore + ?Sized),
-    ) -> Result<Self, Error> {
-        let fire = Self::of(schedule, &store.capabilities())?;
-        check_features(store, &fire.task).map(|()| fire)
     }
 
     /// Marks its task as the schedule's run for `instant`.

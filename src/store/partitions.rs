@@ -5,11 +5,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::rules::Partition;
 use crate::{Error, KindLimits, task::limits::check_name, time::as_seconds};
 
 /// A store whose claims let the [partitions](crate::NewTask::partition) of a kind take turns, by
-/// the rules of [`Partition`]. Its lists honour a filter by partition.
+/// the rules of [`Partition`](super::rules::Partition). Its lists honour a filter by partition.
 ///
 /// A service calls the methods of [`TaskAdmin`](crate::TaskAdmin) in place of this trait.
 #[async_trait]
@@ -40,8 +39,8 @@ pub struct PartitionChange {
     pub kind: String,
     /// Its name.
     pub partition: String,
-    paused: Option<bool>,
-    limits: Option<Option<KindLimits>>,
+    pub(super) paused: Option<bool>,
+    pub(super) limits: Option<Option<KindLimits>>,
 }
 
 impl PartitionChange {
@@ -86,20 +85,6 @@ impl PartitionChange {
             )),
             None => limits.validate(),
         }
-    }
-
-    /// Edits the stored state. Then let the partition [arrive](Partition::arrive).
-    pub fn apply_to(&self, partition: &mut Partition) {
-        let own = |limits: KindLimits| {
-            let concurrency = limits.concurrency.or(limits.partition_concurrency);
-            KindLimits::new()
-                .concurrency(concurrency)
-                .rate(limits.rate.or(limits.partition_rate))
-        };
-        partition.paused = self.paused.unwrap_or(partition.paused);
-        partition.limits = self
-            .limits
-            .map_or(partition.limits, |limits| limits.map(own));
     }
 }
 

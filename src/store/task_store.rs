@@ -165,3 +165,14 @@ pub(super) fn check_features<'a>(
     };
     (tasks.into_iter().find_map(lacks)).map_or(Ok(()), |feature| Err(Error::Unsupported(feature)))
 }
+
+impl Fire {
+    /// Does as [`of`](Self::of) does, and also refuses shards if `store` has no workflows.
+    pub(crate) fn for_store(
+        schedule: &Schedule,
+        store: &(impl TaskStore + ?Sized),
+    ) -> Result<Self, Error> {
+        let fire = Self::of(schedule, &store.capabilities())?;
+        check_features(store, &fire.task).map(|()| fire)
+    }
+}

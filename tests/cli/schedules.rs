@@ -161,7 +161,7 @@ async fn an_edit_is_shown_beside_the_code_and_can_be_handed_back() {
     shell
         .ok("schedules show report")
         .prints("cron 0 4 * * * 0 2 * * *");
-    shell.ok("kinds list").prints("9 - 4 at once");
+    shell.ok("kinds list").prints("9 - - 4 at once");
 
     shell
         .run("schedules restore report zone")

@@ -102,8 +102,8 @@ async fn a_consumer_in_another_process_is_counted_diagnosed_and_cancelled() {
 
     shell
         .ok("stats")
-        .prints("EX-7 0 0 0 0 1 0 0 0 -")
-        .prints("ex7 1 0 0 0 0 0 0 0");
+        .prints("EX-7 0 0 0 0 0 1 0 0 0 -")
+        .prints("ex7 1 0 0 0 0 0 0 0 0");
     assert_eq!(
         shell.json("stats")["consumers"][0]["kinds"],
         json!(["EX-7"])

@@ -46,8 +46,8 @@ async fn an_operators_day(database: &Database) {
 
     shell
         .ok("stats")
-        .prints("bulk 2400 0 0 0 0 0 0")
-        .prints("mail 0 0 0 0 0 1 1 0");
+        .prints("bulk 2400 0 0 0 0 0 0 0")
+        .prints("mail 0 0 0 0 0 0 1 1 0");
     shell
         .run("doctor")
         .exits(1)

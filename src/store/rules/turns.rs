@@ -5,7 +5,11 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::limiter::KindLimiter;
-use crate::{KindLimits, store::Remaining, time::later};
+use crate::{
+    KindLimits,
+    store::{PartitionChange, Remaining},
+    time::later,
+};
 
 /// The end of a task wakes a partition that is full. It is looked at after this long all the same,
 /// in case plain SQL has ended one.
@@ -112,6 +116,22 @@ impl Partition {
     /// Whether there is nothing to remember of it.
     pub fn is_blank(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+impl PartitionChange {
+    /// Edits the stored state. Then let the partition [arrive](Partition::arrive).
+    pub fn apply_to(&self, partition: &mut Partition) {
+        let own = |limits: KindLimits| {
+            let concurrency = limits.concurrency.or(limits.partition_concurrency);
+            KindLimits::new()
+                .concurrency(concurrency)
+                .rate(limits.rate.or(limits.partition_rate))
+        };
+        partition.paused = self.paused.unwrap_or(partition.paused);
+        partition.limits = self
+            .limits
+            .map_or(partition.limits, |limits| limits.map(own));
     }
 }
 
