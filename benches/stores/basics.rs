@@ -83,12 +83,11 @@ pub(crate) async fn pickup(backend: Backend) -> Result {
         }
         // A store of its own shares nothing with the consumer's but the database.
         let elsewhere = Arc::new(taskwheel::connect(&database.url).await?);
-        let count = if backend == Backend::MySql { 10 } else { 100 };
         latency(
             database,
             "Pick-up from another process",
             elsewhere,
-            count,
+            100,
             false,
         )
         .await

@@ -22,6 +22,7 @@ sql_tests! {
     work_resumes_once_a_read_only_file_can_be_written: [sqlite],
     new_connections_follow_the_pools_latest_options: [postgres],
     a_store_in_another_schema_wakes_nobody: [postgres],
+    an_enqueue_by_another_store_gives_a_wake_up: [sqlite, postgres, mysql, mariadb],
     a_renewal_goes_ahead_of_queued_writers: [sqlite],
     a_renewal_holds_while_the_tasks_table_is_locked: [postgres],
     a_transaction_left_open_in_the_pool_hides_and_loses_nothing: [mysql, mariadb],
@@ -87,6 +88,15 @@ async fn new_connections_follow_the_pools_latest_options(database: &Database) {
     lease(&store).await;
     // It comes once the store listens.
     assert_eq!(soon(store.wakeups().next()).await, Some(Wakeup::AnyKind));
+}
+
+async fn an_enqueue_by_another_store_gives_a_wake_up(database: &Database) {
+    let (store, producer) = (database.store().await, database.store().await);
+    let mut wakeups = store.wakeups();
+    assert_eq!(soon(wakeups.next()).await, Some(Wakeup::AnyKind));
+    producer.enqueue(NewTask::new("ours", ())).await.unwrap();
+    let heard = soon(wakeups.next()).await.unwrap();
+    assert!([Wakeup::AnyKind, Wakeup::Kind("ours".into())].contains(&heard));
 }
 
 async fn a_store_in_another_schema_wakes_nobody(database: &Database) {

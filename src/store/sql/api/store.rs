@@ -60,8 +60,8 @@ pub type PostgresStore = SqlStore<sqlx::PgPool>;
 
 /// A store in MySQL 8.0.17 or later, or MariaDB 10.6 or later.
 ///
-/// A task enqueued through this store or a clone starts at once; other processes find it at their
-/// next poll.
+/// A task enqueued through this store or a clone starts at once. Other processes look for new tasks
+/// several times a second, unless their store is [`poll_only`](SqlStore::poll_only).
 ///
 /// ```no_run
 /// # async fn example() -> Result<(), taskwheel::Error> {

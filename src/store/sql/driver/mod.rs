@@ -8,6 +8,8 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod traits;
+#[cfg(any(feature = "mysql", feature = "sqlite"))]
+mod watch;
 
 pub(crate) use self::{
     pool::{DynPool, PooledConnection, TRUSTED_FOR, check_writable, pool_options},

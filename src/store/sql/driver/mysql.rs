@@ -1,13 +1,19 @@
 //! MySQL and MariaDB through sqlx: arguments and rows.
 
+use std::time::Duration;
+
 use chrono::NaiveDateTime;
+use futures::stream::BoxStream;
 use sqlx::{
-    AssertSqlSafe, MySqlConnection, Row as _,
+    AssertSqlSafe, MySqlConnection, MySqlPool, Row as _,
     mysql::{MySqlArguments, MySqlQueryResult, MySqlRow},
     query::Query,
 };
 
-use super::traits::{Driver, decoded, impl_connection};
+use super::{
+    traits::{Driver, Notification, decoded, impl_connection},
+    watch::Watch,
+};
 use crate::{
     store::sql::{
         dialect::{SqlDialect, mysql::MySql},
@@ -16,9 +22,19 @@ use crate::{
     time::micros,
 };
 
+/// A task that commits after one with a higher id leaves the number alone, and waits for a poll.
+static NEW_WORK: Watch = Watch {
+    query: "SELECT COALESCE(MAX(id), 0) + COALESCE((SELECT MAX(id) FROM taskwheel_reviews), 0) AS data_version FROM taskwheel_tasks",
+    pauses: Duration::from_millis(50)..=Duration::from_millis(350),
+};
+
 impl Driver for sqlx::MySql {
     const DIALECT: &'static dyn SqlDialect = &MySql;
     const SCHEMES: &'static [&'static str] = &["mysql", "mariadb"];
+
+    fn listen(pool: MySqlPool) -> BoxStream<'static, Notification> {
+        NEW_WORK.listen(pool)
+    }
 }
 
 impl_connection!(MySqlConnection, query, |result: &MySqlQueryResult| result

@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use serde::{Serialize, Serializer};
 use sqlx::{
     AssertSqlSafe, Row as _, SqliteConnection, SqlitePool,
-    pool::PoolConnection,
     query::Query,
     sqlite::{
         SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqliteQueryResult, SqliteRow,
         SqliteSynchronous,
     },
 };
-use tokio::time::{Instant, sleep};
 
-use super::traits::{Driver, Notification, decoded, impl_connection, side_pool};
+use super::{
+    traits::{Driver, Notification, decoded, impl_connection},
+    watch::Watch,
+};
 use crate::{
     store::sql::{
         dialect::{SqlDialect, sqlite::Sqlite},
@@ -24,10 +25,11 @@ use crate::{
     time::micros,
 };
 
-/// The pauses between asking whether another connection has committed. They grow while none has,
-/// since each question wakes two threads, and that is most of what an idle process does.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// The number changes when any other connection commits.
+static COMMITS: Watch = Watch {
+    query: "PRAGMA data_version",
+    pauses: Duration::from_millis(25)..=Duration::from_millis(250),
+};
 
 impl Driver for sqlx::Sqlite {
     const DIALECT: &'static dyn SqlDialect = &Sqlite;
@@ -50,40 +52,8 @@ impl Driver for sqlx::Sqlite {
     }
 
     fn listen(pool: SqlitePool) -> BoxStream<'static, Notification> {
-        Box::pin(stream::unfold(
-            (pool, None, None),
-            |(pool, mut connection, seen)| async move {
-                let quiet_since = Instant::now();
-                loop {
-                    sleep((quiet_since.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
-                    match data_version(&pool, &mut connection).await {
-                        Ok(version) if Some(version) == seen => {}
-                        Ok(version) => {
-                            return Some((
-                                Notification::Unknown,
-                                (pool, connection, Some(version)),
-                            ));
-                        }
-                        Err(_) => connection = None,
-                    }
-                }
-            },
-        ))
+        COMMITS.listen(pool)
     }
-}
-
-/// A number that changes when any other connection commits.
-async fn data_version(
-    pool: &SqlitePool,
-    held: &mut Option<PoolConnection<sqlx::Sqlite>>,
-) -> sqlx::Result<i64> {
-    let connection = match held {
-        Some(connection) => connection,
-        None => held.insert(side_pool(pool).acquire().await?),
-    };
-    sqlx::query_scalar("PRAGMA data_version")
-        .fetch_one(&mut **connection)
-        .await
 }
 
 impl_connection!(

@@ -1,7 +1,7 @@
 //! What the store needs of a database's driver, and of its connections.
 
 use async_trait::async_trait;
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use sqlx::{Connection, Database, Pool};
 
 use crate::store::sql::{
@@ -24,9 +24,7 @@ pub(crate) trait Driver: Database<Connection: DynConnection> {
     }
 
     /// Listens for other processes, on a connection beside `pool`.
-    fn listen(_pool: Pool<Self>) -> BoxStream<'static, Notification> {
-        Box::pin(stream::empty())
-    }
+    fn listen(pool: Pool<Self>) -> BoxStream<'static, Notification>;
 }
 
 pub(crate) type ConnectOptions<DB> = <<DB as Database>::Connection as Connection>::Options;
