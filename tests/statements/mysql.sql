@@ -227,6 +227,49 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'partition_key';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_kinds LIKE 'has_partitions';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -333,10 +376,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = ?;
 UPDATE taskwheel_kinds
-    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
+    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, partition_concurrency = ?, partition_rate_count = ?, partition_rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -347,10 +390,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = ?;
 UPDATE taskwheel_kinds
-    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, declared_limits = ?
+    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, partition_concurrency = ?, partition_rate_count = ?, partition_rate_period_micros = ?, declared_limits = ?
     WHERE kind = ?;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -364,8 +407,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -383,7 +428,7 @@ SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_
     ORDER BY id LIMIT ?) UNION ALL (SELECT id, serial_key, status
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key = ?
     ORDER BY id LIMIT ?);
-SELECT id, kind, status FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+SELECT id, kind, status, partition_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = 0 WHERE id IN (…);
 (SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
@@ -402,15 +447,17 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -432,8 +479,10 @@ SELECT UTC_TIMESTAMP(6) AS now;
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
@@ -449,19 +498,21 @@ SELECT UTC_TIMESTAMP(6) AS now;
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ?,? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ?,? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
-    UNION ALL (SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    UNION ALL (SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -480,15 +531,17 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL; -- 2 times
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -508,8 +561,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
@@ -522,20 +577,22 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
-    WHERE kind IN (?) ORDER BY kind FOR UPDATE;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (?) ORDER BY kind FOR UPDATE;
 SELECT kind, COUNT(*) AS running, UTC_TIMESTAMP(6) AS now
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind IN (?)
     GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -555,15 +612,17 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -576,22 +635,22 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Find a task by key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a task by id
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
 -- Find a line's head
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_head)
     WHERE head_key = ? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE line_key = ? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -602,7 +661,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
 
 -- List the kinds
 ROLLBACK;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -613,10 +672,17 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= ? THEN 1 EN
     GROUP BY kind UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at)
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
     GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
-    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY kind;
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY kind
+    UNION ALL SELECT 3, kind, COUNT(*), 0, MIN(queue_run_at)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state IN (0, 1) AND status = 'pending' AND blocked = 0 AND queue_run_at <= ?
+    GROUP BY kind UNION ALL SELECT 4, kind, COUNT(*), 0, MIN(queue_run_at)
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state IN (0, 1) AND status = 'pending' AND blocked > 0 AND queue_run_at <= ?
+    GROUP BY kind;
 (SELECT ? AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
     FROM ( SELECT attempts, parked_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND run_at > ?
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND run_at > ? AND COALESCE(queue_run_at, run_at) > ?
     ORDER BY claim_rank, run_at LIMIT 20000 ) not_due);
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
@@ -802,21 +868,21 @@ SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TR
     ORDER BY kind LIMIT 1; -- 7 times
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked = 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'pending' AND blocked > 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
     GROUP BY 1, 2, 3;
@@ -827,7 +893,7 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -835,7 +901,7 @@ SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id I
 ROLLBACK;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -850,7 +916,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key)
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = ? ) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -871,8 +937,8 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
@@ -882,10 +948,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = ? AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -893,9 +959,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 SELECT UTC_TIMESTAMP(6) AS now;
 COMMIT;
@@ -907,14 +973,14 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id IN (?) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -924,12 +990,12 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END, failure_cause = CASE WHEN id IN (…) THEN ? ELSE ? END
+    SET run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, status = CASE WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? WHEN id IN (…) THEN ? ELSE ? END, finished_at = CASE WHEN id IN (…) THEN ? ELSE ? END, attempts = CASE WHEN id IN (…) THEN ? ELSE ? END, last_error = CASE WHEN id IN (…) THEN ? ELSE ? END, failures = CASE WHEN id IN (…) THEN ? ELSE ? END, lease = ?, output = CASE WHEN id IN (…) THEN ? ELSE ? END, failure_cause = CASE WHEN id IN (…) THEN ? ELSE ? END
     WHERE id IN (…);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -940,10 +1006,10 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
-    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
     WHERE id IN (…) AND token = CASE WHEN id IN (…) THEN ? ELSE ? END AND status = 'processing';
 ROLLBACK;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -951,9 +1017,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND status = 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ?, attempts = ?, lease = ?
@@ -968,7 +1034,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) ORDER BY id FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, lease = ?, token = ? WHERE id IN (…);
@@ -988,7 +1054,7 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
 
 -- Find a running task
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (?);
 
@@ -999,26 +1065,26 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id IN (?) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
+    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -1028,7 +1094,8 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
@@ -1049,7 +1116,8 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (?) AND COALESCE(lease, 0) NOT IN (SELECT id
@@ -1058,7 +1126,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND status = 'processing' AND COALESCE(lease, 0) IN (…) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
@@ -1219,6 +1287,35 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
+-- Edit a schedule in a user's table
+SELECT CAST(CAST(`name` AS CHAR) AS BINARY) AS name, CAST(CAST(`cron` AS CHAR) AS BINARY) AS `cron`, CAST(CAST(`status` AS CHAR) AS BINARY) AS `enabled`
+    FROM `jobs` WHERE 1 = 1;
+SELECT column_name AS name, data_type AS type, CAST(character_maximum_length AS SIGNED) AS max_chars, is_nullable = 'YES' AS nullable, column_default IS NOT NULL OR extra <> '' AS has_default
+    FROM information_schema.columns WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+SELECT CAST(CAST(`name` AS CHAR) AS BINARY) AS name, CAST(CAST(`cron` AS CHAR) AS BINARY) AS `cron`, CAST(CAST(`status` AS CHAR) AS BINARY) AS `enabled`
+    FROM `jobs` WHERE 1 = 1 FOR UPDATE;
+UPDATE `jobs` SET `status` = CONCAT(?, '') WHERE COALESCE(CAST(CAST(`name` AS CHAR) AS BINARY), '') = ?;
+SELECT CAST(CAST(`name` AS CHAR) AS BINARY) AS name, CAST(CAST(`cron` AS CHAR) AS BINARY) AS `cron`, CAST(CAST(`status` AS CHAR) AS BINARY) AS `enabled`
+    FROM `jobs` WHERE 1 = 1 FOR UPDATE;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (?);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (?,?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE version = VALUES(version), terms = VALUES(terms), since = VALUES(since), fired_through = VALUES(fired_through), skips = VALUES(skips), earlier_terms = VALUES(earlier_terms), refusal = VALUES(refusal), edit_timing = VALUES(edit_timing), edit_at = VALUES(edit_at), edit_not_before = VALUES(edit_not_before);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
 -- Record a scheduler
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
@@ -1288,7 +1385,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT UTC_TIMESTAMP(6) AS now;
@@ -1308,10 +1405,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1332,10 +1429,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (?,?,?,?,?,?,?,?,?,?,?) ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
@@ -1354,10 +1451,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON DUPLICATE KEY UPDATE name = VALUES(name);
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (?,?,?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IN (?,?,?) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1393,7 +1490,7 @@ ROLLBACK;
     WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4)
     UNION ALL (SELECT id, schedule_name, finished_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name BETWEEN ? AND ? ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Cancel a task
@@ -1401,7 +1498,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1415,11 +1512,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, run_at = ?, finished_at = ?, blocked = ?
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET run_at = ?, status = ?, finished_at = ?, blocked = ?
     WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 COMMIT;
@@ -1430,9 +1527,9 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 SELECT UTC_TIMESTAMP(6) AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
@@ -1470,7 +1567,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
     ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET run_at = ?, payload = ?, priority = ? WHERE id IN (?);
@@ -1486,10 +1583,10 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
     ON DUPLICATE KEY UPDATE former_id = VALUES(former_id);
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) LOCK IN SHARE MODE;
 INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked, batch)
     VALUES (?,?,?,?,?,?,?,?,?);
@@ -1508,8 +1605,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -1523,14 +1622,7 @@ SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_
     WHERE head_key IN (?) AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 (SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
     WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
-SELECT UTC_TIMESTAMP(6) AS now;
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
-INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
-(SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
-    WHERE blocked > 0 AND line_key = ? ORDER BY id LIMIT ?);
-SELECT id, kind, status FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+SELECT id, kind, status, partition_key FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (?) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET blocked = 0 WHERE id IN (?);
 (SELECT id, serial_key, status FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line)
@@ -1545,16 +1637,18 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Find the latest task of a key
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = ? AND kind = ? );
 
@@ -1568,7 +1662,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (?,?,?)
 SELECT task_key, kind, task_id, previous_id, UTC_TIMESTAMP(6) AS now FROM taskwheel_keys FORCE INDEX (PRIMARY)
     WHERE task_key IN (?) AND kind = ? AND former_id = 0 FOR UPDATE;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_key) WHERE kind = ? AND task_key = ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) AND finished_at IS NULL ORDER BY id FOR UPDATE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET status = ?, finished_at = ? WHERE id IN (?);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
@@ -1594,7 +1688,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
@@ -1629,7 +1723,8 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_cancelled)
     WHERE cancel_requested = 0 AND expires_at <= UTC_TIMESTAMP(6) AND status <> 'processing' AND id NOT IN (SELECT task_id
@@ -1638,7 +1733,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (?) AND failure_hook IS NOT NULL;
@@ -1691,7 +1786,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE;
 SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
     WHERE task_id = ? AND name = ?;
@@ -1703,6 +1798,29 @@ INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, 
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET workflow = ? WHERE id IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Count children
+ROLLBACK;
+(SELECT ? AS lookup, kind, status, COUNT(*) AS tasks FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? + ? AND CASE WHEN parent_id = ? THEN 1 ELSE 0 END = 1 GROUP BY kind, status);
+
+-- List children
+ROLLBACK;
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id BETWEEN ? AND ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN parent_id = ? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- List dependents
+ROLLBACK;
+SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (SELECT task_id FROM taskwheel_dependencies
+    WHERE target_id = ?) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN id IN (SELECT task_id
+    FROM taskwheel_dependencies WHERE target_id = ?) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT ?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- Send a signal
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -1722,11 +1840,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) AND status = 'processing' FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, lease = ?, parked_at = ?, workflow = ? WHERE id IN (?);
+    SET run_at = ?, status = ?, lease = ?, parked_at = ?, workflow = ? WHERE id IN (?);
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
@@ -1740,8 +1858,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -1751,7 +1871,7 @@ START TRANSACTION;
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (…);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1769,8 +1889,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
@@ -1782,14 +1904,15 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE expires_at <= UTC_TIMESTAMP(6) UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at)
     FROM taskwheel_tasks WHERE cancel_requested = 0) <= UTC_TIMESTAMP(6) THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= UTC_TIMESTAMP(6) - INTERVAL ? MICROSECOND;
 SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > ? ORDER BY task_id LIMIT 100;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1798,6 +1921,8 @@ SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks FORCE INDEX 
 INSERT IGNORE INTO taskwheel_waiters (task_id) VALUES (?),(?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+START TRANSACTION READ WRITE;
+ROLLBACK;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -1818,8 +1943,10 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -1829,19 +1956,19 @@ START TRANSACTION;
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
 INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
     VALUES (?,?,?,?,?,?)
     ON DUPLICATE KEY UPDATE finished_at = VALUES(finished_at), step_value = VALUES(step_value);
 DELETE FROM taskwheel_waiters WHERE task_id IN (?);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, finished_at = ?, cancel_requested = ?, parked_at = ?
+    SET run_at = CASE WHEN id IN (…) THEN ? ELSE ? END, status = ?, finished_at = ?, cancel_requested = ?, parked_at = ?
     WHERE id IN (…);
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (?,?,?),(?,?,?);
 COMMIT;
@@ -1858,14 +1985,14 @@ INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_reviews doomed FORCE INDEX (PRIMARY) WHERE LENGTH(task_id) >= 0 AND id IN (?);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…) FOR UPDATE SKIP LOCKED;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id IN (?) AND step_kind IN ('signal', 'children');
 DELETE FROM taskwheel_waiters WHERE task_id IN (…);
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET status = ?, run_at = ?, finished_at = ?, last_error = ?, parked_at = ? WHERE id IN (?);
+    SET run_at = ?, status = ?, finished_at = ?, last_error = ?, parked_at = ? WHERE id IN (?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 (SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
@@ -1876,15 +2003,227 @@ SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, 
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL UNION ALL SELECT -5, (SELECT id
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
 
 -- Read outputs
 ROLLBACK;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
+
+-- Limit each partition
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_kinds (kind) VALUES (?) ON DUPLICATE KEY UPDATE kind = VALUES(kind);
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
+    FROM taskwheel_kinds WHERE kind = ?;
+UPDATE taskwheel_kinds
+    SET paused = ?, limits_set = ?, concurrency = ?, rate_count = ?, rate_period_micros = ?, partition_concurrency = ?, partition_rate_count = ?, partition_rate_period_micros = ?, declared_limits = ?
+    WHERE kind = ?;
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES (?, TRUE)
+    ON DUPLICATE KEY UPDATE has_partitions = VALUES(has_partitions);
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (?,?)
+    ON DUPLICATE KEY UPDATE kind = VALUES(kind);
+UPDATE taskwheel_partitions FORCE INDEX (taskwheel_partitions_held)
+    SET next_turn = UTC_TIMESTAMP(6), is_held = FALSE WHERE kind = ? AND is_held > FALSE;
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Pause a partition
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES (?, TRUE)
+    ON DUPLICATE KEY UPDATE has_partitions = VALUES(has_partitions);
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (?,?)
+    ON DUPLICATE KEY UPDATE kind = VALUES(kind); -- 2 times
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_partitions FORCE INDEX (PRIMARY) WHERE kind = ? AND partition_key IN (?)
+    ORDER BY partition_key FOR UPDATE;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE paused = VALUES(paused), has_limits = VALUES(has_limits), concurrency = VALUES(concurrency), rate_count = VALUES(rate_count), rate_period_micros = VALUES(rate_period_micros), paced_until = VALUES(paced_until), next_turn = VALUES(next_turn), is_held = VALUES(is_held);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Enqueue with a partition
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT UTC_TIMESTAMP(6) AS now;
+INSERT INTO taskwheel_tasks (kind, payload, run_at, partition_key, queue_state, queue_rank, queue_run_at, batch)
+    VALUES (?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?),(?,?,?,?,?,?,?,?);
+SELECT id, kind, task_key FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id >= ? AND batch = ?
+    ORDER BY id LIMIT ?;
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Reschedule a task with a partition
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?) FOR UPDATE SKIP LOCKED;
+SELECT UTC_TIMESTAMP(6) AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET run_at = ?, queue_state = ?, queue_rank = ?, queue_run_at = ?
+    WHERE id IN (?);
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- List the busiest partitions
+ROLLBACK;
+SELECT UTC_TIMESTAMP(6) AS now;
+SELECT partition_key, COUNT( CASE WHEN blocked = 0 AND queue_run_at <= ? THEN queue_run_at END ) AS due, MIN( CASE WHEN blocked = 0 AND queue_run_at <= ? THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state IN (0, 1, 2) AND kind = ? AND finished_at IS NULL
+    GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT ?;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
+    FROM taskwheel_partitions WHERE kind = ? AND (paused OR has_limits) ORDER BY partition_key LIMIT ?;
+
+-- Claim by turns
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+(SELECT id, kind, partition_key, due_at FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind = ? ORDER BY id ASC LIMIT ? FOR UPDATE SKIP LOCKED);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_arrivals doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (?,?)
+    ON DUPLICATE KEY UPDATE kind = VALUES(kind);
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_partitions FORCE INDEX (PRIMARY) WHERE kind = ? AND partition_key IN (?)
+    ORDER BY partition_key FOR UPDATE;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE paused = VALUES(paused), has_limits = VALUES(has_limits), concurrency = VALUES(concurrency), rate_count = VALUES(rate_count), rate_period_micros = VALUES(rate_period_micros), paced_until = VALUES(paced_until), next_turn = VALUES(next_turn), is_held = VALUES(is_held);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+(SELECT ? AS lookup, claim_rank AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank >= ? AND recoveries < ?
+    ORDER BY claim_rank, run_at LIMIT ?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = ? AND expires_at > UTC_TIMESTAMP(6)), UTC_TIMESTAMP(6), NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals FORCE INDEX (taskwheel_arrivals_kind)
+    WHERE kind IN ( ? ) LIMIT 1), NULL, NULL UNION ALL SELECT -5, (SELECT id
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 1 AND kind IN ( ? ) LIMIT 1), NULL, NULL;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, UTC_TIMESTAMP(6) AS now, (SELECT next_turn
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_turn)
+    WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_held)
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind IN (?);
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_turn)
+    WHERE kind = ? AND next_turn <= UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND AND partition_key <> ''
+    ORDER BY next_turn LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_partitions FORCE INDEX (PRIMARY) WHERE kind = ? AND partition_key = '' FOR UPDATE SKIP LOCKED;
+(SELECT ? AS lookup, COUNT(*) AS running FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 2 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'processing');
+SELECT COUNT(*) AS running FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'processing' AND kind = ? AND COALESCE(partition_key, '') = '';
+(SELECT ? AS lookup, id, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 1 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND queue_rank = 0
+    ORDER BY queue_run_at LIMIT ? );
+(SELECT ? AS lookup, id, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 1 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND queue_rank = 0 AND queue_run_at <= ?
+    ORDER BY queue_run_at LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET queue_state = 0, queue_rank = 0 - priority WHERE id IN (?);
+(SELECT ? AS lookup, id, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 1 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND queue_rank = 0
+    ORDER BY queue_run_at LIMIT ? );
+(SELECT ? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 0 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
+    ORDER BY queue_rank, queue_run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL, run_at = queue_run_at, queue_run_at = NULL, queue_state = 2
+    WHERE id IN (…);
+(SELECT ? AS lookup, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
+    WHERE live_schedule IS NULL AND queue_state = 0 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending'
+    ORDER BY queue_rank, queue_run_at LIMIT ?);
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
+    ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET status = 'processing', token = ?, lease = ?, consumer = ?, started_at = UTC_TIMESTAMP(6), completing_session = NULL
+    WHERE id IN (?);
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (?,?,?,?,?,?,?,?,?,?)
+    ON DUPLICATE KEY UPDATE paused = VALUES(paused), has_limits = VALUES(has_limits), concurrency = VALUES(concurrency), rate_count = VALUES(rate_count), rate_period_micros = VALUES(rate_period_micros), paced_until = VALUES(paced_until), next_turn = VALUES(next_turn), is_held = VALUES(is_held);
+/*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
+    FROM taskwheel_partitions doomed FORCE INDEX (PRIMARY)
+    WHERE LENGTH(paused) >= 0 AND kind = ? AND partition_key IN (?);
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_turn)
+    WHERE kind = ? AND next_turn <= UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND AND partition_key <> ''
+    ORDER BY next_turn LIMIT ? FOR UPDATE SKIP LOCKED;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, UTC_TIMESTAMP(6) AS now, (SELECT next_turn
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_turn)
+    WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held
+    FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_held)
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind IN (?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+
+-- Settle a task with a partition
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
+    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ?
+    WHERE id = ? AND token = ? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (?,?,?);
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
 
 -- Chart a crowded kind
 ROLLBACK;
@@ -1893,24 +2232,24 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? LIMIT 1 OFFSET ?;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 AND kind = ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked > 0 AND kind = ? GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind = ?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ? LIMIT 1 OFFSET ?;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
     WHERE kind IN (?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at <= ?
     GROUP BY 1, 2, 3;
 SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? AND ?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
-SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN run_at > ? OR created_at > ? THEN NULL WHEN run_at < ? AND created_at < ? THEN ? WHEN run_at > created_at THEN run_at ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, TIMESTAMPDIFF(SECOND, '1970-01-01', CASE WHEN COALESCE(queue_run_at, run_at) > ? OR created_at > ? THEN NULL WHEN COALESCE(queue_run_at, run_at) < ? AND created_at < ? THEN ? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) DIV 3600 AS due_step, TIMESTAMPDIFF(SECOND, '1970-01-01', finished_at ) DIV 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id IN (…) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = ? THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
@@ -1942,7 +2281,7 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'processing' AND kind = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- List a schedule's pending tasks
@@ -1957,7 +2296,7 @@ SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule) WHERE sched
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_schedule)
     WHERE schedule_name = ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by time
@@ -1989,11 +2328,11 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     ORDER BY id DESC LIMIT ?;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished) WHERE TRUE AND kind > ?
-    ORDER BY kind LIMIT 1; -- 25 times
+    ORDER BY kind LIMIT 1; -- 26 times
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? LIMIT 1 OFFSET ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_finished)
-    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
+    WHERE kind IN (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) AND final_status IN (?,?,?) AND keyed IN (0, 1) AND finished_at >= ? AND finished_at < ? AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at >= ? THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < ? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
 
 -- List the tasks that wait to retry
@@ -2002,14 +2341,14 @@ SELECT (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id BETWEEN ? 
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
     WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
-    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE id BETWEEN ? AND ? AND CASE WHEN status IN (?) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT ?;
 SELECT 1 FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) LIMIT 1 OFFSET ?;
 SELECT id FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
-    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > UTC_TIMESTAMP(6) AND CASE WHEN id BETWEEN ? AND ? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > UTC_TIMESTAMP(6) AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT ?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (?);
 
 -- List tasks by error
@@ -2082,6 +2421,8 @@ INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, 
     ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
 
 -- Renew a lease
+START TRANSACTION READ WRITE;
+ROLLBACK;
 UPDATE taskwheel_leases
     SET renewed_at = UTC_TIMESTAMP(6), expires_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6);

@@ -257,6 +257,82 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS has_partitions BOOLEAN, ADD COLUMN IF NOT EXISTS partition_concurrency INTEGER, ADD COLUMN IF NOT EXISTS partition_rate_count INTEGER, ADD COLUMN IF NOT EXISTS partition_rate_period_micros BIGINT;
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_partitions LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_partitions LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_arrivals LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
@@ -339,22 +415,22 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = $1;
 UPDATE taskwheel_kinds
-    SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, declared_limits = $6
-    WHERE kind = $7;
+    SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, partition_concurrency = $6, partition_rate_count = $7, partition_rate_period_micros = $8, declared_limits = $9
+    WHERE kind = $10;
 COMMIT;
 
 -- Pause a kind
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = $1;
 UPDATE taskwheel_kinds
-    SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, declared_limits = $6
-    WHERE kind = $7;
+    SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, partition_concurrency = $6, partition_rate_count = $7, partition_rate_period_micros = $8, declared_limits = $9
+    WHERE kind = $10;
 COMMIT;
 
 -- Claim tasks with serial keys
@@ -364,8 +440,10 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
@@ -375,7 +453,8 @@ SELECT id, serial_key, status FROM taskwheel_tasks
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
     FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
-SELECT id, kind, status FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+SELECT id, kind, status, partition_key FROM taskwheel_tasks
+    WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
 UPDATE taskwheel_tasks SET blocked = 0 WHERE id = ANY($1);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
@@ -387,12 +466,14 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -411,8 +492,10 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of two kinds
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
@@ -421,12 +504,14 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6,$7 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -442,12 +527,14 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL; -- 2 times
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -461,8 +548,10 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of a kind with limits
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
@@ -471,16 +560,18 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
-    WHERE kind = ANY($1) ORDER BY kind FOR UPDATE;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind = ANY($1) ORDER BY kind FOR UPDATE;
 SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = ANY($1) GROUP BY kind UNION ALL SELECT NULL, 0, statement_timestamp();
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -497,12 +588,14 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -515,7 +608,7 @@ COMMIT;
 -- Find a task by key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -523,7 +616,7 @@ COMMIT;
 -- Find a task by id
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -531,9 +624,9 @@ COMMIT;
 -- Find a line's head
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE serial_key = $1 AND blocked > 0 ORDER BY id LIMIT 1;
 COMMIT;
 
@@ -543,7 +636,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
     WHERE expires_at > statement_timestamp();
 
 -- List the kinds
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -554,11 +647,17 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= $1 THEN 1 E
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 GROUP BY kind
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
-    FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind;
+    FROM taskwheel_tasks WHERE status = 'processing' GROUP BY kind
+    UNION ALL SELECT 3, kind, COUNT(*), 0, MIN(queue_run_at) FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1) AND status IS NOT DISTINCT
+    FROM 'pending' AND (blocked + 0) = 0 AND queue_run_at <= $2 GROUP BY kind
+    UNION ALL SELECT 4, kind, COUNT(*), 0, MIN(queue_run_at) FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1) AND status IS NOT DISTINCT
+    FROM 'pending' AND (blocked + 0) > 0 AND queue_run_at <= $3 GROUP BY kind;
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
     FROM ( SELECT attempts, parked_at FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND run_at > $4
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND run_at > $4 AND COALESCE(queue_run_at, run_at) > $5
     ORDER BY (0 - priority), run_at LIMIT 20000 ) not_due ) found;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
@@ -591,17 +690,17 @@ SELECT statement_timestamp() AS now;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'processing' LIMIT 1 OFFSET $1;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at <= $4 LIMIT 1 OFFSET $5;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE kind = ANY($6) AND status = ANY($7) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $8 AND finished_at <= $9
     GROUP BY 1, 2, 3;
@@ -613,7 +712,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -623,7 +722,7 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id FROM taskwheel_tasks WHERE id = ANY($1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -639,7 +738,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = $1 ) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = $4 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -655,27 +754,27 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 
 -- Settle successes again
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 COMMIT;
@@ -684,27 +783,27 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
-    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks
-    SET status = ($1)[width_bucket(id, $2)], run_at = ($3)[width_bucket(id, $4)], finished_at = ($5)[width_bucket(id, $6)], attempts = ($7)[width_bucket(id, $8)], last_error = ($9)[width_bucket(id, $10)], failures = ($11)[width_bucket(id, $12)], lease = $13, output = ($14)[width_bucket(id, $15)], failure_cause = ($16)[width_bucket(id, $17)]
+    SET run_at = ($1)[width_bucket(id, $2)], status = ($3)[width_bucket(id, $4)], finished_at = ($5)[width_bucket(id, $6)], attempts = ($7)[width_bucket(id, $8)], last_error = ($9)[width_bucket(id, $10)], failures = ($11)[width_bucket(id, $12)], lease = $13, output = ($14)[width_bucket(id, $15)], failure_cause = ($16)[width_bucket(id, $17)]
     WHERE id = ANY($18);
 COMMIT;
 
@@ -712,18 +811,18 @@ COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
@@ -736,7 +835,7 @@ SELECT id FROM taskwheel_tasks WHERE status = 'processing' AND token = ANY($1);
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) ORDER BY id FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, lease = $2, token = $3 WHERE id = ANY($4);
@@ -753,7 +852,7 @@ COMMIT;
 -- Find a running task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id = ANY($1);
 COMMIT;
@@ -764,30 +863,30 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
     FROM 'processing' RETURNING pg_advisory_xact_lock_shared(token);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
-    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -795,7 +894,8 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -813,7 +913,8 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -823,7 +924,7 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT
     FROM 'processing' AND COALESCE(lease, 0) = ANY($2) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED;
@@ -980,6 +1081,32 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 COMMIT;
 
+-- Edit a schedule in a user's table
+SELECT CAST("name" AS TEXT) COLLATE "C" AS name, CAST("cron" AS TEXT) COLLATE "C" AS "cron", CAST("status" AS TEXT) COLLATE "C" AS "enabled"
+    FROM "jobs" WHERE 1 = 1;
+SELECT attname::text AS name, format_type(atttypid, -1) AS type, CASE WHEN atttypid IN ('varchar'::regtype, 'bpchar'::regtype) AND atttypmod > 4 THEN atttypmod - 4 END::bigint AS max_chars, NOT attnotnull AS nullable, atthasdef OR attidentity <> '' AS has_default
+    FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name = ANY($1);
+SELECT CAST("name" AS TEXT) COLLATE "C" AS name, CAST("cron" AS TEXT) COLLATE "C" AS "cron", CAST("status" AS TEXT) COLLATE "C" AS "enabled"
+    FROM "jobs" WHERE 1 = 1 FOR UPDATE;
+UPDATE "jobs" SET "status" = CAST($1 AS smallint) WHERE COALESCE(CAST("name" AS TEXT) COLLATE "C", '') = $2;
+SELECT CAST("name" AS TEXT) COLLATE "C" AS name, CAST("cron" AS TEXT) COLLATE "C" AS "cron", CAST("status" AS TEXT) COLLATE "C" AS "enabled"
+    FROM "jobs" WHERE 1 = 1 FOR UPDATE;
+SELECT statement_timestamp() AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name = ANY($1);
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
+COMMIT;
+
 -- Record a scheduler
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -1034,7 +1161,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT statement_timestamp() AS now;
@@ -1051,10 +1178,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -1073,10 +1200,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10,$11) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT statement_timestamp() AS now;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
@@ -1092,10 +1219,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks
     WHERE schedule_name = ANY($1) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9), unnest($10), unnest($11)
@@ -1131,14 +1258,14 @@ SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, schedule_name, finished_at
     FROM taskwheel_tasks WHERE schedule_name BETWEEN lookup.name AND lookup.name
     ORDER BY schedule_name DESC, id DESC LIMIT 4 ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Cancel a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -1149,20 +1276,20 @@ COMMIT;
 -- Retry a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
-UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, blocked = $4 WHERE id = ANY($5);
+UPDATE taskwheel_tasks SET run_at = $1, status = $2, finished_at = $3, blocked = $4 WHERE id = ANY($5);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
@@ -1191,7 +1318,7 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
 UPDATE taskwheel_tasks SET run_at = $1, payload = $2, priority = $3 WHERE id = ANY($4);
 COMMIT;
@@ -1202,9 +1329,9 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status = 'pending' AND has_steps IS NOT TRUE FOR UPDATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
     VALUES ($1,$2,$3,$4,$5,$6,$7,$8) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
@@ -1221,8 +1348,10 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
@@ -1232,15 +1361,8 @@ SELECT id, serial_key, status FROM taskwheel_tasks
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
     FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
-SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
-INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
-SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
-    FROM taskwheel_tasks WHERE blocked > 0 AND serial_key = lookup.name ORDER BY id LIMIT lookup.most ) found;
-SELECT id, kind, status FROM taskwheel_tasks WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
+SELECT id, kind, status, partition_key FROM taskwheel_tasks
+    WHERE id = ANY($1) AND blocked + 0 > 0 FOR UPDATE SKIP LOCKED;
 UPDATE taskwheel_tasks SET blocked = 0 WHERE id = ANY($1);
 SELECT found.*
     FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, serial_key, status
@@ -1252,15 +1374,17 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 
 -- Find the latest task of a key
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = $1 AND kind = $2 );
 COMMIT;
@@ -1272,7 +1396,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES ($1,$2,$3)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, statement_timestamp() AS now;
 SELECT id FROM taskwheel_tasks WHERE kind = $1 AND task_key = $2;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND finished_at IS NULL ORDER BY id FOR UPDATE;
 UPDATE taskwheel_tasks SET status = $1, finished_at = $2 WHERE id = ANY($3);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
@@ -1291,7 +1415,7 @@ COMMIT;
 -- Delete a task with a key policy
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id = ANY($1);
@@ -1319,7 +1443,8 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -1329,7 +1454,7 @@ SELECT id FROM taskwheel_tasks
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind = ANY($1) AND failure_hook IS NOT NULL;
@@ -1379,7 +1504,7 @@ COMMIT;
 -- Spawn children
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE;
 SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
     WHERE task_id = $1 AND name = $2;
@@ -1390,6 +1515,38 @@ INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, 
     VALUES ($1,$2,$3,$4,$5,$6) ON CONFLICT (task_id, name, step_kind) DO UPDATE
     SET finished_at = excluded.finished_at, step_value = excluded.step_value;
 UPDATE taskwheel_tasks SET workflow = $1 WHERE id = ANY($2);
+COMMIT;
+
+-- Count children
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, kind, status, COUNT(*) AS tasks
+    FROM taskwheel_tasks
+    WHERE id BETWEEN lookup.number AND lookup.number + lookup.most AND CASE WHEN parent_id = $4 THEN 1 ELSE 0 END = 1
+    GROUP BY kind, status ) found;
+COMMIT;
+
+-- List children
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
+SELECT id FROM taskwheel_tasks
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN id BETWEEN $3 AND $4 THEN 1 ELSE 0 END = 1 AND CASE WHEN parent_id = $5 THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT $6;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1);
+COMMIT;
+
+-- List dependents
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id FROM taskwheel_tasks WHERE id IN (SELECT task_id FROM taskwheel_dependencies
+    WHERE target_id = $1) AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN id IN (SELECT task_id
+    FROM taskwheel_dependencies WHERE target_id = $4) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT $5;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
 -- Send a signal
@@ -1406,10 +1563,10 @@ COMMIT;
 -- Park a task
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) AND status IS NOT DISTINCT FROM 'processing' FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks SET status = $1, run_at = $2, lease = $3, parked_at = $4, workflow = $5
+UPDATE taskwheel_tasks SET run_at = $1, status = $2, lease = $3, parked_at = $4, workflow = $5
     WHERE id = ANY($6);
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES ($1,$2,$3);
 COMMIT;
@@ -1421,14 +1578,16 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
     ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_reviews WHERE id = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1443,8 +1602,10 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 
 -- Recover, and review the waiters
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -1452,7 +1613,8 @@ SELECT 0 AS finding, lease AS id FROM taskwheel_leases_in_use() in_use WHERE lea
     FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases WHERE expires_at <= statement_timestamp()
     UNION ALL SELECT 3, CASE WHEN taskwheel_first_expiry() <= statement_timestamp() THEN 1 END
     UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews
-    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
+    UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals UNION ALL SELECT 7, NULLIF(COUNT(*), 0)
+    FROM taskwheel_kinds WHERE has_partitions UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
     WHERE tried_at <= statement_timestamp() - $1 * INTERVAL '1 microsecond';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -1460,7 +1622,7 @@ SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > $1 ORDER BY task_id 
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1485,26 +1647,28 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
     ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_reviews WHERE id = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
     VALUES ($1,$2,$3,$4,$5,$6) ON CONFLICT (task_id, name, step_kind) DO UPDATE
     SET finished_at = excluded.finished_at, step_value = excluded.step_value;
 DELETE FROM taskwheel_waiters WHERE task_id = ANY($1);
 UPDATE taskwheel_tasks
-    SET status = $1, run_at = ($2)[width_bucket(id, $3)], finished_at = $4, cancel_requested = $5, parked_at = $6
+    SET run_at = ($1)[width_bucket(id, $2)], status = $3, finished_at = $4, cancel_requested = $5, parked_at = $6
     WHERE id = ANY($7);
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT unnest($1), unnest($2), unnest($3);
 COMMIT;
@@ -1518,13 +1682,13 @@ INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews
     ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_reviews WHERE id = ANY($1);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
 SELECT statement_timestamp() AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id = ANY($1) AND step_kind IN ('signal', 'children');
 DELETE FROM taskwheel_waiters WHERE task_id = ANY($1);
-UPDATE taskwheel_tasks SET status = $1, run_at = $2, finished_at = $3, last_error = $4, parked_at = $5
+UPDATE taskwheel_tasks SET run_at = $1, status = $2, finished_at = $3, last_error = $4, parked_at = $5
     WHERE id = ANY($6);
 COMMIT;
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
@@ -1533,14 +1697,209 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
     UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
     FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
     FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
 
 -- Read outputs
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, output
     FROM taskwheel_tasks WHERE id = ANY($1);
+COMMIT;
+
+-- Limit each partition
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_kinds (kind) VALUES ($1) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
+    FROM taskwheel_kinds WHERE kind = $1;
+UPDATE taskwheel_kinds
+    SET paused = $1, limits_set = $2, concurrency = $3, rate_count = $4, rate_period_micros = $5, partition_concurrency = $6, partition_rate_count = $7, partition_rate_period_micros = $8, declared_limits = $9
+    WHERE kind = $10;
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES ($1, TRUE) ON CONFLICT (kind) DO UPDATE
+    SET has_partitions = excluded.has_partitions;
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES ($1,$2)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind;
+UPDATE taskwheel_partitions SET next_turn = statement_timestamp(), is_held = FALSE
+    WHERE kind = $1 AND is_held > FALSE;
+COMMIT;
+
+-- Pause a partition
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES ($1, TRUE) ON CONFLICT (kind) DO UPDATE
+    SET has_partitions = excluded.has_partitions;
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES ($1,$2)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind; -- 2 times
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, statement_timestamp() AS now
+    FROM taskwheel_partitions WHERE kind = $1 AND partition_key = ANY($2) ORDER BY partition_key FOR UPDATE;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+COMMIT;
+
+-- Enqueue with a partition
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT statement_timestamp() AS now;
+WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload, run_at, partition_key, queue_state, queue_rank, queue_run_at) SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7) RETURNING id) SELECT string_agg(int8send(id), '') AS ids
+    FROM added;
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES ($1,$2,$3);
+COMMIT;
+
+-- Reschedule a task with a partition
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks WHERE id = ANY($1) FOR UPDATE SKIP LOCKED;
+SELECT statement_timestamp() AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
+UPDATE taskwheel_tasks SET run_at = $1, queue_state = $2, queue_rank = $3, queue_run_at = $4
+    WHERE id = ANY($5);
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES ($1,$2,$3);
+COMMIT;
+
+-- List the busiest partitions
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT statement_timestamp() AS now;
+SELECT partition_key, COUNT( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= $1 THEN queue_run_at END ) AS due, MIN( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= $2 THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = $3 AND finished_at IS NULL
+    GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT $4;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
+    FROM taskwheel_partitions WHERE kind = $1 AND (paused OR has_limits) ORDER BY partition_key LIMIT $2;
+COMMIT;
+
+-- Claim by turns
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT id, kind, partition_key, due_at
+    FROM taskwheel_arrivals WHERE kind = lookup.name
+    ORDER BY (id + 0) ASC LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
+DELETE FROM taskwheel_arrivals WHERE id = ANY($1);
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES ($1,$2)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, statement_timestamp() AS now
+    FROM taskwheel_partitions WHERE kind = $1 AND partition_key = ANY($2) ORDER BY partition_key FOR UPDATE;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+COMMIT;
+SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
+    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
+    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
+    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
+    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
+    FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, statement_timestamp() AS now, (SELECT next_turn
+    FROM taskwheel_partitions WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held FROM taskwheel_partitions
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind = ANY($1);
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, statement_timestamp() AS now
+    FROM taskwheel_partitions
+    WHERE kind = $1 AND next_turn <= statement_timestamp() + $2 * INTERVAL '1 microsecond' AND partition_key <> ''
+    ORDER BY next_turn LIMIT $3 FOR UPDATE SKIP LOCKED;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, statement_timestamp() AS now
+    FROM taskwheel_partitions WHERE kind = $1 AND partition_key = '' FOR UPDATE SKIP LOCKED;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, COUNT(*) AS running
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 2 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'processing' ) found;
+SELECT COUNT(*) AS running FROM taskwheel_tasks
+    WHERE status = 'processing' AND kind = $1 AND COALESCE(partition_key, '') = '';
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_run_at
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'pending' AND queue_rank = 0 ORDER BY queue_run_at LIMIT lookup.most ) found;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_run_at
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'pending' AND queue_rank = 0 AND queue_run_at <= $5
+    ORDER BY queue_run_at LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
+UPDATE taskwheel_tasks SET queue_state = 0, queue_rank = 0 - priority WHERE id = ANY($1);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_run_at
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'pending' AND queue_rank = 0 ORDER BY queue_run_at LIMIT lookup.most ) found;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = $6 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'pending' AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
+    ORDER BY queue_rank, queue_run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
+UPDATE taskwheel_tasks
+    SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp(), run_at = queue_run_at, queue_run_at = NULL, queue_state = 2
+    WHERE id = ANY($4);
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, queue_run_at
+    FROM taskwheel_tasks
+    WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
+    FROM 'pending' ORDER BY queue_rank, queue_run_at LIMIT lookup.most ) found;
+SELECT found.*
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks
+    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
+    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
+UPDATE taskwheel_tasks
+    SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
+    WHERE id = ANY($4);
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES ($1,$2,$3,$4,$5,$6,$7,$8,$9,$10) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+DELETE FROM taskwheel_partitions WHERE kind = $1 AND partition_key = ANY($2);
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, statement_timestamp() AS now
+    FROM taskwheel_partitions
+    WHERE kind = $1 AND next_turn <= statement_timestamp() + $2 * INTERVAL '1 microsecond' AND partition_key <> ''
+    ORDER BY next_turn LIMIT $3 FOR UPDATE SKIP LOCKED;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, statement_timestamp() AS now, (SELECT next_turn
+    FROM taskwheel_partitions WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held FROM taskwheel_partitions
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind = ANY($1);
+COMMIT;
+
+-- Settle a task with a partition
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+UPDATE taskwheel_tasks
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
+    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+UPDATE taskwheel_tasks
+    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks
+    WHERE id = ANY($1) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES ($1,$2,$3);
 COMMIT;
 
 -- Chart a crowded kind
@@ -1549,20 +1908,20 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT statement_timestamp() AS now;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 AND kind = $1 LIMIT 1 OFFSET $2;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND kind = $1 LIMIT 1 OFFSET $2;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND kind = $6 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks WHERE status = 'processing' AND kind = $1 LIMIT 1 OFFSET $2;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks WHERE status = 'processing' AND kind = $6 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at <= $4 LIMIT 1 OFFSET $5;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE kind = ANY($6) AND status = ANY($7) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $8 AND finished_at <= $9
     GROUP BY 1, 2, 3;
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
-SELECT status, FLOOR(date_part('epoch', CASE WHEN run_at > $1 OR created_at > $2 THEN NULL WHEN run_at < $3 AND created_at < $4 THEN $5 WHEN run_at > created_at THEN run_at ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, FLOOR(date_part('epoch', CASE WHEN COALESCE(queue_run_at, run_at) > $1 OR created_at > $2 THEN NULL WHEN COALESCE(queue_run_at, run_at) < $3 AND created_at < $4 THEN $5 WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ))::BIGINT / 3600 AS due_step, FLOOR(date_part('epoch', finished_at ))::BIGINT / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks
     WHERE id = ANY($6) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = $7 THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
@@ -1592,7 +1951,7 @@ SELECT id FROM taskwheel_tasks
 SELECT id FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $4;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1608,7 +1967,7 @@ SELECT 1 FROM taskwheel_tasks WHERE schedule_name = $1 LIMIT 1 OFFSET $2;
 SELECT id FROM taskwheel_tasks
     WHERE schedule_name = $1 AND CASE WHEN id BETWEEN $2 AND $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN status = ANY($4) THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $5;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 
@@ -1640,7 +1999,7 @@ SELECT id FROM taskwheel_tasks
     WHERE id BETWEEN $1 AND $2 AND CASE WHEN finished_at >= $3 THEN 1 ELSE 0 END = 1 AND CASE WHEN finished_at < $4 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $5;
 SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL ORDER BY kind LIMIT 1;
-SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 13 times
+SELECT kind FROM taskwheel_tasks WHERE finished_at IS NOT NULL AND kind > $1 ORDER BY kind LIMIT 1; -- 14 times
 SELECT 1 FROM taskwheel_tasks
     WHERE kind = ANY($1) AND status = ANY($2) AND num_nonnulls(task_key) IN (0, 1) AND finished_at >= $3 AND finished_at < $4 LIMIT 1 OFFSET $5;
 SELECT id FROM taskwheel_tasks
@@ -1654,14 +2013,14 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT (SELECT id FROM taskwheel_tasks WHERE id BETWEEN $1 AND $2 ORDER BY id ASC LIMIT 1) AS low , (SELECT id
     FROM taskwheel_tasks WHERE id BETWEEN $3 AND $4 ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks
-    WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE id BETWEEN $1 AND $2 AND CASE WHEN status = ANY($3) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT $4;
 SELECT 1 FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() LIMIT 1 OFFSET $1;
 SELECT id FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > statement_timestamp() AND CASE WHEN id BETWEEN $1 AND $2 THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > statement_timestamp() AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT $3;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 COMMIT;
 

@@ -75,6 +75,22 @@ SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents';
 /* A part of what `taskwheel migrate --print` shows. */ -- 6 times
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at';
+/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros';
+/* A part of what `taskwheel migrate --print` shows. */ -- 6 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
@@ -149,20 +165,20 @@ COMMIT;
 -- Set a kind's limits
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
-    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, partition_concurrency = +?, partition_rate_count = +?, partition_rate_period_micros = +?, declared_limits = +?
     WHERE kind = +?;
 COMMIT;
 
 -- Pause a kind
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds WHERE kind = +?;
 UPDATE taskwheel_kinds
-    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, declared_limits = +?
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, partition_concurrency = +?, partition_rate_count = +?, partition_rate_period_micros = +?, declared_limits = +?
     WHERE kind = +?;
 COMMIT;
 
@@ -175,8 +191,10 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
@@ -187,7 +205,7 @@ WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, sta
     FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
     ORDER BY id LIMIT 1) FROM lines);
-SELECT id, kind, status FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+SELECT id, kind, status, partition_key FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND blocked + 0 > 0;
 UPDATE taskwheel_tasks NOT INDEXED SET blocked = 0 WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
@@ -199,11 +217,13 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -224,8 +244,10 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of two kinds
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
@@ -240,15 +262,17 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +?,+? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -266,11 +290,13 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL; -- 2 times
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -290,8 +316,10 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 
 -- Claim tasks of a kind with limits
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
@@ -302,16 +330,18 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until FROM taskwheel_kinds
-    WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
 SELECT kind, COUNT(*) AS running, +? AS now FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
     UNION ALL SELECT NULL, 0, +?;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -330,11 +360,13 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -345,22 +377,22 @@ SELECT id, payload, checkpoint FROM taskwheel_tasks NOT INDEXED WHERE id IN (SEL
 COMMIT;
 
 -- Find a task by key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
 
 -- Find a task by id
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
 
 -- Find a line's head
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_head
     WHERE serial_key = +? AND serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE serial_key = +? AND blocked > 0 ORDER BY id LIMIT 1;
 
 -- List the consumers
@@ -369,7 +401,7 @@ SELECT id, consumer, host, kinds, schema_version, renewed_at, expires_at FROM ta
     WHERE expires_at > +?;
 
 -- List the kinds
-SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, limits_set, declared_limits, failure_hook
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
     FROM taskwheel_kinds ORDER BY kind;
 
 -- Count the tasks
@@ -378,11 +410,17 @@ SELECT 0 AS part, kind, COUNT(*) AS tasks, COUNT(CASE WHEN run_at <= +? THEN 1 E
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0 GROUP BY kind
     UNION ALL SELECT 1, kind, COUNT(*), 0, MIN(run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 GROUP BY kind UNION ALL SELECT 2, kind, COUNT(*), 0, NULL
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY kind;
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY kind
+    UNION ALL SELECT 3, kind, COUNT(*), 0, MIN(queue_run_at) FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1) AND status = 'pending' AND (blocked + 0) = 0 AND queue_run_at <= +?
+    GROUP BY kind UNION ALL SELECT 4, kind, COUNT(*), 0, MIN(queue_run_at)
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1) AND status = 'pending' AND (blocked + 0) > 0 AND queue_run_at <= +?
+    GROUP BY kind;
 SELECT *
     FROM (SELECT +? AS lookup, COUNT(parked_at) AS parked, COUNT(CASE WHEN attempts > 0 AND parked_at IS NULL THEN 1 END) AS retrying
     FROM ( SELECT attempts, parked_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND run_at > +?
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND run_at > +? AND COALESCE(queue_run_at, run_at) > +?
     ORDER BY (0 - priority), run_at LIMIT 20000 ) not_due);
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
@@ -425,20 +463,20 @@ SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
     WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready WHERE status = 'pending' AND blocked = 0
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
@@ -449,7 +487,7 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? ORDER BY id DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -457,7 +495,7 @@ SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id I
 -- List tasks by id
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -473,7 +511,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind IN (SEL
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT task_id FROM taskwheel_keys
     WHERE task_key = +? ) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN COALESCE(task_key, policy_key) = +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -488,25 +526,25 @@ COMMIT;
 -- Settle successes
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 COMMIT;
 
 -- Settle successes again
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value FROM json_each(?)) AND token = +? AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 COMMIT;
@@ -514,44 +552,44 @@ COMMIT;
 -- Settle a success with a serial key
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
-    FROM json_each(?)) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    FROM json_each(?)) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Settle one of each other outcome
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
     FROM json_each(?)) AND failure_hook IS NOT NULL;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = CASE WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? ELSE +? END, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = CASE WHEN id IN (…) THEN +? ELSE +? END, attempts = CASE WHEN id IN (…) THEN +? ELSE +? END, last_error = CASE WHEN id IN (…) THEN +? ELSE +? END, failures = CASE WHEN id IN (…) THEN +? ELSE +? END, lease = +?, output = CASE WHEN id IN (…) THEN +? ELSE +? END, failure_cause = CASE WHEN id IN (…) THEN +? ELSE +? END
+    SET run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, status = CASE WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? WHEN id IN (…) THEN +? ELSE +? END, finished_at = CASE WHEN id IN (…) THEN +? ELSE +? END, attempts = CASE WHEN id IN (…) THEN +? ELSE +? END, last_error = CASE WHEN id IN (…) THEN +? ELSE +? END, failures = CASE WHEN id IN (…) THEN +? ELSE +? END, lease = +?, output = CASE WHEN id IN (…) THEN +? ELSE +? END, failure_cause = CASE WHEN id IN (…) THEN +? ELSE +? END
     WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
 
 -- Settle successes, one stale
 BEGIN IMMEDIATE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
     FROM json_each(?)) AND token = CASE WHEN id IN (…) THEN +? ELSE +? END AND status = 'processing';
 ROLLBACK;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +?, attempts = +?, lease = +?
@@ -562,7 +600,7 @@ COMMIT;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND token IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id;
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, lease = +?, token = +? WHERE id IN (SELECT value
@@ -577,7 +615,7 @@ INSERT INTO taskwheel_progress (lease, task_id, token, done, total) VALUES (+?,+
 COMMIT;
 
 -- Find a running task
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id AS id, token, done, total FROM taskwheel_progress WHERE task_id IN (SELECT value
     FROM json_each(?));
@@ -587,27 +625,27 @@ INSERT INTO taskwheel_tasks (created_at, run_at, kind, payload) VALUES ( +?, +?,
 
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Complete in the caller's transaction, with a serial key
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
-    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id = +? AND token = +? AND status = 'processing';
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
-    FROM json_each(?)) AND NOT (serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+    FROM json_each(?)) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks NOT INDEXED
-    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
     WHERE id IN (SELECT value
-    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    FROM json_each(?)) AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -616,8 +654,9 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
     WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
-    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
-    WHERE tried_at <= +? - +?;
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals
+    UNION ALL SELECT 7, NULLIF(COUNT(*), 0) FROM taskwheel_kinds WHERE has_partitions
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 SELECT serial_key FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key > +?
     ORDER BY serial_key LIMIT 500;
 BEGIN IMMEDIATE;
@@ -633,14 +672,15 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
     WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
-    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
-    WHERE tried_at <= +? - +?;
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals
+    UNION ALL SELECT 7, NULLIF(COUNT(*), 0) FROM taskwheel_kinds WHERE has_partitions
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id
     FROM taskwheel_leases) AND id NOT IN (SELECT task_id FROM taskwheel_set_aside);
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'processing' AND COALESCE(lease, 0) IN (SELECT value
     FROM json_each(?)) AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases) ORDER BY id LIMIT +?;
@@ -780,6 +820,31 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
 COMMIT;
 
+-- Edit a schedule in a user's table
+SELECT CAST(`name` AS TEXT) COLLATE BINARY AS name, CAST(`cron` AS TEXT) COLLATE BINARY AS `cron`, CAST(`status` AS TEXT) COLLATE BINARY AS `enabled`
+    FROM `jobs` WHERE 1 = 1;
+SELECT name, lower(type) AS type, NULL AS max_chars, NOT `notnull` AS nullable, dflt_value IS NOT NULL OR (pk = 1 AND lower(type) = 'integer') AS has_default
+    FROM pragma_table_info(+?, +?);
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+SELECT CAST(`name` AS TEXT) COLLATE BINARY AS name, CAST(`cron` AS TEXT) COLLATE BINARY AS `cron`, CAST(`status` AS TEXT) COLLATE BINARY AS `enabled`
+    FROM `jobs` WHERE 1 = 1;
+UPDATE `jobs` SET `status` = +? WHERE COALESCE(CAST(`name` AS TEXT) COLLATE BINARY, '') = +?;
+SELECT CAST(`name` AS TEXT) COLLATE BINARY AS name, CAST(`cron` AS TEXT) COLLATE BINARY AS `cron`, CAST(`status` AS TEXT) COLLATE BINARY AS `enabled`
+    FROM `jobs` WHERE 1 = 1;
+SELECT +? AS now;
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
+SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
+    FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE
+    SET version = excluded.version, terms = excluded.terms, since = excluded.since, fired_through = excluded.fired_through, skips = excluded.skips, earlier_terms = excluded.earlier_terms, refusal = excluded.refusal, edit_timing = excluded.edit_timing, edit_at = excluded.edit_at, edit_not_before = excluded.edit_not_before;
+COMMIT;
+
 -- Record a scheduler
 BEGIN IMMEDIATE;
 INSERT INTO taskwheel_schedulers (id, seen_at, expires_at, profile) VALUES (+?, +?, +?, +?)
@@ -830,7 +895,7 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
 SELECT +? AS now;
@@ -846,10 +911,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -868,10 +933,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -888,10 +953,10 @@ INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips
     ON CONFLICT (name) DO UPDATE SET name = excluded.name;
 SELECT name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before
     FROM taskwheel_cursors WHERE name IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_live WHERE schedule_name IN (SELECT value
     FROM json_each(?)) AND schedule_name IS NOT NULL AND finished_at IS NULL AND CASE WHEN COALESCE(serial_key, '') NOT LIKE 'taskwheel:backfill:%' THEN 1 ELSE 0 END = 1;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 INSERT INTO taskwheel_cursors (name, version, terms, since, fired_through, skips, earlier_terms, refusal, edit_timing, edit_at, edit_not_before)
@@ -925,12 +990,12 @@ SELECT * FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXE
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4) UNION ALL SELECT *
     FROM (SELECT id, schedule_name, finished_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name BETWEEN +? AND +? ORDER BY schedule_name DESC, id DESC LIMIT 4);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Cancel a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -941,18 +1006,18 @@ COMMIT;
 
 -- Retry a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
-UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, finished_at = +?, blocked = +?
+UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, status = +?, finished_at = +?, blocked = +?
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
 COMMIT;
 
 -- Delete tasks, one of them missing
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)); -- 2 times
 SELECT +? AS now;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
@@ -979,7 +1044,7 @@ BEGIN IMMEDIATE;
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'pending' AND has_steps IS NOT TRUE;
 UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, payload = +?, priority = +? WHERE id IN (SELECT value
@@ -991,10 +1056,10 @@ BEGIN IMMEDIATE;
 INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, SUBSTR(checkpoint, 1, 1) AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND status = 'pending' AND has_steps IS NOT TRUE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_tasks (created_at, kind, payload, policy, policy_key, policy_micros, run_at, serial_key, blocked)
     VALUES ( +?, +?, +?, +?, +?, +?, +?, +?, +? );
@@ -1013,8 +1078,10 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT id, serial_key, kind, due_at FROM taskwheel_nudges ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_nudges WHERE id IN (SELECT value FROM json_each(?));
@@ -1025,17 +1092,7 @@ WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, sta
     FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
     ORDER BY id LIMIT 1) FROM lines);
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
-SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
-    FROM json_each(?));
-INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);
-WITH lines (name) AS (SELECT value FROM json_each(?)) SELECT id, serial_key, status
-    FROM taskwheel_tasks NOT INDEXED WHERE id IN ( SELECT (SELECT id
-    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE blocked > 0 AND serial_key = name
-    ORDER BY id LIMIT 1) FROM lines);
-SELECT id, kind, status FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+SELECT id, kind, status, partition_key FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND blocked + 0 > 0;
 UPDATE taskwheel_tasks NOT INDEXED SET blocked = 0 WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
@@ -1047,13 +1104,15 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 
 -- Find the latest task of a key
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, payload, checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, payload, checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id = (SELECT MAX(task_id + 0) FROM taskwheel_keys
     WHERE task_key = +? AND kind = +? );
 
@@ -1063,7 +1122,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id) VALUES (+?,+?,+?)
     ON CONFLICT (task_key, kind, former_id) DO UPDATE
     SET former_id = excluded.former_id RETURNING task_key, kind, task_id, previous_id, +? AS now;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_key WHERE kind = +? AND task_key = +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND finished_at IS NULL
     ORDER BY id;
 UPDATE taskwheel_tasks NOT INDEXED SET status = +?, finished_at = +? WHERE id IN (SELECT value
@@ -1082,7 +1141,7 @@ COMMIT;
 
 -- Delete a task with a key policy
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id IN (SELECT value
@@ -1109,13 +1168,14 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
     WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
-    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
-    WHERE tried_at <= +? - +?;
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals
+    UNION ALL SELECT 7, NULLIF(COUNT(*), 0) FROM taskwheel_kinds WHERE has_partitions
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_expiry
     WHERE expires_at IS NOT NULL AND expires_at <= +? AND status <> 'processing' AND id NOT IN (SELECT task_id
     FROM taskwheel_set_aside) ORDER BY expires_at LIMIT +?;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT kind, failure_hook FROM taskwheel_kinds WHERE kind IN (SELECT value
@@ -1156,7 +1216,7 @@ COMMIT;
 
 -- Spawn children
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT task_id, name, step_kind, started_at, finished_at, step_value FROM taskwheel_steps
     WHERE task_id = +? AND name = +?;
@@ -1167,6 +1227,26 @@ INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, 
     SET finished_at = excluded.finished_at, step_value = excluded.step_value;
 UPDATE taskwheel_tasks NOT INDEXED SET workflow = +? WHERE id IN (SELECT value FROM json_each(?));
 COMMIT;
+
+-- Count children
+SELECT * FROM (SELECT +? AS lookup, kind, status, COUNT(*) AS tasks FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? + +? AND CASE WHEN parent_id = +? THEN 1 ELSE 0 END = 1 GROUP BY kind, status);
+
+-- List children
+SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
+    FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
+SELECT id FROM taskwheel_tasks NOT INDEXED
+    WHERE id BETWEEN +? AND +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN parent_id = +? THEN 1 ELSE 0 END = 1
+    ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- List dependents
+SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT task_id FROM taskwheel_dependencies
+    WHERE target_id = +?) AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN id IN (SELECT task_id
+    FROM taskwheel_dependencies WHERE target_id = +?) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- Send a signal
 BEGIN IMMEDIATE;
@@ -1179,10 +1259,10 @@ COMMIT;
 
 -- Park a task
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?)) AND status = 'processing';
 SELECT +? AS now;
-UPDATE taskwheel_tasks NOT INDEXED SET status = +?, run_at = +?, lease = +?, parked_at = +?, workflow = +?
+UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, status = +?, lease = +?, parked_at = +?, workflow = +?
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?);
 COMMIT;
@@ -1196,12 +1276,14 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1219,8 +1301,10 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 
 -- Recover, and review the waiters
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -1229,11 +1313,12 @@ SELECT 0 AS finding, lease AS id FROM (SELECT DISTINCT COALESCE(lease, 0) AS lea
     WHERE lease NOT IN (SELECT id FROM taskwheel_leases) UNION ALL SELECT 1, id FROM taskwheel_leases
     WHERE expires_at <= +? UNION ALL SELECT 3, CASE WHEN (SELECT MIN(expires_at) FROM taskwheel_tasks
     WHERE expires_at IS NOT NULL) <= +? THEN 1 END UNION ALL SELECT 4, MIN(task_id) FROM taskwheel_waiters
-    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside
-    WHERE tried_at <= +? - +?;
+    UNION ALL SELECT 5, MIN(id) FROM taskwheel_reviews UNION ALL SELECT 6, MIN(id) FROM taskwheel_arrivals
+    UNION ALL SELECT 7, NULLIF(COUNT(*), 0) FROM taskwheel_kinds WHERE has_partitions
+    UNION ALL SELECT 2, MIN(task_id) FROM taskwheel_set_aside WHERE tried_at <= +? - +?;
 SELECT task_id AS id FROM taskwheel_waiters WHERE task_id > +? ORDER BY task_id LIMIT 100;
 BEGIN IMMEDIATE;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
@@ -1259,24 +1344,26 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_steps (task_id, name, step_kind, started_at, finished_at, step_value)
     VALUES (+?,+?,+?,+?,+?,+?) ON CONFLICT (task_id, name, step_kind) DO UPDATE
     SET finished_at = excluded.finished_at, step_value = excluded.step_value;
 DELETE FROM taskwheel_waiters WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, finished_at = +?, cancel_requested = +?, parked_at = +?
+    SET run_at = CASE WHEN id IN (…) THEN +? ELSE +? END, status = +?, finished_at = +?, cancel_requested = +?, parked_at = +?
     WHERE id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) VALUES (+?,+?,+?),(+?,+?,+?);
 COMMIT;
@@ -1287,14 +1374,14 @@ INSERT INTO taskwheel_reviews (task_id, of_dependents, postponed) SELECT task_id
     FROM taskwheel_dependencies WHERE target_id IN (SELECT value FROM json_each(?));
 SELECT id, task_id, of_dependents, postponed FROM taskwheel_reviews ORDER BY id LIMIT +?;
 DELETE FROM taskwheel_reviews WHERE id IN (SELECT value FROM json_each(?));
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 SELECT +? AS now;
 SELECT task_id, name, step_kind, started_at, finished_at, CASE WHEN step_kind = 'children' THEN step_value END AS step_value
     FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?)) AND step_kind IN ('signal', 'children');
 DELETE FROM taskwheel_waiters WHERE task_id IN (SELECT value FROM json_each(?));
 UPDATE taskwheel_tasks NOT INDEXED
-    SET status = +?, run_at = +?, finished_at = +?, last_error = +?, parked_at = +? WHERE id IN (SELECT value
+    SET run_at = +?, status = +?, finished_at = +?, last_error = +?, parked_at = +? WHERE id IN (SELECT value
     FROM json_each(?));
 COMMIT;
 SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
@@ -1305,12 +1392,187 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
     UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
     UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END, NULL, kind FROM taskwheel_kinds
-    WHERE paused OR concurrency IS NOT NULL OR rate_count IS NOT NULL;
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 
 -- Read outputs
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, NULL AS payload, NULL AS checkpoint, output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+
+-- Limit each partition
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_kinds (kind) VALUES (+?) ON CONFLICT (kind) DO UPDATE SET kind = excluded.kind;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, limits_set, declared_limits, failure_hook
+    FROM taskwheel_kinds WHERE kind = +?;
+UPDATE taskwheel_kinds
+    SET paused = +?, limits_set = +?, concurrency = +?, rate_count = +?, rate_period_micros = +?, partition_concurrency = +?, partition_rate_count = +?, partition_rate_period_micros = +?, declared_limits = +?
+    WHERE kind = +?;
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES (+?, TRUE) ON CONFLICT (kind) DO UPDATE
+    SET has_partitions = excluded.has_partitions;
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (+?,+?)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind;
+UPDATE taskwheel_partitions INDEXED BY taskwheel_partitions_held SET next_turn = +?, is_held = FALSE
+    WHERE kind = +? AND is_held > FALSE;
+COMMIT;
+
+-- Pause a partition
+BEGIN IMMEDIATE;
+INSERT INTO taskwheel_kinds (kind, has_partitions) VALUES (+?, TRUE) ON CONFLICT (kind) DO UPDATE
+    SET has_partitions = excluded.has_partitions;
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (+?,+?)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind; -- 2 times
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
+    FROM taskwheel_partitions WHERE kind = +? AND partition_key IN (SELECT value FROM json_each(?))
+    ORDER BY partition_key;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+COMMIT;
+
+-- Enqueue with a partition
+BEGIN IMMEDIATE;
+SELECT +? AS now;
+INSERT INTO taskwheel_tasks (created_at, kind, payload, run_at, partition_key, queue_state, queue_rank, queue_run_at) SELECT +?, +?, *
+    FROM ( VALUES (+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?),(+?,+?,+?,+?,+?,+?) ) WHERE TRUE;
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (+?,+?,+?);
+COMMIT;
+
+-- Reschedule a task with a partition
+BEGIN IMMEDIATE;
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
+SELECT +? AS now;
+DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_tasks NOT INDEXED SET run_at = +?, queue_state = +?, queue_rank = +?, queue_run_at = +?
+    WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (+?,+?,+?);
+COMMIT;
+
+-- List the busiest partitions
+SELECT +? AS now;
+SELECT partition_key, COUNT( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= +? THEN queue_run_at END ) AS due, MIN( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= +? THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = +? AND finished_at IS NULL
+    GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT +?;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
+    FROM taskwheel_partitions WHERE kind = +? AND (paused OR has_limits) ORDER BY partition_key LIMIT +?;
+
+-- Claim by turns
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
+BEGIN IMMEDIATE;
+SELECT * FROM (SELECT id, kind, partition_key, due_at
+    FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind WHERE kind = +? ORDER BY id ASC LIMIT +? );
+DELETE FROM taskwheel_arrivals WHERE id IN (SELECT value FROM json_each(?));
+INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (+?,+?)
+    ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
+    FROM taskwheel_partitions WHERE kind = +? AND partition_key IN (SELECT value FROM json_each(?))
+    ORDER BY partition_key;
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+COMMIT;
+SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS kind
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) >= +? AND recoveries < +?
+    ORDER BY (0 - priority), run_at LIMIT +?) UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
+    WHERE id = +? AND expires_at > +?), +?, NULL UNION ALL SELECT -2, (SELECT MIN(id)
+    FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id) FROM taskwheel_reviews), NULL, NULL
+    UNION ALL SELECT -4, (SELECT MIN(task_id) FROM taskwheel_set_aside), NULL, NULL
+    UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL FROM taskwheel_migrations
+    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
+    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
+    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind
+    WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, +? AS now, (SELECT next_turn
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn
+    WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_held
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind IN (SELECT value FROM json_each(?));
+BEGIN IMMEDIATE;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn
+    WHERE kind = +? AND next_turn <= +? + +? AND partition_key <> '' ORDER BY next_turn LIMIT +?;
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
+    FROM taskwheel_partitions WHERE kind = +? AND partition_key = '';
+SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS running FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 2 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'processing');
+SELECT COUNT(*) AS running FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
+    WHERE status = 'processing' AND kind = +? AND COALESCE(partition_key, '') = '';
+SELECT * FROM (SELECT +? AS lookup, id, queue_run_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND queue_rank = 0
+    ORDER BY queue_run_at LIMIT +? );
+SELECT * FROM (SELECT +? AS lookup, id, queue_run_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND queue_rank = 0 AND queue_run_at <= +?
+    ORDER BY queue_run_at LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED SET queue_state = 0, queue_rank = 0 - priority WHERE id IN (SELECT value
+    FROM json_each(?));
+SELECT * FROM (SELECT +? AS lookup, id, queue_run_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND queue_rank = 0
+    ORDER BY queue_run_at LIMIT +? );
+SELECT *
+    FROM (SELECT +? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
+    ORDER BY queue_rank, queue_run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +?, run_at = queue_run_at, queue_run_at = NULL, queue_state = 2
+    WHERE id IN (SELECT value FROM json_each(?));
+SELECT * FROM (SELECT +? AS lookup, queue_run_at FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
+    WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending'
+    ORDER BY queue_rank, queue_run_at LIMIT +?);
+SELECT *
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
+    ORDER BY run_at, id LIMIT +? );
+UPDATE taskwheel_tasks NOT INDEXED
+    SET status = 'processing', token = +?, lease = +?, consumer = +?, started_at = +? WHERE id IN (SELECT value
+    FROM json_each(?));
+INSERT INTO taskwheel_partitions (kind, partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held)
+    VALUES (+?,+?,+?,+?,+?,+?,+?,+?,+?,+?) ON CONFLICT (kind, partition_key) DO UPDATE
+    SET paused = excluded.paused, has_limits = excluded.has_limits, concurrency = excluded.concurrency, rate_count = excluded.rate_count, rate_period_micros = excluded.rate_period_micros, paced_until = excluded.paced_until, next_turn = excluded.next_turn, is_held = excluded.is_held;
+DELETE FROM taskwheel_partitions WHERE kind = +? AND partition_key IN (SELECT value FROM json_each(?));
+SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn
+    WHERE kind = +? AND next_turn <= +? + +? AND partition_key <> '' ORDER BY next_turn LIMIT +?;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros, +? AS now, (SELECT next_turn
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn
+    WHERE kind = kinds.kind AND next_turn IS NOT NULL AND partition_key <> ''
+    ORDER BY next_turn LIMIT 1) AS next_turn, (SELECT is_held
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_held
+    WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
+    FROM taskwheel_kinds kinds WHERE kind IN (SELECT value FROM json_each(?));
+COMMIT;
+
+-- Settle a task with a partition
+BEGIN IMMEDIATE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id = +? AND token = +? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+UPDATE taskwheel_tasks NOT INDEXED
+    SET lease = NULL, status = 'succeeded', finished_at = +?, cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = +?
+    WHERE id = +? AND token = +? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
+    FROM json_each(?)) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
+INSERT INTO taskwheel_arrivals (kind, partition_key, due_at) VALUES (+?,+?,+?);
+COMMIT;
 
 -- Chart a crowded kind
 SELECT +? AS now;
@@ -1318,18 +1580,18 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? LIMIT 1 OFFSET +?;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
     WHERE status = 'pending' AND blocked > 0 AND kind = +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line WHERE status = 'pending' AND blocked > 0 AND kind = +?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running WHERE status = 'processing' AND kind = +?
     GROUP BY 1, 2, 3;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +? LIMIT 1 OFFSET +?;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at <= +?
@@ -1337,7 +1599,7 @@ SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at 
 SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
-SELECT status, ( CASE WHEN run_at > +? OR created_at > +? THEN NULL WHEN run_at < +? AND created_at < +? THEN +? WHEN run_at > created_at THEN run_at ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
+SELECT status, ( CASE WHEN COALESCE(queue_run_at, run_at) > +? OR created_at > +? THEN NULL WHEN COALESCE(queue_run_at, run_at) < +? AND created_at < +? THEN +? WHEN COALESCE(queue_run_at, run_at) > created_at THEN COALESCE(queue_run_at, run_at) ELSE created_at END ) / 1000000 / 3600 AS due_step, ( finished_at ) / 1000000 / 3600 AS finished_step, COUNT(*) AS tasks
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value
     FROM json_each(?)) AND CASE WHEN status = 'pending' AND blocked = 0 AND kind = +? THEN 1 ELSE 0 END = 1
     GROUP BY 1, 2, 3; -- 3 times
@@ -1370,7 +1632,7 @@ SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
     WHERE status = 'processing' AND kind = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List a schedule's pending tasks
@@ -1384,7 +1646,7 @@ SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule WHERE schedule
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_schedule
     WHERE schedule_name = +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status IN (SELECT value
     FROM json_each(?)) THEN 1 ELSE 0 END = 1 ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by time
@@ -1415,7 +1677,7 @@ SELECT id FROM taskwheel_tasks NOT INDEXED
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE finished_at IS NOT NULL
     ORDER BY kind LIMIT 1;
 SELECT kind FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished
-    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 13 times
+    WHERE finished_at IS NOT NULL AND kind > +? ORDER BY kind LIMIT 1; -- 14 times
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_finished WHERE kind IN (SELECT value
     FROM json_each(?)) AND status IN (SELECT value
     FROM json_each(?)) AND (task_key IS NOT NULL) IN (0, 1) AND finished_at >= +? AND finished_at < +? LIMIT 1 OFFSET +?;
@@ -1429,14 +1691,14 @@ SELECT (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id ASC LIMIT 1) AS low , (SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +?
     ORDER BY id DESC LIMIT 1) AS high;
 SELECT id FROM taskwheel_tasks NOT INDEXED WHERE id BETWEEN +? AND +? AND CASE WHEN status IN (SELECT value
-    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    FROM json_each(?)) THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id DESC LIMIT +?;
 SELECT 1 FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND run_at > +? LIMIT 1 OFFSET +?;
 SELECT id FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
-    WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND run_at > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
+    WHERE status = 'pending' AND blocked = 0 AND run_at > +? AND CASE WHEN id BETWEEN +? AND +? THEN 1 ELSE 0 END = 1 AND CASE WHEN status <> 'pending' OR blocked = 0 AND COALESCE(queue_run_at, run_at) > +? AND parked_at IS NULL AND attempts > 0 THEN 1 ELSE 0 END = 1
     ORDER BY id + 0 DESC LIMIT +?;
-SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, SUBSTR(payload, 1, 204) AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks NOT INDEXED WHERE id IN (SELECT value FROM json_each(?));
 
 -- List tasks by error
