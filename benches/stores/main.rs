@@ -17,6 +17,7 @@ mod importing;
 mod load;
 #[cfg(all(feature = "http", feature = "metrics"))]
 mod operations;
+mod partitions;
 mod policies;
 mod process;
 mod schedules;
@@ -70,6 +71,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     importing::import on SQL,
     workflows::workflows on SQL,
     workflows::parked on SQL,
+    partitions::partitions on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
     watched::watched on SQL,
     #[cfg(all(feature = "http", feature = "metrics"))]
