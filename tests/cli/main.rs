@@ -10,6 +10,7 @@ mod files;
 mod import;
 mod keys;
 mod kinds;
+mod partitions;
 mod safety;
 mod schedules;
 mod serve;

@@ -18,6 +18,7 @@ mod keys;
 mod masking;
 mod own_tables;
 mod pages;
+mod partitions;
 mod schedules;
 mod system;
 mod tasks;

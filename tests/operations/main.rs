@@ -12,6 +12,7 @@ mod failures;
 mod memory;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod partitions;
 mod schedule_troubles;
 mod schedules;
 #[cfg(all(feature = "mysql", feature = "postgres", feature = "sqlite"))]

@@ -31,6 +31,7 @@ mod ledger;
 mod network;
 mod ownership;
 mod packets;
+mod partitions;
 mod schedules;
 mod slow_links;
 mod soak;

@@ -222,19 +222,29 @@ fn check_limits(history: &History) -> Result<(), String> {
             at_most(limit, &runs)?;
         }
     }
+    evenly_spaced(history, 1000 / Ms::from(PER_SECOND), |task| {
+        task.kind == PACED
+    })
+}
 
+/// Checks that the claims of the tasks that pass `of` come no more often than once in each `pace`.
+pub(crate) fn evenly_spaced(
+    history: &History,
+    pace: Ms,
+    of: impl Fn(&TaskRecord) -> bool,
+) -> Result<(), String> {
     const SLACK: Ms = 50;
     let paced = history
         .claims
         .iter()
-        .filter(|&&(_, id)| history.task(id).kind == PACED);
+        .filter(|&&(_, id)| of(history.task(id)));
     let mut evenly_spaced = 0;
     for &(at, id) in paced {
         ensure!(
             at + SLACK >= evenly_spaced,
             "task {id} was claimed at {at}, faster than its rate"
         );
-        evenly_spaced = evenly_spaced.max(at) + 1000 / Ms::from(PER_SECOND);
+        evenly_spaced = evenly_spaced.max(at) + pace;
     }
     Ok(())
 }

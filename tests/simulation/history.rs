@@ -34,6 +34,8 @@ pub(crate) struct History {
     /// The runs, in the order of their starts.
     pub(crate) runs: Vec<Run>,
     pub(crate) cancels: Vec<TaskId>,
+    /// When which partition was paused.
+    pub(crate) pauses: Vec<(&'static str, Range<Ms>)>,
     /// When each enqueue with a key policy added or replaced which task.
     pub(crate) replacements: Vec<(Ms, TaskId)>,
     /// What the tasks of workflows did and saw, and what was done to them.
@@ -163,6 +165,7 @@ impl History {
                 "fires over a minute late",
                 moves(|step| step.version.is_some() && step.at > step.through + 60_000),
             ),
+            ("partitions paused", self.pauses.len()),
             ("processes crashed", faults(Fault::Crash)),
             ("processes cut off", faults(Fault::Outage)),
             ("processes frozen", faults(Fault::Freeze)),
@@ -181,6 +184,10 @@ impl History {
                 tasks(|task| task.status == Status::Cancelled),
             ),
             ("tasks failed", tasks(|task| task.status == Status::Failed)),
+            (
+                "tasks in partitions",
+                tasks(|task| task.partition.is_some()),
+            ),
             ("tasks out of recoveries", tasks(|task| task.recoveries > 5)),
             ("tasks recovered", tasks(|task| task.recoveries > 0)),
             (
@@ -239,6 +246,7 @@ impl fmt::Display for History {
             "faults end at {faults_end}, blackout {blackout:?}, {calls} calls"
         )?;
         lines(f, &self.faults)?;
+        lines(f, &self.pauses)?;
         lines(f, &self.claims)?;
         lines(f, &self.runs)?;
         lines(f, &self.events)?;

@@ -6,6 +6,7 @@
 #![cfg(feature = "memory")]
 
 mod check_calendars;
+mod check_partitions;
 mod check_schedules;
 mod check_tasks;
 mod check_workflows;
@@ -13,6 +14,7 @@ mod connection;
 mod history;
 mod node;
 mod operator;
+mod partitions;
 #[path = "../loops/rig/wire.rs"]
 mod wire;
 mod work;
@@ -43,6 +45,7 @@ use ensure;
 fn check(history: &History) -> Result<(), String> {
     ensure!(history.complaints.is_empty(), "{:?}", history.complaints);
     check_tasks::check(history)?;
+    check_partitions::check(history)?;
     check_workflows::check(history)?;
     check_schedules::check(history)?;
     check_calendars::check(history)
@@ -124,7 +127,7 @@ fn first_origin<'h>(history: &'h mut History, schedule: &str) -> Option<&'h mut 
 #[test]
 fn the_checker_notices_each_broken_guarantee() {
     type Corruption = fn(&mut History) -> Option<()>;
-    let corruptions: [(&str, Corruption); 15] = [
+    let corruptions: [(&str, Corruption); 18] = [
         ("never ended", |history| {
             history.tasks.first_mut()?.status = Status::Pending;
             Some(())
@@ -207,6 +210,26 @@ fn the_checker_notices_each_broken_guarantee() {
                 .find(|(_, id)| history.task(*id).kind == work::PACED)?;
             history.claims.push(claim);
             history.claims.sort();
+            Some(())
+        }),
+        ("in the partition", |history| {
+            let tasks = history
+                .tasks
+                .iter_mut()
+                .filter(|task| task.kind == work::TENANTS);
+            tasks.for_each(|task| task.partition = None);
+            Some(())
+        }),
+        ("its partition's rate", |history| {
+            let mut claims = history.claims.iter();
+            let claim =
+                *claims.find(|(_, id)| partitions::is_in(history.task(*id), partitions::SLOW))?;
+            history.claims.push(claim);
+            history.claims.sort();
+            Some(())
+        }),
+        ("was paused", |history| {
+            history.pauses.push((partitions::LARGE, 0..u64::MAX));
             Some(())
         }),
         ("calendar's instants", |history| {

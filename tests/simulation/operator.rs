@@ -8,7 +8,8 @@ use taskwheel::{Error, TaskRecord, chrono::DateTime, prelude::*};
 use crate::{
     check_calendars,
     history::{Ms, ScheduleHistory, Version, time_at},
-    work::{CLUSTER_LIMIT, HOOK, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON},
+    partitions::{self, in_any},
+    work::{CLUSTER_LIMIT, HOOK, LIMITED, NARROW, PACED, PER_SECOND, PLAIN, POISON, TENANTS},
     workflows,
     world::{FAULT_PERIOD, World},
 };
@@ -18,6 +19,8 @@ const SCHEDULES: usize = 2;
 pub(crate) const SCHEDULES_GO_ON: Ms = 9000;
 /// How long after the faults end every task must have ended.
 const DRAIN: Ms = 180_000;
+/// How long after the faults a due task may wait beside idle consumers.
+const NEGLECT: Ms = 10_000;
 
 #[derive(Clone, Copy)]
 enum Action {
@@ -30,6 +33,7 @@ enum Action {
     RunNow,
     Backfill,
     Workflows,
+    PausePartition,
     DeleteSchedules,
     SeeIfDone,
 }
@@ -39,6 +43,8 @@ pub(crate) struct Operator {
     /// The planned actions, with the next one last.
     actions: Vec<(Ms, Action)>,
     enqueued: Vec<TaskId>,
+    /// The task that is due beside idle consumers, and since when.
+    neglected: Option<(TaskId, Ms)>,
 }
 
 #[track_caller]
@@ -62,6 +68,7 @@ impl Operator {
                 .store
                 .set_limits(PACED, limits.rate(Rate::per_second(PER_SECOND))),
         );
+        partitions::set_limits(world);
         let (faults_end, blackout) = {
             let mut history = world.history.lock();
             history
@@ -81,7 +88,8 @@ impl Operator {
             at => at + (blackout.end - blackout.start),
         };
         let counts = [
-            (Action::Enqueue, 8),
+            (Action::Enqueue, 11),
+            (Action::PausePartition, fastrand::usize(..5)),
             (Action::Replace, 8),
             (Action::Poison, usize::from(fastrand::u8(..12) == 0)),
             (Action::Cancel, 2),
@@ -102,6 +110,7 @@ impl Operator {
             world: Arc::clone(world),
             actions,
             enqueued: Vec::new(),
+            neglected: None,
         };
         (0..SCHEDULES).for_each(|number| operator.save(number, Some(any_period())));
         for schedule in check_calendars::schedules() {
@@ -121,12 +130,12 @@ impl Operator {
         match action {
             Action::Enqueue => {
                 self.import_history();
-                let tasks = (0..fastrand::usize(1..8)).map(|_| any_task());
+                let tasks = (0..fastrand::usize(1..8)).map(|_| in_any(any_task()));
                 self.enqueued
                     .extend(at_once(store.enqueue_all(tasks)).iter().map(Enqueued::id));
             }
             Action::Replace => {
-                let answer = at_once(store.enqueue(any_replacement()));
+                let answer = at_once(store.enqueue(in_any(any_replacement())));
                 let replacements = &mut self.world.history.lock().replacements;
                 replacements.extend((!answer.is_duplicate()).then_some((now, answer.id())));
             }
@@ -152,7 +161,11 @@ impl Operator {
                 at_once(store.backfill(&schedule, end - Duration::from_secs(3)..end));
             }
             Action::Workflows => workflows::operate(&self.world),
+            Action::PausePartition => partitions::pause_or_resume(&self.world),
             Action::DeleteSchedules => {
+                for name in [partitions::LARGE, partitions::USUAL] {
+                    partitions::resume(&self.world, name);
+                }
                 at_once(store.delete_schedule(workflows::FLOW));
                 (0..SCHEDULES).for_each(|number| self.delete(number));
                 for schedule in check_calendars::schedules() {
@@ -162,6 +175,7 @@ impl Operator {
             Action::SeeIfDone => {
                 self.cancel_failed_heads();
                 workflows::signal_all(&self.world);
+                self.look_for_neglect(now);
                 let unfinished = TaskFilter::new()
                     .status(Status::Pending)
                     .status(Status::Processing);
@@ -170,6 +184,18 @@ impl Operator {
                     self.actions.push((now + 500, Action::SeeIfDone));
                 }
             }
+        }
+    }
+
+    /// A full partition is looked at each minute anyway, so a lost wake-up shows only as a delay.
+    fn look_for_neglect(&mut self, now: Ms) {
+        self.neglected = match (partitions::neglected(&self.world), self.neglected) {
+            (Some(id), Some((earlier, since))) if id == earlier => Some((id, since)),
+            (id, _) => id.map(|id| (id, now)),
+        };
+        if let Some((id, _)) = self.neglected.filter(|&(_, since)| now > since + NEGLECT) {
+            self.world
+                .complain(format!("task {id} is stranded in its partition at {now}"));
         }
     }
 
@@ -263,7 +289,10 @@ fn any_replacement() -> NewTask {
 }
 
 fn any_task() -> NewTask {
-    let kind = fastrand::choice([PLAIN, PLAIN, LIMITED, LIMITED, PACED, NARROW]).unwrap();
+    let kind = fastrand::choice([
+        PLAIN, PLAIN, LIMITED, LIMITED, PACED, NARROW, TENANTS, TENANTS, TENANTS,
+    ])
+    .unwrap();
     let task = NewTask::new(kind, 0).priority(fastrand::i16(0..2));
     match fastrand::u8(..8) {
         0 => task.delay(Duration::from_millis(fastrand::u64(..3000))),

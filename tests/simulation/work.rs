@@ -17,6 +17,8 @@ pub(crate) const LIMITED: &str = "limited";
 pub(crate) const PACED: &str = "paced";
 /// Runs one at a time in each consumer.
 pub(crate) const NARROW: &str = "narrow";
+/// Has limits for each partition, and its partitions are paused.
+pub(crate) const TENANTS: &str = "tenants";
 /// The failure hook of [`PLAIN`].
 pub(crate) const HOOK: &str = "hook";
 /// Kills its process.
@@ -50,7 +52,7 @@ pub(crate) fn add_handlers<S: TaskStore>(
         let wait = Duration::from_millis(fastrand::choice([0, 200]).unwrap());
         consumer.batch_handler(batch_fn(kind, handle).size(6).wait(wait).settings(settings))
     };
-    [PLAIN, LIMITED, PACED, NARROW, HOOK, POISON]
+    [PLAIN, LIMITED, PACED, NARROW, TENANTS, HOOK, POISON]
         .into_iter()
         .fold(consumer, add)
 }

@@ -8,6 +8,7 @@ use crate::{
     connection::{Connection, wait},
     history::Ms,
     operator::at_once,
+    partitions::in_any,
     world::World,
 };
 
@@ -144,7 +145,7 @@ pub(crate) fn operate(world: &World) {
     let (store, any) = (&world.store, |statuses: &[_]| {
         fastrand::choice(ids(world, statuses))
     });
-    let enqueue = |task: NewTask| _ = at_once(store.enqueue(task.metadata(FLOW, "")));
+    let enqueue = |task: NewTask| _ = at_once(store.enqueue(in_any(task).metadata(FLOW, "")));
     let unfinished = any(&[Status::Pending, Status::Processing]);
     match (fastrand::u8(..14), unfinished) {
         (0, _) => enqueue(Flow::task(0).shards(CHILDREN)),

@@ -181,6 +181,7 @@ macro_rules! __conformance_cases {
             partitions: [
                 no_partition_runs_more_than_its_limit
                 a_partitions_rate_outlasts_its_backlog
+                a_claim_says_what_remains_in_held_partitions
                 an_operator_pauses_counts_and_cancels_a_partition
             ]
             admin_kinds: [

@@ -295,3 +295,29 @@ pub(super) async fn an_operator_pauses_counts_and_cancels_a_partition(rig: Admin
         "a retried task keeps its partition",
     )
 }
+
+pub(super) async fn a_claim_says_what_remains_in_held_partitions(rig: AdminRig) -> Checked {
+    rig.needs_partitions().await?;
+    let (admin, lease) = (&rig.admin, rig.lease().await?);
+    let remaining = async || {
+        let (_, claimed) = rig.ask(&ClaimRequest::new(&lease, [(KIND, 9)])).await?;
+        Checked::Ok(claimed.batches[0].remaining)
+    };
+    let daily = KindLimits::new().partition_rate(Rate::new(1, 24 * HOUR));
+    admin.set_limits(KIND, daily).await?;
+    let sooner = task("sooner").partition("delayed").delay(HOUR);
+    let ids = rig
+        .add(tasks_of("a", 2).chain(tasks_of("b", 2)).chain([sooner]))
+        .await?;
+    let found = remaining().await?;
+    let rule = "a partition that is held is not hidden by one whose turn comes sooner";
+    holds(matches!(found, Remaining::Held(_)), found, rule)?;
+
+    admin.cancel_task(ids[1]).await?;
+    let found = remaining().await?;
+    holds(matches!(found, Remaining::Held(_)), found, rule)?;
+    admin.delete_task(ids[3]).await?;
+    let found = remaining().await?;
+    let rule = "a partition is no longer held once its due tasks are cancelled or deleted";
+    holds(matches!(found, Remaining::Later(_)), found, rule)
+}

@@ -7,9 +7,9 @@ use taskwheel::{
     Error, Step, TaskRecord,
     prelude::*,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, NewStep, PruneRequest,
-        RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask, Wakeup,
-        WorkflowStore,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, NewStep, PartitionStore,
+        PruneRequest, RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask,
+        Wakeup, WorkflowStore,
     },
 };
 
@@ -172,6 +172,10 @@ impl<W: Wire> TaskStore for Wired<W> {
 
     fn workflows(&self) -> Option<&dyn WorkflowStore> {
         self.wire.passes_workflows().then_some(self)
+    }
+
+    fn partitions(&self) -> Option<&dyn PartitionStore> {
+        self.store.partitions()
     }
 
     fn wakeups(&self) -> BoxStream<'static, Wakeup> {

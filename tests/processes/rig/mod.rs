@@ -33,7 +33,7 @@ use tokio::{
 
 pub(crate) use self::{
     cluster::{Audit, Cluster},
-    journal::Journal,
+    journal::{Journal, Run},
     own_server::OwnServer,
     protocol::{AFTER_SHARDS, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup, shard_entry},
     proxy::{Outage, Proxy, Trigger},

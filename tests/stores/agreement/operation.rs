@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use taskwheel::{
-    NewTask, Overlap, Retention, Schedule, Status, StepKind, TaskFilter,
+    KindLimits, NewTask, Overlap, Rate, Retention, Schedule, Status, StepKind, TaskFilter, Waiting,
     chrono::DateTime,
-    store::{Action, Guard, KindChange, NewStep, NewWait, Outcome},
+    store::{Action, Guard, KindChange, NewStep, NewWait, Outcome, PartitionChange},
 };
 
 pub(super) const KINDS: [&str; 3] = ["a", "A", "b"];
 pub(super) const SCHEDULES: [&str; 2] = ["s", "S"];
+const PARTITIONS: [&str; 3] = ["p", "P", "q"];
 pub(super) const WORKERS: usize = 3;
 pub(super) const DAY: Duration = Duration::from_secs(86_400);
 
@@ -53,6 +54,10 @@ pub(super) enum Operation {
     Signal(usize, &'static str),
     /// Reads the latest tasks, with their steps.
     ReadWorkflows,
+    /// Claims all that may start, since stores may give partitions their turns in different orders.
+    ClaimAll(usize),
+    ChangePartition(PartitionChange),
+    ListPartitions(&'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -136,6 +141,42 @@ impl Operation {
                     }
                     other => break other,
                 }
+            },
+        }
+    }
+
+    pub(super) fn random_in_partitions(random: &mut Rng) -> Self {
+        let (kind, name) = (pick(random, KINDS), pick(random, PARTITIONS));
+        let limit = pick(random, [None, Some(1), Some(1), Some(3)]);
+        let change = PartitionChange::new(kind, name);
+        match random.u8(..100) {
+            0..3 => Self::ChangePartition(change.paused(random.u8(..3) == 0)),
+            3..6 => {
+                let rate = (random.u8(..3) == 0).then(|| Rate::new(1, DAY));
+                let limits = KindLimits::new().concurrency(limit).rate(rate);
+                Self::ChangePartition(change.limits(random.bool().then_some(limits)))
+            }
+            6..10 => Self::ChangeKind(KindChange::new(kind).partition_concurrency(limit)),
+            10..16 => Self::ListPartitions(kind),
+            16..20 => {
+                let way = pick(random, [Waiting::Due, Waiting::Delayed, Waiting::Blocked]);
+                Self::List(Box::new(
+                    TaskFilter::new().kind(kind).partition(name).waiting(way),
+                ))
+            }
+            _ => match Self::random(random) {
+                Self::Enqueue(tasks) => {
+                    let in_any = |task: NewTask| match PARTITIONS.get(random.usize(..4)) {
+                        Some(name) => task.partition(*name),
+                        None => task,
+                    };
+                    Self::Enqueue(tasks.into_iter().map(in_any).collect())
+                }
+                Self::Claim { worker, .. } => Self::ClaimAll(worker),
+                // Under a kind's limit, and among suspects, the order of turns picks the tasks.
+                Self::ChangeKind(_) => Self::Count,
+                Self::Recover { .. } => Self::Recover { max_recoveries: 1 },
+                other => other,
             },
         }
     }

@@ -146,6 +146,22 @@ impl Side {
                 )
             }
             Operation::ReadWorkflows => self.read_workflows().await?,
+            Operation::ClaimAll(worker) => self.claim_all(worker).await?,
+            Operation::ChangePartition(ref change) => {
+                format!("{:?}", self.store.change_partition(change).await)
+            }
+            Operation::ListPartitions(kind) => {
+                let partitions = self.store.busiest_partitions(kind, 9).await?;
+                list(partitions.into_iter().map(|it| {
+                    let counts = (
+                        it.due,
+                        it.pending,
+                        it.processing,
+                        it.oldest_due_age.is_some(),
+                    );
+                    (it.partition, counts, it.paused, it.limits)
+                }))
+            }
         })
     }
 
@@ -276,6 +292,28 @@ impl Side {
                 Remaining::Held(_) if want.count == 0 => "Due".to_owned(),
                 other => format!("{other:?}"),
             });
+        }
+        Ok(lines.join("\n    "))
+    }
+
+    async fn claim_all(&mut self, worker: usize) -> Result<String, Error> {
+        let request = ClaimRequest::new(&self.lease(worker).await?, KINDS.map(|kind| (kind, 900)));
+        let batches = match self.store.claim(&request).await {
+            Err(Error::Stale) => return Ok("no lease".to_owned()),
+            answer => answer?.batches,
+        };
+        let mut lines = Vec::new();
+        for mut batch in batches {
+            batch.tasks.sort_by_key(|task| task.partition.clone());
+            let claims = batch
+                .tasks
+                .iter()
+                .map(|task| Claim::new(task.id, request.token));
+            self.claims.extend(claims);
+            let tasks = batch.tasks.into_iter();
+            lines.push(list(
+                tasks.map(|it| (self.number(it.id), it.partition, it.attempts)),
+            ));
         }
         Ok(lines.join("\n    "))
     }

@@ -334,8 +334,9 @@ async fn shortcuts<'a>(
             .any(|&status| status.is_finished() && filter.allows(status))
     {
         let named = || Some(sql!("partition_key = ?", name));
-        let parts =
-            [Part::queued().and(named()), Part::running()].map(|part| part.of_kind(Some(kind)));
+        let [ready, blocked] = Part::unqueued();
+        let parts = [Part::queued(), ready, blocked, Part::running()]
+            .map(|part| part.of_kind(Some(kind)).and(named()));
         shortcuts.push((parts.into(), filter.clone()));
     }
     let only_finished = filter.finished_since.or(filter.finished_until).is_some();

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::parts::Part;
 use crate::{
     Error, PartitionSummary,
     store::{
@@ -19,6 +20,10 @@ use crate::{
     },
     time::between,
 };
+
+/// How many of a kind's ready tasks outside the queues, and how many blocked ones, are read to count
+/// those that have a partition.
+const UNQUEUED_READ: usize = 10_000;
 
 pub(crate) async fn change(engine: &Engine, change: &PartitionChange) -> Result<(), Error> {
     let (mut tx, kind) = (engine.begin().await?, &change.kind);
@@ -56,7 +61,8 @@ pub(crate) async fn read(
     let counts = counts.then(sql!(
         ") AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = {RUNNING} THEN 1 END) AS processing
          FROM taskwheel_tasks {ByQueue}
-         WHERE {InQueue} AND queue_state IN ({DUE}, {WAITING}, {RUNNING}) AND kind = ? AND finished_at IS NULL",
+         WHERE {InQueue} AND queue_state IN ({DUE}, {WAITING}, {RUNNING}) AND kind = ?
+           AND partition_key <> '' AND finished_at IS NULL",
         kind
     ));
     let busiest = sql!(
@@ -77,7 +83,31 @@ pub(crate) async fn read(
         found.insert(summary.partition.clone(), summary);
     }
     // If the list is full, a partition that is not on it may have tasks that were not counted.
-    let wanted = match found.len() >= limit {
+    let is_full = found.len() >= limit;
+    for part in Part::unqueued() {
+        let due_at = sql!("CASE WHEN blocked = 0 AND run_at <= ? THEN run_at END", now);
+        let page = part
+            .of_kind(Some(kind))
+            .select(due_at.then(sql!("AS due_at, partition_key")));
+        let counts = sql!("SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending FROM (")
+            .then(page)
+            .then(sql!("LIMIT {UNQUEUED_READ}) page WHERE partition_key <> ''"))
+            .then(named())
+            .then(sql!("GROUP BY partition_key"));
+        for row in session.fetch(counts).await? {
+            let name = row.text("partition_key");
+            if !is_full || found.contains_key(&name) {
+                let summary = found
+                    .entry(name)
+                    .or_insert_with_key(|name| PartitionSummary::new(name));
+                let age = row.maybe_time("oldest").map(|time| between(time, now));
+                summary.due += row.size("due") as u64;
+                summary.pending += row.size("pending") as u64;
+                summary.oldest_due_age = summary.oldest_due_age.max(age);
+            }
+        }
+    }
+    let wanted = match is_full {
         true => sql!("AND partition_key IN ?", Arg::list(found.keys().cloned())),
         false => named().then(sql!("ORDER BY partition_key LIMIT ?", 2 * limit)),
     };

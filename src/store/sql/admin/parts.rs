@@ -11,6 +11,7 @@ use crate::{
         tasks::queueing::{DUE, WAITING},
         text::{Arg, Fragment, Sql, sql},
     },
+    time::LATEST,
 };
 
 /// The tasks that meet `condition`, which are a few stretches of `index`.
@@ -43,6 +44,12 @@ impl<'a> Part<'a> {
     pub(super) fn queued() -> Self {
         let condition = sql!("{InQueue} AND queue_state IN ({DUE}, {WAITING}) AND {IsPending}");
         Self::new(Fragment::ByQueue, condition)
+    }
+
+    /// The pending tasks that are in no partition's queue. Those of plain SQL are among them until a
+    /// claim reaches them, even if they have a partition.
+    pub(super) fn unqueued() -> [Self; 2] {
+        [Self::ready(), Self::blocked()].map(|part| part.and(Some(sql!("run_at < ?", LATEST))))
     }
 
     pub(super) fn running() -> Self {

@@ -72,12 +72,14 @@ async fn begin_next_kind(engine: &Engine, state: i64, last: &str) -> Result<Opti
     };
     let leave_queue = || async {
         let mut tx = engine.begin().await?;
-        let update = sql!(
-            "UPDATE taskwheel_tasks {ByQueue} SET run_at = {DueAt}, queue_run_at = NULL, queue_state = NULL
-             WHERE {InQueue} AND queue_state = {state} AND kind = ? AND partition_key IS NULL",
-            &kind
-        );
-        tx.execute(update).await?;
+        for is_none in ["IS NULL", "= ''"] {
+            let update = sql!(
+                "UPDATE taskwheel_tasks {ByQueue} SET run_at = {DueAt}, queue_run_at = NULL, queue_state = NULL
+                 WHERE {InQueue} AND queue_state = {state} AND kind = ? AND partition_key {is_none}",
+                &kind
+            );
+            tx.execute(update).await?;
+        }
         engine.commit(tx).await
     };
     match engine.retry(leave_queue).await {

@@ -114,13 +114,51 @@ impl<'a> Taker<'a> {
             "ORDER BY run_at, id LIMIT ? {LockOrSkip}",
             self.ahead(PAGE).max(lookup.limit)
         );
+        let lock = first.then(self.unless_set_aside()).then(page);
+        self.queue(tx, lookup.name, place, lock).await
+    }
+
+    /// Does the same for one rank whose tasks with no partition a limit holds back. Those are not
+    /// locked, since every claim comes by them.
+    pub(super) async fn queue_behind_held(
+        &mut self,
+        tx: &mut Session<'_>,
+        (kind, rank): (&str, i64),
+        place: usize,
+    ) -> Result<(), Error> {
+        const PAGE: usize = 900;
+        let find = sql!("SELECT id FROM (SELECT id, partition_key")
+            .then(self.ready(kind, rank))
+            .then(self.unless_set_aside())
+            .then(sql!(
+                "ORDER BY run_at, id LIMIT {PAGE}) page WHERE partition_key <> '' LIMIT ?",
+                self.ahead(PAGE).max(1)
+            ));
+        let rows = tx.fetch(find).await?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let lock = sql!("SELECT id, partition_key FROM taskwheel_tasks")
+            .then(records::with_ids(rows.iter().map(Row::id)))
+            .then(sql!(
+                "AND {IsPending} AND run_at <= ? {LockOrSkip}",
+                self.probe.now
+            ));
+        self.queue(tx, kind, place, lock).await
+    }
+
+    /// Of the tasks that `lock` selects, queues those with a partition.
+    async fn queue(
+        &mut self,
+        tx: &mut Session<'_>,
+        kind: &str,
+        place: usize,
+        lock: Sql<'_>,
+    ) -> Result<(), Error> {
         let (mut ids, mut arrivals) = (Vec::new(), Arrivals::default());
-        for row in tx
-            .fetch(first.then(self.unless_set_aside()).then(page))
-            .await?
-        {
+        for row in tx.fetch(lock).await? {
             if let Some(partition) = records::partition(&row) {
-                arrivals.add(lookup.name, Some(&partition), Some(DateTime::UNIX_EPOCH));
+                arrivals.add(kind, Some(&partition), Some(DateTime::UNIX_EPOCH));
                 ids.push(row.id());
             }
         }

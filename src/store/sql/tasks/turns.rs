@@ -278,6 +278,11 @@ async fn take_shares(
         turns[at].next_due = Some(now);
     }
     if let Some(turn) = turns.iter_mut().find(|turn| turn.name == NO_PARTITION) {
+        for level in claim.levels.iter().filter(|_| turn.allowance == 0) {
+            taker
+                .queue_behind_held(tx, (&claim.kind, level.rank), claim.place)
+                .await?;
+        }
         let (count, earlier) = (claim.count, claim.batch.tasks.len());
         claim.count = turn.share;
         take_levels(tx, taker, std::slice::from_mut(claim)).await?;
