@@ -24,7 +24,7 @@ use super::{
 };
 
 const LOCAL_NOW: &str = "UTC_TIMESTAMP() + INTERVAL 8 HOUR";
-const TOKEN: &str = "the token of this test alone";
+const TOKEN: &str = "the-token-of-this-test-alone";
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs MySQL: run through scripts/with-databases"]

@@ -2,11 +2,12 @@
 
 use std::{str::FromStr, time::Duration};
 
+use chrono::Utc;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 use super::{check_task, parse_duration, parse_time, text::excerpt};
-use crate::{Error, Metadata, NewTask, TaskId, Tz};
+use crate::{Error, Metadata, NewTask, TaskId, Tz, time::later};
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
@@ -115,16 +116,23 @@ impl Draft {
         let payload = self.payload.as_deref().unwrap_or("null");
         let mut task =
             NewTask::from_json(kind.trim(), payload).priority(self.priority.unwrap_or(0));
-        task = match (&self.delay, &self.run_at) {
+        let due;
+        (task, due) = match (&self.delay, &self.run_at) {
             (Some(_), Some(_)) => {
                 return Err(Error::invalid(
                     "delay",
                     "give a delay or a time to run at, not both",
                 ));
             }
-            (Some(delay), None) => task.delay(parse_duration("delay", delay)?),
-            (None, Some(time)) => task.run_at(parse_time("run_at", time, zone)?),
-            (None, None) => task,
+            (Some(delay), None) => {
+                let delay = parse_duration("delay", delay)?;
+                (task.delay(delay), Some(later(Utc::now(), delay)))
+            }
+            (None, Some(time)) => {
+                let time = parse_time("run_at", time, zone)?;
+                (task.run_at(time), Some(time))
+            }
+            (None, None) => (task, None),
         };
         task = match (&self.expires_in, &self.expires_at) {
             (Some(_), Some(_)) => {
@@ -137,7 +145,7 @@ impl Draft {
             (None, Some(time)) => task.expires_at(parse_time("expires_at", time, zone)?),
             (None, None) => task,
         };
-        task = self.with_past(self.with_policy(task)?, zone)?;
+        task = self.with_past(self.with_policy(task)?, due, zone)?;
         if let Some(key) = self.key {
             task = task.key(key);
         }

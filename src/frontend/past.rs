@@ -1,10 +1,18 @@
 //! The fields of a [`Draft`] that say what happened to its task in another system.
 
+use chrono::{DateTime, Utc};
+
 use super::{Draft, parse_time};
 use crate::{Error, NewTask, Status, Tz, word::shown};
 
 impl Draft {
-    pub(super) fn with_past(&self, mut task: NewTask, zone: Option<Tz>) -> Result<NewTask, Error> {
+    /// `due` is when the draft says that the task is to run, if it says.
+    pub(super) fn with_past(
+        &self,
+        mut task: NewTask,
+        due: Option<DateTime<Utc>>,
+        zone: Option<Tz>,
+    ) -> Result<NewTask, Error> {
         if let Some(attempts) = self.attempts {
             task = task.attempts_used(attempts);
         }
@@ -25,6 +33,13 @@ impl Draft {
                 format!("a task that {status} needs it"),
             )),
             (Status::Succeeded, Some(time)) => Ok(task.already_succeeded(time)),
+            // Many task tables say FAILED of a row that waits for its retry.
+            (_, Some(time)) if due > Some(time) => Err(Error::invalid(
+                "status",
+                "a failed task is never retried by itself, and this one is due after its failure: \
+                 to keep the retry, write pending and no finished_at; if it failed for good, give \
+                 no time to run at",
+            )),
             (_, Some(time)) => Ok(task.already_failed(time, error.unwrap_or("no error was given"))),
         }
     }

@@ -18,7 +18,10 @@ fn sample() -> String {
 async fn a_file_as_people_export_it_is_imported_once() {
     let exported = sample()
         .replace("\"succeeded\"", "\" SUCCESS\", \"last_error\": \"\"")
-        .replace("\"failed\"", "\"Failed\"")
+        .replace(
+            "\"failed\"",
+            "\"Failed\", \"run_at\": \"2024-01-31T00:59:00Z\"",
+        )
         .replace("2024-01-31 09:00:00", "2024/1/31 9:00")
         .replace(
             "\"attempts\": 2",
@@ -53,7 +56,7 @@ async fn a_file_as_people_export_it_is_imported_once() {
 }
 
 #[tokio::test]
-async fn a_line_that_could_run_a_task_twice_is_named_and_nothing_is_imported() {
+async fn a_line_that_could_double_a_task_or_lose_a_retry_is_named_and_nothing_is_imported() {
     let (shell, store, _database) = sqlite().await;
     for (fields, reason) in [
         (r#""key": null"#, "invalid key: an import needs one"),
@@ -77,6 +80,14 @@ async fn a_line_that_could_run_a_task_twice_is_named_and_nothing_is_imported() {
         (
             r#""key": "b", "status": "success", "finished_at": "2024-01-31 09:00""#,
             "zone",
+        ),
+        (
+            r#""key": "b", "status": "FAILED", "finished_at": "2h ago", "run_at": "1h ago""#,
+            "to keep the retry, write pending",
+        ),
+        (
+            r#""key": "b", "status": "failed", "finished_at": "2h ago", "delay": "5m""#,
+            "to keep the retry, write pending",
         ),
         (r#""key": "b", "attempts": -1"#, "invalid attempts"),
     ] {

@@ -2,9 +2,13 @@
 //!
 //! `TASKWHEEL_FULL_WORKFLOWS=1` runs them at full size.
 
-use std::{env, fs};
+use std::{env, fs, slice};
 
-use taskwheel::{TaskRecord, prelude::*};
+use taskwheel::{
+    TaskRecord,
+    chrono::{DateTime, SubsecRound, TimeDelta, Utc},
+    prelude::*,
+};
 
 use crate::{
     rig::{
@@ -130,55 +134,54 @@ async fn each_shard_runs_once_for_each_instant_under_every_overlap_policy(databa
     let mut cluster = Cluster::on(database).await;
     cluster.setup.concurrency = 32;
     let schedules = || Overlap::ALL.iter().copied().zip(0..);
-    let run_until = async |fails, status| {
-        let earlier = cluster
-            .numbers("SELECT COALESCE(MAX(id), 0) FROM taskwheel_tasks")
-            .await[0];
+    // Endless fires would outrun a busy machine, where each run under `replace` would be cancelled.
+    let fire_a_few = async |fails| {
+        let mut ends = Vec::new();
         for (overlap, schedule) in schedules() {
-            let job = Job::Shard { schedule, fails };
-            let schedule = job
-                .schedule(&overlap.to_string(), "@every 2s")
-                .overlap(overlap);
-            cluster
-                .store
-                .save(schedule.shards(SHARDS as u32))
-                .await
-                .unwrap();
+            let end = Utc::now().trunc_subsecs(0) + TimeDelta::seconds(4);
+            let schedule = Job::Shard { schedule, fails }.schedule(overlap.as_str(), "* * * * * *");
+            let schedule = schedule.overlap(overlap).shards(SHARDS as u32).ends_at(end);
+            cluster.store.save(schedule).await.unwrap();
+            ends.push((overlap.to_string(), end));
         }
-        for (name, _) in schedules() {
-            let ended =
-                format!("schedule_name = '{name}' AND status = '{status}' AND id > {earlier}");
-            reach(&cluster, &ended, 1).await;
+        ends
+    };
+    let let_them_end = async |ends: Vec<(String, DateTime<Utc>)>, status: Status| {
+        for (name, end) in ends {
+            eventually("the last instant", async || {
+                let read = cluster.store.cursors(slice::from_ref(&name)).await.unwrap();
+                read.cursors.iter().any(|it| it.fired_through == Some(end))
+            })
+            .await;
+            let runs =
+                format!("SELECT MAX(id) FROM taskwheel_tasks WHERE schedule_name = '{name}'");
+            let last = cluster.numbers(&runs).await[0];
+            reach(&cluster, &format!("id = {last} AND status = '{status}'"), 1).await;
         }
+        eventually("the earlier runs", async || {
+            cluster.count("finished_at IS NULL").await == 0
+        })
+        .await;
     };
     let mut workers = cluster.workers(3).await;
-    run_until(false, Status::Succeeded).await;
 
     // A fault may miss every shard that has yet to commit, or meet only those that are replaced.
     let taken_over = "parent_id IS NOT NULL AND recoveries > 0 AND status = 'succeeded'";
     eventually("a shard that is taken over", async || {
-        let is_busy = async || cluster.journal.running().len() >= SHARDS as usize;
-        eventually("running shards", is_busy).await;
+        let ends = fire_a_few(false).await;
+        eventually("running shards", async || {
+            cluster.journal.running().len() >= SHARDS as usize || Utc::now() > ends[0].1
+        })
+        .await;
         cluster.replace(&mut workers[0]);
         cluster.freeze(&workers[1]).await;
-        run_until(false, Status::Succeeded).await;
+        let_them_end(ends, Status::Succeeded).await;
         workers[1].signal("CONT");
         cluster.count(taken_over).await > 0
     })
     .await;
 
-    run_until(true, Status::Failed).await;
-    for (name, _) in schedules() {
-        cluster
-            .store
-            .delete_schedule(&name.to_string())
-            .await
-            .unwrap();
-    }
-    eventually("the last runs", async || {
-        cluster.count("finished_at IS NULL").await == 0
-    })
-    .await;
+    let_them_end(fire_a_few(true).await, Status::Failed).await;
     let ledger = cluster.ledger().await;
     for (overlap, schedule) in schedules() {
         let runs = format!(

@@ -334,6 +334,13 @@ async fn a_mistake_in_the_mapping_is_named(database: &Database) {
             r#"no column "zone": it has"#,
         ),
         (table.clone().filter("1 = 1 OR task_name", 1), "no column"),
+        (
+            SqlSchedules::new(store.clone(), "sys_task_config")
+                .name("task_name")
+                .cron("cron_expression")
+                .on_off(1, 0),
+            "has values for `enabled`, but does not name its column",
+        ),
     ] {
         assert_says(mapping.schedules().await.unwrap_err(), &[part]);
     }

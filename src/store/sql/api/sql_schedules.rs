@@ -64,7 +64,7 @@ impl SqlSchedules {
             ..Mapping::default()
         };
         let (store, table) = (store.with_pool(()), OwnTable::new(mapping));
-        Self { store, table }.name("name").cron("cron").on_off(1, 0)
+        Self { store, table }.name("name").cron("cron")
     }
 
     /// The column of each schedule's name, in place of `name`. Rows that share a name are invalid.
@@ -151,7 +151,10 @@ impl SqlSchedules {
     ) -> Self {
         let column = column.into().trim().to_owned();
         self.table.mapping.columns.insert(field, (column, form));
-        self
+        match field == ScheduleField::Enabled && !self.table.mapping.values.contains_key(&field) {
+            true => self.on_off(1, 0),
+            false => self,
+        }
     }
 }
 

@@ -79,6 +79,7 @@ impl Layout {
 
     /// Selects the text of each mapped column under its field's name, and the row's `name`.
     pub(super) fn select(&self, mapping: &Mapping) -> Result<Sql<'static>, Error> {
+        mapping.check()?;
         let mut texts = format!("{} AS name", self.text_of(&mapping.name)?);
         for (field, (column, _)) in &mapping.columns {
             let is_time = matches!(field, ScheduleField::StartsAt | ScheduleField::EndsAt);

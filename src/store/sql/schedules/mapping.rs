@@ -47,6 +47,18 @@ impl Mapping {
         fixed
     }
 
+    /// Refuses values for a field with no column. Ignoring them would fire the rows that are off.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        match self.values.keys().find(|it| !self.columns.contains_key(it)) {
+            Some(field) => Err(Error::Setup(format!(
+                "the mapping of the schedule table {:?} has values for `{field}`, but does not \
+                 name its column",
+                self.table
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Whether a filter or `on_insert` gives `column` a value in a new row.
     pub(super) fn has_value_for(&self, column: &str) -> bool {
         self.filters.contains_key(column) || self.on_insert.contains_key(column)
