@@ -8,7 +8,7 @@ use super::{
     Lease, PartitionStore, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal,
     SchedulerRegistry, SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
 };
-use crate::{Enqueued, Error, forward::forward_through_arc};
+use crate::{Enqueued, Error, Schedule, forward::forward_through_arc};
 
 /// Keeps tasks, leases and schedule cursors, and changes them atomically.
 ///

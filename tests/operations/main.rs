@@ -10,7 +10,7 @@ mod support;
 mod explaining;
 mod failures;
 mod memory;
-#[cfg(feature = "metrics")]
+#[cfg(all(feature = "metrics", feature = "testing"))]
 mod metrics;
 mod partitions;
 mod schedule_troubles;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use metrics_exporter_prometheus::PrometheusBuilder;
+use taskwheel::{Intake, Message, MessageSource};
 
 use super::*;
 
@@ -17,6 +18,25 @@ struct Failing;
 impl ScheduleSource for Failing {
     async fn schedules(&self) -> Result<Vec<Schedule>, BoxError> {
         Err("no such table".into())
+    }
+}
+
+/// A broker that delivers these messages once.
+struct Delivering(Vec<Message>);
+
+#[async_trait]
+impl MessageSource for Delivering {
+    fn name(&self) -> &str {
+        "orders"
+    }
+
+    async fn receive(&mut self, _: usize, wait: Duration) -> Result<Vec<Message>, BoxError> {
+        sleep(wait).await;
+        Ok(std::mem::take(&mut self.0))
+    }
+
+    async fn acknowledge(&mut self) -> Result<(), BoxError> {
+        Ok(())
     }
 }
 
@@ -49,6 +69,8 @@ async fn scrape() -> String {
     });
     start(Consumer::new(store.clone()).batch_handler(bulk)).await;
     tokio::spawn(Operations::new(store.clone()).record_backlog(SECOND));
+    let broker = Delivering(vec![Message::new("null").with_id("1"); 3]);
+    tokio::spawn(Intake::new(broker, store.clone(), |_| Ok(task("order"))).run(pending::<()>()));
     let source = [
         Schedule::new("tick", "@every 1s"),
         Schedule::new("bad", "nonsense"),
@@ -102,6 +124,10 @@ async fn each_metric_counts_what_happened() {
         (r#"oldest_blocked_age_seconds{kind="unhandled"}"#, 0.0),
         (r#"batches_total{kind="bulk"}"#, 4.0),
         (r#"batch_split_tasks_total{kind="bulk"}"#, 3.0),
+        (
+            r#"intake_messages_total{source="orders",outcome="duplicate"}"#,
+            2.0,
+        ),
         ("recoveries_total", 1.0),
         ("replacements_total", 1.0),
         (r#"store_errors_total{loop="scheduler"}"#, 1.0),

@@ -139,7 +139,7 @@ impl<'a> Taker<'a> {
             return Ok(());
         }
         let lock = sql!("SELECT id, partition_key FROM taskwheel_tasks")
-            .then(records::with_ids(rows.iter().map(Row::id)))
+            .then(records::with_ids(rows.iter().map(|row| row.id())))
             .then(sql!(
                 "AND {IsPending} AND run_at <= ? {LockOrSkip}",
                 self.probe.now
