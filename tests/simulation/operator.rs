@@ -125,7 +125,7 @@ impl Operator {
     }
 
     pub(crate) fn act(&mut self) {
-        let (store, (now, action)) = (&self.world.store, self.actions.pop().unwrap());
+        let (store, (now, action)) = (&self.world.store.clone(), self.actions.pop().unwrap());
         let number = fastrand::usize(..SCHEDULES);
         match action {
             Action::Enqueue => {
