@@ -58,7 +58,13 @@ fn from_root(link: &str) -> String {
 fn attribute(html: &str, name: &str) -> String {
     let (_, rest) = html.split_once(&format!("{name}=\"")).expect(html);
     let value = &rest[..rest.find('"').unwrap()];
-    let entities = [("&#34;", "\""), ("&#38;", "&"), ("&amp;", "&")];
+    let entities = [
+        ("&#34;", "\""),
+        ("&#60;", "<"),
+        ("&#62;", ">"),
+        ("&#38;", "&"),
+        ("&amp;", "&"),
+    ];
     entities
         .iter()
         .fold(value.to_owned(), |value, (entity, text)| {

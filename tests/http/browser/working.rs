@@ -74,8 +74,8 @@ async fn tasks_are_found_and_steered_by_keyboard() {
 
     browser.press(&format!("{TAB}{ENTER}{TAB}"));
     assert_eq!(
-        browser.eval("document.activeElement.name"),
-        "id",
+        browser.eval("document.activeElement.textContent"),
+        "Send a signal…",
         "the first link skips the menu"
     );
     browser.tab_to("[name=key]");
