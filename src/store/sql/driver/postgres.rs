@@ -1,7 +1,5 @@
 //! PostgreSQL through sqlx: arguments, rows and `LISTEN`.
 
-use std::time::Duration;
-
 use futures::stream::{self, BoxStream};
 use sqlx::{
     AssertSqlSafe, PgConnection, PgPool, Row as _,
@@ -13,7 +11,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::traits::{Driver, Notification, decoded, impl_connection, side_pool};
+use super::traits::{
+    CALL_TIMEOUT, CHECK_INTERVAL, Driver, Notification, RECONNECT_PAUSE, decoded, impl_connection,
+    side_pool,
+};
 use crate::{
     BoxError,
     store::sql::{
@@ -25,11 +26,6 @@ use crate::{
     },
     time::micros,
 };
-
-/// A connection that has been silent this long is asked whether it still reaches the primary.
-const PING_INTERVAL: Duration = Duration::from_secs(5);
-const CALL_TIMEOUT: Duration = Duration::from_secs(5);
-const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 impl Driver for sqlx::Postgres {
     const DIALECT: &'static dyn SqlDialect = &Postgres;
@@ -66,7 +62,7 @@ async fn hear(
         // Whatever was sent while nobody listened is lost.
         return Ok(Some(Notification::Unknown));
     };
-    match timeout(PING_INTERVAL, listener.try_recv()).await {
+    match timeout(CHECK_INTERVAL, listener.try_recv()).await {
         Ok(heard) => {
             let message = heard?.ok_or("the connection was lost")?;
             Ok(Some(Notification::Message(message.payload().to_owned())))

@@ -1,5 +1,7 @@
 //! What the store needs of a database's driver, and of its connections.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use sqlx::{Connection, Database, Pool};
@@ -8,6 +10,11 @@ use crate::store::sql::{
     dialect::SqlDialect,
     text::{Row, Sql},
 };
+
+/// How often a listener asks whether its connection still reaches the primary.
+pub(super) const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 /// A database that sqlx speaks to and the store knows.
 pub(crate) trait Driver: Database<Connection: DynConnection> {

@@ -6,11 +6,14 @@ use futures::stream::{self, BoxStream};
 use sqlx::Pool;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::traits::{Driver, DynConnection, Notification, side_pool};
+use super::{
+    pool::check_writable,
+    traits::{
+        CALL_TIMEOUT, CHECK_INTERVAL, Driver, DynConnection, Notification, RECONNECT_PAUSE,
+        side_pool,
+    },
+};
 use crate::{BoxError, store::sql::text::Sql};
-
-const CALL_TIMEOUT: Duration = Duration::from_secs(5);
-const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Watch {
     /// Selects the number `data_version`, which changes when there may be new work.
@@ -49,12 +52,16 @@ impl Watch {
     async fn read<DB: Driver>(
         &self,
         pool: &Pool<DB>,
-        held: &mut Option<DB::Connection>,
+        held: &mut Option<(DB::Connection, Instant)>,
     ) -> Result<i64, BoxError> {
-        let connection = match held {
-            Some(connection) => connection,
-            None => held.insert(side_pool(pool).acquire().await?.detach()),
+        let (connection, checked_at) = match held {
+            Some(held) => held,
+            None => held.insert((side_pool(pool).acquire().await?.detach(), Instant::now())),
         };
+        if checked_at.elapsed() > CHECK_INTERVAL {
+            check_writable(connection, DB::DIALECT).await?;
+            *checked_at = Instant::now();
+        }
         let rows = DynConnection::fetch(connection, Sql::new(self.query, Vec::new())).await?;
         Ok(rows.first().ok_or("no row came")?.int("data_version"))
     }
