@@ -98,6 +98,11 @@ impl HeldTasks {
         self.sum(|lane| lane.queue.tasks())
     }
 
+    /// Whether its handlers have work that waits, and the outbox has room for their outcomes.
+    pub(super) fn has_backlog(&self) -> bool {
+        self.sum(Lane::queued) > 0 && !self.outbox.is_full()
+    }
+
     pub(super) fn unsettled(&self) -> usize {
         self.unsettled
     }

@@ -12,6 +12,10 @@ use crate::{
     time::Backoff,
 };
 
+/// How long a busy consumer waits after a call that had nothing to write, as when handlers use
+/// `complete_in`. Such calls would otherwise follow each other, and slow those handlers.
+const PAUSE_AFTER_NO_WRITE: Duration = Duration::from_millis(25);
+
 /// Settles whatever finished while the last call was in flight. So batches grow with the load,
 /// and a lone task waits for no timer.
 pub(super) async fn settle_tasks(shared: &Shared) {
@@ -41,7 +45,12 @@ pub(super) async fn settle_tasks(shared: &Shared) {
         match settle(shared, &request).await {
             Ok(answers) => {
                 after_failure.reset();
+                let is_known = |answer: &Settled| matches!(answer, Settled::AlreadySettled(_));
+                let wrote_nothing = request.abandoned.is_empty() && answers.iter().all(is_known);
                 busy.extend(apply_answers(shared, tasks, request, answers));
+                if wrote_nothing && shared.held().has_backlog() {
+                    shared.loops().settle.sleep(PAUSE_AFTER_NO_WRITE).await;
+                }
             }
             // The loop never gives up, since that would run the tasks again.
             Err(error) => {

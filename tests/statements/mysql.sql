@@ -1921,8 +1921,6 @@ SELECT id, status, finished_at, has_dependents FROM taskwheel_tasks FORCE INDEX 
 INSERT IGNORE INTO taskwheel_waiters (task_id) VALUES (?),(?);
 COMMIT;
 SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-START TRANSACTION READ WRITE;
-ROLLBACK;
 SELECT serial_key FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_line) WHERE blocked > 0 AND line_key > ?
     ORDER BY line_key LIMIT 500;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
@@ -2087,8 +2085,18 @@ ROLLBACK;
 SELECT UTC_TIMESTAMP(6) AS now;
 SELECT partition_key, COUNT( CASE WHEN blocked = 0 AND queue_run_at <= ? THEN queue_run_at END ) AS due, MIN( CASE WHEN blocked = 0 AND queue_run_at <= ? THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
-    WHERE live_schedule IS NULL AND queue_state IN (0, 1, 2) AND kind = ? AND finished_at IS NULL
+    WHERE live_schedule IS NULL AND queue_state IN (0, 1, 2) AND kind = ? AND partition_key <> '' AND finished_at IS NULL
     GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT ?;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= ? THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked = 0 AND run_at < ? AND kind = ? LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= ? THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
+    WHERE status = 'pending' AND blocked > 0 AND run_at < ? AND kind = ? LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
     FROM taskwheel_partitions WHERE kind = ? AND (paused OR has_limits) ORDER BY partition_key LIMIT ?;
 
@@ -2421,8 +2429,6 @@ INSERT INTO taskwheel_emptied (kind, keyed, done_before, imports) VALUES (?, ?, 
     ON DUPLICATE KEY UPDATE done_before = VALUES(done_before), imports = VALUES(imports);
 
 -- Renew a lease
-START TRANSACTION READ WRITE;
-ROLLBACK;
 UPDATE taskwheel_leases
     SET renewed_at = UTC_TIMESTAMP(6), expires_at = UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
     WHERE id = ? AND expires_at > UTC_TIMESTAMP(6);

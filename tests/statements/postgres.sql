@@ -333,6 +333,22 @@ SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
 COMMIT;
 SELECT proname::TEXT AS name FROM pg_proc WHERE proname LIKE 'taskwheel%' AND pg_function_is_visible(oid)
@@ -434,6 +450,7 @@ UPDATE taskwheel_kinds
 COMMIT;
 
 -- Claim tasks with serial keys
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
@@ -486,74 +503,16 @@ COMMIT;
 SELECT statement_timestamp() AS now;
 
 -- Claim when nothing is due
-SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
-    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
-    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
-    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 
 -- Claim tasks of two kinds
-SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
-    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
-    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
-    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6,$7 ) LIMIT 1), NULL, NULL;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
-    FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
-    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
-UPDATE taskwheel_tasks
-    SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
-    WHERE id = ANY($4);
-COMMIT;
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 
 -- Claim more than the first look shows
-SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
-    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
-    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
-    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL; -- 2 times
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
-    FROM taskwheel_tasks
-    WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
-    ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
-UPDATE taskwheel_tasks
-    SET status = 'processing', token = $1, lease = $2, consumer = $3, started_at = statement_timestamp()
-    WHERE id = ANY($4);
-COMMIT;
-SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
-    UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
-    WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
-    UNION ALL SELECT -2, (SELECT MIN(id) FROM taskwheel_nudges), NULL, NULL UNION ALL SELECT -7, (SELECT MIN(id)
-    FROM taskwheel_reviews), NULL, NULL UNION ALL SELECT -4, (SELECT MIN(task_id)
-    FROM taskwheel_set_aside), NULL, NULL UNION ALL SELECT -6, MAX(COALESCE(usable_from, version)), NULL, NULL
-    FROM taskwheel_migrations
-    UNION ALL SELECT -3, CASE WHEN paused THEN 1 ELSE 0 END + CASE WHEN has_partitions THEN 2 ELSE 0 END + CASE WHEN concurrency IS NOT NULL OR rate_count IS NOT NULL THEN 4 ELSE 0 END, NULL, kind
-    FROM taskwheel_kinds WHERE paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL
-    UNION ALL SELECT -8, (SELECT id FROM taskwheel_arrivals WHERE kind IN ( $6 ) LIMIT 1), NULL, NULL;
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 
 -- Claim tasks of a kind with limits
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
@@ -582,6 +541,7 @@ UPDATE taskwheel_kinds SET paced_until = $1 WHERE kind = $2;
 COMMIT;
 
 -- Claim a large task
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
@@ -751,21 +711,12 @@ UPDATE taskwheel_tasks SET recoveries = CASE WHEN checkpoint = $1 THEN recoverie
 COMMIT;
 
 -- Settle successes
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
-COMMIT;
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 
 -- Settle successes again
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
@@ -780,12 +731,9 @@ SELECT statement_timestamp() AS now;
 COMMIT;
 
 -- Settle a success with a serial key
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
@@ -808,15 +756,12 @@ UPDATE taskwheel_tasks
 COMMIT;
 
 -- Settle successes, one stale
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = ($3)[width_bucket(id, $4)] AND status IS NOT DISTINCT FROM 'processing';
+    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';
 ROLLBACK;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -825,7 +770,6 @@ SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, fin
 SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
     FROM taskwheel_tasks WHERE id = ANY($1);
 SELECT statement_timestamp() AS now;
-UPDATE taskwheel_tasks SET status = $1, finished_at = $2, attempts = $3, lease = $4 WHERE id = ANY($5);
 COMMIT;
 
 -- Abandon a claim
@@ -862,16 +806,10 @@ WITH added AS ( INSERT INTO taskwheel_tasks (kind, payload)
     VALUES ($1,$2) RETURNING id) SELECT string_agg(int8send(id), '') AS ids FROM added;
 
 -- Complete in the caller's transaction
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 
 -- Complete in the caller's transaction, with a serial key
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
@@ -883,10 +821,7 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);
 
 -- Complete a batch in the caller's transaction
 SAVEPOINT taskwheel_batch;
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = ANY($2) AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE RETURNING pg_advisory_xact_lock_shared(token);
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -1342,6 +1277,7 @@ INSERT INTO taskwheel_keys (task_key, kind, former_id, task_id, previous_id) SEL
 COMMIT;
 
 -- Claim, and let a task give way to its successor
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
@@ -1767,13 +1703,22 @@ SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan'
 SELECT statement_timestamp() AS now;
 SELECT partition_key, COUNT( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= $1 THEN queue_run_at END ) AS due, MIN( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= $2 THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
     FROM taskwheel_tasks
-    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = $3 AND finished_at IS NULL
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = $3 AND partition_key <> '' AND finished_at IS NULL
     GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT $4;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= $1 THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks WHERE status = 'pending' AND blocked = 0 AND run_at < $2 AND kind = $3 LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= $1 THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks WHERE status = 'pending' AND blocked > 0 AND run_at < $2 AND kind = $3 LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
     FROM taskwheel_partitions WHERE kind = $1 AND (paused OR has_limits) ORDER BY partition_key LIMIT $2;
 COMMIT;
 
 -- Claim by turns
+SELECT statement_timestamp() AS now, * FROM taskwheel_claim($1, $2, $3, $4, $5, $6, $7, $8, $9, 2);
 SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup, number, run_at)
     UNION ALL SELECT -1, (SELECT COUNT(*) FROM taskwheel_leases
     WHERE id = $5 AND expires_at > statement_timestamp()), statement_timestamp(), NULL
@@ -1887,12 +1832,9 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, p
 COMMIT;
 
 -- Settle a task with a partition
+SELECT * FROM taskwheel_succeed($1, $2, $3, $4) id;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-UPDATE taskwheel_tasks
-    SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
-    WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT
-    FROM 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks
     SET lease = NULL, status = 'succeeded', finished_at = statement_timestamp(), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = $1
     WHERE id = $2 AND token = $3 AND status IS NOT DISTINCT FROM 'processing';

@@ -1454,8 +1454,18 @@ COMMIT;
 SELECT +? AS now;
 SELECT partition_key, COUNT( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= +? THEN queue_run_at END ) AS due, MIN( CASE WHEN (blocked + 0) = 0 AND queue_run_at <= +? THEN queue_run_at END ) AS oldest, COUNT(queue_run_at) AS pending, COUNT(CASE WHEN queue_state = 2 THEN 1 END) AS processing
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
-    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = +? AND finished_at IS NULL
+    WHERE queue_state IS NOT NULL AND queue_state IN (0, 1, 2) AND kind = +? AND partition_key <> '' AND finished_at IS NULL
     GROUP BY partition_key ORDER BY due DESC, processing DESC, pending DESC, partition_key LIMIT +?;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= +? THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
+    WHERE status = 'pending' AND blocked = 0 AND run_at < +? AND kind = +? LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
+SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending
+    FROM ( SELECT CASE WHEN blocked = 0 AND run_at <= +? THEN run_at END AS due_at, partition_key
+    FROM taskwheel_tasks INDEXED BY taskwheel_tasks_line
+    WHERE status = 'pending' AND blocked > 0 AND run_at < +? AND kind = +? LIMIT 10000) page
+    WHERE partition_key <> '' GROUP BY partition_key;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held
     FROM taskwheel_partitions WHERE kind = +? AND (paused OR has_limits) ORDER BY partition_key LIMIT +?;
 

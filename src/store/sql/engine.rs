@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::future::BoxFuture;
+
 use super::{
     connection::{Connections, Notifier, Session},
     schema,
@@ -33,8 +35,7 @@ impl Engine {
         if let Some(server) = self.server.get() {
             return Ok(server);
         }
-        // The box keeps this future from adding its size to that of every call.
-        let server = Box::pin(self.check_again()).await?;
+        let server = self.check_again().await?;
         Ok(self.server.get_or_init(|| server))
     }
 
@@ -52,13 +53,16 @@ impl Engine {
     }
 
     /// Checks the settings, the server and the schema now, and answers with the server's version.
-    pub(crate) async fn check_again(&self) -> Result<String, Error> {
-        self.connections.check_settings().await?;
-        let server = schema::check(&self.connections).await?;
-        if self.connections.dialect.sql().single_writer {
-            self.connections.use_write_ahead_log().await?;
-        }
-        Ok(server)
+    /// The box keeps this future from adding its size to that of every call.
+    pub(crate) fn check_again(&self) -> BoxFuture<'_, Result<String, Error>> {
+        Box::pin(async {
+            self.connections.check_settings().await?;
+            let server = schema::check(&self.connections).await?;
+            if self.connections.dialect.sql().single_writer {
+                self.connections.use_write_ahead_log().await?;
+            }
+            Ok(server)
+        })
     }
 
     pub(crate) async fn checked(&self) -> Result<&Connections, Error> {

@@ -84,10 +84,32 @@ async fn a_large_mixed_batch_is_stored_as_the_rules_say(database: &Database) {
     let first_failure = store.find_task(claims[2].id).await.unwrap();
     let now = first_failure.finished_at.unwrap();
     for ((claim, outcome, mut expected), answer) in script.into_iter().zip(answers) {
-        let ruled = rules::settle(&mut expected, claim.token, &outcome, now);
-        assert_eq!(answer, ruled);
-        assert_eq!(store.find_task(claim.id).await.unwrap(), expected);
+        let stored = store.find_task(claim.id).await.unwrap();
+        // Plain successes may be written ahead of the rest.
+        let written = match outcome {
+            Outcome::Succeeded { output: None } => stored.finished_at.unwrap_or(now),
+            _ => now,
+        };
+        assert!((expected.started_at.unwrap()..=now).contains(&written));
+        let ruled = rules::settle(&mut expected, claim.token, &outcome, written);
+        assert_eq!((answer, stored), (ruled, expected));
     }
+}
+
+async fn due_tasks_are_found_in_order_behind_thousands_of_priorities(database: &Database) {
+    let store = database.store().await;
+    let future = (1..=8200).map(|rank| NewTask::new("job", ()).priority(rank).delay(HOUR));
+    store.enqueue_all(future).await.unwrap();
+    let due = [8100, 50, 50, -1].map(|rank| NewTask::new("job", ()).priority(rank));
+    let mut due = store.enqueue_all(due).await.unwrap();
+    let last = vec![NewTask::new("job", ()).priority(-2); 100];
+    due.extend(store.enqueue_all(last).await.unwrap());
+
+    let (lease, mut claims) = (lease(&store).await, Vec::new());
+    for count in [2, 80, 80] {
+        claims.extend(claim(&store, &lease, count).await);
+    }
+    assert_eq!(ids(&claims), Vec::from_iter(due.iter().map(Enqueued::id)));
 }
 
 /// Every kind of outcome in turn. Together their texts fill several of MySQL's statements.

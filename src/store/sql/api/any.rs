@@ -32,13 +32,6 @@ pub async fn connect(url: &str) -> Result<AnyStore, Error> {
     AnyStore::connect(url).await
 }
 
-/// Rust compiles an `async fn` in each crate that awaits it. This makes this crate one of them, so
-/// that an unoptimised build of a service links to the store's code, and does not compile it again.
-#[cfg(debug_assertions)]
-#[used]
-static COMPILE_HERE: fn(&AnyStore) -> (&dyn crate::TaskAdmin, &dyn crate::ScheduleStore) =
-    |store| (store, store);
-
 /// Answers with `$body`, in which `$store` is the type of store that the URL's scheme names.
 macro_rules! by_scheme {
     ($url:ident, |$store:ident| $body:expr, $($feature:literal => $variant:ident),+) => {{

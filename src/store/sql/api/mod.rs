@@ -1,6 +1,7 @@
 //! The public types, and the traits that they implement by calling the layers above.
 
 mod any;
+mod boxed;
 mod connect;
 mod schedule_store;
 mod sql_schedules;

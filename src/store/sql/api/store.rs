@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use super::boxed;
 use crate::{
     Error,
     store::{
@@ -11,7 +12,7 @@ use crate::{
             driver::Driver,
             engine::Engine,
             schema,
-            tasks::{Fence, GroupCommit, PageStarts, Sweeps},
+            tasks::{ClaimHints, Fence, GroupCommit, Sweeps},
         },
         wakeup::Broadcast,
     },
@@ -36,7 +37,7 @@ pub(super) struct Shared {
     pub(super) fence: Fence,
     pub(super) group_commit: GroupCommit,
     pub(super) sweeps: Sweeps,
-    pub(super) page_starts: PageStarts,
+    pub(super) claim_hints: ClaimHints,
     pub(super) schedule_changes: Broadcast<()>,
 }
 
@@ -103,7 +104,7 @@ impl<DB: SqlDatabase> SqlStore<sqlx::Pool<DB>> {
             fence: Fence::default(),
             group_commit: GroupCommit::new(DB::DIALECT.sql().single_writer),
             sweeps: Sweeps::default(),
-            page_starts: PageStarts::default(),
+            claim_hints: ClaimHints::default(),
             schedule_changes: Broadcast::new(),
         };
         Self {
@@ -140,7 +141,7 @@ impl<P> SqlStore<P> {
     /// [`Error::Schema`] for a schema that is too new or cannot be changed.
     pub async fn migrate(&self) -> Result<(), Error> {
         self.engine.connections.check_settings().await?;
-        schema::migrate(&self.engine.connections).await?;
+        boxed::migrate(&self.engine.connections).await?;
         self.engine.check().await.map(drop)
     }
 

@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
 
-use super::store::SqlStore;
+use super::{boxed, store::SqlStore};
 use crate::{
     Error, PartitionSummary, TaskId, TaskRecord,
     store::{
         Capabilities, ChangeRequest, ChildCounts, HeldLine, KindChange, KindState, ListRequest,
         LiveConsumer, PARTITIONS, Page, PartitionChange, PartitionStore, Series, SeriesRequest,
         SetAside, Statistics, TaskAdmin, TaskFilter, TaskRef, TaskSummary,
-        sql::admin::{change, children, held, kinds, list, partitions, read, series, statistics},
+        sql::admin::{children, held, kinds, read},
     },
 };
 
@@ -34,21 +34,21 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
 
     async fn list_tasks(&self, request: &ListRequest) -> Result<Page<TaskSummary>, Error> {
         request.validate_for(&Capabilities::BUILT_IN)?;
-        long_read!(self, list::page, request)
+        long_read!(self, boxed::list, request)
     }
 
     async fn change_tasks(&self, request: &ChangeRequest) -> Result<usize, Error> {
         request.validate()?;
-        change::change_tasks(&self.engine, request).await
+        boxed::change_tasks(&self.engine, request).await
     }
 
     async fn statistics(&self) -> Result<Statistics, Error> {
-        long_read!(self, statistics::count)
+        long_read!(self, boxed::count)
     }
 
     async fn series(&self, request: &SeriesRequest) -> Result<Series, Error> {
         request.validate()?;
-        long_read!(self, series::chart, request)
+        long_read!(self, boxed::chart, request)
     }
 
     async fn consumers(&self) -> Result<Vec<LiveConsumer>, Error> {
@@ -66,7 +66,7 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
             change.limits_partitions().then_some(PARTITIONS),
         );
         self.shared.fence.pass(engine, feature).await?;
-        engine.retry(|| kinds::change(engine, change)).await
+        engine.retry(|| boxed::change_kind(engine, change)).await
     }
 
     async fn serial_head(&self, serial_key: &str) -> Result<Option<TaskSummary>, Error> {
@@ -75,7 +75,7 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
 
     async fn held_lines(&self, filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error> {
         ListRequest::new(filter.clone()).validate_for(&Capabilities::BUILT_IN)?;
-        long_read!(self, held::lines, filter, limit)
+        long_read!(self, boxed::held_lines, filter, limit)
     }
 
     async fn count_children(
@@ -104,7 +104,9 @@ impl<P: Send + Sync + 'static> PartitionStore for SqlStore<P> {
     async fn save_partition(&self, change: &PartitionChange) -> Result<(), Error> {
         let engine = &self.engine;
         self.shared.fence.pass(engine, Some(PARTITIONS)).await?;
-        engine.retry(|| partitions::change(engine, change)).await
+        engine
+            .retry(|| boxed::change_partition(engine, change))
+            .await
     }
 
     async fn read_partitions(
@@ -113,6 +115,6 @@ impl<P: Send + Sync + 'static> PartitionStore for SqlStore<P> {
         only: Option<&str>,
         limit: usize,
     ) -> Result<Vec<PartitionSummary>, Error> {
-        long_read!(self, partitions::read, kind, only, limit)
+        long_read!(self, boxed::read_partitions, kind, only, limit)
     }
 }

@@ -3,16 +3,14 @@
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 
-use super::store::SqlStore;
+use super::{boxed, store::SqlStore};
 use crate::{
     Enqueued, Error, Progress,
     store::{
         Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
         KeyPolicies, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest, RecoverRequest,
         Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask,
-        Wakeup, WorkflowStore,
-        failure_hooks::FAILURE_HOOKS,
-        sql::{schedules, tasks},
+        Wakeup, WorkflowStore, failure_hooks::FAILURE_HOOKS, sql::tasks,
     },
 };
 
@@ -22,8 +20,8 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
         let feature = tasks::fenced_feature(&tasks);
         self.shared.fence.pass(&self.engine, feature).await?;
         match <[_; 1]>::try_from(tasks) {
-            Ok([task]) => self.shared.group_commit.enqueue(&self.engine, task).await,
-            Err(tasks) => tasks::enqueue(&self.engine, &tasks).await,
+            Ok([task]) => boxed::enqueue_one(&self.shared.group_commit, &self.engine, task).await,
+            Err(tasks) => boxed::enqueue(&self.engine, &tasks).await,
         }
     }
 
@@ -40,26 +38,26 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
     }
 
     async fn claim(&self, request: &ClaimRequest) -> Result<Claimed, Error> {
-        tasks::claim(&self.engine, &self.shared.page_starts, request).await
+        boxed::claim(&self.engine, &self.shared.claim_hints, request).await
     }
 
     async fn settle(&self, request: &SettleRequest) -> Result<Vec<Settled>, Error> {
-        tasks::settle(&self.engine, request).await
+        boxed::settle(&self.engine, request).await
     }
 
     async fn recover(&self, request: &RecoverRequest) -> Result<Recovered, Error> {
         self.engine.reread_version().await?;
-        tasks::recover(&self.engine, &self.shared.sweeps, request).await
+        boxed::recover(&self.engine, &self.shared.sweeps, request).await
     }
 
     async fn prune(&self, request: &PruneRequest) -> Result<usize, Error> {
         self.engine.reread_version().await?;
-        tasks::prune(&self.engine, request).await
+        boxed::prune(&self.engine, request).await
     }
 
     async fn cursors(&self, names: &[String]) -> Result<Cursors, Error> {
         self.engine.reread_version().await?;
-        schedules::cursors(&self.engine, names).await
+        boxed::cursors(&self.engine, names).await
     }
 
     async fn fire(&self, fires: Vec<Fire>) -> Result<Vec<Fired>, Error> {
@@ -78,7 +76,7 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
             .any(is_fenced)
             .then_some("calendars and shards");
         let _ = self.shared.fence.pass(&self.engine, feature).await;
-        schedules::fire(&self.engine, &fires).await
+        boxed::fire(&self.engine, &fires).await
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -127,7 +125,7 @@ impl<P: Send + Sync + 'static> KeyPolicies for SqlStore<P> {
     async fn cancel_holders(&self, kind: &str, key: &str) -> Result<u64, Error> {
         let cancel = || async {
             let mut tx = self.engine.begin().await?;
-            let cancelled = tasks::cancel_key(&mut tx, kind, key).await?;
+            let cancelled = boxed::cancel_key(&mut tx, kind, key).await?;
             self.engine.commit(tx).await.map(|()| cancelled)
         };
         self.engine.retry(cancel).await

@@ -3,7 +3,10 @@
 use sqlx::{Pool, Transaction};
 use tokio::time::timeout;
 
-use super::store::{SqlDatabase, SqlStore};
+use super::{
+    boxed,
+    store::{SqlDatabase, SqlStore},
+};
 use crate::{
     Enqueued, Error, NewTask,
     store::{
@@ -12,7 +15,7 @@ use crate::{
         key_policies::check_kind_and_key,
         sql::{
             connection::{Session, timed_out},
-            tasks::{cancel_key, complete, complete_all, enqueue_in, fenced_feature},
+            tasks::fenced_feature,
         },
     },
 };
@@ -91,7 +94,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     ) -> Result<u64, Error> {
         check_kind_and_key(kind, key)?;
         let mut session = self.borrow(connection).await?;
-        let cancelled = cancel_key(&mut session, kind, key).await;
+        let cancelled = boxed::cancel_key(&mut session, kind, key).await;
         let cancelled =
             cancelled.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
         self.engine.notifier.announce_in(&mut session).await?;
@@ -135,7 +138,8 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
             may_complete?;
             check_claimed("complete_in", claim)?;
             let mut session = self.borrow(connection).await?;
-            let completed = complete(&mut session, claim, output.as_deref(), has_followers).await;
+            let completed =
+                boxed::complete(&mut session, claim, output.as_deref(), has_followers).await;
             completed.inspect_err(|error| self.engine.connections.note_borrowed_error(error))
         }
     }
@@ -177,7 +181,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         );
         async move {
             let mut session = self.borrow(connection).await?;
-            let completed = complete_all(&mut session, &completions).await;
+            let completed = boxed::complete_all(&mut session, &completions).await;
             if let Err(Error::Stale) = completed {
                 tasks.iter().for_each(AsClaim::note_stale_batch);
             }
@@ -203,7 +207,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         let mut session = self.borrow(connection).await?;
         let (fence, feature) = (&self.shared.fence, fenced_feature(tasks));
         fence.pass_in(&self.engine, &mut session, feature).await?;
-        let enqueued = enqueue_in(&mut session, tasks).await;
+        let enqueued = boxed::enqueue_in(&mut session, tasks).await;
         let enqueued =
             enqueued.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
         self.engine.notifier.announce_in(&mut session).await?;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use sqlx::Pool;
 
 use super::{
+    boxed,
     store::{SqlDatabase, SqlStore},
     transaction::check_claimed,
 };
@@ -28,7 +29,7 @@ impl<P: Send + Sync + 'static> WorkflowStore for SqlStore<P> {
     }
 
     async fn save_step(&self, claim: Claim, step: &NewStep) -> Result<Option<String>, Error> {
-        steps::save(&self.engine, claim, step).await
+        boxed::save_step(&self.engine, claim, step).await
     }
 
     async fn save_children(
@@ -39,7 +40,7 @@ impl<P: Send + Sync + 'static> WorkflowStore for SqlStore<P> {
     ) -> Result<Step, Error> {
         let spawn = || async {
             let mut tx = self.engine.begin().await?;
-            let step = steps::spawn(&mut tx, claim, name, &children).await?;
+            let step = boxed::spawn(&mut tx, claim, name, &children).await?;
             self.engine.commit(tx).await.map(|()| step)
         };
         self.engine.retry(spawn).await
@@ -48,7 +49,7 @@ impl<P: Send + Sync + 'static> WorkflowStore for SqlStore<P> {
     async fn save_signal(&self, task: TaskId, signal: &NewStep) -> Result<bool, Error> {
         let send = || async {
             let mut tx = self.engine.begin().await?;
-            let is_new = steps::signal(&mut tx, task, signal).await?;
+            let is_new = boxed::signal(&mut tx, task, signal).await?;
             self.engine.commit(tx).await.map(|()| is_new)
         };
         self.engine.retry(send).await
@@ -85,7 +86,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
             fence
                 .pass_in(&self.engine, &mut session, Some(WORKFLOWS))
                 .await?;
-            let added = steps::add(&mut session, claim, &step).await;
+            let added = boxed::add_step(&mut session, claim, &step).await;
             match added.inspect_err(|error| self.engine.connections.note_borrowed_error(error))? {
                 true => Ok(()),
                 false => Err(Error::Conflict(format!(
@@ -112,7 +113,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
         let signal = new_step(StepKind::Signal, name.trim(), &value);
         async move {
             let (signal, mut session) = (signal?, self.borrow(connection).await?);
-            let sent = steps::signal(&mut session, task, &signal).await;
+            let sent = boxed::signal(&mut session, task, &signal).await;
             let sent =
                 sent.inspect_err(|error| self.engine.connections.note_borrowed_error(error))?;
             self.engine

@@ -144,6 +144,11 @@ impl Connections {
         matches!(self.fault(error), Some(Fault::Refused | Fault::Duplicate))
     }
 
+    /// Whether the database itself turned a statement down. After any other error it may have run.
+    pub(crate) fn took_no_effect(&self, error: &Error) -> bool {
+        matches!(error, Error::Schema(_)) || self.fault(error).is_some()
+    }
+
     /// The answer is `None` unless the database itself refused, so that the statement took no effect.
     pub(crate) fn fault(&self, error: &Error) -> Option<Fault> {
         let Error::Store(error) = error else {

@@ -87,6 +87,7 @@ const SQL: DialectSql = DialectSql {
     // With the binary log on, only a superuser may create a trigger.
     nudges_by_trigger: false,
     keeps_plans: false,
+    has_functions: false,
 };
 
 impl SqlDialect for MySql {

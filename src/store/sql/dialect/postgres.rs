@@ -70,6 +70,7 @@ const SQL: DialectSql = DialectSql {
     end_stray_transaction: None,
     nudges_by_trigger: true,
     keeps_plans: true,
+    has_functions: true,
 };
 
 impl SqlDialect for Postgres {

@@ -41,6 +41,7 @@ const SQL: DialectSql = DialectSql {
     dedicated_settings: Some("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096"),
     nudges_by_trigger: true,
     keeps_plans: false,
+    has_functions: false,
 };
 
 impl SqlDialect for Sqlite {

@@ -68,6 +68,8 @@ pub(crate) struct DialectSql {
     pub(crate) nudges_by_trigger: bool,
     /// Whether a prepared statement keeps a plan that was chosen for the table's size at the time.
     pub(crate) keeps_plans: bool,
+    /// Whether the schema has functions that claim plain tasks, and record their success.
+    pub(crate) has_functions: bool,
 }
 
 /// The values of a connection's settings, by name.

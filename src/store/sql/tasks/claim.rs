@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::{
     arrivals,
+    functions::ClaimFunction,
     levels::KindClaim,
     lines,
     probe::{PageStarts, Probe, probe},
@@ -31,11 +32,22 @@ use crate::{
 /// How soon to ask again if another transaction was acting on the arrivals, or was in their way.
 const ARRIVALS_WAIT: Duration = Duration::from_millis(50);
 
+/// What a store's earlier claims have learnt. It saves round trips, and changes no answer.
+#[derive(Default)]
+pub(crate) struct ClaimHints {
+    function: ClaimFunction,
+    page_starts: PageStarts,
+}
+
 pub(crate) async fn claim(
     engine: &Engine,
-    page_starts: &PageStarts,
+    hints: &ClaimHints,
     request: &ClaimRequest,
 ) -> Result<Claimed, Error> {
+    if let Some(claimed) = hints.function.claim(engine, request).await? {
+        return Ok(claimed);
+    }
+    let page_starts = &hints.page_starts;
     if request.kinds.is_empty() {
         let now = engine.checked().await?.reader().await?.now().await?;
         return Ok(Claimed::new(now, Vec::new()));

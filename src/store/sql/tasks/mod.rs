@@ -6,6 +6,7 @@ mod dependencies;
 mod enqueue;
 mod expire;
 mod fence;
+mod functions;
 mod group;
 mod hooks;
 pub(crate) mod imports;
@@ -42,7 +43,7 @@ mod turns;
 pub(crate) mod write;
 
 pub(crate) use self::{
-    claim::claim,
+    claim::{ClaimHints, claim},
     enqueue::{enqueue, enqueue_in, fenced_feature},
     fence::Fence,
     group::GroupCommit,
@@ -50,7 +51,6 @@ pub(crate) use self::{
     insert::insert,
     lease::{close_lease, open_lease, renew},
     policies::cancel_key,
-    probe::PageStarts,
     prune::prune,
     recover::{Sweeps, recover},
     settle::{checkpoint, complete, complete_all, settle},

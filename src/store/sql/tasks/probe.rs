@@ -2,9 +2,13 @@
 //!
 //! The ready index is ordered by kind, rank (the negated priority) and `run_at`. Walking it would
 //! pass every future task of a better rank, so the probe reads a short page, then jumps to the
-//! next rank. It remembers where it jumped to, and so is one statement on most days.
+//! next rank. It remembers where it jumped to, and so is one statement on most days. Among
+//! thousands of ranks jumps cost more than they save, so it lets the database scan the rest.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
@@ -20,16 +24,20 @@ use crate::{
         },
     },
     task::limits::MAX_COUNT,
+    time::later,
 };
 
 const PAGE: usize = 8;
 /// This many are enough for a worthwhile batch, even if each rank has one task.
 const MAX_LEVELS: usize = 64;
+const MAX_JUMPS: usize = 1000;
+/// A scan finds only tasks that are due, so the consumer is told to ask again this soon.
+const SCAN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 const BEST_RANK: i64 = -(i16::MAX as i64);
 
 /// For each kind, the ranks at which its last probe began a page after the first.
 #[derive(Default)]
-pub(crate) struct PageStarts(Mutex<HashMap<String, Vec<i64>>>);
+pub(super) struct PageStarts(Mutex<HashMap<String, Vec<i64>>>);
 
 impl PageStarts {
     fn of(&self, kind: &str) -> Vec<i64> {
@@ -74,6 +82,8 @@ pub(super) struct DueTasks {
     /// Whether there may be more such ranks.
     pub(super) is_partial: bool,
     next_due: Option<DateTime<Utc>>,
+    /// The rank at which the jumps ran out.
+    unread_from: Option<i64>,
 }
 
 impl DueTasks {
@@ -128,9 +138,50 @@ pub(super) async fn probe(
             page_starts.remember(kind, starts);
         }
         if wanted.is_empty() {
-            return Ok(probe);
+            break;
         }
     }
+    for (kind, due_tasks) in kinds().zip(&mut probe.kinds) {
+        if let Some(rank) = due_tasks.unread_from {
+            let start = Lookup::new(kind, rank, MAX_LEVELS);
+            Box::pin(scan(engine, request, start, probe.now, due_tasks)).await?;
+        }
+    }
+    Ok(probe)
+}
+
+/// Adds the ranks of the first due tasks from `start` on.
+async fn scan(
+    engine: &Engine,
+    request: &ClaimRequest,
+    start: Lookup<'_>,
+    now: DateTime<Utc>,
+    due_tasks: &mut DueTasks,
+) -> Result<(), Error> {
+    let first_due = sql!(
+        "SELECT {Rank} AS number FROM taskwheel_tasks {ByReady}
+         WHERE status = 'pending' AND blocked = 0 AND kind = ? AND {Rank} >= ? AND run_at <= ? AND recoveries < ?
+         ORDER BY {Rank}, run_at LIMIT ?",
+        start.name,
+        start.number,
+        now,
+        recoveries_below(request.suspect),
+        start.limit,
+    );
+    let rows = engine.read_by_index(first_due).await?;
+    due_tasks.is_partial = rows.len() == start.limit;
+    let ranks = Vec::from_iter(rows.iter().map(|row| row.int("number")));
+    let mut levels = ranks.chunk_by(PartialEq::eq).peekable();
+    while let Some(tasks) = levels.next() {
+        let runs_on = due_tasks.is_partial && levels.peek().is_none();
+        due_tasks.levels.push(Level {
+            rank: tasks[0],
+            due: (!runs_on).then_some(tasks.len()),
+        });
+    }
+    let again = later(now, SCAN_AGAIN_AFTER);
+    due_tasks.next_due = Some(due_tasks.next_due.map_or(again, |time| time.min(again)));
+    Ok(())
 }
 
 /// Reads a page at each start, and with the same statement fills in `facts`.
@@ -195,7 +246,7 @@ async fn read_pages(
     let mut pages = vec![Page::new(); starts.len()];
     let rows = engine.read(tasks.then(other_facts)).await;
     if let Err(error) = &rows
-        && (matches!(error, Error::Schema(_)) || engine.connections.fault(error).is_some())
+        && engine.connections.took_no_effect(error)
     {
         // A migration that has broken the statement is the better explanation.
         engine.reread_version().await?;
@@ -261,6 +312,10 @@ fn walk<'p>(
             break;
         }
         start = last_rank + 1;
+        if starts.len() + 1 == MAX_JUMPS {
+            due_tasks.unread_from = Some(start);
+            break;
+        }
         starts.push(start);
     }
     due_tasks

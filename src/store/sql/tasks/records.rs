@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::{
     Attempt, Error, FailureCause, KeyPolicy, KeyRule, Metadata, Origin, Status, TaskId, TaskRecord,
     store::{
-        LeaseId, Token,
+        ClaimedTask, LeaseId, Token,
         sql::{
             connection::Session,
             engine::Engine,
@@ -166,6 +166,26 @@ fn record(row: &Row) -> TaskRecord {
         progress: None,
         checkpoint: row.maybe_json("checkpoint"),
         output: row.maybe_json("output"),
+    }
+}
+
+pub(super) fn claimed_task(row: &Row) -> ClaimedTask {
+    ClaimedTask {
+        id: row.id(),
+        created_at: row.time("created_at"),
+        run_at: row.time("run_at"),
+        expires_at: row.maybe_time("expires_at"),
+        payload: row.maybe_json("payload").unwrap_or_default(),
+        checkpoint: row.maybe_json("checkpoint"),
+        key: row.maybe_text("task_key"),
+        attempts: row.count("attempts"),
+        max_attempts: row.maybe_count("max_attempts"),
+        recoveries: row.count("recoveries"),
+        partition: partition(row),
+        serial_key: row.maybe_text("serial_key"),
+        metadata: metadata(row),
+        origin: origin(row),
+        workflow: row.collection("workflow"),
     }
 }
 

@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
+    functions,
     records::{self, with_ids},
     refused, write,
 };
@@ -27,10 +28,9 @@ pub(crate) async fn settle(
     abandon(engine, &request.abandoned).await?;
     let mut answers = vec![Settled::Applied(Status::Succeeded); request.settlements.len()];
     let is_plain = |(_, one): &(_, &Settlement)| one.outcome == Outcome::Succeeded { output: None };
-    let (successes, mut others): (Vec<_>, Vec<_>) =
+    let (mut successes, mut others): (Vec<_>, Vec<_>) =
         request.settlements.iter().enumerate().partition(is_plain);
-    let claims = Vec::from_iter(successes.iter().map(|(_, one)| one.claim));
-    match succeed_all(engine, &claims).await {
+    match succeed_all(engine, &mut successes).await {
         Ok(true) => {}
         Err(error)
             if !matches!(
@@ -79,18 +79,27 @@ async fn settle_refused(
     }
 }
 
-/// The usual case needs no reading: all the tasks succeed, or nothing changes.
-async fn succeed_all(engine: &Engine, claims: &[Claim]) -> Result<bool, Error> {
-    if claims.is_empty() {
-        return Ok(true);
+/// The usual case needs no reading. If the answer is not `true`, nothing has changed for the tasks
+/// that are left in `successes`.
+async fn succeed_all(
+    engine: &Engine,
+    successes: &mut Vec<(usize, &Settlement)>,
+) -> Result<bool, Error> {
+    let tasks = |all: &[(_, &Settlement)]| Vec::from_iter(all.iter().map(|it| (it.1.claim, None)));
+    let dialect = engine.connections.dialect.sql();
+    if dialect.has_functions && !successes.is_empty() {
+        let mut session = engine.checked().await?.writer().await?;
+        let left = functions::succeed(&mut session, &tasks(successes)).await?;
+        let left = HashSet::<_>::from_iter(left);
+        successes.retain(|(_, one)| left.contains(&one.claim.id));
     }
     // Each token is a value of its own, and one statement holds only so many.
-    let tokens = HashSet::<_>::from_iter(claims.iter().map(|claim| claim.token));
-    if tokens.len() > engine.connections.dialect.sql().max_updated_rows {
-        return Ok(false);
+    let tokens = HashSet::<_>::from_iter(successes.iter().map(|(_, one)| one.claim.token));
+    if tokens.is_empty() || tokens.len() > dialect.max_updated_rows {
+        return Ok(tokens.is_empty());
     }
     let mut tx = engine.begin().await?;
-    match write::succeed(&mut tx, claims, sql!("?", None::<&str>), false).await? {
+    match write::succeed(&mut tx, &tasks(successes), dialect.has_functions).await? {
         true => engine.commit(tx).await.map(|()| true),
         false => tx.rollback().await.map(|()| false),
     }
@@ -184,8 +193,7 @@ pub(crate) async fn complete(
     output: Option<&str>,
     has_followers: bool,
 ) -> Result<(), Error> {
-    session.avoid_stale_plans();
-    let is_owned = write::succeed(session, &[claim], sql!("?", output), has_followers).await?;
+    let is_owned = write::succeed(session, &[(claim, output)], has_followers).await?;
     is_owned.then_some(()).ok_or(Error::Stale)
 }
 
@@ -195,17 +203,13 @@ pub(crate) async fn complete_all(
     tasks: &[(Claim, Option<String>)],
 ) -> Result<(), Error> {
     session.require_atomic("completing a batch")?;
-    session.avoid_stale_plans();
     // The savepoint ends with the caller's transaction, so releasing it would waste a round trip.
     session.script("SAVEPOINT taskwheel_batch").await?;
     let dialect = session.dialect;
     let bytes = |(_, output): &(_, Option<String>)| output.as_ref().map_or(0, String::len);
     for chunk in session.chunks(tasks, dialect.sql().max_updated_rows, bytes) {
-        let claims = Vec::from_iter(chunk.iter().map(|&(claim, _)| claim));
-        let outputs = chunk
-            .iter()
-            .map(|(claim, output)| (claim.id, output.as_ref().into()));
-        if !write::succeed(session, &claims, dialect.per_task(outputs.collect()), false).await? {
+        let chunk = Vec::from_iter(chunk.iter().map(|(claim, it)| (*claim, it.as_deref())));
+        if !write::succeed(session, &chunk, false).await? {
             return undo_completions(session, tasks)
                 .await
                 .and(Err(Error::Stale));
@@ -220,6 +224,7 @@ async fn undo_completions(
     session: &mut Session<'_>,
     tasks: &[(Claim, Option<String>)],
 ) -> Result<(), Error> {
+    session.avoid_stale_plans();
     session
         .script("ROLLBACK TO SAVEPOINT taskwheel_batch")
         .await?;

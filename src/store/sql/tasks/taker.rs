@@ -17,7 +17,7 @@ use crate::{
         Budget, ClaimRequest, ClaimedTask,
         sql::{
             connection::Session,
-            text::{Arg, Lookup, LookupField, Row, Sql, sql},
+            text::{Arg, Lookup, LookupField, Sql, sql},
         },
     },
 };
@@ -238,7 +238,7 @@ impl<'a> Taker<'a> {
             } else {
                 0
             };
-            rows[row.size("lookup")].push((rank, claimed_task(&row), row.size("bytes")));
+            rows[row.size("lookup")].push((rank, records::claimed_task(&row), row.size("bytes")));
         }
 
         let (mut all, mut ids, mut large, mut newcomers) =
@@ -322,26 +322,6 @@ impl<'a> Taker<'a> {
             Arg::list(ids.iter().map(|&(_, id)| id)),
         );
         tx.execute(mark).await.map(drop)
-    }
-}
-
-fn claimed_task(row: &Row) -> ClaimedTask {
-    ClaimedTask {
-        id: row.id(),
-        created_at: row.time("created_at"),
-        run_at: row.time("run_at"),
-        expires_at: row.maybe_time("expires_at"),
-        payload: row.maybe_json("payload").unwrap_or_default(),
-        checkpoint: row.maybe_json("checkpoint"),
-        key: row.maybe_text("task_key"),
-        attempts: row.count("attempts"),
-        max_attempts: row.maybe_count("max_attempts"),
-        recoveries: row.count("recoveries"),
-        partition: records::partition(row),
-        serial_key: row.maybe_text("serial_key"),
-        metadata: records::metadata(row),
-        origin: records::origin(row),
-        workflow: row.collection("workflow"),
     }
 }
 

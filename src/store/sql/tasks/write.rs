@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    dependencies, hooks, key_rows,
+    dependencies, functions, hooks, key_rows,
     nudges::{self, Nudge},
     queueing::{Arrivals, Place},
     records::{self, with_ids},
@@ -241,32 +241,34 @@ pub(super) async fn delete_finished(tx: &mut Session<'_>, ids: &[TaskId]) -> Res
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
 ///
-/// `output` is the expression for each task's output. `all_followed` says that every task is known
-/// to have a serial key or a partition.
+/// Each claim comes with its task's output. `all_followed` says that no task is likely to be plain.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
-    claims: &[Claim],
-    output: Sql<'_>,
+    tasks: &[(Claim, Option<&str>)],
     all_followed: bool,
 ) -> Result<bool, Error> {
+    let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
+    let outputs = tasks.iter().map(|&(claim, it)| (claim.id, it.into()));
+    let output = session.dialect.per_task(outputs.collect());
     let (mark_in_row, mark_by_lock) = session_marks(session);
     let update = sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
         .then(success(output))
         .then(mark_in_row)
         .then(sql!("WHERE"))
-        .then(owned(session.dialect, claims));
-    let mut left = claims.len();
-    if !all_followed {
-        // Nothing follows from the success of a task that no other waits for, so it needs only this.
+        .then(owned(session.dialect, &claims));
+    // Nothing follows from the success of a task that no other waits for, so it needs only this.
+    let left = if all_followed {
+        tasks.len()
+    } else if session.dialect.sql().has_functions {
+        functions::succeed(session, tasks).await?.len()
+    } else {
         let plain = update.clone().then(sql!("AND {IS_UNAWAITED}"));
-        left -= session
-            .execute(plain.then(mark_by_lock.clone()))
-            .await?
-            .rows;
-    }
+        tasks.len() - session.execute(plain).await?.rows
+    };
     if left == 0 {
         return Ok(true);
     }
+    session.avoid_stale_plans();
     let awaited =
         with_ids(claims.iter().map(|claim| claim.id)).then(sql!("AND NOT ({IS_UNAWAITED})"));
     if let Err(refusal) = session.require_atomic("completing a task that others wait for") {

@@ -213,4 +213,96 @@ CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
 
 CREATE INDEX IF NOT EXISTS taskwheel_arrivals_kind ON taskwheel_arrivals (kind, (id + 0));
 
+-- Makes a whole claim of plain tasks, or else changes nothing and answers with no row. The answer has each task that
+-- was taken, then a row with no id for the first task left at each priority, and at last a row of NULLs.
+CREATE OR REPLACE FUNCTION taskwheel_claim(
+    kinds TEXT[], counts BIGINT[], room BIGINT, byte_room BIGINT, below_recoveries BIGINT, suspect_recoveries BIGINT,
+    by_lease BIGINT, by_token BIGINT, by_consumer TEXT, known_version BIGINT)
+    RETURNS TABLE (
+        lookup INTEGER, id BIGINT, priority SMALLINT, run_at TIMESTAMPTZ, created_at TIMESTAMPTZ, expires_at TIMESTAMPTZ,
+        scheduled_for TIMESTAMPTZ, attempts INTEGER, max_attempts INTEGER, recoveries INTEGER, task_key TEXT,
+        serial_key TEXT, partition_key TEXT, schedule_name TEXT, metadata TEXT, workflow TEXT, checkpoint TEXT, payload TEXT)
+    LANGUAGE plpgsql ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+    SET plan_cache_mode = force_generic_plan SET lock_timeout = '1s'
+AS $$ #variable_conflict use_column
+DECLARE
+    started TIMESTAMPTZ := statement_timestamp();
+    of_kind TEXT; wanted BIGINT; at_rank INTEGER; first_due TIMESTAMPTZ; locked RECORD;
+    taken TID[] := '{}'; places INTEGER[] := '{}'; ranks INTEGER[] := '{}'; firsts TIMESTAMPTZ[] := '{}';
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed'
+        OR NOT EXISTS (SELECT FROM taskwheel_leases WHERE id = by_lease AND expires_at > started)
+        OR (SELECT MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations) > known_version
+        OR COALESCE((SELECT MIN(id) FROM taskwheel_nudges), (SELECT MIN(id) FROM taskwheel_reviews),
+            (SELECT MIN(task_id) FROM taskwheel_set_aside)) IS NOT NULL
+        OR EXISTS (SELECT FROM taskwheel_arrivals WHERE kind = ANY (kinds))
+        OR EXISTS (SELECT FROM taskwheel_kinds WHERE kind = ANY (kinds)
+            AND (paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL))
+    THEN RETURN; END IF;
+    FOR place IN 1 .. cardinality(kinds) LOOP
+        of_kind := kinds[place]; wanted := LEAST(counts[place], room); at_rank := -32768;
+        FOR looks IN 1 .. 17 LOOP
+            SELECT 0 - priority, run_at INTO at_rank, first_due FROM taskwheel_tasks
+            WHERE status = 'pending' AND blocked = 0 AND kind = of_kind AND 0 - priority > at_rank
+                AND recoveries < below_recoveries
+            ORDER BY 0 - priority, run_at LIMIT 1;
+            EXIT WHEN NOT FOUND;
+            IF looks = 17 THEN RETURN; END IF;
+            places := places || place; ranks := ranks || at_rank; firsts := firsts || first_due;
+            CONTINUE WHEN first_due > started;
+            EXIT WHEN wanted = 0;
+            SELECT array_agg(ctid) AS tids, COUNT(*) AS tasks, SUM(bytes) AS bytes, bool_or(is_special) AS has_special
+            INTO locked FROM (
+                SELECT ctid, octet_length(payload) + COALESCE(octet_length(checkpoint), 0) AS bytes,
+                    recoveries >= suspect_recoveries OR partition_key <> '' AS is_special
+                FROM taskwheel_tasks
+                WHERE status = 'pending' AND blocked = 0 AND kind = of_kind AND 0 - priority = at_rank
+                    AND run_at BETWEEN first_due AND started AND recoveries < below_recoveries
+                    AND (expires_at IS NULL OR expires_at > started)
+                ORDER BY run_at, id LIMIT wanted FOR UPDATE SKIP LOCKED) due;
+            IF locked.has_special OR locked.bytes > byte_room THEN RETURN; END IF;
+            taken := taken || locked.tids; byte_room := byte_room - COALESCE(locked.bytes, 0);
+            wanted := wanted - locked.tasks; room := room - locked.tasks;
+        END LOOP;
+    END LOOP;
+    IF cardinality(taken) > 0 THEN
+        RETURN QUERY UPDATE taskwheel_tasks
+        SET status = 'processing', token = by_token, lease = by_lease, consumer = by_consumer, started_at = started
+        WHERE ctid = ANY (taken)
+        RETURNING array_position(kinds, kind) - 1, id, priority, run_at, created_at, expires_at, scheduled_for, attempts,
+            max_attempts, recoveries, task_key, serial_key, NULL::TEXT, schedule_name, metadata, workflow, checkpoint, payload;
+    END IF;
+    FOR lookup, run_at IN
+        SELECT level.place - 1, head.run_at FROM unnest(places, ranks, firsts) level (place, rank, since), LATERAL (
+            SELECT run_at FROM taskwheel_tasks
+            WHERE status = 'pending' AND blocked = 0 AND kind = kinds[level.place] AND 0 - priority = level.rank
+                AND run_at >= level.since AND recoveries < below_recoveries
+            ORDER BY run_at LIMIT 1) head
+    LOOP RETURN NEXT; END LOOP;
+    lookup := NULL; run_at := NULL;
+    RETURN NEXT;
+END $$;
+
+-- Makes a success of each task that its token owns and that no other waits for, and answers with the other ids. The ids
+-- come sorted. In a caller's transaction a lock on the token names the session, and the caller's lock timeout holds.
+CREATE OR REPLACE FUNCTION taskwheel_succeed(ids BIGINT[], tokens BIGINT[], outputs TEXT[], is_callers BOOLEAN)
+    RETURNS SETOF BIGINT LANGUAGE plpgsql ROWS 10
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+AS $$ BEGIN
+    IF NOT is_callers THEN
+        IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN QUERY SELECT unnest(ids); RETURN; END IF;
+        PERFORM set_config('lock_timeout', '1s', TRUE);
+    END IF;
+    RETURN QUERY WITH done AS (
+        UPDATE taskwheel_tasks
+        SET status = 'succeeded', finished_at = statement_timestamp(), lease = NULL, cancel_requested = FALSE,
+            expires_at = NULL, queue_state = NULL, attempts = LEAST(attempts, 2147483646) + 1,
+            output = outputs[width_bucket(id, ids)]
+        WHERE id = ANY (ids) AND token = tokens[width_bucket(id, ids)] AND status IS NOT DISTINCT FROM 'processing'
+            AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE
+        RETURNING id, CASE WHEN is_callers THEN pg_advisory_xact_lock_shared(token) END)
+    SELECT unnest(ids) EXCEPT SELECT id FROM done;
+END $$;
+
 INSERT INTO taskwheel_migrations (version, usable_from) VALUES (2, 1) ON CONFLICT DO NOTHING;
