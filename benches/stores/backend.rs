@@ -49,6 +49,7 @@ pub(crate) struct Database {
 impl Backend {
     pub(crate) const ALL: &[Self] = &[Self::Memory, Self::Sqlite, Self::Postgres, Self::MySql];
     pub(crate) const SQL: &[Self] = Self::ALL.split_at(1).1;
+    pub(crate) const SERVERS: &[Self] = Self::ALL.split_at(2).1;
     pub(crate) const MEMORY: &[Self] = &[Self::Memory];
 
     /// What keeps it from being measured.

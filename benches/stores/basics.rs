@@ -83,19 +83,20 @@ pub(crate) async fn pickup(backend: Backend) -> Result {
         }
         // A store of its own shares nothing with the consumer's but the database.
         let elsewhere = Arc::new(taskwheel::connect(&database.url).await?);
-        latency(
-            database,
-            "Pick-up from another process",
-            elsewhere,
-            100,
-            false,
-        )
-        .await
+        let label = "Pick-up from another process";
+        latency(database, label, elsewhere.clone(), 100, false).await?;
+        let quiet = || Duration::from_millis(fastrand::u64(1500..2000));
+        let mut waits = waits(database, elsewhere, 11, quiet, false).await?;
+        report_wait(
+            "The same after a quiet spell",
+            50,
+            percentile(&mut waits, 50),
+        );
+        Ok(())
     };
     backend.with_fresh(measure).await
 }
 
-/// From before the enqueue call to the handler's start, on an idle consumer.
 async fn latency(
     database: &Database,
     label: &str,
@@ -103,6 +104,29 @@ async fn latency(
     count: usize,
     in_batches: bool,
 ) -> Result {
+    let pause = || Duration::from_millis(fastrand::u64(7..20));
+    let mut waits = waits(database, producer, count, pause, in_batches).await?;
+    for percent in [50, 99] {
+        report_wait(label, percent, percentile(&mut waits, percent));
+    }
+    Ok(())
+}
+
+pub(crate) fn report_wait(label: &str, percent: usize, wait: f64) {
+    report(
+        format_args!("{label}, p{percent}, ms"),
+        format_args!("{wait:.2}"),
+    );
+}
+
+/// The milliseconds from before each enqueue call to the handler's start, on an idle consumer.
+pub(crate) async fn waits(
+    database: &Database,
+    producer: Store,
+    count: usize,
+    pause: impl Fn() -> Duration,
+    in_batches: bool,
+) -> Result<Vec<f64>> {
     const WARM_UP: usize = 5;
     let (started, mut starts) = mpsc::unbounded_channel();
     let start = move || std::future::ready(started.send(Instant::now()).map_err(TaskError::from));
@@ -114,7 +138,7 @@ async fn latency(
     let mut waits = Vec::new();
     let measure = async {
         for number in 0..WARM_UP + count {
-            sleep(Duration::from_millis(fastrand::u64(7..20))).await;
+            sleep(pause()).await;
             let sent = Instant::now();
             producer.enqueue(task(number)).await?;
             let started = starts.recv().await.ok_or("the consumer is gone")?;
@@ -123,12 +147,5 @@ async fn latency(
         Ok(())
     };
     beside(consumer.run(pending::<()>()), measure).await?;
-    for percent in [50, 99] {
-        let wait = percentile(&mut waits[WARM_UP..], percent);
-        report(
-            format_args!("{label}, p{percent}, ms"),
-            format_args!("{wait:.2}"),
-        );
-    }
-    Ok(())
+    Ok(waits.split_off(WARM_UP))
 }

@@ -29,7 +29,7 @@ impl<S: tracing::Subscriber> Layer<S> for CountStatements {
     }
 }
 
-/// Lets [`report_rest`] count the statements that are sent to a server.
+/// Starts to count the statements that are sent to a server.
 pub(crate) fn count_statements(backend: Backend) {
     if matches!(backend, Backend::Postgres | Backend::MySql) {
         let statements = Targets::new().with_target("sqlx::query", tracing::Level::TRACE);
@@ -39,13 +39,18 @@ pub(crate) fn count_statements(backend: Backend) {
     }
 }
 
+/// How many statements have been sent since the last call.
+pub(crate) fn take_statement_count() -> usize {
+    STATEMENTS.swap(0, Relaxed)
+}
+
 /// Reports what this process does once it has come to rest.
 pub(crate) async fn report_rest(label: &str) -> Result {
     const PERIOD: Duration = Duration::from_secs(20);
     sleep(Duration::from_millis(1500)).await;
-    STATEMENTS.store(0, Relaxed);
+    take_statement_count();
     report(format_args!("CPU, {label}"), cpu_percent(PERIOD).await?);
-    if let count @ 1.. = STATEMENTS.load(Relaxed) {
+    if let count @ 1.. = take_statement_count() {
         let rate = count as f64 / PERIOD.as_secs_f64();
         report(
             format_args!("Statements per second, {label}"),

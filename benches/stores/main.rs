@@ -8,11 +8,13 @@ mod basics;
 mod batches;
 #[cfg(all(feature = "rabbitmq", feature = "redis"))]
 mod brokers;
+mod crowds;
 mod expiry;
 mod flow;
 mod footprint;
 mod growth;
 mod handlers;
+mod hindered;
 mod importing;
 mod load;
 #[cfg(all(feature = "http", feature = "metrics"))]
@@ -57,6 +59,9 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     growth::stored on SQL,
     growth::busy on SQL,
     growth::steady on SQL,
+    hindered::priorities on SQL,
+    hindered::snapshot on SERVERS,
+    crowds::crowds on SERVERS,
     handlers::quick on SQL,
     handlers::slow on SQL,
     handlers::transactions on SQL,
