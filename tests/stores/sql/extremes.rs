@@ -13,6 +13,7 @@ sql_tests! {
     the_longest_lease_does_not_wrap_into_the_past: [sqlite, postgres, mysql, mariadb],
     a_name_that_no_table_can_hold_is_not_found: [sqlite, postgres, mysql, mariadb],
     a_large_mixed_batch_is_stored_as_the_rules_say: [sqlite, postgres, mysql, mariadb],
+    due_tasks_are_found_in_order_behind_thousands_of_priorities: [sqlite, postgres, mysql, mariadb],
 }
 
 async fn the_highest_attempts_are_counted_and_back_off(database: &Database) {

@@ -18,6 +18,7 @@ sql_tests! {
     a_database_in_sql_ascii_lists_and_runs_any_text: [postgres],
     a_statement_that_the_server_ends_is_a_timeout: [postgres],
     a_user_can_still_choose_the_isolation_level: [postgres, pgbouncer],
+    tasks_run_under_a_stricter_default_isolation_level: [postgres],
     a_restored_backup_is_put_in_wal_mode: [sqlite],
     a_pool_that_insists_on_another_journal_mode_is_refused: [sqlite],
 }
@@ -178,6 +179,16 @@ async fn a_user_can_still_choose_the_isolation_level(database: &Database) {
     let mut tx = Session::begin(&database.store().await).await;
     tx.sql("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE").await;
     assert_eq!(tx.sql("SHOW transaction_isolation").await, ["serializable"]);
+}
+
+async fn tasks_run_under_a_stricter_default_isolation_level(database: &Database) {
+    let tasks = [task("a"), task("b").serial_key("line")];
+    database.store().await.enqueue_all(tasks).await.unwrap();
+    let strict = "SET default_transaction_isolation = 'serializable'";
+    let store = on_own_pool(database, 2, strict);
+    let claims = claim(&store, &lease(&store).await, 9).await;
+    let answers = settle(&store, &claims, Outcome::Succeeded { output: None }).await;
+    assert_eq!(answers, [Settled::Applied(Status::Succeeded); 2]);
 }
 
 async fn a_restored_backup_is_put_in_wal_mode(database: &Database) {
