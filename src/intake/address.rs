@@ -28,24 +28,27 @@ pub(super) fn invalid(reason: impl Into<String>) -> Error {
     Error::invalid("url", reason)
 }
 
-/// Checks a file of root certificates now, so that a mistake does not show as an outage.
+/// Reads a file of root certificates now, so that a mistake does not show as an outage.
 #[cfg(feature = "tls")]
-pub(super) fn check_roots(path: &std::path::Path, is_tls: bool) -> Result<(), Error> {
+pub(super) fn read_roots(
+    path: &std::path::Path,
+    is_tls: bool,
+) -> Result<rustls::RootCertStore, Error> {
     use rustls::pki_types::{CertificateDer, pem::PemObject};
 
     let invalid = |reason: String| Error::invalid("root_certificates", reason);
     if !is_tls {
         return Err(invalid("the URL does not ask for TLS".to_owned()));
     }
-    let check = || -> Result<(), crate::BoxError> {
+    let read = || -> Result<_, crate::BoxError> {
         let mut roots = rustls::RootCertStore::empty();
         for certificate in CertificateDer::pem_file_iter(path)? {
             roots.add(certificate?)?;
         }
         match roots.is_empty() {
             true => Err("it holds no certificate in PEM form".into()),
-            false => Ok(()),
+            false => Ok(roots),
         }
     };
-    check().map_err(|error| invalid(format!("cannot use {}: {error}", path.display())))
+    read().map_err(|error| invalid(format!("cannot use {}: {error}", path.display())))
 }

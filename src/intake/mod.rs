@@ -2,6 +2,10 @@
 
 #[cfg(any(feature = "rabbitmq", feature = "redis"))]
 mod address;
+#[cfg(feature = "rabbitmq")]
+mod amqp;
+#[cfg(feature = "rabbitmq")]
+mod amqp_values;
 mod handle;
 mod mapping;
 mod message;

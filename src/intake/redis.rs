@@ -39,6 +39,7 @@ pub struct RedisStream {
     body_field: String,
     reclaim_after: Duration,
     deletes: bool,
+    max_batch: usize,
     reader: Option<Reader>,
 }
 
@@ -85,6 +86,7 @@ impl RedisStream {
             body_field: "body".to_owned(),
             reclaim_after: Duration::from_secs(60),
             deletes: false,
+            max_batch: usize::MAX,
             reader: None,
         })
     }
@@ -102,6 +104,13 @@ impl RedisStream {
         self
     }
 
+    /// Reads at most so many entries at once, in place of an intake's 1,000. Redis cannot limit a
+    /// read by its bytes, so lower it if entries may be large. The least is 1.
+    pub fn max_batch(mut self, entries: usize) -> Self {
+        self.max_batch = entries.max(1);
+        self
+    }
+
     /// Deletes each entry once its task is stored. Any other group of the stream may then miss it.
     pub fn delete_acknowledged(mut self) -> Self {
         self.deletes = true;
@@ -115,7 +124,7 @@ impl RedisStream {
     /// If the file holds none, or the URL is not `rediss://`.
     #[cfg(feature = "tls")]
     pub fn root_certificates(mut self, path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
-        address::check_roots(path.as_ref(), self.is_tls)?;
+        address::read_roots(path.as_ref(), self.is_tls)?;
         let certificates = redis::TlsCertificates {
             client_tls: None,
             root_cert: Some(std::fs::read(path).map_err(Error::store)?),
@@ -264,7 +273,9 @@ impl MessageSource for RedisStream {
                 reader.next = Scan::Abandoned(START.to_owned());
             }
             let is_waiting = matches!(reader.next, Scan::New);
-            let entries = self.read(&mut reader, most.max(1), wait).await?;
+            let entries = self
+                .read(&mut reader, most.clamp(1, self.max_batch), wait)
+                .await?;
             let (deleted, entries): (Vec<_>, _) =
                 entries.into_iter().partition(|(_, texts)| texts.is_empty());
             if let [(first, _), ..] = &deleted[..] {

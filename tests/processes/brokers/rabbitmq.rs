@@ -1,6 +1,6 @@
 //! What is particular to RabbitMQ, and the example `outbox`.
 
-use std::env;
+use std::{env, time::Duration};
 
 use amqprs::{
     BasicProperties, FieldTable, FieldValue,
@@ -8,18 +8,22 @@ use amqprs::{
 };
 use taskwheel::prelude::*;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     process::Command,
 };
 
 use super::{Broker, Queue, Running, sqlite, stored, tasks};
+use crate::rig::eventually;
 
 broker_tests! {
     properties_and_headers_are_fields: [classic],
     a_message_that_was_dead_lettered_is_read: [classic],
     a_queue_that_is_missing_or_deleted_is_reported_and_awaited: [classic, quorum],
-    a_message_that_the_client_cannot_read_costs_no_other_its_deliveries: [quorum],
+    strings_that_are_not_utf8_stop_no_message: [classic, quorum],
+    large_messages_wait_in_the_broker: [classic],
+    an_idle_connection_is_kept_by_heartbeats: [classic],
+    a_message_that_always_ends_the_connection_costs_no_other_its_deliveries: [quorum],
     the_outbox_example_publishes_in_order: [quorum],
 }
 
@@ -115,7 +119,60 @@ async fn a_queue_that_is_missing_or_deleted_is_reported_and_awaited(broker: Brok
     intake.stop().await;
 }
 
-async fn a_message_that_the_client_cannot_read_costs_no_other_its_deliveries(broker: Broker) {
+async fn strings_that_are_not_utf8_stop_no_message(broker: Broker) {
+    let (queue, (_database, store)) = (Queue::fresh(broker).await, sqlite().await);
+    let mut binary = with_id("binary");
+    binary.with_headers(table([("trace", "~~~~".into())]));
+    binary.with_correlation_id("~~~~");
+    let relayed = relayed(&queue, |tildes| {
+        tildes.fill(0xff);
+        true
+    });
+    let messages = [binary, with_id("id~~~~")].map(|it| (it, b"odd".to_vec()));
+    relayed.await.publish_with(messages).await;
+    queue.publish(["after"]).await;
+
+    let intake = Running::echo(queue.source(), &store);
+    intake.has_stored(3).await;
+    intake.stop().await;
+    assert_eq!(stored(&store, "body").await, ["odd", "odd", "after"]);
+    for field in ["trace", "amqp.correlation_id"] {
+        assert_eq!(stored(&store, field).await[0], "\u{fffd}".repeat(4));
+    }
+    let key = format!(r"{}:id\xff\xff\xff\xff", queue.name);
+    assert_eq!(tasks(&store).await[1].key, Some(key));
+    assert_eq!(queue.len().await, 0);
+    queue.delete().await;
+}
+
+async fn large_messages_wait_in_the_broker(broker: Broker) {
+    let queue = Queue::fresh(broker).await;
+    queue.publish((0..48).map(|_| vec![b'x'; 1 << 20])).await;
+    let (mut source, wait) = (queue.source(), Duration::from_secs(10));
+    let mut received = source.receive(1, wait).await.unwrap().len();
+    eventually("all to be on their way", async || queue.len().await == 0).await;
+    while received < 32 {
+        let batch = source.receive(1000, wait).await.unwrap();
+        assert!((1..=16).contains(&batch.len()), "{} MiB", batch.len());
+        assert!(batch.iter().all(|it| it.body().len() == 1 << 20));
+        received += batch.len();
+    }
+    // The acknowledgement must not be lost behind the messages that are still on their way.
+    source.acknowledge().await.unwrap();
+    source.close().await;
+    eventually("the rest", async || queue.len().await == 48 - received).await;
+    queue.delete().await;
+}
+
+async fn an_idle_connection_is_kept_by_heartbeats(broker: Broker) {
+    let mut queue = Queue::fresh(broker).await;
+    queue.url += "?heartbeat=1";
+    let idle = queue.source().receive(1, Duration::from_secs(5)).await;
+    assert_eq!(idle.unwrap(), []);
+    queue.delete().await;
+}
+
+async fn a_message_that_always_ends_the_connection_costs_no_other_its_deliveries(broker: Broker) {
     let (queue, (_database, store)) = (
         Queue::undeclared(broker, &broker.url().unwrap()),
         sqlite().await,
@@ -128,14 +185,12 @@ async fn a_message_that_the_client_cannot_read_costs_no_other_its_deliveries(bro
     let declare = async |channel: &Channel| channel.queue_declare(declaration).await.unwrap();
     queue.on_channel(declare).await;
     queue.publish(["before"; 5]).await;
-    let mut unreadable = with_id("unreadable");
-    unreadable.with_headers(table([("binary", "~~~~".into())]));
-    let relayed = with_tildes_made_binary(&queue).await;
-    relayed.publish_with([(unreadable, Vec::new())]).await;
+    queue.publish(["~~~~"]).await;
     queue.publish(["after"; 50]).await;
 
     // The small prefetch lets the intake return to it.
-    let source = taskwheel::RabbitMqQueue::new(&queue.url, &queue.name).unwrap();
+    let relayed = relayed(&queue, |_| false).await;
+    let source = taskwheel::RabbitMqQueue::new(&relayed.url, &queue.name).unwrap();
     let intake = Running::echo(source.prefetch(20), &store);
     intake.has_stored(55).await;
     intake.stop().await;
@@ -143,32 +198,44 @@ async fn a_message_that_the_client_cannot_read_costs_no_other_its_deliveries(bro
     assert_eq!(stored(&store, "body").await, expected);
 }
 
-/// The same queue, for one connection, through a relay that turns `~~~~` into bytes that are not
-/// UTF-8. Other clients can send those in a string, and this one cannot.
-async fn with_tildes_made_binary(queue: &Queue) -> Queue {
+/// The same queue, through a relay that shows each `~~~~` to `passes`. That may change it, as to
+/// bytes which the tests' client cannot send, or answer `false` to end the connection.
+async fn relayed(queue: &Queue, passes: fn(&mut [u8]) -> bool) -> Queue {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut url = url::Url::parse(&queue.url).unwrap();
-    let broker = TcpStream::connect(&*url.socket_addrs(|| None).unwrap()).await;
+    let broker = url.socket_addrs(|| None).unwrap();
     url.set_port(Some(listener.local_addr().unwrap().port()))
         .unwrap();
     tokio::spawn(async move {
-        let (mut from_client, mut to_client) = listener.accept().await?.0.into_split();
-        let (mut from_broker, mut to_broker) = broker?.into_split();
-        tokio::spawn(async move { tokio::io::copy(&mut from_broker, &mut to_client).await });
-        let mut bytes = Vec::with_capacity(1 << 16);
-        while from_client.read_buf(&mut bytes).await? > 0 {
-            if let Some(at) = bytes.windows(4).position(|four| four == b"~~~~") {
-                bytes[at..at + 4].fill(0xff);
-            }
-            to_broker.write_all(&bytes).await?;
-            bytes.clear();
+        while let Ok((client, _)) = listener.accept().await {
+            let (from_client, to_client) = client.into_split();
+            let (from_broker, to_broker) = TcpStream::connect(&*broker).await.unwrap().into_split();
+            tokio::spawn(relay(from_client, to_broker, passes));
+            tokio::spawn(relay(from_broker, to_client, passes));
         }
-        std::io::Result::Ok(())
     });
     Queue {
         url: url.into(),
         ..queue.clone()
     }
+}
+
+async fn relay(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    passes: fn(&mut [u8]) -> bool,
+) -> std::io::Result<()> {
+    let mut bytes = Vec::with_capacity(1 << 16);
+    while from.read_buf(&mut bytes).await? > 0 {
+        for at in 0..bytes.len() {
+            if bytes[at..].starts_with(b"~~~~") && !passes(&mut bytes[at..at + 4]) {
+                return to.write_all(&bytes[..at]).await;
+            }
+        }
+        to.write_all(&bytes).await?;
+        bytes.clear();
+    }
+    Ok(())
 }
 
 async fn the_outbox_example_publishes_in_order(broker: Broker) {

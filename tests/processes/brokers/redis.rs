@@ -11,6 +11,7 @@ broker_tests! {
     a_new_intake_first_takes_what_the_last_left_unacknowledged: [redis],
     the_entries_of_a_dead_reader_are_reclaimed: [redis],
     a_stream_that_starts_its_ids_again_loses_nothing: [redis],
+    a_read_takes_no_more_than_the_largest_batch: [redis],
 }
 
 async fn entries_are_acknowledged_and_left_for_other_groups(broker: Broker) {
@@ -89,4 +90,12 @@ async fn a_stream_that_starts_its_ids_again_loses_nothing(broker: Broker) {
     }
     intake.stop().await;
     assert_eq!(stored(&store, "body").await, ["old", "new"]);
+}
+
+async fn a_read_takes_no_more_than_the_largest_batch(broker: Broker) {
+    let queue = Queue::fresh(broker).await;
+    queue.publish(["entry"; 5]).await;
+    let mut source = queue.stream().max_batch(2);
+    assert_eq!(source.receive(1000, Duration::ZERO).await.unwrap().len(), 2);
+    queue.delete().await;
 }
