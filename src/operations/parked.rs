@@ -53,6 +53,12 @@ pub(super) fn why_parked(
         ..=NAMED => {}
         count => reasons.push(cause.because(format!("and it waits for {} more", count - NAMED))),
     }
+    if let Some(time) = task.expires_at.filter(|_| !task.cancel_requested) {
+        let (time, left) = (stamp(time), readable(between(now, time)));
+        reasons.push(cause.because(format!(
+            "it expires at {time} (in {left}), and fails then if it is still waiting"
+        )));
+    }
     for &kind in BTreeSet::from_iter(waits.iter().flat_map(|wait| &wait.kinds)) {
         let stuck = "a task that it waits for cannot run";
         if let Some(unhandled) = snapshot.unhandled(kind) {

@@ -124,3 +124,13 @@ async fn a_sharded_run_is_one_line_of_history_that_fails_with_a_shard() {
     assert_eq!(run.status, Status::Failed);
     assert!(run.duration >= Some(MINUTE), "{run:?}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_parked_task_is_told_of_the_expiry_that_will_cut_its_wait_short() {
+    let store = MemoryStore::new();
+    let id = enqueue(&store, task("order").expires_in(20 * MINUTE)).await;
+    start(Consumer::new(store.clone()).handler(order())).await;
+    sleep(10 * MINUTE).await;
+    let why = Operations::new(store).explain(id).await.unwrap();
+    assert_has(&why, "and fails then if it is still waiting");
+}
