@@ -86,7 +86,7 @@ impl Timetable {
         if self.jitter.is_zero() {
             return Duration::ZERO;
         }
-        // The cron's own gap keeps the task out of the times that the calendar leaves out.
+        // The gap is the cron's own, so that instants which are left out do not lengthen the delay.
         let gap = self.cron_after(instant).map(|next| between(instant, next));
         let most = gap.map_or(self.jitter, |gap| self.jitter.min(gap / 2));
         let hash = stable_hash(&format!("{name} {instant}"));
