@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::draft::json_text;
 use crate::{
-    Error, TaskAdmin, TaskId, TaskStoreExt,
+    Error, StepKind, TaskAdmin, TaskId, TaskStoreExt,
     task::{
         json,
         limits::{STEP_BYTES, check_name},
@@ -32,11 +32,14 @@ pub struct Signalled {
     pub task: TaskId,
     /// `false` if it came too late.
     pub accepted: bool,
+    /// Whether the task was waiting for a signal of this name. If not, the name may be misspelled.
+    pub awaited: bool,
 }
 
 impl Signalled {
     pub const TOO_LATE: &str =
         "the task has this signal already, has stopped waiting for it, or has succeeded";
+    pub const NOT_AWAITED: &str = "The task was not waiting for a signal of this name. It keeps the signal, in case it does later";
 }
 
 impl Signal {
@@ -45,8 +48,8 @@ impl Signal {
         let value = json::check("value", self.value.as_deref().unwrap_or("null"), STEP_BYTES)?;
         let value = RawValue::from_string(value).map_err(Error::store)?;
         let task = match (self.id, &self.kind, &self.key) {
-            (Some(id), None, None) => id,
-            (None, Some(kind), Some(key)) => store.find_task_by_key(kind, key).await?.id,
+            (Some(id), None, None) => store.find_task(id).await?,
+            (None, Some(kind), Some(key)) => store.find_task_by_key(kind, key).await?,
             (id, kind, _) => {
                 let field = if id.is_some() {
                     "id"
@@ -61,7 +64,13 @@ impl Signal {
                 ));
             }
         };
-        let accepted = store.signal(task, &self.name, value).await?;
-        Ok(Signalled { task, accepted })
+        let mut waits = task.workflow().waits.iter();
+        let awaited = waits.any(|it| it.kind == StepKind::Signal && it.name == self.name.trim());
+        let accepted = store.signal(task.id, &self.name, value).await?;
+        Ok(Signalled {
+            task: task.id,
+            accepted,
+            awaited: awaited && accepted && !task.status.is_finished(),
+        })
     }
 }

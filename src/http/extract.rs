@@ -24,6 +24,9 @@ const MOST_ITEMS: usize = 10_000;
 /// The API's query string. A blank value counts, so that `kind=$UNSET` cannot widen a deletion.
 pub(super) struct Query<T>(pub(super) T);
 
+/// Refuses a query string, since ignoring `?dry_run=true` would do what cannot be undone.
+pub(super) struct NoQuery;
+
 /// A form's fields, from the query string or else the body. A blank one counts as absent.
 pub(super) struct Form<T>(pub(super) T);
 
@@ -63,6 +66,18 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
         decode_pairs(request.uri.query().unwrap_or_default()).map(Self)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for NoQuery {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Failure> {
+        let message = "this route takes no query string: put the fields in the JSON body";
+        match request.uri.query() {
+            None | Some("") => Ok(Self),
+            Some(_) => Err(Failure::new(StatusCode::BAD_REQUEST, message)),
+        }
     }
 }
 

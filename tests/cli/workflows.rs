@@ -43,9 +43,11 @@ async fn a_parked_task_is_shown_explained_and_signalled() {
         .exits(2)
         .remarks("not JSON");
     shell.run("tasks signal 9 paid").exits(1);
+    shell.ok("tasks signal 1 payed").prints("not waiting");
     shell
         .ok("tasks signal --kind order --key o-7 paid -5")
-        .prints("to task 1.");
+        .prints("to task 1.")
+        .lacks("not waiting");
     shell.ok("tasks signal 1 paid 6").prints("Nothing was sent");
     work().await;
     assert_eq!(task(&store, 1).await.output.as_deref(), Some("-5"));

@@ -92,6 +92,9 @@ async fn a_backfill_is_shown_before_it_is_enqueued_and_is_safe_to_repeat() {
             .await
     };
     let instants = ["2020-01-01T00:00:00+08:00", "2020-01-02T00:00:00+08:00"];
+    let period = json!({"from": "2020-01-01", "to": "2020-01-03"});
+    let misplaced = client.send("POST", "/api/schedules/bill/backfill?dry_run=true", period);
+    misplaced.await.is(400).says("no query string");
     for (dry_run, added) in [(true, 0), (false, 2), (false, 0)] {
         let body = json!({"from": "2020-01-01", "to": "2020-01-03", "dry_run": dry_run});
         assert_eq!(

@@ -16,6 +16,8 @@ async fn an_array_is_enqueued_whole_with_an_answer_for_each_task() {
     );
     let padded = format!("\u{feff}\r\n [{keyed}]");
     client.send("POST", "/api/tasks", padded).await.is(200);
+    let misplaced = client.send("POST", "/api/tasks?key=b", json!({"kind": "mail"}));
+    misplaced.await.is(400).says("no query string");
     let none = client.send("POST", "/api/tasks", "[]").await.json(200);
     assert_eq!(none, json!({"items": []}));
 }

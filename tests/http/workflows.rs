@@ -134,8 +134,17 @@ async fn a_signal_is_sent_by_id_or_by_key_and_the_first_wins() {
         .is(403);
     reader.get("/tasks/1").await.lacks("Send this signal");
 
+    let misplaced = client.send(
+        "POST",
+        "/api/tasks/1/signal?value=7",
+        json!({"name": "shipped"}),
+    );
+    misplaced.await.is(400).says("no query string");
     let sent = client.send("POST", "/api/tasks/signal", by_key).await;
-    assert_eq!(sent.json(200), json!({"task": 1, "accepted": true}));
+    assert_eq!(
+        sent.json(200),
+        json!({"task": 1, "accepted": true, "awaited": true})
+    );
     let signal = async |id: u8, name: &str| {
         client
             .send(
@@ -157,11 +166,14 @@ async fn a_signal_is_sent_by_id_or_by_key_and_the_first_wins() {
     let typed = "kind=order&key=o-7&name=paid&value=";
     let refused = client.submit(&form().await, &format!("{typed}oops")).await;
     refused.is(422).says("not JSON").says("oops");
+    let blank = client.submit(&form().await, typed).await;
+    blank.is(422).says("write null");
+    let typed = &format!("{typed}null");
     let sent = client.submit(&form().await, typed).await;
     client
         .follow(sent)
         .await
-        .says("Sent the signal")
+        .says("not waiting for a signal of this name")
         .says("paid");
     client
         .submit(&form().await, typed)

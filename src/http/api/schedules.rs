@@ -12,7 +12,7 @@ use crate::{
     http::{
         App, Operator, PREVIEWED_FIRES,
         changes::Changes,
-        extract::{Fields, JsonBody, Name, Query},
+        extract::{Fields, JsonBody, Name, NoQuery, Query},
         failure::Failure,
     },
 };
@@ -125,6 +125,7 @@ pub(super) async fn run_now(changes: Changes, Name(name): Name) -> Answer<RunNow
 pub(super) async fn backfill(
     changes: Changes,
     Name(name): Name,
+    _: NoQuery,
     JsonBody(request): JsonBody<BackfillRequest>,
 ) -> Answer<Backfill> {
     Ok(Json(changes.backfill(&name, &request).await?))

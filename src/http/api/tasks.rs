@@ -18,7 +18,7 @@ use crate::{
     http::{
         App,
         changes::Changes,
-        extract::{Id, JsonBody, OneOrMany, Query, body},
+        extract::{Id, JsonBody, NoQuery, OneOrMany, Query, body},
         failure::Failure,
     },
     store::Action,
@@ -33,7 +33,11 @@ pub(super) async fn list(State(app): State<App>, Query(search): Query<Search>) -
     Ok(Json(found))
 }
 
-pub(super) async fn enqueue(changes: Changes, body: OneOrMany<Draft>) -> Result<Response, Failure> {
+pub(super) async fn enqueue(
+    changes: Changes,
+    _: NoQuery,
+    body: OneOrMany<Draft>,
+) -> Result<Response, Failure> {
     let status = |answers: &[Enqueued]| {
         let is_added = |answer: &Enqueued| !answer.is_duplicate() && !answer.is_replaced();
         match answers.iter().any(is_added) {
@@ -128,10 +132,12 @@ pub(super) async fn reschedule(
 pub(super) async fn signal(
     changes: Changes,
     Id(id): Id,
+    _: NoQuery,
     JsonBody(signal): JsonBody<Signal>,
 ) -> Answer<Signalled> {
     signal_by_key(
         changes,
+        NoQuery,
         JsonBody(Signal {
             id: Some(id),
             ..signal
@@ -142,6 +148,7 @@ pub(super) async fn signal(
 
 pub(super) async fn signal_by_key(
     changes: Changes,
+    _: NoQuery,
     JsonBody(signal): JsonBody<Signal>,
 ) -> Answer<Signalled> {
     Ok(Json(changes.signal(&signal).await?))

@@ -11,6 +11,7 @@ use chrono::{DateTime, TimeZone, Utc};
 use super::{Answer, assets::FINGERPRINT, text};
 use crate::{
     Tz,
+    frontend::Signalled,
     http::{
         App, Operator,
         extract::{FORM_ID, NOTICE},
@@ -19,7 +20,7 @@ use crate::{
 };
 
 /// What a redirect can announce, by its word in the address. No link can put other text there.
-const NOTICES: [(&str, &str); 14] = [
+const NOTICES: [(&str, &str); 15] = [
     ("retry", "Retried"),
     ("cancel", "Cancelled"),
     ("stop", "Asked to stop"),
@@ -32,6 +33,7 @@ const NOTICES: [(&str, &str); 14] = [
     ("reset", "Reset the schedule, and cancelled"),
     ("run", "Enqueued"),
     ("signal", "Sent the signal"),
+    ("unawaited", Signalled::NOT_AWAITED),
     (
         "skip",
         "Skipped, because an earlier task of this schedule is unfinished",

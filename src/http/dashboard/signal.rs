@@ -42,7 +42,11 @@ pub(super) async fn send(frame: Frame, changes: Changes, Form(draft): Form<Draft
         Ok(Signalled {
             task,
             accepted: true,
-        }) => return frame.done(&format!("tasks/{task}"), "signal"),
+            awaited,
+        }) => {
+            let notice = if awaited { "signal" } else { "unawaited" };
+            return frame.done(&format!("tasks/{task}"), notice);
+        }
         Ok(_) => Failure::new(
             StatusCode::CONFLICT,
             format!("nothing was sent: {}", Signalled::TOO_LATE),
@@ -61,6 +65,11 @@ pub(super) async fn send(frame: Frame, changes: Changes, Form(draft): Form<Draft
 }
 
 async fn try_send(changes: &Changes, draft: &Draft) -> Result<Signalled, Failure> {
+    // A value cannot be taken back, and one of the wrong type fails the task in every later run.
+    if draft.value.is_none() {
+        let reason = "it is blank: write null if the handler expects no value";
+        return Err(Failure::invalid("value", reason));
+    }
     let signal = Signal {
         id: draft.id.as_deref().map(str::parse).transpose()?,
         kind: draft.kind.clone(),

@@ -124,7 +124,9 @@ async fn detail(app: &App, mut frame: Frame, shown: Shown, secrets: Secrets) -> 
     let Shown { task, workflow } = shown;
     frame.revise_notice(|word| match (word, task.status) {
         ("cancel", _) if task.cancel_requested => Some("stop"),
-        ("cancel", Status::Cancelled) | ("retry" | "reschedule" | "signal", _) => Some(word),
+        ("cancel", Status::Cancelled) | ("retry" | "reschedule" | "signal" | "unawaited", _) => {
+            Some(word)
+        }
         _ => None,
     });
     render(&Detail {

@@ -47,17 +47,14 @@ impl SendSignal {
             value,
         };
         let sent = signal.send(&database.open().await?).await?;
+        let (name, task) = (signal.name.trim(), sent.task);
         let sentence = match sent.accepted {
+            true if sent.awaited => format!("Sent the signal {name:?} to task {task}."),
             true => format!(
-                "Sent the signal {:?} to task {}.",
-                signal.name.trim(),
-                sent.task
+                "Sent the signal {name:?} to task {task}. {}.",
+                Signalled::NOT_AWAITED
             ),
-            false => format!(
-                "Nothing was sent to task {}: {}.",
-                sent.task,
-                Signalled::TOO_LATE
-            ),
+            false => format!("Nothing was sent to task {task}: {}.", Signalled::TOO_LATE),
         };
         out.say(&sent, sentence)
     }
