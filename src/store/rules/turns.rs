@@ -8,7 +8,7 @@ use super::limiter::KindLimiter;
 use crate::{
     KindLimits,
     store::{PartitionChange, Remaining},
-    time::later,
+    time::{LATEST, later},
 };
 
 /// The end of a task wakes a partition that is full. It is looked at after this long all the same,
@@ -62,7 +62,8 @@ impl Partition {
 
     /// Notes that one of its tasks has stopped or is gone, or that its kind's limits have changed.
     pub fn reconsider(&mut self, now: DateTime<Utc>) {
-        if self.is_held {
+        // The turn of a task that is parked with no deadline never comes, and would outlive the task.
+        if self.is_held || self.next_turn == Some(LATEST) {
             self.arrive(now, now);
         }
     }

@@ -72,6 +72,7 @@ macro_rules! __conformance_cases {
             ]
             partitions: [
                 partitions_take_turns_whatever_their_backlogs
+                racing_claims_do_not_favour_the_tasks_with_no_partition
                 within_a_partition_priority_and_time_decide
                 partitions_go_with_lines_policies_and_workflows
             ]
@@ -183,6 +184,8 @@ macro_rules! __conformance_cases {
                 a_partitions_rate_outlasts_its_backlog
                 a_claim_says_what_remains_in_held_partitions
                 an_operator_pauses_counts_and_cancels_a_partition
+                partitions_whose_tasks_are_gone_delay_no_other
+                a_partition_forgets_a_parked_task_that_is_cancelled
             ]
             admin_kinds: [
                 a_paused_kind_is_enqueued_but_not_claimed

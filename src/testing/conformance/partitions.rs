@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     admin::AdminRig,
-    check::{Checked, holds, lacks, one, race, same},
+    check::{BoundedWait, Checked, holds, lacks, one, race, same},
     rig::{HOUR, Held, KIND, Rig, SUCCESS, keys, retry, task},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// `count` tasks of a partition, or with an empty name of none.
-fn tasks_of(partition: &str, count: usize) -> impl Iterator<Item = NewTask> {
+fn tasks_of(partition: &str, count: usize) -> impl Iterator<Item = NewTask> + use<> {
     let task = match partition {
         "" => NewTask::new(KIND, ()),
         name => NewTask::new(KIND, ()).partition(name),
@@ -75,6 +75,38 @@ pub(super) async fn partitions_take_turns_whatever_their_backlogs(rig: Rig) -> C
         Remaining::Nothing,
         "no task remains",
     )
+}
+
+pub(super) async fn racing_claims_do_not_favour_the_tasks_with_no_partition(rig: Rig) -> Checked {
+    const SHARE: usize = 40;
+    rig.needs_partitions().await?;
+    let lease = rig.lease().await?;
+    let names = ["", "a", "b", "c", "d", "e", "f", "g", "h", "i"].into_iter();
+    rig.add(names.flat_map(|name| tasks_of(name, 3 * SHARE)))
+        .await?;
+    // The first claim puts them all in the queue.
+    rig.claim(&lease, 10).await?;
+    let racer = |_| {
+        let (rig, lease) = (rig.clone(), lease.clone());
+        async move {
+            let mut held = Vec::new();
+            while held.len() < 10 * SHARE / 4 {
+                let soon = BoundedWait::new("a due task must be claimed");
+                let mut more = rig.claim(&lease, 4).await?;
+                while more.is_empty() {
+                    soon.again().await?;
+                    more = rig.claim(&lease, 4).await?;
+                }
+                held.extend(more);
+            }
+            Ok(held)
+        }
+    };
+    let held = race(4, racer).await?.concat();
+    let shares = shares(&held);
+    // A claim passes over the partitions that another has locked, so the shares are not exact.
+    let is_even = shares.iter().all(|&(_, share)| share <= SHARE * 3 / 2);
+    holds(is_even, shares, "racing claims give even shares")
 }
 
 pub(super) async fn within_a_partition_priority_and_time_decide(rig: Rig) -> Checked {
@@ -320,4 +352,37 @@ pub(super) async fn a_claim_says_what_remains_in_held_partitions(rig: AdminRig) 
     let found = remaining().await?;
     let rule = "a partition is no longer held once its due tasks are cancelled or deleted";
     holds(matches!(found, Remaining::Later(_)), found, rule)
+}
+
+pub(super) async fn partitions_whose_tasks_are_gone_delay_no_other(rig: AdminRig) -> Checked {
+    rig.needs_partitions().await?;
+    let lease = rig.lease().await?;
+    rig.add((0..600).flat_map(|name| tasks_of(&name.to_string(), 1)))
+        .await?;
+    rig.claim(&lease, 1).await?;
+    rig.admin
+        .cancel_tasks(&TaskFilter::new().waiting(Waiting::Due))
+        .await?;
+    rig.add(tasks_of("waiting", 1)).await?;
+    same(
+        shares(&rig.claim(&lease, 1).await?),
+        [("waiting", 1)],
+        "a claim passes many partitions that have nothing to start",
+    )
+}
+
+pub(super) async fn a_partition_forgets_a_parked_task_that_is_cancelled(rig: AdminRig) -> Checked {
+    rig.needs_partitions().await?;
+    rig.workflows().await?;
+    let lease = rig.lease().await?;
+    let target = rig.add([NewTask::new("other", ())]).await?;
+    let parked = rig.add([task("a").partition("acme").after(target)]).await?;
+    rig.claim(&lease, 1).await?;
+    rig.admin.cancel_task(parked[0]).await?;
+    let (_, claimed) = rig.ask(&ClaimRequest::new(&lease, [(KIND, 1)])).await?;
+    same(
+        claimed.batches[0].remaining,
+        Remaining::Nothing,
+        "a partition with no task leaves the queue",
+    )
 }

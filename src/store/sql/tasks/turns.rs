@@ -11,7 +11,7 @@ use super::{
     levels::{KindClaim, take_levels},
     limits,
     partition_rows::{self, NO_PARTITION},
-    queueing::{DUE, RUNNING, WAITING},
+    queueing::{Arrivals, DUE, RUNNING, WAITING},
     taker::Taker,
 };
 use crate::{
@@ -29,6 +29,9 @@ use crate::{
 
 /// The most rounds of turns in one claim. Another follows when partitions have left their shares.
 const ROUNDS: usize = 8;
+/// The fewest partitions that the first round locks, since some may have nothing to start. Each
+/// further round doubles it.
+const LEAST_PAGE: usize = 16;
 /// How many waiting tasks one round finds to be due, unless the shares are larger.
 const PROMOTIONS: usize = 2000;
 
@@ -90,10 +93,14 @@ pub(super) async fn take_turns(
     claim: &mut KindClaim,
     Queue { limits, .. }: Queue,
 ) -> Result<(), Error> {
-    let mut unpartitioned = Remaining::Nothing;
-    for _ in 0..ROUNDS {
+    let (mut unpartitioned, mut held) = (Remaining::Nothing, Arrivals::default());
+    for round in 0..ROUNDS {
         let count = claim.count.min(taker.room()).min(tx.dialect.sql().max_rows);
-        let (mut turns, now) = lock(tx, claim, count).await?;
+        if count == 0 {
+            break;
+        }
+        let page = count.max(LEAST_PAGE << round).min(MAX_LOOKUPS);
+        let (mut turns, now) = lock(tx, claim, page).await?;
         if turns.is_empty() {
             break;
         }
@@ -116,12 +123,23 @@ pub(super) async fn take_turns(
             unpartitioned = partition.remaining(true, now);
             claim.hold();
         }
+        for (name, partition) in &ended {
+            if partition.is_held && name != NO_PARTITION {
+                held.add(&claim.kind, Some(name), None);
+            }
+        }
         partition_rows::save(tx, &claim.kind, ended).await?;
         deal(claim, turns);
     }
     let rows = tx.fetch(select_queues([&*claim.kind])).await?;
-    let partitioned = rows.iter().map(|row| queue(row).1.remaining);
-    claim.of_partitions = partitioned.fold(unpartitioned, Remaining::and);
+    claim.of_partitions = unpartitioned;
+    if let Some((_, after)) = rows.first().map(queue) {
+        claim.of_partitions = unpartitioned.and(after.remaining);
+        // A change of the limits since they were read has not woken what the old ones now hold.
+        if after.limits != limits {
+            held.leave(tx).await?;
+        }
+    }
     claim.count = 0;
     Ok(())
 }
@@ -130,25 +148,29 @@ pub(super) async fn take_turns(
 async fn lock(
     tx: &mut Session<'_>,
     claim: &KindClaim,
-    count: usize,
+    page: usize,
 ) -> Result<(Vec<Turn>, DateTime<Utc>), Error> {
-    let (columns, mut rows) = (partition_rows::columns(), Vec::new());
+    let (columns, has_unpartitioned) = (partition_rows::columns(), !claim.levels.is_empty());
     let select = sql!("SELECT {columns}, {Now} AS now FROM taskwheel_partitions");
-    // Some may have nothing to start, so there are always a few.
-    let page = count.clamp(16, MAX_LOOKUPS);
-    if count > 0 {
-        let first = sql!(
-            "{ByTurn} WHERE kind = ? AND next_turn <= {Now} + ? AND partition_key <> '' ORDER BY next_turn LIMIT ? {LockOrSkip}",
+    // The tasks with no partition are locked with the others. If they were locked apart, a claim
+    // that finds the others locked would give them all its starts.
+    let only_named = match has_unpartitioned {
+        true => "",
+        false => "AND partition_key <> ''",
+    };
+    let first = sql!(
+        "{ByTurn} WHERE kind = ? AND next_turn <= {Now} + ? {only_named} ORDER BY next_turn LIMIT ? {LockOrSkip}",
+        &*claim.kind,
+        TIE_BREAK,
+        page,
+    );
+    let mut rows = tx.fetch(select.clone().then(first)).await?;
+    let is_named = |row: &Row| row.text("partition_key") != NO_PARTITION;
+    if has_unpartitioned && rows.iter().all(is_named) {
+        let own = sql!(
+            "{ByPartition} WHERE kind = ? AND partition_key = '' AND (next_turn IS NULL OR next_turn > {Now} + ?) {LockOrSkip}",
             &*claim.kind,
             TIE_BREAK,
-            page,
-        );
-        rows = tx.fetch(select.clone().then(first)).await?;
-    }
-    if count > 0 && !claim.levels.is_empty() {
-        let own = sql!(
-            "{ByPartition} WHERE kind = ? AND partition_key = '' {LockOrSkip}",
-            &*claim.kind
         );
         rows.extend(tx.fetch(select.then(own)).await?);
     }
@@ -344,8 +366,8 @@ async fn promote(
     Ok(())
 }
 
-/// Answers with each partition as its turn leaves it. One that got no share keeps its place, and so
-/// does one for which the request had no room left.
+/// Answers with each partition as its turn leaves it. One that has a due task keeps its place if it
+/// got no share, or if the request had no room left.
 fn end_turns(
     turns: &mut [Turn],
     limits: &KindLimits,
@@ -367,7 +389,8 @@ fn end_turns(
             next_due,
             ..
         } = &mut turns[at];
-        if !tasks.is_empty() || *allowance == 0 || (*share > 0 && has_room) {
+        let is_idle = next_due.is_none_or(|time| time > now);
+        if is_idle || !tasks.is_empty() || *allowance == 0 || (*share > 0 && has_room) {
             partition.end_turn(limits, *running, tasks.len(), *next_due, now);
             if partition.next_turn == Some(now) {
                 partition.next_turn = Some(now + TimeDelta::microseconds(place as i64 + 1));
