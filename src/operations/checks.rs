@@ -36,13 +36,17 @@ pub(super) struct Observations {
 impl Observations {
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
         let of_kinds = self.statistics.kinds.iter().flat_map(|counts| {
-            let waiting = self.not_consumed(counts);
-            let waiting = waiting
-                .or_else(|| partitions::paused(&counts.kind, self.partitions(counts)))
-                .or_else(|| self.stuck(counts))
-                .or_else(|| self.backlog(counts))
+            let not_consumed = self.not_consumed(counts);
+            let paused = partitions::paused(&counts.kind, self.partitions(counts))
+                .filter(|_| not_consumed.is_none());
+            // One tenant may stay paused for months, which must not hide the troubles of the others.
+            let unpaused = partitions::unpaused(counts, self.partitions(counts));
+            let waiting = not_consumed
+                .or_else(|| self.stuck(&unpaused))
+                .or_else(|| self.backlog(&unpaused))
                 .or_else(|| self.held_up(counts));
             let findings = [
+                paused,
                 waiting,
                 self.orphaned(counts),
                 self.overlong(counts),
@@ -121,7 +125,7 @@ impl Observations {
             counts.processing
         );
         let oldest = (self.partitions(counts).iter())
-            .filter(|it| it.oldest_due_age > Some(self.max_due_age))
+            .filter(|it| !it.paused && it.oldest_due_age > Some(self.max_due_age))
             .max_by_key(|it| it.oldest_due_age);
         let advice = match oldest.map(|it| (&it.partition, it.limits_in(&limits))) {
             Some((name, limits)) if limits.is_limited() => {

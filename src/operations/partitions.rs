@@ -3,7 +3,10 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{Cause, Finding, Operations, Reason, Trouble};
-use crate::{Error, KindLimits, ListRequest, PartitionSummary, Statistics, TaskRecord};
+use crate::{
+    Error, KindLimits, ListRequest, PartitionSummary, Statistics, Status, TaskFilter, TaskRecord,
+    store::KindStatistics,
+};
 
 /// The most kinds whose partitions one diagnosis counts.
 const KINDS: usize = 20;
@@ -15,19 +18,14 @@ impl Operations {
         task: &TaskRecord,
         kind: &KindLimits,
     ) -> Result<Vec<Reason>, Error> {
-        let Some(name) = &task.partition else {
-            let limits = Some(kind.of_each_partition()).filter(KindLimits::is_limited);
-            let reason = |limits: KindLimits| {
-                let cause = limits
-                    .rate
-                    .map_or(Cause::ConcurrencyLimit, |_| Cause::RateLimit);
-                cause.because(format!(
-                    "the tasks with no partition share one partition's limits: {limits}"
-                ))
-            };
-            return Ok(Vec::from_iter(limits.map(reason)));
+        let (Some(name), Some(partitions)) = (&task.partition, self.store.partitions()) else {
+            return self.why_in_no_partition(&task.kind, kind).await;
         };
-        let state = self.store.partition_state(&task.kind, name).await?;
+        // Plain SQL can store a name that `partition_state` would trim or refuse.
+        let mut found = partitions
+            .read_partitions(&task.kind, Some(name), 1)
+            .await?;
+        let state = found.pop().unwrap_or_default();
         if state.paused {
             return Ok(vec![
                 Cause::Paused.because(format!("its partition {name:?} is paused")),
@@ -48,6 +46,31 @@ impl Operations {
             ))
         });
         Ok(full.into_iter().chain(paced).collect())
+    }
+
+    async fn why_in_no_partition(
+        &self,
+        kind: &str,
+        limits: &KindLimits,
+    ) -> Result<Vec<Reason>, Error> {
+        let mut reasons = Vec::new();
+        if let Some(limit) = limits.partition_concurrency {
+            let processing = TaskFilter::new().kind(kind).status(Status::Processing);
+            let request = ListRequest::new(processing).limit(ListRequest::MAX_LIMIT);
+            let page = self.store.list_tasks(&request).await?;
+            let running = page.items.iter().filter(|it| it.partition.is_none());
+            if running.count() >= limit as usize || page.next.is_some() {
+                reasons.push(Cause::ConcurrencyLimit.because(format!(
+                    "the tasks with no partition share a limit of {limit} at once"
+                )));
+            }
+        }
+        reasons.extend(limits.partition_rate.map(|rate| {
+            Cause::RateLimit.because(format!(
+                "the tasks with no partition start no faster than {rate}"
+            ))
+        }));
+        Ok(reasons)
     }
 
     /// The partitions with due tasks, of each kind that has had one due for longer than `age`.
@@ -76,6 +99,23 @@ impl Operations {
             found.insert(counts.kind.clone(), partitions);
         }
         Ok(found)
+    }
+}
+
+/// The `counts` of a kind without the due tasks of its paused `partitions`. The age of the tasks with
+/// no partition is known only if they are the oldest.
+pub(super) fn unpaused(counts: &KindStatistics, partitions: &[PartitionSummary]) -> KindStatistics {
+    let those = |paused| partitions.iter().filter(move |it| it.paused == paused);
+    let oldest = |paused| those(paused).filter_map(|it| it.oldest_due_age).max();
+    KindStatistics {
+        due: counts
+            .due
+            .saturating_sub(those(true).map(|it| it.due).sum()),
+        oldest_due_age: match counts.oldest_due_age > oldest(true) {
+            true => counts.oldest_due_age,
+            false => oldest(false),
+        },
+        ..counts.clone()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{future::pending, iter::repeat_n};
 
 use taskwheel::{
-    Waiting,
+    Cause, Waiting,
     prelude::*,
     store::{ClaimRequest, RecoverRequest, Remaining},
 };
@@ -19,6 +19,8 @@ sql_tests! {
     an_arrival_that_is_locked_keeps_the_kind_from_seeming_empty: [postgres, mysql, mariadb],
     a_task_that_cannot_join_its_queue_or_fall_due_stops_no_other,
     a_task_that_plain_sql_moves_is_found_again,
+    a_limit_that_is_lifted_during_a_claim_holds_nothing_back: [postgres, mysql, mariadb],
+    a_task_is_explained_whatever_name_plain_sql_gave_its_partition,
     an_empty_partition_key_counts_as_none,
     a_consumer_is_not_idle_while_it_passes_over_suspects,
     a_statements_task_starts_beside_held_tasks_with_no_partition,
@@ -317,4 +319,50 @@ async fn a_consumer_is_not_idle_while_it_passes_over_suspects(database: &Databas
     store.enqueue_all(tasks).await.unwrap();
     sql(&store, "UPDATE taskwheel_tasks SET recoveries = 2").await;
     assert_eq!(drain(&store).await, 4);
+}
+
+async fn a_limit_that_is_lifted_during_a_claim_holds_nothing_back(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    // The kind's own limit makes a claim wait for the kind's row, after it has read the others.
+    let limits = KindLimits::new().concurrency(9);
+    let hourly = limits.partition_rate(Rate::new(1, HOUR));
+    store.set_limits("job", hourly).await.unwrap();
+    let tasks = [1, 2].map(|key| task(key).partition("acme"));
+    store.enqueue_all(tasks).await.unwrap();
+    claim(&store, &lease, 0).await;
+
+    let mut operator = Session::begin(&store).await;
+    let lift = "UPDATE taskwheel_kinds SET partition_rate_count = NULL WHERE kind = 'job'";
+    operator.sql(lift).await;
+    let waiting = if database.server().is_postgres() {
+        let pid = &operator.sql("SELECT pg_backend_pid()::text").await[0];
+        format!("SELECT 'a' FROM pg_stat_activity WHERE {pid} = ANY(pg_blocking_pids(pid))")
+    } else {
+        "SELECT 'a' FROM information_schema.processlist
+         WHERE db = DATABASE() AND id <> CONNECTION_ID() AND info LIKE '%taskwheel_kinds%FOR UPDATE%'"
+            .to_owned()
+    };
+    let commit = async {
+        until(async || !sql(&store, &waiting).await.is_empty()).await;
+        operator.commit().await;
+    };
+    let (first, ()) = tokio::join!(claim(&store, &lease, 9), commit);
+    assert_eq!(first.len() + claim(&store, &lease, 9).await.len(), 2);
+}
+
+async fn a_task_is_explained_whatever_name_plain_sql_gave_its_partition(database: &Database) {
+    let store = database.store().await;
+    store.pause_partition("job", "acme").await.unwrap();
+    for name in ["acme ", " ", "a\tb"] {
+        let insert =
+            format!("INSERT INTO taskwheel_tasks (kind, partition_key) VALUES ('job', '{name}')");
+        sql(&store, &insert).await;
+    }
+    let tasks = store.list_tasks(&ListRequest::new(TaskFilter::new())).await;
+    for task in tasks.unwrap().items {
+        let why = Operations::new(store.clone()).explain(task.id).await;
+        let causes = Vec::from_iter(why.unwrap().reasons.iter().map(|it| it.cause));
+        assert_eq!(causes, [Cause::NoConsumer]);
+    }
 }
