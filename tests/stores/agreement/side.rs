@@ -107,7 +107,10 @@ impl Side {
             }
             Operation::ChangeKind(ref change) => {
                 self.store.change_kind(change).await?;
-                list(self.store.kinds().await?)
+                // A SQL store also keeps a row, with no setting, for each kind that has had partitions.
+                let mut kinds = self.store.kinds().await?;
+                kinds.retain(|it| *it != taskwheel::store::KindState::new(&it.kind));
+                list(kinds)
             }
             Operation::Read(back) => self.read(back).await?,
             Operation::List(ref filter) => {
