@@ -1,11 +1,11 @@
 //! Batches with bad tasks in them, in several processes.
 
-use std::{env, time::Duration};
+use std::time::Duration;
 
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Audit, Cluster, Job, KIND, busy, eventually},
+    rig::{Audit, Cluster, Job, KIND, busy, eventually, size},
     support::Database,
 };
 
@@ -13,10 +13,9 @@ sql_tests! {
     five_bad_tasks_fail_and_their_neighbours_write_their_rows_once: [sqlite, postgres, mysql, mariadb],
 }
 
-/// `TASKWHEEL_BATCH_TASKS=10000` runs it at full size, in batches of 500.
+/// `TASKWHEEL_FULL_SIZE=1` runs it at full size, in batches of 500.
 async fn five_bad_tasks_fail_and_their_neighbours_write_their_rows_once(database: &Database) {
-    let count: usize =
-        env::var("TASKWHEEL_BATCH_TASKS").map_or(400, |count| count.parse().unwrap());
+    let count: usize = size(400, 10_000);
     let _busy = busy().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.batch_size = Some(count / 20);

@@ -1,6 +1,6 @@
 //! Writers that replace, debounce and throttle in their own transactions, while workers are killed.
 //!
-//! `TASKWHEEL_SECONDS=60` lets them write for longer.
+//! `TASKWHEEL_FULL_SIZE=1` lets them write for a minute.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,7 @@ use futures::future::join_all;
 use taskwheel::AnyStore;
 
 use crate::{
-    rig::{Cluster, Event, Job, busy, eventually},
+    rig::{Cluster, Event, Job, busy, eventually, size},
     support::{Database, Session},
 };
 
@@ -21,7 +21,7 @@ const PAUSE: Duration = Duration::from_millis(40);
 sql_tests!(the_last_committed_payload_of_each_key_runs_and_runs_alone);
 
 async fn the_last_committed_payload_of_each_key_runs_and_runs_alone(database: &Database) {
-    let seconds = std::env::var("TASKWHEEL_SECONDS").map_or(3, |text| text.parse().unwrap());
+    let seconds = size(3, 60);
     let _busy = busy().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.retention = Some(Duration::from_millis(500));

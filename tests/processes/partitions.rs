@@ -2,13 +2,13 @@
 //!
 //! `TASKWHEEL_FULL_SIZE=1` runs them at full size.
 
-use std::{collections::BTreeMap, env, iter::repeat_n};
+use std::{collections::BTreeMap, iter::repeat_n};
 
 use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Job, KIND, Run, busy, eventually, exclusive_cpu},
+    rig::{Cluster, Job, KIND, Run, busy, eventually, exclusive_cpu, size},
     support::{Database, sql},
 };
 
@@ -16,10 +16,6 @@ sql_tests! {
     no_partition_passes_its_concurrency_through_kills: [sqlite, postgres, mysql, mariadb],
     each_partitions_rate_holds_within_ten_percent: [sqlite, postgres, mysql, mariadb],
     ten_partitions_get_equal_shares_while_each_has_work: [sqlite, postgres, mysql, mariadb],
-}
-
-fn size<T>(quick: T, full: T) -> T {
-    env::var_os("TASKWHEEL_FULL_SIZE").map_or(quick, |_| full)
 }
 
 /// Enqueues `count` jobs in a partition, or with an empty name in none. The ids are in order.

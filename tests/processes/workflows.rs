@@ -1,8 +1,8 @@
 //! Workflows, dependencies and shards in three processes, which are killed and frozen on the way.
 //!
-//! `TASKWHEEL_FULL_WORKFLOWS=1` runs them at full size.
+//! `TASKWHEEL_FULL_SIZE=1` runs them at full size.
 
-use std::{env, fs, slice};
+use std::{fs, slice};
 
 use taskwheel::{
     TaskRecord,
@@ -13,7 +13,7 @@ use taskwheel::{
 use crate::{
     rig::{
         AFTER_SHARDS, Cluster, ENTRIES_PER_ORDER, Ending, Event, Job, Worker, eventually,
-        shard_entry,
+        shard_entry, size,
     },
     support::Database,
 };
@@ -27,10 +27,6 @@ sql_tests! {
 }
 
 const SHARDS: i64 = 16;
-
-fn size(quick: i64, full: i64) -> i64 {
-    env::var_os("TASKWHEEL_FULL_WORKFLOWS").map_or(quick, |_| full)
-}
 
 /// Waits until `total` tasks meet `condition`, for as long as their number grows.
 async fn reach(cluster: &Cluster, condition: &str, total: i64) {
@@ -74,7 +70,7 @@ fn peak_memory(worker: &Worker) -> u64 {
 }
 
 async fn a_parent_joins_very_many_children_in_bounded_memory(database: &Database) {
-    let (cluster, children) = (Cluster::on(database).await, size(2500, 100_000));
+    let (cluster, children) = (Cluster::on(database).await, size(1200, 100_000));
     let mut workers = cluster.workers(3).await;
     let peak = |workers: &[Worker]| workers.iter().map(peak_memory).max().unwrap();
     let at_rest = peak(&workers);

@@ -17,7 +17,7 @@ use tokio::{sync::watch, time::sleep};
 
 use super::{Broker, Queue};
 use crate::{
-    rig::{Audit, Cluster, Job, OwnServer, busy, eventually, exited, signal},
+    rig::{Audit, Cluster, Job, OwnServer, busy, eventually, exited, signal, size},
     support::{Database, Server},
 };
 
@@ -47,10 +47,7 @@ async fn an_intake_process_stops_on_sigterm() {
 }
 
 async fn every_good_message_takes_effect_once_and_every_bad_one_fails(broker: Broker) {
-    let (total, outage) = match env::var_os("TASKWHEEL_FULL_SIZE") {
-        Some(_) => (100_000, Duration::from_secs(60)),
-        None => (2_500, Duration::ZERO),
-    };
+    let (total, outage) = size((2_500, Duration::ZERO), (100_000, Duration::from_secs(60)));
     let server = match broker {
         Broker::Redis => Server::MariaDb,
         _ => Server::Postgres,

@@ -62,6 +62,11 @@ pub(crate) async fn exclusive_cpu() -> impl Sized {
     PROCESSORS.read().await
 }
 
+/// A test's size, which is the `full` one if `TASKWHEEL_FULL_SIZE` is set.
+pub(crate) fn size<T>(quick: T, full: T) -> T {
+    std::env::var_os("TASKWHEEL_FULL_SIZE").map_or(quick, |_| full)
+}
+
 /// Asks until there is an answer. Another process or a database can only be polled.
 pub(crate) async fn found<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
     let looking = async {
