@@ -138,8 +138,14 @@ impl Table {
         let row = self.rows.get_mut(&id)?;
         self.index.set(row, false);
         let before = row.status;
+        // Only a replacement moves a task to another partition.
+        let earlier_partition = row.policy.as_ref().and_then(|_| row.partition.clone());
         let answer = change(row);
         self.index.set(row, true);
+        if let Some(name) = earlier_partition.filter(|it| row.partition.as_ref() != Some(it)) {
+            let partitions = &mut self.index.kind(&row.kind).partitions;
+            partitions.update(&name, |partition| partition.reconsider(self.now));
+        }
         if self.index.arrive(row, self.now) && row.status.is_finished() {
             self.wakeups.push(Wakeup::Kind(row.kind.clone()));
         }

@@ -72,7 +72,7 @@ macro_rules! __conformance_cases {
             ]
             partitions: [
                 partitions_take_turns_whatever_their_backlogs
-                racing_claims_do_not_favour_the_tasks_with_no_partition
+                racing_claims_give_even_shares
                 within_a_partition_priority_and_time_decide
                 partitions_go_with_lines_policies_and_workflows
             ]
@@ -183,6 +183,7 @@ macro_rules! __conformance_cases {
                 no_partition_runs_more_than_its_limit
                 a_partitions_rate_outlasts_its_backlog
                 a_claim_says_what_remains_in_held_partitions
+                a_partition_is_not_held_for_a_task_that_was_moved
                 an_operator_pauses_counts_and_cancels_a_partition
                 partitions_whose_tasks_are_gone_delay_no_other
                 a_partition_forgets_a_parked_task_that_is_cancelled

@@ -77,7 +77,7 @@ pub(super) async fn partitions_take_turns_whatever_their_backlogs(rig: Rig) -> C
     )
 }
 
-pub(super) async fn racing_claims_do_not_favour_the_tasks_with_no_partition(rig: Rig) -> Checked {
+pub(super) async fn racing_claims_give_even_shares(rig: Rig) -> Checked {
     const SHARE: usize = 40;
     rig.needs_partitions().await?;
     let lease = rig.lease().await?;
@@ -104,8 +104,7 @@ pub(super) async fn racing_claims_do_not_favour_the_tasks_with_no_partition(rig:
     };
     let held = race(4, racer).await?.concat();
     let shares = shares(&held);
-    // A claim passes over the partitions that another has locked, so the shares are not exact.
-    let is_even = shares.iter().all(|&(_, share)| share <= SHARE * 3 / 2);
+    let is_even = shares.iter().all(|it| it.1.abs_diff(SHARE) <= SHARE / 10);
     holds(is_even, shares, "racing claims give even shares")
 }
 
@@ -385,4 +384,29 @@ pub(super) async fn a_partition_forgets_a_parked_task_that_is_cancelled(rig: Adm
         Remaining::Nothing,
         "a partition with no task leaves the queue",
     )
+}
+
+pub(super) async fn a_partition_is_not_held_for_a_task_that_was_moved(rig: AdminRig) -> Checked {
+    rig.needs_partitions().await?;
+    rig.needs_key_policies().await?;
+    let lease = rig.lease().await?;
+    let daily = KindLimits::new().partition_rate(Rate::new(1, 24 * HOUR));
+    rig.admin.set_limits(KIND, daily).await?;
+    let movable = |name: &str| NewTask::new(KIND, ()).replace("moved").partition(name);
+    rig.add(tasks_of("a", 1).chain([movable("a")])).await?;
+    same(
+        rig.claim(&lease, 9).await?.len(),
+        1,
+        "the rate holds the second task",
+    )?;
+    rig.add([movable("b")]).await?;
+    let (held, claimed) = rig.ask(&ClaimRequest::new(&lease, [(KIND, 9)])).await?;
+    same(
+        held.len(),
+        1,
+        "a replacement moves the task to its partition",
+    )?;
+    let found = claimed.batches[0].remaining;
+    let rule = "a partition is no longer held once its due task has moved";
+    holds(!matches!(found, Remaining::Held(_)), found, rule)
 }

@@ -15,7 +15,7 @@ sql_tests! {
     plain_sql_gives_a_task_its_partition,
     a_completion_frees_its_partitions_slot_and_the_tables_empty,
     open_transactions_of_one_partition_wait_for_nothing: [postgres, pgbouncer, mysql, mariadb],
-    a_frozen_claim_of_one_partition_fails_no_other_claim: [postgres, mysql, mariadb],
+    a_locked_partition_fails_no_claim: [postgres, mysql, mariadb],
     an_arrival_that_is_locked_keeps_the_kind_from_seeming_empty: [postgres, mysql, mariadb],
     a_task_that_cannot_join_its_queue_or_fall_due_stops_no_other,
     a_task_that_plain_sql_moves_is_found_again,
@@ -112,7 +112,7 @@ async fn open_transactions_of_one_partition_wait_for_nothing(database: &Database
     assert_eq!(ids(&claim(&store, &lease, 9).await), [id]);
 }
 
-async fn a_frozen_claim_of_one_partition_fails_no_other_claim(database: &Database) {
+async fn a_locked_partition_fails_no_claim(database: &Database) {
     let store = database.store().await;
     let lease = lease(&store).await;
     let tasks = ["frozen", "other"].map(|name| task(name).partition(name));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{partition_rows, queueing::Arrivals};
+use super::{limits, partition_rows, queueing::Arrivals};
 use crate::{
     Error,
     store::{
@@ -21,7 +21,7 @@ const ARRIVALS_PER_READ: usize = 900;
 /// Acts on the arrivals of `kinds` that nobody else is acting on, and answers whether more may be
 /// waiting. The kinds of `taking_turns` are known to do so already.
 ///
-/// If a frozen claim holds one of their partitions, it leaves them, so that other claims go on.
+/// If a frozen claim holds one of their kinds, it leaves them, so that other claims go on.
 pub(super) async fn admit(
     engine: &Engine,
     kinds: &[&str],
@@ -38,8 +38,12 @@ pub(super) async fn admit(
                 .chunk_by(|a, b| a.0.0 == b.0.0)
                 .map(|all| (&all[0].0.0, all))
         };
-        // A claim locks its kinds before any partition, and so does this.
-        for (kind, _) in by_kind().filter(|(kind, _)| !taking_turns.contains(*kind)) {
+        // A claim locks its kinds before any partition, and so never finds one locked by this.
+        let (known, new): (Vec<_>, Vec<_>) = by_kind()
+            .map(|(kind, _)| kind.as_str())
+            .partition(|&kind| taking_turns.contains(kind));
+        limits::lock_kinds(&mut tx, &known).await?;
+        for kind in new {
             partition_rows::start_turns(&mut tx, kind).await?;
         }
         for (kind, arrivals) in by_kind() {

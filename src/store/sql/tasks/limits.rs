@@ -56,18 +56,30 @@ fn rate(row: &Row, count: &'static str, period: &'static str) -> Option<Rate> {
     ))
 }
 
-pub(super) async fn lock(tx: &mut Session<'_>, kinds: Vec<&str>) -> Result<LockedLimits, Error> {
-    let mut limits = LockedLimits::default();
+/// Locks the rows of `kinds`, so that the transactions that spend their limits or move their
+/// partitions take turns.
+pub(super) async fn lock_kinds(tx: &mut Session<'_>, kinds: &[&str]) -> Result<Vec<Row>, Error> {
     if kinds.is_empty() {
-        return Ok(limits);
+        return Ok(Vec::new());
     }
-    let kinds = Arg::list(kinds);
     let select = sql!(
         "SELECT {COLUMNS} FROM taskwheel_kinds WHERE kind IN ? ORDER BY kind {Lock}",
-        kinds.clone()
+        Arg::list(kinds.iter().copied())
     );
-    for row in tx.fetch(select).await? {
+    tx.fetch(select).await
+}
+
+/// Locks `kinds`, and counts the running tasks of those that have limits.
+pub(super) async fn lock(tx: &mut Session<'_>, kinds: &[&str]) -> Result<LockedLimits, Error> {
+    let mut limits = LockedLimits::default();
+    for row in lock_kinds(tx, kinds).await? {
         limits.kinds.insert(row.text("kind"), (limiter(&row), 0));
+    }
+    limits.kinds.retain(|_, (it, _)| it.limits.is_limited());
+    let limited = kinds.iter().filter(|&&it| limits.kinds.contains_key(it));
+    let kinds = Arg::list(limited.copied());
+    if limits.kinds.is_empty() {
+        return Ok(limits);
     }
     // The count is a statement of its own, since one that waited for a lock sees the tasks as they
     // were before the wait.

@@ -49,10 +49,11 @@ pub(super) async fn take(
     }
 
     let mut tx = engine.begin().await?;
-    let limited = claims
-        .iter()
-        .filter(|claim| probe.limited.contains(&*claim.kind) && is_wanted(claim));
-    let mut limits = limits::lock(&mut tx, limited.map(|claim| &*claim.kind).collect()).await?;
+    // Two claims that served a kind's partitions at once would each favour those that it had locked.
+    let needs_lock = |kind: &&str| probe.limited.contains(*kind) || queues.contains_key(*kind);
+    let wanted = claims.iter().filter(|claim| is_wanted(claim));
+    let locked = Vec::from_iter(wanted.map(|claim| &*claim.kind).filter(needs_lock));
+    let mut limits = limits::lock(&mut tx, &locked).await?;
     for claim in &mut claims {
         claim.count = claim.count.min(limits.allowance(&*claim.kind));
     }

@@ -175,6 +175,8 @@ pub(super) async fn save_replaced(
     for task in &tasks {
         tx.wake_kind(&task.kind);
         arrivals.add_change(Some(Status::Pending), task);
+        // The replacement may have moved it out of a partition that a limit holds.
+        arrivals.add(&task.kind, task.stored.partition.as_deref(), None);
     }
     arrivals.leave(tx).await
 }
