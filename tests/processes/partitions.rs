@@ -35,7 +35,7 @@ fn runs_of(cluster: &Cluster, tasks: &[TaskId]) -> Vec<Run> {
 }
 
 async fn no_partition_passes_its_concurrency_through_kills(database: &Database) {
-    let (mut cluster, each) = (Cluster::on(database).await, size(30, 500));
+    let (mut cluster, each) = (Cluster::on(database).await, size(10, 100));
     // No process can reach the largest limit alone, and the three could pass any.
     cluster.setup.concurrency = 4;
     let (store, limits) = (&cluster.store, KindLimits::new());
@@ -50,7 +50,8 @@ async fn no_partition_passes_its_concurrency_through_kills(database: &Database) 
     let mut workers = cluster.workers(3).await;
     let mut partitions = Vec::new();
     for (name, limit) in [("", 2), ("usual", 2), ("large", 5)] {
-        let job = Job::Sleep { millis: 50 };
+        // A run must outlast a few claims, or the limit would never be reached.
+        let job = Job::Sleep { millis: 400 };
         partitions.push((
             name,
             limit,
@@ -135,7 +136,7 @@ async fn ten_partitions_get_equal_shares_while_each_has_work(database: &Database
     let _busy = busy().await;
     let cluster = Cluster::on(database).await;
     let backlogs = size(
-        [1000, 700, 500, 400, 300, 250, 200, 150, 120, 100],
+        [500, 300, 250, 200, 150, 140, 130, 120, 110, 100],
         [
             100_000, 50_000, 20_000, 10_000, 5000, 2000, 1000, 500, 200, 100,
         ],

@@ -5,7 +5,7 @@ use std::ops::Range;
 use taskwheel::{Operations, TaskId, TaskStoreExt, Trouble};
 
 use crate::{
-    rig::{Cluster, Ending, Event, Job, Journal, KIND, Setup, Worker},
+    rig::{Cluster, Ending, Event, Job, Journal, KIND, Setup, Worker, busy},
     support::{Database, Server},
 };
 
@@ -16,6 +16,8 @@ sql_tests! {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs the last release: run scripts/last-release build"]
 async fn an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing_on_sqlite() {
+    // Workers that share a file lose their leases if one of them is starved while it writes.
+    let _busy = busy().await;
     let database = Database::fresh(Server::Sqlite).await;
     an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(&database).await;
 }

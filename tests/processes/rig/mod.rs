@@ -57,7 +57,7 @@ pub(crate) async fn busy() -> impl Sized {
     PROCESSORS.write().await
 }
 
-/// Keeps busy tests away from a test of a promised time that has no [`SLACK`].
+/// Keeps busy tests away from one that needs the processors' time, as for a promise with no [`SLACK`].
 pub(crate) async fn exclusive_cpu() -> impl Sized {
     PROCESSORS.read().await
 }
