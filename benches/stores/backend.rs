@@ -50,6 +50,7 @@ impl Backend {
     pub(crate) const ALL: &[Self] = &[Self::Memory, Self::Sqlite, Self::Postgres, Self::MySql];
     pub(crate) const SQL: &[Self] = Self::ALL.split_at(1).1;
     pub(crate) const SERVERS: &[Self] = Self::ALL.split_at(2).1;
+    pub(crate) const POSTGRES: &[Self] = &[Self::Postgres];
     pub(crate) const MEMORY: &[Self] = &[Self::Memory];
 
     /// What keeps it from being measured.

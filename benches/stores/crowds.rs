@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use taskwheel::{ConsumerHandle, prelude::*};
+use taskwheel::{chrono::Utc, prelude::*};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
@@ -57,14 +57,16 @@ fn succeeded(handles: &[ConsumerHandle]) -> usize {
     counts.sum::<u64>() as usize
 }
 
-/// The kind is paused until every consumer has connected.
+/// The tasks fall due together, once every consumer has connected.
 async fn drain_by(database: &Database, consumers: usize) -> Result<f64> {
     const COUNT: usize = 4 * BACKLOG;
-    database.store.pause_kind(KIND).await?;
-    fill(database, COUNT, task).await?;
+    const LEAD: Duration = Duration::from_secs(6);
+    let (start, due) = (Instant::now() + LEAD, Utc::now() + LEAD);
+    fill(database, COUNT, |at| task(at).run_at(due)).await?;
     let measure = async |handles: &[ConsumerHandle]| {
-        database.store.resume_kind(KIND).await?;
-        let start = Instant::now();
+        if Instant::now() > start {
+            return Err("the tasks fell due before the consumers were ready".into());
+        }
         until(|| succeeded(handles) >= COUNT).await?;
         Ok(rate(COUNT, start))
     };
@@ -88,6 +90,9 @@ async fn lone_enqueues(database: &Database) -> Result {
         Ok(in_use.saturating_sub(take_statement_count()) / COUNT)
     };
     let each = with_consumers(database, CROWD, measure).await?;
-    report("Statements for a lone task, among 50 idle consumers", each);
+    report(
+        "Statements from a lone enqueue on, among 50 idle consumers",
+        each,
+    );
     Ok(())
 }

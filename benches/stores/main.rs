@@ -61,7 +61,7 @@ const SCENARIOS: &[(&str, &[Backend], Scenario)] = scenarios! {
     growth::steady on SQL,
     hindered::priorities on SQL,
     hindered::snapshot on SERVERS,
-    crowds::crowds on SERVERS,
+    crowds::crowds on POSTGRES,
     handlers::quick on SQL,
     handlers::slow on SQL,
     handlers::transactions on SQL,

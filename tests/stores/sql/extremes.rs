@@ -13,6 +13,7 @@ sql_tests! {
     the_longest_lease_does_not_wrap_into_the_past: [sqlite, postgres, mysql, mariadb],
     a_name_that_no_table_can_hold_is_not_found: [sqlite, postgres, mysql, mariadb],
     a_large_mixed_batch_is_stored_as_the_rules_say: [sqlite, postgres, mysql, mariadb],
+    a_stale_and_a_live_claim_of_one_task_get_their_own_answers: [sqlite, postgres, mysql, mariadb],
     due_tasks_are_found_in_order_behind_thousands_of_priorities: [sqlite, postgres, mysql, mariadb],
 }
 
@@ -95,6 +96,18 @@ async fn a_large_mixed_batch_is_stored_as_the_rules_say(database: &Database) {
         let ruled = rules::settle(&mut expected, claim.token, &outcome, written);
         assert_eq!((answer, stored), (ruled, expected));
     }
+}
+
+async fn a_stale_and_a_live_claim_of_one_task_get_their_own_answers(database: &Database) {
+    let store = database.store().await;
+    store.enqueue(task("a")).await.unwrap();
+    let live = claim(&store, &lease(&store).await, 1).await[0];
+    let claims = [Claim::new(live.id, Token::random()), live];
+    let answers = settle(&store, &claims, Outcome::Succeeded { output: None }).await;
+    assert_eq!(
+        answers,
+        [Settled::Stale, Settled::Applied(Status::Succeeded)]
+    );
 }
 
 async fn due_tasks_are_found_in_order_behind_thousands_of_priorities(database: &Database) {

@@ -19,6 +19,8 @@ sql_tests! {
     a_statement_that_the_server_ends_is_a_timeout: [postgres],
     a_user_can_still_choose_the_isolation_level: [postgres, pgbouncer],
     tasks_run_under_a_stricter_default_isolation_level: [postgres],
+    a_users_own_columns_and_child_tables_change_no_claim: [postgres],
+    a_claim_that_may_have_committed_is_an_error: [postgres],
     a_restored_backup_is_put_in_wal_mode: [sqlite],
     a_pool_that_insists_on_another_journal_mode_is_refused: [sqlite],
 }
@@ -189,6 +191,35 @@ async fn tasks_run_under_a_stricter_default_isolation_level(database: &Database)
     let claims = claim(&store, &lease(&store).await, 9).await;
     let answers = settle(&store, &claims, Outcome::Succeeded { output: None }).await;
     assert_eq!(answers, [Settled::Applied(Status::Succeeded); 2]);
+}
+
+async fn a_users_own_columns_and_child_tables_change_no_claim(database: &Database) {
+    let store = database.store().await;
+    let changes =
+        "ALTER TABLE taskwheel_tasks ADD started DATE, ADD wanted INT, ADD ids INT, ADD tokens INT;
+        CREATE TABLE archive () INHERITS (taskwheel_tasks);
+        INSERT INTO archive (id, kind) VALUES (1000, 'other')";
+    database.run_script(changes).await;
+    let id = store.enqueue(task("a")).await.unwrap().id();
+    let claims = claim(&store, &lease(&store).await, 9).await;
+    assert_eq!(ids(&claims), [id]);
+    let answers = settle(&store, &claims, Outcome::Succeeded { output: None }).await;
+    assert_eq!(answers, [Settled::Applied(Status::Succeeded)]);
+}
+
+async fn a_claim_that_may_have_committed_is_an_error(database: &Database) {
+    let store = database.store().await;
+    // Like a pooler's timeout, this error has no code that says what became of the statement.
+    let fail_once = "CREATE SEQUENCE calls;
+        CREATE FUNCTION fail_once() RETURNS TRIGGER LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('calls') = 1 THEN EXECUTE 'not sql'; END IF; RETURN NEW; END $$;
+        CREATE TRIGGER fail_once BEFORE UPDATE ON taskwheel_tasks FOR EACH ROW EXECUTE FUNCTION fail_once()";
+    database.run_script(fail_once).await;
+    store.enqueue(task("a")).await.unwrap();
+    let lease = lease(&store).await;
+    let request = taskwheel::store::ClaimRequest::new(&lease, [("job", 1)]);
+    store.claim(&request).await.unwrap_err();
+    assert_eq!(claim(&store, &lease, 1).await.len(), 1);
 }
 
 async fn a_restored_backup_is_put_in_wal_mode(database: &Database) {

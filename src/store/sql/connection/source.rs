@@ -144,12 +144,7 @@ impl Connections {
         matches!(self.fault(error), Some(Fault::Refused | Fault::Duplicate))
     }
 
-    /// Whether the database itself turned a statement down. After any other error it may have run.
-    pub(crate) fn took_no_effect(&self, error: &Error) -> bool {
-        matches!(error, Error::Schema(_)) || self.fault(error).is_some()
-    }
-
-    /// The answer is `None` unless the database itself refused, so that the statement took no effect.
+    /// The answer is `None` unless the database, or a pooler before it, sent the error.
     pub(crate) fn fault(&self, error: &Error) -> Option<Fault> {
         let Error::Store(error) = error else {
             return None;

@@ -48,7 +48,7 @@ const SQL: DialectSql = DialectSql {
         SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), \
             set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), \
             set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), \
-            set_config('idle_in_transaction_session_timeout', '10s', TRUE), \
+            set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), \
             set_config('client_encoding', getdatabaseencoding(), TRUE)",
     commit: "COMMIT",
     rollback: "ROLLBACK",

@@ -22,7 +22,8 @@ use crate::{
     time::micros,
 };
 
-/// A task that commits after one with a higher id leaves the number alone, and waits for a poll.
+/// It sees new tasks and reviews. Whatever else makes a task due waits for a poll, and so does a
+/// task that commits after one with a higher id.
 static NEW_WORK: Watch = Watch {
     query: "SELECT COALESCE(MAX(id), 0) + COALESCE((SELECT MAX(id) FROM taskwheel_reviews), 0) AS data_version FROM taskwheel_tasks",
     pauses: Duration::from_millis(50)..=Duration::from_millis(350),

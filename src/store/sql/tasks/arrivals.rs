@@ -39,12 +39,13 @@ pub(super) async fn admit(
                 .map(|all| (&all[0].0.0, all))
         };
         // A claim locks its kinds before any partition, and so never finds one locked by this.
-        let (known, new): (Vec<_>, Vec<_>) = by_kind()
-            .map(|(kind, _)| kind.as_str())
-            .partition(|&kind| taking_turns.contains(kind));
-        limits::lock_kinds(&mut tx, &known).await?;
-        for kind in new {
-            partition_rows::start_turns(&mut tx, kind).await?;
+        let kinds = Vec::from_iter(by_kind().map(|(kind, _)| kind.as_str()));
+        if kinds.iter().all(|&kind| taking_turns.contains(kind)) {
+            limits::lock_kinds(&mut tx, &kinds).await?;
+        } else {
+            for kind in kinds {
+                partition_rows::start_turns(&mut tx, kind).await?;
+            }
         }
         for (kind, arrivals) in by_kind() {
             let names = Vec::from_iter(arrivals.iter().map(|((_, name), _)| name.as_str()));

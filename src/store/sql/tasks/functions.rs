@@ -2,8 +2,13 @@
 //!
 //! A function leaves whatever is not plain to the statements that all the databases share.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use super::{probe::recoveries_below, records::claimed_task};
@@ -13,22 +18,29 @@ use crate::{
         Batch, Claim, ClaimRequest, Claimed, ClaimedTask, Remaining,
         sql::{
             connection::Session,
+            dialect::Fault,
             engine::Engine,
             schema::VERSION,
             text::{Arg, Row, sql},
         },
     },
+    time::later,
 };
 
 /// How many claims do without the function once it has declined. Its reason, such as a limit,
 /// usually lasts.
 const SKIPS_AFTER_DECLINE: u8 = 16;
+/// A statement commits whenever it gets through, and a consumer hands a failed claim back only for
+/// a minute. So a claim that takes this long is refused.
+const LATEST_COMMIT: Duration = Duration::from_secs(30);
 
 /// Claims by the function, and remembers for whom that is of no use.
 #[derive(Default)]
 pub(super) struct ClaimFunction {
     /// The claims left to skip, by the least kind of a request.
     skips: Mutex<HashMap<String, u8>>,
+    /// The store's time in the last answer, and when that came. A decline may be due to a jump of it.
+    clock: Mutex<Option<(DateTime<Utc>, Instant)>>,
 }
 
 impl ClaimFunction {
@@ -40,16 +52,50 @@ impl ClaimFunction {
     ) -> Result<Option<Claimed>, Error> {
         let kinds = request.kinds.iter().map(|want| &want.kind);
         let has_function = engine.connections.dialect.sql().has_functions;
-        let Some(name) = kinds.clone().min().filter(|_| has_function) else {
+        let Some(name) = kinds.min().filter(|_| has_function) else {
             return Ok(None);
         };
         if let Some(skips @ 1..) = self.skips.lock().get_mut(name) {
             *skips -= 1;
             return Ok(None);
         }
+        let answer = self.call(engine, request).await;
+        let claimed = answer.as_ref().ok().and_then(Option::as_ref);
+        *self.clock.lock() = claimed.map(|it| (it.now, Instant::now()));
+        if claimed.is_none() {
+            self.skips.lock().insert(name.clone(), SKIPS_AFTER_DECLINE);
+        }
+        let Err(error) = answer else {
+            return answer;
+        };
+        match (&error, engine.connections.fault(&error)) {
+            // The shared statements retry, or find the row or the migration that is at fault.
+            (Error::Schema(_), _)
+            | (_, Some(Fault::Contention | Fault::Refused | Fault::Duplicate | Fault::ReadOnly)) => {
+                Ok(None)
+            }
+            // Any other error may be a pooler's, behind which the claim can still commit.
+            _ => Err(error),
+        }
+    }
+
+    async fn call(
+        &self,
+        engine: &Engine,
+        request: &ClaimRequest,
+    ) -> Result<Option<Claimed>, Error> {
+        let mut session = engine.checked().await?.writer().await?;
+        let known = self
+            .clock
+            .lock()
+            .map(|(time, at)| later(time, at.elapsed()));
+        let now = match known {
+            Some(now) => now,
+            None => session.now().await?,
+        };
         let call = sql!(
-            "SELECT {Now} AS now, * FROM taskwheel_claim(?, ?, ?, ?, ?, ?, ?, ?, ?, {VERSION})",
-            Arg::list(kinds),
+            "SELECT {Now} AS now, * FROM taskwheel_claim(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {VERSION})",
+            Arg::list(request.kinds.iter().map(|want| &want.kind)),
             Arg::list(request.kinds.iter().map(|want| want.count)),
             request.total,
             request.bytes,
@@ -58,15 +104,9 @@ impl ClaimFunction {
             request.lease,
             request.token,
             &request.consumer,
+            later(now, LATEST_COMMIT),
         );
-        let rows = match engine.checked().await?.writer().await?.fetch(call).await {
-            // The shared statements retry, or find the row or the migration that is at fault.
-            Err(error) if engine.connections.took_no_effect(&error) => Vec::new(),
-            rows => rows?,
-        };
-        if rows.is_empty() {
-            self.skips.lock().insert(name.clone(), SKIPS_AFTER_DECLINE);
-        }
+        let rows = session.fetch(call).await?;
         Ok(read_claimed(&rows, request.kinds.len()))
     }
 }
@@ -103,6 +143,10 @@ pub(super) async fn succeed(
 ) -> Result<Vec<TaskId>, Error> {
     let mut tasks = tasks.to_vec();
     tasks.sort_unstable_by_key(|(claim, _)| claim.id);
+    // The answer could not say which of two claims of one task was stale.
+    if tasks.windows(2).any(|pair| pair[0].0.id == pair[1].0.id) {
+        return Ok(tasks.iter().map(|(claim, _)| claim.id).collect());
+    }
     // An element past the end of an array is NULL, and is quicker to find than one within it.
     let last_output = tasks.iter().rposition(|(_, output)| output.is_some());
     let outputs = tasks.iter().take(last_output.unwrap_or(0) + 1);

@@ -246,7 +246,7 @@ async fn read_pages(
     let mut pages = vec![Page::new(); starts.len()];
     let rows = engine.read(tasks.then(other_facts)).await;
     if let Err(error) = &rows
-        && engine.connections.took_no_effect(error)
+        && (matches!(error, Error::Schema(_)) || engine.connections.fault(error).is_some())
     {
         // A migration that has broken the statement is the better explanation.
         engine.reread_version().await?;

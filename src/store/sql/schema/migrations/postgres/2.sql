@@ -215,9 +215,10 @@ CREATE INDEX IF NOT EXISTS taskwheel_arrivals_kind ON taskwheel_arrivals (kind, 
 
 -- Makes a whole claim of plain tasks, or else changes nothing and answers with no row. The answer has each task that
 -- was taken, then a row with no id for the first task left at each priority, and at last a row of NULLs.
+-- Every column has its table's name before it, so that one which a user has added can hide no variable.
 CREATE OR REPLACE FUNCTION taskwheel_claim(
     kinds TEXT[], counts BIGINT[], room BIGINT, byte_room BIGINT, below_recoveries BIGINT, suspect_recoveries BIGINT,
-    by_lease BIGINT, by_token BIGINT, by_consumer TEXT, known_version BIGINT)
+    by_lease BIGINT, by_token BIGINT, by_consumer TEXT, not_after TIMESTAMPTZ, known_version BIGINT)
     RETURNS TABLE (
         lookup INTEGER, id BIGINT, priority SMALLINT, run_at TIMESTAMPTZ, created_at TIMESTAMPTZ, expires_at TIMESTAMPTZ,
         scheduled_for TIMESTAMPTZ, attempts INTEGER, max_attempts INTEGER, recoveries INTEGER, task_key TEXT,
@@ -225,60 +226,66 @@ CREATE OR REPLACE FUNCTION taskwheel_claim(
     LANGUAGE plpgsql ROWS 10
     SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
     SET plan_cache_mode = force_generic_plan SET lock_timeout = '1s'
-AS $$ #variable_conflict use_column
+AS $$ #variable_conflict use_variable
 DECLARE
     started TIMESTAMPTZ := statement_timestamp();
     of_kind TEXT; wanted BIGINT; at_rank INTEGER; first_due TIMESTAMPTZ; locked RECORD;
-    taken TID[] := '{}'; places INTEGER[] := '{}'; ranks INTEGER[] := '{}'; firsts TIMESTAMPTZ[] := '{}';
+    taken BIGINT[] := '{}'; places INTEGER[] := '{}'; ranks INTEGER[] := '{}'; firsts TIMESTAMPTZ[] := '{}';
 BEGIN
-    IF current_setting('transaction_isolation') <> 'read committed'
-        OR NOT EXISTS (SELECT FROM taskwheel_leases WHERE id = by_lease AND expires_at > started)
-        OR (SELECT MAX(COALESCE(usable_from, version)) FROM taskwheel_migrations) > known_version
-        OR COALESCE((SELECT MIN(id) FROM taskwheel_nudges), (SELECT MIN(id) FROM taskwheel_reviews),
-            (SELECT MIN(task_id) FROM taskwheel_set_aside)) IS NOT NULL
-        OR EXISTS (SELECT FROM taskwheel_arrivals WHERE kind = ANY (kinds))
-        OR EXISTS (SELECT FROM taskwheel_kinds WHERE kind = ANY (kinds)
-            AND (paused OR has_partitions OR concurrency IS NOT NULL OR rate_count IS NOT NULL))
+    IF started > not_after OR current_setting('transaction_isolation') <> 'read committed'
+        OR NOT EXISTS (SELECT FROM taskwheel_leases l WHERE l.id = by_lease AND l.expires_at > started)
+        OR (SELECT MAX(COALESCE(m.usable_from, m.version)) FROM taskwheel_migrations m) > known_version
+        OR COALESCE((SELECT MIN(n.id) FROM taskwheel_nudges n), (SELECT MIN(r.id) FROM taskwheel_reviews r),
+            (SELECT MIN(s.task_id) FROM taskwheel_set_aside s)) IS NOT NULL
+        OR EXISTS (SELECT FROM taskwheel_arrivals a WHERE a.kind = ANY (kinds))
+        OR EXISTS (SELECT FROM taskwheel_kinds k WHERE k.kind = ANY (kinds)
+            AND (k.paused OR k.has_partitions OR k.concurrency IS NOT NULL OR k.rate_count IS NOT NULL))
     THEN RETURN; END IF;
     FOR place IN 1 .. cardinality(kinds) LOOP
         of_kind := kinds[place]; wanted := LEAST(counts[place], room); at_rank := -32768;
         FOR looks IN 1 .. 17 LOOP
-            SELECT 0 - priority, run_at INTO at_rank, first_due FROM taskwheel_tasks
-            WHERE status = 'pending' AND blocked = 0 AND kind = of_kind AND 0 - priority > at_rank
-                AND recoveries < below_recoveries
-            ORDER BY 0 - priority, run_at LIMIT 1;
+            SELECT 0 - t.priority, t.run_at INTO at_rank, first_due FROM taskwheel_tasks t
+            WHERE t.status = 'pending' AND t.blocked = 0 AND t.kind = of_kind AND 0 - t.priority > at_rank
+                AND t.recoveries < below_recoveries
+            ORDER BY 0 - t.priority, t.run_at LIMIT 1;
             EXIT WHEN NOT FOUND;
             IF looks = 17 THEN RETURN; END IF;
             places := places || place; ranks := ranks || at_rank; firsts := firsts || first_due;
             CONTINUE WHEN first_due > started;
-            EXIT WHEN wanted = 0;
-            SELECT array_agg(ctid) AS tids, COUNT(*) AS tasks, SUM(bytes) AS bytes, bool_or(is_special) AS has_special
+            -- Large claims that overlap spend their time on each other's rows, so the later one asks again.
+            -- The lock is a new one each second, so that a frozen client cannot keep it.
+            EXIT WHEN wanted = 0 OR (wanted > 16 AND NOT pg_try_advisory_xact_lock(
+                hashtext('taskwheel_tasks'::REGCLASS::OID || ' ' || of_kind), hashtext(date_trunc('second', started AT TIME ZONE 'UTC')::TEXT)));
+            SELECT array_agg(due.id) AS ids, COUNT(*) AS tasks, SUM(due.bytes) AS bytes, bool_or(due.is_special) AS has_special
             INTO locked FROM (
-                SELECT ctid, octet_length(payload) + COALESCE(octet_length(checkpoint), 0) AS bytes,
-                    recoveries >= suspect_recoveries OR partition_key <> '' AS is_special
-                FROM taskwheel_tasks
-                WHERE status = 'pending' AND blocked = 0 AND kind = of_kind AND 0 - priority = at_rank
-                    AND run_at BETWEEN first_due AND started AND recoveries < below_recoveries
-                    AND (expires_at IS NULL OR expires_at > started)
-                ORDER BY run_at, id LIMIT wanted FOR UPDATE SKIP LOCKED) due;
+                SELECT t.id, octet_length(t.payload) + COALESCE(octet_length(t.checkpoint), 0) AS bytes,
+                    t.recoveries >= suspect_recoveries OR t.partition_key <> '' AS is_special
+                FROM taskwheel_tasks t
+                WHERE t.status = 'pending' AND t.blocked = 0 AND t.kind = of_kind AND 0 - t.priority = at_rank
+                    AND t.run_at BETWEEN first_due AND started AND t.recoveries < below_recoveries
+                    AND (t.expires_at IS NULL OR t.expires_at > started)
+                ORDER BY t.run_at, t.id LIMIT wanted FOR UPDATE SKIP LOCKED) due;
             IF locked.has_special OR locked.bytes > byte_room THEN RETURN; END IF;
-            taken := taken || locked.tids; byte_room := byte_room - COALESCE(locked.bytes, 0);
+            taken := taken || locked.ids; byte_room := byte_room - COALESCE(locked.bytes, 0);
             wanted := wanted - locked.tasks; room := room - locked.tasks;
         END LOOP;
     END LOOP;
     IF cardinality(taken) > 0 THEN
-        RETURN QUERY UPDATE taskwheel_tasks
+        PERFORM set_config('tcp_user_timeout', '10s', TRUE);
+        RETURN QUERY UPDATE taskwheel_tasks t
         SET status = 'processing', token = by_token, lease = by_lease, consumer = by_consumer, started_at = started
-        WHERE ctid = ANY (taken)
-        RETURNING array_position(kinds, kind) - 1, id, priority, run_at, created_at, expires_at, scheduled_for, attempts,
-            max_attempts, recoveries, task_key, serial_key, NULL::TEXT, schedule_name, metadata, workflow, checkpoint, payload;
+        WHERE t.id = ANY (taken)
+        RETURNING array_position(kinds, t.kind) - 1, t.id, t.priority, t.run_at, t.created_at, t.expires_at, t.scheduled_for,
+            t.attempts, t.max_attempts, t.recoveries, t.task_key, t.serial_key, NULL::TEXT, t.schedule_name, t.metadata,
+            t.workflow, t.checkpoint, t.payload;
+        IF clock_timestamp() > not_after THEN RAISE 'the claim took so long that its consumer has given it up'; END IF;
     END IF;
     FOR lookup, run_at IN
-        SELECT level.place - 1, head.run_at FROM unnest(places, ranks, firsts) level (place, rank, since), LATERAL (
-            SELECT run_at FROM taskwheel_tasks
-            WHERE status = 'pending' AND blocked = 0 AND kind = kinds[level.place] AND 0 - priority = level.rank
-                AND run_at >= level.since AND recoveries < below_recoveries
-            ORDER BY run_at LIMIT 1) head
+        SELECT level.number - 1, head.run_at FROM unnest(places, ranks, firsts) level (number, rank, since), LATERAL (
+            SELECT t.run_at FROM taskwheel_tasks t
+            WHERE t.status = 'pending' AND t.blocked = 0 AND t.kind = kinds[level.number] AND 0 - t.priority = level.rank
+                AND t.run_at >= level.since AND t.recoveries < below_recoveries
+            ORDER BY t.run_at LIMIT 1) head
     LOOP RETURN NEXT; END LOOP;
     lookup := NULL; run_at := NULL;
     RETURN NEXT;
@@ -289,7 +296,8 @@ END $$;
 CREATE OR REPLACE FUNCTION taskwheel_succeed(ids BIGINT[], tokens BIGINT[], outputs TEXT[], is_callers BOOLEAN)
     RETURNS SETOF BIGINT LANGUAGE plpgsql ROWS 10
     SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
-AS $$ BEGIN
+AS $$ #variable_conflict use_variable
+BEGIN
     IF NOT is_callers THEN
         IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN QUERY SELECT unnest(ids); RETURN; END IF;
         PERFORM set_config('lock_timeout', '1s', TRUE);
