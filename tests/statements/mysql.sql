@@ -2123,6 +2123,8 @@ START TRANSACTION;
     WHERE kind = ? ORDER BY id ASC LIMIT ? FOR UPDATE SKIP LOCKED);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_arrivals doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (…);
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (?) ORDER BY kind FOR UPDATE;
 INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (?,?)
     ON DUPLICATE KEY UPDATE kind = VALUES(kind);
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
@@ -2158,12 +2160,15 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (?) ORDER BY kind FOR UPDATE;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
     FROM taskwheel_partitions FORCE INDEX (taskwheel_partitions_turn)
-    WHERE kind = ? AND next_turn <= UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND AND partition_key <> ''
+    WHERE kind = ? AND next_turn <= UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND
     ORDER BY next_turn LIMIT ? FOR UPDATE SKIP LOCKED;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, UTC_TIMESTAMP(6) AS now
-    FROM taskwheel_partitions FORCE INDEX (PRIMARY) WHERE kind = ? AND partition_key = '' FOR UPDATE SKIP LOCKED;
+    FROM taskwheel_partitions FORCE INDEX (PRIMARY)
+    WHERE kind = ? AND partition_key = '' AND (next_turn IS NULL OR next_turn > UTC_TIMESTAMP(6) + INTERVAL ? MICROSECOND) FOR UPDATE SKIP LOCKED;
 (SELECT ? AS lookup, COUNT(*) AS running FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IS NULL AND queue_state = 2 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'processing');
 SELECT COUNT(*) AS running FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)

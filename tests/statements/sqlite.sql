@@ -1486,6 +1486,8 @@ BEGIN IMMEDIATE;
 SELECT * FROM (SELECT id, kind, partition_key, due_at
     FROM taskwheel_arrivals INDEXED BY taskwheel_arrivals_kind WHERE kind = +? ORDER BY id ASC LIMIT +? );
 DELETE FROM taskwheel_arrivals WHERE id IN (SELECT value FROM json_each(?));
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
 INSERT INTO taskwheel_partitions (kind, partition_key) VALUES (+?,+?)
     ON CONFLICT (kind, partition_key) DO UPDATE SET kind = excluded.kind;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
@@ -1515,11 +1517,14 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, p
     WHERE kind = kinds.kind AND is_held > FALSE AND partition_key <> '' ORDER BY is_held LIMIT 1) AS is_any_held
     FROM taskwheel_kinds kinds WHERE kind IN (SELECT value FROM json_each(?));
 BEGIN IMMEDIATE;
+SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, partition_concurrency, partition_rate_count, partition_rate_period_micros
+    FROM taskwheel_kinds WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY kind;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
-    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn
-    WHERE kind = +? AND next_turn <= +? + +? AND partition_key <> '' ORDER BY next_turn LIMIT +?;
+    FROM taskwheel_partitions INDEXED BY taskwheel_partitions_turn WHERE kind = +? AND next_turn <= +? + +?
+    ORDER BY next_turn LIMIT +?;
 SELECT partition_key, paused, has_limits, concurrency, rate_count, rate_period_micros, paced_until, next_turn, is_held, +? AS now
-    FROM taskwheel_partitions WHERE kind = +? AND partition_key = '';
+    FROM taskwheel_partitions
+    WHERE kind = +? AND partition_key = '' AND (next_turn IS NULL OR next_turn > +? + +?);
 SELECT * FROM (SELECT +? AS lookup, COUNT(*) AS running FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
     WHERE queue_state IS NOT NULL AND queue_state = 2 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'processing');
 SELECT COUNT(*) AS running FROM taskwheel_tasks INDEXED BY taskwheel_tasks_running
