@@ -58,6 +58,7 @@ macro_rules! __conformance_cases {
                 a_task_takes_one_key_at_most
                 the_tasks_of_one_insert_take_their_keys_in_order
                 racing_replacements_leave_one_task_for_each_key
+                racing_enqueues_of_a_running_key_add_one_successor
             ]
             expiry: [
                 no_run_starts_after_the_expiry_and_a_running_one_is_left

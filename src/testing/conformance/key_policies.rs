@@ -301,6 +301,27 @@ pub(super) async fn racing_replacements_leave_one_task_for_each_key(rig: Rig) ->
     )
 }
 
+/// A new key's insert, or the lock on a waiting task, would make the racers take turns by itself.
+pub(super) async fn racing_enqueues_of_a_running_key_add_one_successor(rig: Rig) -> Checked {
+    const ROUNDS: usize = 5;
+    rig.needs_key_policies().await?;
+    let lease = rig.lease().await?;
+    let task = |round: usize| job(0).replace(round.to_string());
+    rig.store.enqueue_all((0..ROUNDS).map(task)).await?;
+    rig.claim_soon(&lease, ROUNDS).await?;
+    for round in 0..ROUNDS {
+        let racer = |_: usize| {
+            let (store, tasks) = (rig.store.clone(), [task(round)]);
+            async move { Ok(store.enqueue_all(tasks).await?) }
+        };
+        let answers = race(8, racer).await?.concat();
+        let added = answers.iter().filter(|answer| !answer.is_replaced());
+        let rule = "of racing enqueues of a key whose task runs, only one adds a successor";
+        same(added.count(), 1, rule)?;
+    }
+    Ok(())
+}
+
 pub(super) async fn only_a_pending_task_is_rescheduled(rig: AdminRig) -> Checked {
     let lease = rig.lease().await?;
     let (ids, now) = (rig.one_of_each(&lease).await?, rig.now().await?);
