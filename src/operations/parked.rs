@@ -50,7 +50,7 @@ pub(super) fn why_parked(
         0 => reasons.push(
             cause.because("its wait is over, and any running consumer will see to it".to_owned()),
         ),
-        ..=NAMED => {}
+        1..=NAMED => {}
         count => reasons.push(cause.because(format!("and it waits for {} more", count - NAMED))),
     }
     if let Some(time) = task.expires_at.filter(|_| !task.cancel_requested) {

@@ -55,7 +55,7 @@ pub(super) async fn take(
     let locked = Vec::from_iter(wanted.map(|claim| &*claim.kind).filter(needs_lock));
     let mut limits = limits::lock(&mut tx, &locked).await?;
     for claim in &mut claims {
-        claim.count = claim.count.min(limits.allowance(&*claim.kind));
+        claim.count = claim.count.min(limits.allowance(&claim.kind));
     }
     // The kinds are served in the request's order, and those with no queue share their statements.
     for claims in
