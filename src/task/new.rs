@@ -97,7 +97,7 @@ impl NewTask {
     ///
     /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
     /// let store = MemoryStore::new();
-    /// let remind = |hours| {
+    /// let remind = |hours: u64| {
     ///     NewTask::new("remind", 7).replace("order-7").delay(Duration::from_secs(hours * 3600))
     /// };
     /// let first = store.enqueue(remind(24)).await?;
