@@ -5,7 +5,7 @@
 #[path = "../../tests/support/queue.rs"]
 mod queue;
 
-use std::{env, future::pending, time::Instant};
+use std::{future::pending, time::Instant};
 
 use amqprs::channel::{BasicAckArguments, BasicConsumeArguments, BasicQosArguments, Channel};
 use taskwheel::{Intake, RabbitMqQueue, prelude::*};
@@ -23,7 +23,7 @@ use crate::{
 const BATCH: u16 = 1000;
 
 pub(crate) async fn intake(backend: Backend) -> Result {
-    let count = env::var("TASKWHEEL_BENCH_TASKS").map_or(Ok(100_000), |text| text.parse())?;
+    let count = setting("TASKWHEEL_BENCH_TASKS", 100_000)?;
     let bulk = async |keyed| {
         let task = |at| match keyed {
             true => task(at).key(format!("reward-{at}")),

@@ -1,6 +1,6 @@
 //! Importing a long history, against the bulk enqueue.
 
-use std::{env, time::Instant};
+use std::time::Instant;
 
 use taskwheel::{
     chrono::{TimeDelta, Utc},
@@ -17,7 +17,7 @@ use crate::{
 
 /// A million tasks, or `TASKWHEEL_BENCH_TASKS`, of which one in a hundred is still open.
 pub(crate) async fn import(backend: Backend) -> Result {
-    let count = env::var("TASKWHEEL_BENCH_TASKS").map_or(Ok(1_000_000), |it| it.parse())?;
+    let count = setting("TASKWHEEL_BENCH_TASKS", 1_000_000)?;
     let keyed = |at| task(at).key(format!("reward-{at}"));
     let start = Utc::now() - TimeDelta::seconds(count as i64);
     let old = |at: usize| match at % 100 {

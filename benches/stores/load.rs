@@ -18,12 +18,18 @@ use crate::{
 pub(crate) const BACKLOG: usize = 50_000;
 pub(crate) const KIND: &str = "noop";
 const BATCH: usize = 1000;
-const ROUNDS: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Payload {
     number: usize,
     text: String,
+}
+
+/// The number in the environment's `variable`, or else `usual`.
+pub(crate) fn setting(variable: &str, usual: usize) -> Result<usize> {
+    let number = std::env::var(variable).map_or(Ok(usual), |text| text.trim().parse());
+    let number = number.ok().filter(|&number| number > 0);
+    Ok(number.ok_or_else(|| format!("{variable} must be a whole number above 0"))?)
 }
 
 pub(crate) fn payload(number: usize) -> Payload {
@@ -129,7 +135,7 @@ pub(crate) fn percentile(values: &mut [f64], percent: usize) -> f64 {
 }
 
 pub(crate) async fn median(mut measure: impl AsyncFnMut() -> Result<f64>) -> Result<f64> {
-    let mut values = [0.0; ROUNDS];
+    let mut values = vec![0.0; setting("TASKWHEEL_BENCH_ROUNDS", 5)?];
     for value in &mut values {
         *value = measure().await?;
     }

@@ -3,7 +3,6 @@
 //! `TASKWHEEL_BENCH_TASKS` sets the flood, in place of a million. The other sizes follow it.
 
 use std::{
-    env,
     future::pending,
     time::{Duration, Instant},
 };
@@ -22,10 +21,9 @@ use crate::{
 };
 
 const DAY: Duration = Duration::from_secs(86_400);
-const ROUNDS: usize = 3;
 
 pub(crate) async fn partitions(backend: Backend) -> Result {
-    let flood: usize = env::var("TASKWHEEL_BENCH_TASKS").map_or(Ok(1_000_000), |it| it.parse())?;
+    let flood: usize = setting("TASKWHEEL_BENCH_TASKS", 1_000_000)?;
     let (many, backlog) = ((flood / 10).max(4), (flood / 20).max(4));
 
     let plain = async |fresh: &Database| {
@@ -43,12 +41,11 @@ pub(crate) async fn partitions(backend: Backend) -> Result {
     let crowded = async |database: &Database| {
         crowd(database, many / 4).await?;
         let ten = async |database: &Database| spread(database, backlog / 2, 10).await;
-        let mut shares = [0.0; ROUNDS];
-        for share in &mut shares {
-            *share = ten(database).await? / backend.with_fresh(ten).await?;
-        }
-        let label = format!("Ten partitions, beside {many} that wait");
-        report_share(&label, percentile(&mut shares, 50));
+        let share = median(async || Ok(ten(database).await? / backend.with_fresh(ten).await?));
+        report_share(
+            &format!("Ten partitions, beside {many} that wait"),
+            share.await?,
+        );
         Ok(())
     };
     backend.with_fresh(crowded).await?;

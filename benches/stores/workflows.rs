@@ -21,7 +21,6 @@ const FLOW: &str = "flow";
 const FLOWS: usize = 200;
 const STEPS: usize = 10;
 const WAKES: usize = 100;
-const PARKED: usize = 1_000_000;
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
 pub(crate) async fn workflows(backend: Backend) -> Result {
@@ -130,7 +129,7 @@ async fn wakes(database: &Database) -> Result {
     Ok(())
 }
 
-/// A million tasks of the drained kind that wait for a signal.
+/// A million tasks of the drained kind, or `TASKWHEEL_BENCH_TASKS`, that wait for a signal.
 pub(crate) async fn parked(backend: Backend) -> Result {
     let idle = async |database: &Database, label| {
         beside(consumer(database).run(pending::<()>()), report_rest(label)).await
@@ -138,9 +137,9 @@ pub(crate) async fn parked(backend: Backend) -> Result {
     let measure = async |database: &Database| {
         idle(database, "idle beside none").await?;
         park(database).await?;
-        idle(database, "idle beside a million parked").await?;
+        idle(database, "idle beside the parked").await?;
         let drain = async || usual_drain(database).await;
-        compare(database, "Drain beside a million parked", drain).await
+        compare(database, "Drain beside the parked", drain).await
     };
     count_statements(backend);
     backend.with_fresh(measure).await
@@ -150,10 +149,11 @@ async fn park(database: &Database) -> Result {
     let waiting = handler_fn(KIND, async |task: Task<Payload>| {
         task.signal::<()>("go", WEEK).await.map(drop)
     });
-    fill(database, PARKED, task).await?;
+    let count = setting("TASKWHEEL_BENCH_TASKS", 1_000_000)?;
+    fill(database, count, task).await?;
     let consumer = Consumer::new(database.store.clone()).handler(waiting);
     match consumer.concurrency(256).run_until_idle().await?.parked as usize {
-        PARKED => Ok(()),
-        parked => Err(format!("{parked} of {PARKED} tasks were parked").into()),
+        parked if parked == count => Ok(()),
+        parked => Err(format!("{parked} of {count} tasks were parked").into()),
     }
 }
