@@ -7,9 +7,12 @@ mod support;
 use std::{env, time::Duration};
 
 use futures::FutureExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use taskwheel::{
-    axum::{body::Body, http::Request},
+    axum::{
+        body::{Body, to_bytes},
+        http::Request,
+    },
     chrono::{TimeDelta, Utc},
     sqlx::{self, AssertSqlSafe, MySqlPool},
 };
@@ -104,20 +107,29 @@ async fn the_dashboard_edits_the_old_schedule_table_and_the_scheduler_follows() 
     database.run_script(paused).await;
     let store = MySqlStore::connect(database.url()).await.unwrap();
     let admin = dashboard(&store, Auth::token(TOKEN, Access::ReadWrite).unwrap());
-    let edit = async |fields: serde_json::Value| {
-        let request = Request::patch("/api/schedules/daily_report");
+    let send = async |method: &str, body: Value| {
+        let request = Request::builder()
+            .method(method)
+            .uri("/api/schedules/daily_report");
         let request = request.header("Authorization", format!("Bearer {TOKEN}"));
-        let request = request.body(Body::from(fields.to_string())).unwrap();
-        admin.clone().oneshot(request).await.unwrap().status()
+        let request = request.body(Body::from(body.to_string())).unwrap();
+        let (head, body) = admin.clone().oneshot(request).await.unwrap().into_parts();
+        let body = to_bytes(body, usize::MAX).await.unwrap();
+        (head.status, serde_json::from_slice::<Value>(&body).unwrap())
     };
+    let version = &send("GET", Value::Null).await.1["version"];
 
     let too_long = "0,1,2,3,4,5,6,7,8,9,10,11 * * * * ?";
-    assert_eq!(edit(json!({"cron": too_long})).await, 422);
-    assert_eq!(edit(json!({"timezone": "Europe/Berlin"})).await, 422);
-    assert_eq!(
-        edit(json!({"cron": "* * * * * ?", "enabled": true})).await,
-        200
-    );
+    for (field, value) in [("cron", too_long), ("timezone", "Europe/Berlin")] {
+        let (status, refusal) = send("PATCH", json!({"version": version, field: value})).await;
+        assert!(
+            status == 422 && refusal.to_string().contains(field),
+            "{refusal}"
+        );
+    }
+    let edit = json!({"version": version, "cron": "* * * * * ?", "enabled": true});
+    let (status, answer) = send("PATCH", edit).await;
+    assert_eq!(status, 200, "{answer}");
     let row = sqlx::query_as("SELECT cron_expression, task_status FROM sys_task_config");
     let row: (String, i8) = row.fetch_one(store.pool()).await.unwrap();
     assert_eq!(row, ("* * * * * ?".to_owned(), 1));
