@@ -154,7 +154,8 @@ pub fn shares(mut count: usize, allowances: &[usize]) -> Vec<usize> {
 
 impl Remaining {
     /// What remains of a kind, when this and `other` remain of two parts of it.
-    pub(crate) fn and(self, other: Self) -> Self {
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
         use Remaining::{Due, Held, Later, Nothing};
         match (self, other) {
             (Due, _) | (_, Due) => Due,
