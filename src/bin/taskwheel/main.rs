@@ -58,7 +58,7 @@ enum Command {
     /// Create or update taskwheel's tables
     Migrate(system::Migrate),
     /// Add a task, or all the tasks in a file
-    Enqueue(enqueue::Enqueue),
+    Enqueue(Box<enqueue::Enqueue>),
     /// Bring in another system's tasks, open and finished, from a file
     Import(enqueue::Import),
     /// Find, explain, retry, cancel and delete tasks
