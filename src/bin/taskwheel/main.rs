@@ -63,7 +63,7 @@ enum Command {
     Import(enqueue::Import),
     /// Find, explain, retry, cancel and delete tasks
     #[command(subcommand)]
-    Tasks(tasks::Tasks),
+    Tasks(Box<tasks::Tasks>),
     /// List, edit, pause and run schedules
     #[command(subcommand)]
     Schedules(schedules::Schedules),
