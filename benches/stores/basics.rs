@@ -135,7 +135,7 @@ pub(crate) async fn waits(
         true => consumer.batch_handler(batch_fn(KIND, move |_: TaskBatch<Payload>| start())),
         false => consumer.handler(handler_fn(KIND, move |_: Task<Payload>| start())),
     };
-    let mut waits = Vec::new();
+    let (handle, mut waits) = (consumer.handle(), Vec::new());
     let measure = async {
         for number in 0..WARM_UP + count {
             sleep(pause()).await;
@@ -144,7 +144,8 @@ pub(crate) async fn waits(
             let started = starts.recv().await.ok_or("the consumer is gone")?;
             waits.push((started - sent).as_secs_f64() * 1e3);
         }
-        Ok(())
+        // A task that was left unsettled would run again in the next measurement.
+        until(|| handle.counts().succeeded == waits.len() as u64).await
     };
     beside(consumer.run(pending::<()>()), measure).await?;
     Ok(waits.split_off(WARM_UP))

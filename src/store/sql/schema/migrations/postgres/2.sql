@@ -196,7 +196,8 @@ CREATE TABLE IF NOT EXISTS taskwheel_partitions (
     paced_until        TIMESTAMPTZ,
     next_turn          TIMESTAMPTZ,
     is_held            BOOLEAN NOT NULL DEFAULT FALSE,
-    PRIMARY KEY (kind, partition_key)
+    -- With the kind first, the planner would look for a list of names among all the partitions of the kind.
+    PRIMARY KEY (partition_key, kind)
 );
 
 CREATE INDEX IF NOT EXISTS taskwheel_partitions_turn ON taskwheel_partitions (kind, next_turn) WHERE next_turn IS NOT NULL;
