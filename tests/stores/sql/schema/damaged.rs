@@ -81,7 +81,7 @@ async fn a_step_that_a_tool_passed_over_is_refused_until_migrated(database: &Dat
         "ADD COLUMN schema_version",
         "EXISTS schema_version",
         "EXISTS taskwheel_set_aside",
-        "continue_on_failure",
+        "declared_limits",
         "EXISTS taskwheel_nudges_kind",
         "INDEX taskwheel_tasks_head",
         "taskwheel_join_line",
@@ -96,7 +96,7 @@ async fn a_step_that_a_tool_passed_over_is_refused_until_migrated(database: &Dat
     let mut missing = vec![
         "taskwheel_leases.schema_version",
         "taskwheel_set_aside",
-        "taskwheel_tasks.continue_on_failure",
+        "taskwheel_kinds.declared_limits",
         "taskwheel_nudges_kind",
         "taskwheel_join_line",
     ];

@@ -4,16 +4,51 @@
 -- Done if: SHOW COLUMNS FROM taskwheel_leases LIKE 'schema_version'
 ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
 
--- A task whose write the database refused, and that could not be failed either.
-CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
-    task_id  BIGINT NOT NULL PRIMARY KEY,
-    reason   TEXT NOT NULL,
-    tried_at DATETIME(6) NOT NULL
-) ENGINE = InnoDB CHARACTER SET utf8mb4;
-
+-- A task's new columns:
+--   `policy…`   Its key policy's word and key, and a debounce's longest wait or a throttle's period.
+--   `hook`      The task that its failure added. `hook_for` leads back from that one.
+--   `workflow`  What it waits for, as JSON.
+--   `queue_…`   Its place in its partition. While it is pending, its true time is in `queue_run_at`,
+--               and its `run_at` is in the year 9999.
 -- `completing_session` is the connection that called `complete_in`, which recovery ends if it stalls.
 -- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure'
-ALTER TABLE taskwheel_tasks ADD COLUMN continue_on_failure BOOLEAN, ADD COLUMN completing_session BIGINT;
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN continue_on_failure BOOLEAN,
+    ADD COLUMN completing_session BIGINT,
+    ADD COLUMN policy VARCHAR(16),
+    ADD COLUMN policy_key VARCHAR(512),
+    ADD COLUMN policy_micros BIGINT,
+    ADD COLUMN expires_at DATETIME(6),
+    ADD COLUMN failure_cause VARCHAR(32),
+    ADD COLUMN hook BIGINT,
+    ADD COLUMN hook_for BIGINT,
+    ADD COLUMN parent_id BIGINT,
+    ADD COLUMN parked_at DATETIME(6),
+    ADD COLUMN has_steps BOOLEAN,
+    ADD COLUMN has_dependents BOOLEAN,
+    ADD COLUMN workflow MEDIUMTEXT,
+    ADD COLUMN partition_key VARCHAR(128),
+    ADD COLUMN queue_state TINYINT,
+    ADD COLUMN queue_rank INTEGER,
+    ADD COLUMN queue_run_at DATETIME(6);
+
+-- A task that plain SQL inserts with a serial key joins the end of its line. The 2 says that it has no nudge yet.
+ALTER TABLE taskwheel_tasks ALTER COLUMN blocked SET DEFAULT (IF(serial_key IS NULL OR finished_at IS NOT NULL, 0, 2));
+
+-- Every task has an entry in every index, so expiries and the partitions' queues share two that were there already.
+-- No task that a schedule fired has a partition.
+-- Done if: SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state'
+ALTER TABLE taskwheel_tasks
+    DROP INDEX taskwheel_tasks_cancelled,
+    ADD INDEX taskwheel_tasks_cancelled (cancel_requested, expires_at),
+    DROP INDEX taskwheel_tasks_live,
+    ADD INDEX taskwheel_tasks_live (live_schedule, queue_state, kind, partition_key, blocked, queue_rank, queue_run_at);
+
+-- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
+SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
+PREPARE taskwheel_statement FROM @taskwheel_sql;
+EXECUTE taskwheel_statement;
+DEALLOCATE PREPARE taskwheel_statement;
 
 -- When many nudges wait, a consumer takes those that are due for its own kinds first.
 -- Done if: SHOW COLUMNS FROM taskwheel_nudges LIKE 'kind'
@@ -22,25 +57,26 @@ ALTER TABLE taskwheel_nudges ADD COLUMN kind VARCHAR(128), ADD COLUMN due_at DAT
 -- Done if: SHOW INDEX FROM taskwheel_nudges WHERE Key_name = 'taskwheel_nudges_kind'
 CREATE INDEX taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
 
--- A task that plain SQL inserts with a serial key joins the end of its line. The 2 says that it has no nudge yet.
-ALTER TABLE taskwheel_tasks ALTER COLUMN blocked SET DEFAULT (IF(serial_key IS NULL OR finished_at IS NOT NULL, 0, 2));
+-- `declared_limits` are those that the code last declared, as JSON. A limit that differs from them is an operator's.
+-- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits'
+ALTER TABLE taskwheel_kinds
+    ADD COLUMN declared_limits TEXT,
+    ADD COLUMN failure_hook VARCHAR(128),
+    ADD COLUMN has_partitions BOOLEAN,
+    ADD COLUMN partition_concurrency INTEGER,
+    ADD COLUMN partition_rate_count INTEGER,
+    ADD COLUMN partition_rate_period_micros BIGINT;
 
--- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- `declaration` is what the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- The times of its calendar are text, so that one with no zone is in the schedule's.
 -- Done if: SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration'
-ALTER TABLE taskwheel_schedules ADD COLUMN declaration LONGTEXT;
-
--- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
--- Done if: SHOW COLUMNS FROM taskwheel_schedules LIKE 'starts_at'
 ALTER TABLE taskwheel_schedules
+    ADD COLUMN declaration LONGTEXT,
     ADD COLUMN starts_at TEXT,
     ADD COLUMN ends_at TEXT,
     ADD COLUMN exclusions TEXT,
     ADD COLUMN jitter TEXT,
     ADD COLUMN shards INTEGER;
-
--- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
--- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits'
-ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
 
 -- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
 -- Done if: SHOW COLUMNS FROM taskwheel_cursors LIKE 'earlier_terms'
@@ -59,9 +95,12 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    LONGTEXT NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
--- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
--- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'policy'
-ALTER TABLE taskwheel_tasks ADD COLUMN policy VARCHAR(16), ADD COLUMN policy_key VARCHAR(512), ADD COLUMN policy_micros BIGINT;
+-- A task whose write the database refused, and that could not be failed either.
+CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
+    task_id  BIGINT NOT NULL PRIMARY KEY,
+    reason   TEXT NOT NULL,
+    tried_at DATETIME(6) NOT NULL
+) ENGINE = InnoDB CHARACTER SET utf8mb4;
 
 -- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
 CREATE TABLE IF NOT EXISTS taskwheel_keys (
@@ -74,23 +113,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
     KEY taskwheel_keys_task (task_id)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
-
--- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
--- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'expires_at'
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN expires_at DATETIME(6),
-    ADD COLUMN failure_cause VARCHAR(32),
-    ADD COLUMN hook BIGINT,
-    ADD COLUMN hook_for BIGINT;
-
--- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'failure_hook'
-ALTER TABLE taskwheel_kinds ADD COLUMN failure_hook VARCHAR(128);
-
--- Every task has an entry in every index, so expiries share one that was there already.
--- Done if: SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'expires_at'
-ALTER TABLE taskwheel_tasks
-    DROP INDEX taskwheel_tasks_cancelled,
-    ADD INDEX taskwheel_tasks_cancelled (cancel_requested, expires_at);
 
 -- The ids of one insert of tasks that had finished earlier, and when they had.
 CREATE TABLE IF NOT EXISTS taskwheel_imports (
@@ -110,15 +132,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
     PRIMARY KEY (kind, keyed)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
-
--- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
--- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'parent_id'
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN parent_id BIGINT,
-    ADD COLUMN parked_at DATETIME(6),
-    ADD COLUMN has_steps BOOLEAN,
-    ADD COLUMN has_dependents BOOLEAN,
-    ADD COLUMN workflow MEDIUMTEXT;
 
 -- A step, a sleep, a signal or the children of a task. Its value is JSON.
 CREATE TABLE IF NOT EXISTS taskwheel_steps (
@@ -153,27 +166,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id BIGINT NOT NULL PRIMARY KEY
 ) ENGINE = InnoDB;
 
--- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
--- Done if: SHOW COLUMNS FROM taskwheel_tasks LIKE 'partition_key'
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN partition_key VARCHAR(128),
-    ADD COLUMN queue_state TINYINT,
-    ADD COLUMN queue_rank INTEGER,
-    ADD COLUMN queue_run_at DATETIME(6);
-
--- The partitions' queues share an index that was there already too. No task that a schedule fired has a partition.
--- Done if: SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state'
-ALTER TABLE taskwheel_tasks
-    DROP INDEX taskwheel_tasks_live,
-    ADD INDEX taskwheel_tasks_live (live_schedule, queue_state, kind, partition_key, blocked, queue_rank, queue_run_at);
-
--- Done if: SHOW COLUMNS FROM taskwheel_kinds LIKE 'has_partitions'
-ALTER TABLE taskwheel_kinds
-    ADD COLUMN has_partitions BOOLEAN,
-    ADD COLUMN partition_concurrency INTEGER,
-    ADD COLUMN partition_rate_count INTEGER,
-    ADD COLUMN partition_rate_period_micros BIGINT;
-
 -- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
 CREATE TABLE IF NOT EXISTS taskwheel_partitions (
     kind               VARCHAR(128) NOT NULL,
@@ -201,12 +193,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_arrivals (
     KEY taskwheel_arrivals_kind (kind)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4
   /*!80017 COLLATE utf8mb4_0900_bin */ /*M! COLLATE utf8mb4_nopad_bin */;
-
--- InnoDB writes more slowly to a table that has gained columns, until it is rebuilt. That is free while it is empty.
-SET @taskwheel_sql = IF(EXISTS (SELECT 1 FROM taskwheel_tasks), 'DO 0', 'ALTER TABLE taskwheel_tasks FORCE');
-PREPARE taskwheel_statement FROM @taskwheel_sql;
-EXECUTE taskwheel_statement;
-DEALLOCATE PREPARE taskwheel_statement;
 
 -- The progress of each lease's running tasks. A row counts only while its token owns the task.
 CREATE TABLE IF NOT EXISTS taskwheel_progress (

@@ -3,14 +3,41 @@
 -- A lease records the schema version of its consumer's release. The default marks 0.1.0.
 ALTER TABLE taskwheel_leases ADD COLUMN IF NOT EXISTS schema_version INTEGER DEFAULT 1;
 
--- A task whose write the database refused, and that could not be failed either.
-CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
-    task_id  BIGINT PRIMARY KEY,
-    reason   TEXT NOT NULL,
-    tried_at TIMESTAMPTZ NOT NULL
-);
+-- A task's new columns:
+--   `policy…`   Its key policy's word and key, and a debounce's longest wait or a throttle's period.
+--   `hook`      The task that its failure added. `hook_for` leads back from that one.
+--   `workflow`  What it waits for, as JSON.
+--   `queue_…`   Its place in its partition. While it is pending, its true time is in `queue_run_at`,
+--               and its `run_at` is in the year 9999.
+ALTER TABLE taskwheel_tasks
+    ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN,
+    ADD COLUMN IF NOT EXISTS policy TEXT COLLATE "C",
+    ADD COLUMN IF NOT EXISTS policy_key TEXT COLLATE "C",
+    ADD COLUMN IF NOT EXISTS policy_micros BIGINT,
+    ADD COLUMN IF NOT EXISTS expires_at TIMESTAMPTZ,
+    ADD COLUMN IF NOT EXISTS failure_cause TEXT,
+    ADD COLUMN IF NOT EXISTS hook BIGINT,
+    ADD COLUMN IF NOT EXISTS hook_for BIGINT,
+    ADD COLUMN IF NOT EXISTS parent_id BIGINT,
+    ADD COLUMN IF NOT EXISTS parked_at TIMESTAMPTZ,
+    ADD COLUMN IF NOT EXISTS has_steps BOOLEAN,
+    ADD COLUMN IF NOT EXISTS has_dependents BOOLEAN,
+    ADD COLUMN IF NOT EXISTS workflow TEXT,
+    ADD COLUMN IF NOT EXISTS partition_key VARCHAR(128) COLLATE "C",
+    ADD COLUMN IF NOT EXISTS queue_state SMALLINT,
+    ADD COLUMN IF NOT EXISTS queue_rank INTEGER,
+    ADD COLUMN IF NOT EXISTS queue_run_at TIMESTAMPTZ;
 
-ALTER TABLE taskwheel_tasks ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN;
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE OR REPLACE FUNCTION taskwheel_first_expiry() RETURNS TIMESTAMPTZ
+    LANGUAGE sql STABLE
+    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$ SELECT MIN(expires_at) FROM taskwheel_tasks $$;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
+    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at, id)
+    WHERE queue_state IS NOT NULL;
 
 -- When many nudges wait, a consumer takes those that are due for its own kinds first.
 ALTER TABLE taskwheel_nudges ADD COLUMN IF NOT EXISTS kind TEXT COLLATE "C", ADD COLUMN IF NOT EXISTS due_at TIMESTAMPTZ;
@@ -34,19 +61,24 @@ CREATE TRIGGER taskwheel_join_line BEFORE INSERT ON taskwheel_tasks FOR EACH ROW
     WHEN (NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending')
     EXECUTE FUNCTION taskwheel_join_line();
 
--- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
-ALTER TABLE taskwheel_schedules ADD COLUMN IF NOT EXISTS declaration TEXT;
+-- `declared_limits` are those that the code last declared, as JSON. A limit that differs from them is an operator's.
+ALTER TABLE taskwheel_kinds
+    ADD COLUMN IF NOT EXISTS declared_limits TEXT,
+    ADD COLUMN IF NOT EXISTS failure_hook TEXT,
+    ADD COLUMN IF NOT EXISTS has_partitions BOOLEAN,
+    ADD COLUMN IF NOT EXISTS partition_concurrency INTEGER,
+    ADD COLUMN IF NOT EXISTS partition_rate_count INTEGER,
+    ADD COLUMN IF NOT EXISTS partition_rate_period_micros BIGINT;
 
--- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
+-- `declaration` is what the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- The times of its calendar are text, so that one with no zone is in the schedule's.
 ALTER TABLE taskwheel_schedules
+    ADD COLUMN IF NOT EXISTS declaration TEXT,
     ADD COLUMN IF NOT EXISTS starts_at TEXT,
     ADD COLUMN IF NOT EXISTS ends_at TEXT,
     ADD COLUMN IF NOT EXISTS exclusions TEXT,
     ADD COLUMN IF NOT EXISTS jitter TEXT,
     ADD COLUMN IF NOT EXISTS shards INTEGER;
-
--- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
-ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS declared_limits TEXT;
 
 -- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
 ALTER TABLE taskwheel_cursors
@@ -64,11 +96,12 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    TEXT NOT NULL
 );
 
--- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN IF NOT EXISTS policy TEXT COLLATE "C",
-    ADD COLUMN IF NOT EXISTS policy_key TEXT COLLATE "C",
-    ADD COLUMN IF NOT EXISTS policy_micros BIGINT;
+-- A task whose write the database refused, and that could not be failed either.
+CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
+    task_id  BIGINT PRIMARY KEY,
+    reason   TEXT NOT NULL,
+    tried_at TIMESTAMPTZ NOT NULL
+);
 
 -- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
 CREATE TABLE IF NOT EXISTS taskwheel_keys (
@@ -81,22 +114,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
 );
 
 CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
-
--- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN IF NOT EXISTS expires_at TIMESTAMPTZ,
-    ADD COLUMN IF NOT EXISTS failure_cause TEXT,
-    ADD COLUMN IF NOT EXISTS hook BIGINT,
-    ADD COLUMN IF NOT EXISTS hook_for BIGINT;
-
-ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS failure_hook TEXT;
-
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
-
-CREATE OR REPLACE FUNCTION taskwheel_first_expiry() RETURNS TIMESTAMPTZ
-    LANGUAGE sql STABLE
-    SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-AS $$ SELECT MIN(expires_at) FROM taskwheel_tasks $$;
 
 -- The progress of each lease's running tasks. A row counts only while its token owns the task.
 CREATE TABLE IF NOT EXISTS taskwheel_progress (
@@ -125,14 +142,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
     imports     BIGINT NOT NULL,
     PRIMARY KEY (kind, keyed)
 );
-
--- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN IF NOT EXISTS parent_id BIGINT,
-    ADD COLUMN IF NOT EXISTS parked_at TIMESTAMPTZ,
-    ADD COLUMN IF NOT EXISTS has_steps BOOLEAN,
-    ADD COLUMN IF NOT EXISTS has_dependents BOOLEAN,
-    ADD COLUMN IF NOT EXISTS workflow TEXT;
 
 -- A step, a sleep, a signal or the children of a task. Its value is JSON.
 CREATE TABLE IF NOT EXISTS taskwheel_steps (
@@ -166,23 +175,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_reviews (
 CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id BIGINT NOT NULL PRIMARY KEY
 );
-
--- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
-ALTER TABLE taskwheel_tasks
-    ADD COLUMN IF NOT EXISTS partition_key VARCHAR(128) COLLATE "C",
-    ADD COLUMN IF NOT EXISTS queue_state SMALLINT,
-    ADD COLUMN IF NOT EXISTS queue_rank INTEGER,
-    ADD COLUMN IF NOT EXISTS queue_run_at TIMESTAMPTZ;
-
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
-    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at, id)
-    WHERE queue_state IS NOT NULL;
-
-ALTER TABLE taskwheel_kinds
-    ADD COLUMN IF NOT EXISTS has_partitions BOOLEAN,
-    ADD COLUMN IF NOT EXISTS partition_concurrency INTEGER,
-    ADD COLUMN IF NOT EXISTS partition_rate_count INTEGER,
-    ADD COLUMN IF NOT EXISTS partition_rate_period_micros BIGINT;
 
 -- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
 CREATE TABLE IF NOT EXISTS taskwheel_partitions (

@@ -4,15 +4,75 @@
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version'
 ALTER TABLE taskwheel_leases ADD COLUMN schema_version INTEGER DEFAULT 1;
 
--- A task whose write the database refused, and that could not be failed either.
-CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
-    task_id  INTEGER PRIMARY KEY,
-    reason   TEXT NOT NULL,
-    tried_at INTEGER NOT NULL
-) STRICT;
-
+-- A task's new columns:
+--   `policy…`   Its key policy's word and key, and a debounce's longest wait or a throttle's period.
+--   `hook`      The task that its failure added. `hook_for` leads back from that one.
+--   `workflow`  What it waits for, as JSON.
+--   `queue_…`   Its place in its partition. While it is pending, its true time is in `queue_run_at`,
+--               and its `run_at` is in the year 9999.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'continue_on_failure'
 ALTER TABLE taskwheel_tasks ADD COLUMN continue_on_failure INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy_key TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros'
+ALTER TABLE taskwheel_tasks ADD COLUMN policy_micros INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN expires_at INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause'
+ALTER TABLE taskwheel_tasks ADD COLUMN failure_cause TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook'
+ALTER TABLE taskwheel_tasks ADD COLUMN hook INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for'
+ALTER TABLE taskwheel_tasks ADD COLUMN hook_for INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow'
+ALTER TABLE taskwheel_tasks ADD COLUMN workflow TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id'
+ALTER TABLE taskwheel_tasks ADD COLUMN parent_id INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN parked_at INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps'
+ALTER TABLE taskwheel_tasks ADD COLUMN has_steps INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents'
+ALTER TABLE taskwheel_tasks ADD COLUMN has_dependents INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key'
+ALTER TABLE taskwheel_tasks ADD COLUMN partition_key TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_state INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_rank INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at'
+ALTER TABLE taskwheel_tasks ADD COLUMN queue_run_at INTEGER;
+
+-- The trigger below acts only after the insert, which a unique index would refuse. With one writer,
+-- no two transactions can pick different heads, so the index need not be unique.
+-- Done if: SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique"
+DROP INDEX IF EXISTS taskwheel_tasks_head;
+CREATE INDEX taskwheel_tasks_head ON taskwheel_tasks (serial_key)
+    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
+    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at)
+    WHERE queue_state IS NOT NULL;
 
 -- When many nudges wait, a consumer takes those that are due for its own kinds first.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'kind'
@@ -23,13 +83,6 @@ ALTER TABLE taskwheel_nudges ADD COLUMN due_at INTEGER;
 
 CREATE INDEX IF NOT EXISTS taskwheel_nudges_kind ON taskwheel_nudges (kind, due_at);
 
--- The trigger below acts only after the insert, which a unique index would refuse. With one writer,
--- no two transactions can pick different heads, so the index need not be unique.
--- Done if: SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique"
-DROP INDEX IF EXISTS taskwheel_tasks_head;
-CREATE INDEX taskwheel_tasks_head ON taskwheel_tasks (serial_key)
-    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-
 -- A task that plain SQL inserts with a serial key joins the end of its line.
 CREATE TRIGGER IF NOT EXISTS taskwheel_join_line AFTER INSERT ON taskwheel_tasks
     WHEN NEW.serial_key IS NOT NULL AND NEW.blocked = 0 AND NEW.status = 'pending'
@@ -38,11 +91,30 @@ BEGIN
     INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (NEW.serial_key, NEW.kind, NEW.run_at);
 END;
 
--- What the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- `declared_limits` are those that the code last declared, as JSON. A limit that differs from them is an operator's.
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits'
+ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook'
+ALTER TABLE taskwheel_kinds ADD COLUMN failure_hook TEXT;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions'
+ALTER TABLE taskwheel_kinds ADD COLUMN has_partitions INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_concurrency INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_count INTEGER;
+
+-- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros'
+ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_period_micros INTEGER;
+
+-- `declaration` is what the code last declared of a schedule, as JSON. A field that differs from it is an operator's.
+-- The times of its calendar are text, so that one with no zone is in the schedule's.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration'
 ALTER TABLE taskwheel_schedules ADD COLUMN declaration TEXT;
 
--- A schedule's calendar, and its number of shards. A time is text, so that one with no zone is in the schedule's.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'starts_at'
 ALTER TABLE taskwheel_schedules ADD COLUMN starts_at TEXT;
 
@@ -57,10 +129,6 @@ ALTER TABLE taskwheel_schedules ADD COLUMN jitter TEXT;
 
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'shards'
 ALTER TABLE taskwheel_schedules ADD COLUMN shards INTEGER;
-
--- The limits that the code last declared, as JSON. A limit that differs from them is an operator's.
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits'
-ALTER TABLE taskwheel_kinds ADD COLUMN declared_limits TEXT;
 
 -- A cursor also keeps its previous terms, why its latest fire was refused, and the latest edit of its schedule's timing.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'earlier_terms'
@@ -86,15 +154,12 @@ CREATE TABLE IF NOT EXISTS taskwheel_schedulers (
     profile    TEXT NOT NULL
 ) STRICT;
 
--- A task's key policy: its word, its key, and a debounce's longest wait or a throttle's period.
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy'
-ALTER TABLE taskwheel_tasks ADD COLUMN policy TEXT;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key'
-ALTER TABLE taskwheel_tasks ADD COLUMN policy_key TEXT;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros'
-ALTER TABLE taskwheel_tasks ADD COLUMN policy_micros INTEGER;
+-- A task whose write the database refused, and that could not be failed either.
+CREATE TABLE IF NOT EXISTS taskwheel_set_aside (
+    task_id  INTEGER PRIMARY KEY,
+    reason   TEXT NOT NULL,
+    tried_at INTEGER NOT NULL
+) STRICT;
 
 -- A row for each task with a key policy. That of a key's latest task has 0 in `former_id`, and is the key's lock.
 CREATE TABLE IF NOT EXISTS taskwheel_keys (
@@ -107,24 +172,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_keys (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX IF NOT EXISTS taskwheel_keys_task ON taskwheel_keys (task_id) WHERE task_id IS NOT NULL;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at'
-ALTER TABLE taskwheel_tasks ADD COLUMN expires_at INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause'
-ALTER TABLE taskwheel_tasks ADD COLUMN failure_cause TEXT;
-
--- `hook` is the task that this one's failure added, and `hook_for` leads back from it.
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook'
-ALTER TABLE taskwheel_tasks ADD COLUMN hook INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for'
-ALTER TABLE taskwheel_tasks ADD COLUMN hook_for INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook'
-ALTER TABLE taskwheel_kinds ADD COLUMN failure_hook TEXT;
-
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
 
 -- The progress of each lease's running tasks. A row counts only while its token owns the task.
 CREATE TABLE IF NOT EXISTS taskwheel_progress (
@@ -153,22 +200,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_emptied (
     imports     INTEGER NOT NULL,
     PRIMARY KEY (kind, keyed)
 ) STRICT;
-
--- A task's place in a workflow. `workflow` is JSON, and holds what the task waits for.
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow'
-ALTER TABLE taskwheel_tasks ADD COLUMN workflow TEXT;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id'
-ALTER TABLE taskwheel_tasks ADD COLUMN parent_id INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at'
-ALTER TABLE taskwheel_tasks ADD COLUMN parked_at INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps'
-ALTER TABLE taskwheel_tasks ADD COLUMN has_steps INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents'
-ALTER TABLE taskwheel_tasks ADD COLUMN has_dependents INTEGER;
 
 -- A step, a sleep, a signal or the children of a task. Its value is JSON.
 CREATE TABLE IF NOT EXISTS taskwheel_steps (
@@ -202,35 +233,6 @@ CREATE TABLE IF NOT EXISTS taskwheel_reviews (
 CREATE TABLE IF NOT EXISTS taskwheel_waiters (
     task_id INTEGER NOT NULL PRIMARY KEY
 ) STRICT;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key'
-ALTER TABLE taskwheel_tasks ADD COLUMN partition_key TEXT;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state'
-ALTER TABLE taskwheel_tasks ADD COLUMN queue_state INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank'
-ALTER TABLE taskwheel_tasks ADD COLUMN queue_rank INTEGER;
-
--- While a task with a partition is pending, its true time is in `queue_run_at`, and its `run_at` is in the year 9999.
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at'
-ALTER TABLE taskwheel_tasks ADD COLUMN queue_run_at INTEGER;
-
-CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
-    ON taskwheel_tasks (queue_state, kind, partition_key, (blocked + 0), queue_rank, queue_run_at)
-    WHERE queue_state IS NOT NULL;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions'
-ALTER TABLE taskwheel_kinds ADD COLUMN has_partitions INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency'
-ALTER TABLE taskwheel_kinds ADD COLUMN partition_concurrency INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count'
-ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_count INTEGER;
-
--- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros'
-ALTER TABLE taskwheel_kinds ADD COLUMN partition_rate_period_micros INTEGER;
 
 -- A partition that has work, a pause or limits of its own. Each kind's are a queue, by `next_turn`.
 CREATE TABLE IF NOT EXISTS taskwheel_partitions (
