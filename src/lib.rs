@@ -185,9 +185,8 @@ pub use self::{
     scheduler::{DynamicScheduler, ScheduleState, SchedulerHandle},
     shutdown::shutdown_signal,
     task::{
-        Attempt, Children, Dependencies, Enqueued, FailedTask, FailureCause, KeyPolicy, KeyRule,
-        Metadata, NewTask, Origin, Progress, Shard, Status, Step, StepKind, TaskId, TaskRecord,
-        Wait, Workflow,
+        Attempt, Enqueued, FailedTask, FailureCause, KeyPolicy, KeyRule, Metadata, NewTask, Origin,
+        Progress, Shard, Status, StepKind, TaskId, TaskRecord,
     },
 };
 

@@ -89,7 +89,7 @@ async fn wakes(database: &Database) -> Result {
             flow.signal::<()>("go", WEEK).await?;
             flow.step("note", || ready(note())).await?;
             let child = task(0).delay(Duration::from_millis(30));
-            flow.spawn_all("one", [child]).await?.join().await?;
+            _ = flow.spawn_all("one", [child]).await?.join().await?;
             note()
         }
     });

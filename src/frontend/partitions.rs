@@ -17,7 +17,7 @@ impl PartitionRow {
     pub const DEFAULT_LIMIT: usize = 50;
 
     pub async fn read(store: &dyn TaskAdmin, kind: &str, partition: &str) -> Result<Self, Error> {
-        let summary = store.partition_state(kind, partition).await?;
+        let summary = store.partition_summary(kind, partition).await?;
         Ok(Self::new(summary, &store.kind_state(kind).await?.limits))
     }
 

@@ -12,9 +12,9 @@ use tokio::sync::Notify;
 
 use super::{TaskError, replay::Replay};
 use crate::{
-    Error, Metadata, Origin, Progress, Shard, TaskId, Workflow,
+    Error, Metadata, Origin, Progress, Shard, TaskId,
     store::{AsClaim, Claim, ClaimedTask, NewStep, NewWait, TaskStore, Token},
-    task::{json, limits},
+    task::{Workflow, json, limits},
 };
 
 /// Why a handler was asked to stop. A later variant overrides an earlier one.

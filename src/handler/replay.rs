@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::TaskError;
-use crate::{Step, StepKind, store::NewWait};
+use crate::{StepKind, store::NewWait, task::Step};
 
 #[derive(Default)]
 pub(super) struct Replay {

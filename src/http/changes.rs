@@ -183,7 +183,11 @@ impl Changes {
         name: &str,
         fields: &[&str],
     ) -> Result<(), Failure> {
-        let result = self.schedule_store()?.restore_schedule(name, fields).await;
+        let parsed: Vec<_> = fields
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_, _>>()?;
+        let result = self.schedule_store()?.restore_schedule(name, &parsed).await;
         self.log(
             "restore_schedule",
             format_args!("{fields:?} of {name:?}"),

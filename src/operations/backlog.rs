@@ -56,7 +56,7 @@ impl Operations {
                         metrics::oldest_blocked_age(kind).set(age.as_secs_f64());
                     }
                 }
-                let set_aside = store.set_aside(ListRequest::MAX_LIMIT);
+                let set_aside = store.tasks_set_aside(ListRequest::MAX_LIMIT);
                 if let Ok(tasks) = loop_health
                     .call("list the tasks set aside", CALL_TIMEOUT, set_aside)
                     .await

@@ -13,7 +13,7 @@ use crate::{Error, ListRequest, Statistics, Status, TaskFilter};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// The findings, in the order of [`Trouble`](super::Trouble)'s variants.
+    /// The findings, with causes before the troubles that they lead to.
     pub findings: Vec<Finding>,
 }
 
@@ -75,7 +75,7 @@ impl Operations {
             Ok(reports) => findings.extend(reports.into_iter().flat_map(|it| it.findings)),
             Err(error) => findings.push(checks::of_source(&error)),
         }
-        findings.sort_by_key(|finding| finding.trouble);
+        findings.sort_by_key(|finding| finding.trouble.rank());
         Ok((Diagnosis { findings }, observations.statistics))
     }
 }

@@ -58,7 +58,10 @@ impl Operations {
                 format!("it holds the line {key:?} until it is retried, cancelled or deleted");
             reasons.push(Cause::HoldsLine.because(message));
         }
-        let mut set_aside = store.set_aside(ListRequest::MAX_LIMIT).await?.into_iter();
+        let mut set_aside = store
+            .tasks_set_aside(ListRequest::MAX_LIMIT)
+            .await?
+            .into_iter();
         if let Some(entry) = set_aside.find(|entry| entry.task == id) {
             reasons.retain(|reason| reason.cause != Cause::Due);
             let message = format!("it is set aside, because {}", entry.reason);

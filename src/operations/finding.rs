@@ -67,17 +67,9 @@ impl fmt::Display for Finding {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Trouble {
-    /// Tasks of a kind have failed for good in the last hour, or wait to retry.
-    Failing,
-    /// A failed task holds up the tasks behind it under its serial key.
-    HeldLine,
-    /// The database refuses to change a task, so the store passes over it.
-    SetAside,
     /// Tasks are due, and their kind or partition is paused, or no live consumer handles them. Or
     /// none handles a schedule's kind.
     NotConsumed,
-    /// A task waits for a child or a dependency whose kind has no live consumer.
-    StrandedWait,
     /// A process lives, but does no work.
     Stuck,
     /// A task is processing for too long, or with no consumer.
@@ -88,6 +80,14 @@ pub enum Trouble {
     RanTwice,
     /// A schedule has a mistake, and does not fire.
     InvalidSchedule,
+    /// Tasks of a kind have failed for good in the last hour, or wait to retry.
+    Failing,
+    /// A failed task holds up the tasks behind it under its serial key.
+    HeldLine,
+    /// The database refuses to change a task, so the store passes over it.
+    SetAside,
+    /// A task waits for a child or a dependency whose kind has no live consumer.
+    StrandedWait,
     /// A valid schedule does not fire: no live scheduler reads it, it has fired ahead of the
     /// store's clock, or the store refuses its fire.
     NotFiring,
@@ -99,6 +99,17 @@ pub enum Trouble {
     DefaultsDiffer,
     /// A consumer runs a release that was made for an older version of the store's schema.
     OlderRelease,
+}
+
+impl Trouble {
+    /// Its place in a diagnosis, where causes come before the troubles that they lead to.
+    pub(super) fn rank(self) -> (u8, Self) {
+        match self {
+            Self::Failing | Self::HeldLine | Self::SetAside => (0, self),
+            Self::NotConsumed | Self::StrandedWait => (1, self),
+            _ => (2, self),
+        }
+    }
 }
 
 impl fmt::Display for Trouble {
@@ -123,8 +134,8 @@ impl fmt::Display for Trouble {
     }
 }
 
-/// Tasks of one kind that failed with the same error. Its fields but the count are the conditions
-/// that find them in the API and the command.
+/// Tasks of one kind that failed with the same error. In JSON, its fields but the count are the
+/// conditions that find them in the API and the command.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ErrorGroup {
@@ -132,6 +143,7 @@ pub struct ErrorGroup {
     #[serde(rename = "error_group")]
     pub error: String,
     /// `failed`, `retrying`, or `due,processing` for those whose wait to retry is over.
+    #[doc(hidden)]
     pub status: &'static str,
     /// For failed tasks, the time from which they were counted.
     pub finished_since: Option<DateTime<Utc>>,

@@ -20,7 +20,7 @@ impl Operations {
         if findings.len() == NAMED {
             findings[0].message += &format!("; more than these {NAMED} lines may be held");
         }
-        let set_aside = self.store.set_aside(NAMED).await?;
+        let set_aside = self.store.tasks_set_aside(NAMED).await?;
         findings.extend(set_aside.into_iter().map(of_set_aside));
         Ok(findings)
     }

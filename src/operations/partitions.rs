@@ -21,7 +21,7 @@ impl Operations {
         let (Some(name), Some(partitions)) = (&task.partition, self.store.partitions()) else {
             return self.why_in_no_partition(&task.kind, kind).await;
         };
-        // Plain SQL can store a name that `partition_state` would trim or refuse.
+        // Plain SQL can store a name that `partition_summary` would trim or refuse.
         let mut found = partitions
             .read_partitions(&task.kind, Some(name), 1)
             .await?;

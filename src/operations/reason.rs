@@ -31,12 +31,6 @@ pub enum Cause {
     AwaitingRetry,
     /// It waits for another task, such as the one ahead of it under its serial key.
     Blocked,
-    /// It waits for a sleep, a signal, its children or its dependencies.
-    Parked,
-    /// Its key policy delays it, or has given its key to a later task.
-    KeyPolicy,
-    /// Its expiry has passed, and it has yet to be failed.
-    Expired,
     /// Its kind or its partition is paused, or the kind of a task which it waits for.
     Paused,
     /// No live consumer handles its kind, or that of a task which it waits for.
@@ -47,6 +41,12 @@ pub enum Cause {
     RateLimit,
     /// It is due, and waits for a free slot.
     Due,
+    /// It waits for a sleep, a signal, its children or its dependencies.
+    Parked,
+    /// Its key policy delays it, or has given its key to a later task.
+    KeyPolicy,
+    /// Its expiry has passed, and it has yet to be failed.
+    Expired,
     /// It failed, and holds up the tasks behind it under its serial key.
     HoldsLine,
     /// The database refuses to change it, so the store passes over it.

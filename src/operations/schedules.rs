@@ -11,8 +11,8 @@ use super::{
     snapshot::Snapshot,
 };
 use crate::{
-    EditedField, Error, Fired, Schedule, ScheduleSource, ScheduleState, SchedulerHandle, Status,
-    TaskFilter, TaskStoreExt, Tz,
+    EditedField, Error, Fired, Schedule, ScheduleField, ScheduleSource, ScheduleState,
+    SchedulerHandle, Status, TaskFilter, TaskStoreExt, Tz,
     schedule::{Defaults, Timetable, by_name, find},
     store::{
         Backfill, Backfiller, Cursor, Fire, ListRequest, NewestTask, Schedulers, one_each,
@@ -45,8 +45,8 @@ pub struct ScheduleReport {
     pub error: Option<String>,
     /// The schedule as the code last declared it.
     pub declared: Option<Schedule>,
-    /// The names of the fields that an operator has changed from the `declared` ones.
-    pub edited: Vec<&'static str>,
+    /// The fields that an operator has changed from the `declared` ones.
+    pub edited: Vec<ScheduleField>,
     /// What the [diagnosis](Operations::diagnose) says of this schedule.
     pub findings: Vec<Finding>,
 }
@@ -70,7 +70,7 @@ impl ScheduleReport {
             return Vec::new();
         };
         let mut fields = self.schedule.fields_beside(declared);
-        fields.retain(|field| self.edited.contains(&field.name));
+        fields.retain(|it| self.edited.contains(&it.field));
         fields
     }
 }

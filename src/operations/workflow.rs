@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::Operations;
 use crate::{
-    Children, Error, ListRequest, Progress, Shard, Status, Step, StepKind, TaskFilter, TaskId,
-    TaskRecord, Wait, store::ChildCounts, task::stored_json::as_stored,
+    Error, ListRequest, Progress, Shard, Status, StepKind, TaskFilter, TaskId, TaskRecord,
+    store::ChildCounts,
+    task::{Children, Step, Wait, stored_json::as_stored},
 };
 
 /// The most dependents that a report names.

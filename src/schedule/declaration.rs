@@ -16,8 +16,8 @@ fn fields() -> impl Iterator<Item = ScheduleField> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EditedField {
-    /// The field's name, such as `cron`.
-    pub name: &'static str,
+    /// Which field it is.
+    pub field: ScheduleField,
     /// The value that applies. It is empty for the default.
     pub value: String,
     /// The value in the code. It is empty for the default.
@@ -34,16 +34,17 @@ impl Schedule {
         Some(fields().fold(Self::new(self.name(), ""), set))
     }
 
-    /// The names of the fields in which this schedule differs from `other`.
-    pub(crate) fn fields_differing_from(&self, other: &Self) -> Vec<&'static str> {
-        let differing = fields().filter(|field| field.differs(self, other));
-        differing.map(ScheduleField::as_str).collect()
+    /// The fields in which this schedule differs from `other`.
+    pub(crate) fn fields_differing_from(&self, other: &Self) -> Vec<ScheduleField> {
+        fields()
+            .filter(|field| field.differs(self, other))
+            .collect()
     }
 
     /// Every field, beside its value in `declared`.
     pub(crate) fn fields_beside(&self, declared: &Self) -> Vec<EditedField> {
         let describe = |field: ScheduleField| EditedField {
-            name: field.as_str(),
+            field,
             value: self.field(field),
             declared: declared.field(field),
         };
@@ -79,13 +80,11 @@ impl Schedule {
     }
 
     /// This schedule with the named fields, or with all if none is named, as the code declared them.
-    pub(crate) fn restored(&self, names: &[&str]) -> Result<Self, Error> {
-        let fields: Vec<_> = match names {
-            [] => fields().collect(),
-            names => names
-                .iter()
-                .map(|name| name.parse())
-                .collect::<Result<_, _>>()?,
+    pub(crate) fn restored(&self, named: &[ScheduleField]) -> Result<Self, Error> {
+        let fields = if named.is_empty() {
+            ScheduleField::ALL
+        } else {
+            named
         };
         let declared = self.declared().ok_or_else(|| {
             let name = self.name();

@@ -110,3 +110,20 @@ pub enum Remaining {
     /// Tasks are due, but a cluster-wide limit holds them: until this time, or until one ends.
     Held(Option<DateTime<Utc>>),
 }
+
+impl Remaining {
+    /// What remains of a kind, when this and `other` remain of two parts of it.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        use Remaining::{Due, Held, Later, Nothing};
+        match (self, other) {
+            (Due, _) | (_, Due) => Due,
+            (Nothing, only) | (only, Nothing) => only,
+            (Later(a), Later(b)) => Later(a.min(b)),
+            (Held(a), Held(b)) => Held(a.into_iter().chain(b).min()),
+            (Held(until), Later(time)) | (Later(time), Held(until)) => {
+                Held(Some(until.unwrap_or(time).min(time)))
+            }
+        }
+    }
+}

@@ -10,7 +10,7 @@ use crate::Error;
 /// A service calls [`set_failure_hook`](super::TaskStoreExt::set_failure_hook) in place of this
 /// trait.
 #[async_trait]
-pub trait FailureHooks: Send + Sync {
+pub trait FailureHookStore: Send + Sync {
     /// Gives `kind` this hook in place of any other; `None` leaves it with no hook.
     async fn save_hook(&self, kind: &str, hook_kind: Option<&str>) -> Result<(), Error>;
 }

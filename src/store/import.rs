@@ -140,13 +140,16 @@ impl<S: ?Sized> fmt::Debug for Import<'_, S> {
 /// What an import reads: an iterator or a stream, of [`NewTask`]s or of `Result`s of them.
 ///
 /// `Form` only tells iterators from streams, and the compiler infers it.
-pub trait ImportSource<'a, Form> {
-    /// The tasks, as a stream.
-    fn into_tasks(self) -> BoxStream<'a, Result<NewTask, Error>>;
-}
+pub trait ImportSource<'a, Form>: form::IntoTasks<'a, Form> {}
+
+impl<'a, Form, S: form::IntoTasks<'a, Form>> ImportSource<'a, Form> for S {}
 
 mod form {
-    use super::{BoxError, Error, NewTask};
+    use super::{BoxError, BoxStream, Error, NewTask};
+
+    pub trait IntoTasks<'a, Form> {
+        fn into_tasks(self) -> BoxStream<'a, Result<NewTask, Error>>;
+    }
 
     #[derive(Debug)]
     pub struct Iterated;
@@ -171,16 +174,16 @@ mod form {
     }
 }
 
-impl<'a, I> ImportSource<'a, form::Iterated> for I
+impl<'a, I> form::IntoTasks<'a, form::Iterated> for I
 where
     I: IntoIterator<Item: form::Item, IntoIter: Send + 'a>,
 {
     fn into_tasks(self) -> BoxStream<'a, Result<NewTask, Error>> {
-        ImportSource::<form::Streamed>::into_tasks(stream::iter(self))
+        form::IntoTasks::<form::Streamed>::into_tasks(stream::iter(self))
     }
 }
 
-impl<'a, S> ImportSource<'a, form::Streamed> for S
+impl<'a, S> form::IntoTasks<'a, form::Streamed> for S
 where
     S: Stream<Item: form::Item> + Send + 'a,
 {

@@ -13,7 +13,7 @@ use crate::{
 ///
 /// A service calls [`cancel_key`](super::TaskStoreExt::cancel_key) in place of this trait.
 #[async_trait]
-pub trait KeyPolicies: Send + Sync {
+pub trait KeyPolicyStore: Send + Sync {
     /// [Cancels](super::rules::cancel) the unfinished tasks of `kind` that hold `key`, by a policy
     /// or as their idempotency key, and answers with their number.
     async fn cancel_holders(&self, kind: &str, key: &str) -> Result<u64, Error>;

@@ -59,10 +59,10 @@ pub use self::{
     claim::{Batch, ClaimRequest, Claimed, Remaining, Want},
     cursor::{Cursor, Cursors, NewestTask},
     ext::TaskStoreExt,
-    failure_hooks::FailureHooks,
+    failure_hooks::FailureHookStore,
     fire::{Fire, Fired, Guard},
     import::{Import, ImportSource, Imported},
-    key_policies::KeyPolicies,
+    key_policies::KeyPolicyStore,
     lease::{Lease, Renewal},
     limits::{KindLimits, Rate},
     partitions::{PartitionChange, PartitionStore, PartitionSummary},
@@ -77,6 +77,6 @@ pub use self::{
     workflows::WorkflowStore,
 };
 pub use crate::task::{
-    AsClaim, AsClaims, Claim, ClaimedTask, Due, LeaseId, NewStep, NewWait, Outcome, Past, Token,
-    ValidTask,
+    AsClaim, AsClaims, Children, Claim, ClaimedTask, Dependencies, Due, LeaseId, NewStep, NewWait,
+    Outcome, Past, Step, Token, ValidTask, Wait, Workflow,
 };

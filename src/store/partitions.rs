@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{Error, KindLimits, task::limits::check_name, time::as_seconds};
 
 /// A store whose claims let the [partitions](crate::NewTask::partition) of a kind take turns, by
-/// the rules of [`Partition`](super::rules::Partition). Its lists honour a filter by partition.
+/// the rules of [`PartitionState`](super::rules::PartitionState). Its lists honour a filter by partition.
 ///
 /// A service calls the methods of [`TaskAdmin`](crate::TaskAdmin) in place of this trait.
 #[async_trait]
@@ -67,7 +67,12 @@ impl PartitionChange {
         self
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    /// Checks it as the built-in stores do.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], which names the field.
+    pub fn validate(&self) -> Result<(), Error> {
         check_name("kind", &self.kind)?;
         check_name("partition", &self.partition)?;
         let Some(limits) = self.limits.flatten() else {

@@ -124,10 +124,10 @@ pub trait ScheduleStore: ScheduleSource {
         .await
     }
 
-    /// Hands the named `fields`, such as `["cron"]`, back to the code. With none named, it hands
-    /// back all. They take the values that were last [declared](Self::declare), and follow later
+    /// Hands `fields` back to the code. With none named, it hands back all.
+    /// They take the values that were last [declared](Self::declare), and follow later
     /// declarations. If the schedule was never declared, the answer is [`Error::Conflict`].
-    async fn restore_schedule(&self, name: &str, fields: &[&str]) -> Result<(), Error> {
+    async fn restore_schedule(&self, name: &str, fields: &[ScheduleField]) -> Result<(), Error> {
         edit(self, name, |current| {
             let restored = found(current, name)?.restored(fields)?;
             restored.validate_edit_of(current)?;
@@ -165,7 +165,7 @@ forward_through_arc! {
     async fn declare(schedule: Schedule) -> Result<bool, Error>;
     async fn create_schedule(schedule: Schedule) -> Result<(), Error>;
     async fn save(schedule: Schedule) -> Result<(), Error>;
-    async fn restore_schedule(name: &str, fields: &[&str]) -> Result<(), Error>;
+    async fn restore_schedule(name: &str, fields: &[ScheduleField]) -> Result<(), Error>;
     async fn replace_schedule(current: &Schedule, new: Schedule) -> Result<(), Error>;
     async fn pause_schedule(name: &str) -> Result<(), Error>;
     async fn resume_schedule(name: &str) -> Result<(), Error>;
@@ -252,7 +252,10 @@ async fn swap_latest(
 
 /// The log names only the fields, since a payload may be secret.
 fn log_merge(old: &Schedule, new: &Schedule, declared: &Schedule) {
-    let differences = |other| new.fields_differing_from(other).join(", ");
+    let differences = |other| {
+        let fields = new.fields_differing_from(other).into_iter();
+        Vec::from_iter(fields.map(ScheduleField::as_str)).join(", ")
+    };
     let (schedule, followed, kept) = (new.name(), differences(old), differences(declared));
     if !followed.is_empty() {
         tracing::info!(

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
 
 use super::{
-    Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHooks, Fire, Fired, KeyPolicies,
-    Lease, PartitionStore, ProgressStore, PruneRequest, RecoverRequest, Recovered, Renewal,
-    SchedulerRegistry, SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
+    Capabilities, Claim, ClaimRequest, Claimed, Cursors, FailureHookStore, Fire, Fired,
+    KeyPolicyStore, Lease, PartitionStore, ProgressStore, PruneRequest, RecoverRequest, Recovered,
+    Renewal, SchedulerRegistry, SettleRequest, Settled, ValidTask, Wakeup, WorkflowStore,
 };
 use crate::{Enqueued, Error, Schedule, forward::forward_through_arc};
 
@@ -64,12 +64,12 @@ pub trait TaskStore: Send + Sync + 'static {
     }
 
     /// This store, if it honours key policies. The default is `None`, and they are then refused.
-    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
+    fn key_policies(&self) -> Option<&dyn KeyPolicyStore> {
         None
     }
 
     /// This store, if it calls failure hooks. The default is `None`, and they are then refused.
-    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+    fn failure_hooks(&self) -> Option<&dyn FailureHookStore> {
         None
     }
 
@@ -134,8 +134,8 @@ forward_through_arc! {
     fn workflows() -> Option<&dyn WorkflowStore>;
     fn is_refusal(error: &Error) -> bool;
     fn progress_store() -> Option<&dyn ProgressStore>;
-    fn failure_hooks() -> Option<&dyn FailureHooks>;
-    fn key_policies() -> Option<&dyn KeyPolicies>;
+    fn failure_hooks() -> Option<&dyn FailureHookStore>;
+    fn key_policies() -> Option<&dyn KeyPolicyStore>;
     fn wakeups() -> BoxStream<'static, Wakeup>;
     fn scheduler_registry() -> Option<&dyn SchedulerRegistry>;
 }

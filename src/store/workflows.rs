@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::{Claim, NewStep, ValidTask};
 use crate::{
-    Error, Step, StepKind, TaskId, TaskRecord,
+    Error, StepKind, TaskId, TaskRecord,
     task::{
-        json,
+        Step, json,
         limits::{STEP_BYTES, check_name},
     },
 };

@@ -70,11 +70,12 @@ impl AsClaim for Claim {
 }
 
 /// What `complete_all_in` takes: a running [`TaskBatch`](crate::TaskBatch), or bare [`Claim`]s.
+/// It is not for other types to implement.
 pub trait AsClaims {
-    /// One task of it.
+    #[doc(hidden)]
     type Item: AsClaim + Send + 'static;
 
-    /// The tasks to complete.
+    #[doc(hidden)]
     fn claims(&self) -> Vec<Self::Item>;
 }
 

@@ -2,6 +2,7 @@
 
 mod children;
 mod claim;
+mod enqueued;
 mod failure;
 mod id;
 mod imported;
@@ -18,6 +19,7 @@ mod shape;
 mod status;
 mod step;
 pub(crate) mod stored_json;
+mod valid;
 mod workflow;
 
 pub(crate) use self::{
@@ -27,9 +29,10 @@ pub(crate) use self::{
 pub use self::{
     children::Children,
     claim::{AsClaim, AsClaims, Claim, ClaimedTask},
+    enqueued::Enqueued,
     failure::{FailedTask, FailureCause},
     id::{LeaseId, TaskId, Token},
-    new::{Due, Enqueued, Metadata, NewTask, ValidTask},
+    new::NewTask,
     origin::Origin,
     outcome::Outcome,
     past::Past,
@@ -38,5 +41,6 @@ pub use self::{
     record::{Attempt, TaskRecord},
     status::Status,
     step::{NewStep, Step, StepKind},
+    valid::{Due, Metadata, ValidTask},
     workflow::{Dependencies, NewWait, Shard, Wait, Workflow},
 };

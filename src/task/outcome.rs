@@ -27,17 +27,21 @@ pub enum Outcome {
         /// Why it failed.
         error: String,
     },
-    /// The same, when the cause is not an error that the handler returned.
+    /// The handler asked to run later.
+    Snoozed {
+        /// How much later.
+        delay: Duration,
+    },
+    /// The task is handed back, and keeps its place.
+    Released,
+    /// The handler stopped because the task was cancelled.
+    Cancelled,
+    /// Like `Failed`, when the cause is not an error that the handler returned.
     FailedBy {
         /// A panic, a timeout or a bad payload.
         cause: FailureCause,
         /// What happened.
         error: String,
-    },
-    /// The handler asked to run later.
-    Snoozed {
-        /// How much later.
-        delay: Duration,
     },
     /// The handler waits until one of some steps is filled. Only a store with
     /// [workflows](crate::store::WorkflowStore) gets this.
@@ -45,10 +49,6 @@ pub enum Outcome {
         /// The steps.
         waits: Vec<NewWait>,
     },
-    /// The task is handed back, and keeps its place.
-    Released,
-    /// The handler stopped because the task was cancelled.
-    Cancelled,
 }
 
 impl Outcome {

@@ -26,7 +26,7 @@ pub struct KeyPolicy {
 }
 
 /// Which of [`NewTask`](crate::NewTask)'s four key policies a task has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "rule", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum KeyRule {
@@ -35,12 +35,14 @@ pub enum KeyRule {
     /// See [`NewTask::replace`](crate::NewTask::replace).
     Replace,
     /// See [`NewTask::debounce`](crate::NewTask::debounce). The quiet time is the task's delay.
+    #[non_exhaustive]
     Debounce {
         /// The longest wait after the first enqueue.
         #[serde(rename = "at_most_seconds", serialize_with = "seconds")]
         at_most: Duration,
     },
     /// See [`NewTask::throttle`](crate::NewTask::throttle).
+    #[non_exhaustive]
     Throttle {
         /// The least time between two starts.
         #[serde(rename = "period_seconds", serialize_with = "seconds")]

@@ -58,7 +58,7 @@ async fn the_page_pauses_and_limits_a_partition_and_leads_to_its_tasks() {
         .form("concurrency");
     let done = client.submit(&form, "kind=mail&concurrency=3&rate=").await;
     client.follow(done).await.says("3 at once");
-    let state = store.partition_state("mail", NAME).await.unwrap();
+    let state = store.partition_summary("mail", NAME).await.unwrap();
     assert_eq!(
         (state.paused, state.limits),
         (true, Some(KindLimits::new().concurrency(3)))

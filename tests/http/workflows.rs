@@ -23,7 +23,7 @@ async fn start_order(store: &MemoryStore) {
         let packs = [WEEK, Duration::ZERO, Duration::ZERO]
             .map(|delay| NewTask::new("pack", ()).delay(delay));
         let packs = task.spawn_all("pack", packs).await?;
-        tokio::try_join!(packs.join(), task.signal::<Value>("shipped", WEEK))?;
+        _ = tokio::try_join!(packs.join(), task.signal::<Value>("shipped", WEEK))?;
         Ok(())
     });
     let pack = handler_fn("pack", |_: Task<()>| async { Ok(()) });

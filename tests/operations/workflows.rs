@@ -11,7 +11,7 @@ fn order() -> impl IntoHandler {
             .spawn_all("pack", (0..3).map(|_| task("pack")))
             .await?;
         let paid = order.signal::<()>("paid", 30 * MINUTE);
-        tokio::try_join!(packs.join(), order.sleep("nap", 60 * MINUTE), paid)?;
+        _ = tokio::try_join!(packs.join(), order.sleep("nap", 60 * MINUTE), paid)?;
         Ok(())
     })
 }

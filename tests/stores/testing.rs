@@ -220,7 +220,8 @@ async fn a_week_long_workflow_ends_on_time_with_one_run_for_each_wait() -> Resul
     let mut time = Timelapse::starting_at(start);
     let store = time.store();
     let order = handler_fn("order", async |task: Task<()>| {
-        task.spawn_all("pack", [Sum::task(())])
+        _ = task
+            .spawn_all("pack", [Sum::task(())])
             .await?
             .join()
             .await?;

@@ -6,10 +6,12 @@ use serde::de::DeserializeOwned;
 
 use super::run::{IN_STEP, to_task_error};
 use crate::{
-    Children, Error, NewTask, Status, Step, StepKind, TaskContext, TaskError, TaskId, TaskRecord,
-    Workflow,
+    Error, NewTask, Status, StepKind, TaskContext, TaskError, TaskId, TaskRecord,
     store::{AsClaim, NewWait, ValidTask},
-    task::limits::{CHILDREN_BYTES, MAX_ANCESTOR_LINES, MAX_CHILDREN, OUTPUTS_PER_PAGE},
+    task::{
+        Children, Step, Workflow,
+        limits::{CHILDREN_BYTES, MAX_ANCESTOR_LINES, MAX_CHILDREN, OUTPUTS_PER_PAGE},
+    },
 };
 
 impl TaskContext {
@@ -151,6 +153,7 @@ impl Spawned {
 /// Children that have all ended. The counts stay the same in every run, until an operator retries
 /// the parent.
 #[derive(Clone, Debug)]
+#[must_use = "a join returns however the children ended, so check that they succeeded"]
 pub struct Joined {
     outputs: Outputs,
     children: Children,

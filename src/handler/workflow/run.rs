@@ -6,11 +6,11 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
 use crate::{
-    Error, Step, StepKind, TaskContext, TaskError,
+    Error, StepKind, TaskContext, TaskError,
     on_drop::OnDrop,
     store::{AsClaim, NewStep, NewWait, WORKFLOWS, WorkflowStore},
     task::{
-        json,
+        Step, json,
         limits::{MAX_STEPS, WORKFLOW_BYTES, check_name},
     },
 };

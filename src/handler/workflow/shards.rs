@@ -1,7 +1,7 @@
 //! The built-in workflow of a sharded task.
 
 use super::children::Joined;
-use crate::{NewTask, Shard, TaskContext, TaskError, Workflow};
+use crate::{NewTask, Shard, TaskContext, TaskError, task::Workflow};
 
 /// Spawns the shards of `parent`, calls `after_shards` once all have ended, and fails unless all
 /// succeeded.

@@ -6,8 +6,9 @@ use serde::de::DeserializeOwned;
 
 use super::run::{decode, to_task_error};
 use crate::{
-    Error, StepKind, TaskContext, TaskError, Workflow,
+    Error, StepKind, TaskContext, TaskError,
     store::{NewStep, NewWait},
+    task::Workflow,
     time::{CENTURY, between},
 };
 

@@ -41,6 +41,7 @@ impl ChildCounts {
     }
 
     /// Each status with its count.
+    #[doc(hidden)]
     pub fn by_status(&self) -> [(Status, u64); 5] {
         [
             (Status::Succeeded, self.succeeded),

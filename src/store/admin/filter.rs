@@ -6,9 +6,12 @@ use chrono::{DateTime, Utc};
 
 use super::{Waiting, batch_limit::check_batch, errors};
 use crate::{
-    Dependencies, Error, Redaction, Status, TaskId, TaskRecord,
+    Error, Redaction, Status, TaskId, TaskRecord,
     store::Capabilities,
-    task::limits::{ERROR_BYTES, KEY_BYTES, NAME_BYTES, check_text},
+    task::{
+        Dependencies,
+        limits::{ERROR_BYTES, KEY_BYTES, NAME_BYTES, check_text},
+    },
     time::LATEST,
 };
 

@@ -82,7 +82,7 @@ impl TaskSummary {
 
     /// As [`TaskRecord::is_parked`].
     pub fn is_parked(&self, now: DateTime<Utc>) -> bool {
-        self.parked_at.is_some() && self.run_at > now
+        self.status == Status::Pending && self.parked_at.is_some() && self.run_at > now
     }
 
     /// The key that a search finds it by: its [`key`](Self::key), or that of its policy.

@@ -80,7 +80,7 @@ pub trait TaskAdmin: TaskStore {
     }
 
     /// Up to `limit` of the tasks that the database refuses to change, by id. The default is none.
-    async fn set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
+    async fn tasks_set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
         let _ = limit;
         Ok(Vec::new())
     }
@@ -279,7 +279,7 @@ pub trait TaskAdmin: TaskStore {
     }
 
     /// The backlog of one partition, whether it is paused, and its own limits.
-    async fn partition_state(
+    async fn partition_summary(
         &self,
         kind: &str,
         partition: &str,
@@ -337,7 +337,7 @@ forward_through_arc! {
     async fn change_kind(change: &KindChange) -> Result<bool, Error>;
     async fn serial_head(serial_key: &str) -> Result<Option<TaskSummary>, Error>;
     async fn held_lines(filter: &TaskFilter, limit: usize) -> Result<Vec<HeldLine>, Error>;
-    async fn set_aside(limit: usize) -> Result<Vec<SetAside>, Error>;
+    async fn tasks_set_aside(limit: usize) -> Result<Vec<SetAside>, Error>;
     async fn latest_tasks(schedules: &[String]) -> Result<Vec<TaskSummary>, Error>;
     async fn recent_tasks(schedules: &[String], count: usize) -> Result<Vec<TaskSummary>, Error>;
     async fn count_children(parent: TaskId, ranges: &[RangeInclusive<TaskId>]) -> Result<Vec<ChildCounts>, Error>;

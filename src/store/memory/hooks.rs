@@ -1,15 +1,15 @@
-//! [`FailureHooks`] in memory.
+//! [`FailureHookStore`] in memory.
 
 use async_trait::async_trait;
 
 use super::MemoryStore;
 use crate::{
     Error,
-    store::{FailureHooks, KindState},
+    store::{FailureHookStore, KindState},
 };
 
 #[async_trait]
-impl FailureHooks for MemoryStore {
+impl FailureHookStore for MemoryStore {
     async fn save_hook(&self, kind: &str, hook_kind: Option<&str>) -> Result<(), Error> {
         let (state, hook) = (&mut *self.state.lock(), hook_kind.map(str::to_owned));
         state.table.index.kind(kind).failure_hook.clone_from(&hook);

@@ -1,4 +1,4 @@
-//! [`KeyPolicies`] in memory.
+//! [`KeyPolicyStore`] in memory.
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use super::{MemoryStore, table::Table};
 use crate::{
     Enqueued, Error, TaskId, TaskRecord,
-    store::{KeyPolicies, ValidTask, rules},
+    store::{KeyPolicyStore, ValidTask, rules},
 };
 
 #[async_trait]
-impl KeyPolicies for MemoryStore {
+impl KeyPolicyStore for MemoryStore {
     async fn cancel_holders(&self, kind: &str, key: &str) -> Result<u64, Error> {
         self.with(|state, now| {
             let table = &mut state.table;

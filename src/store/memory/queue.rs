@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 
-use crate::{TaskId, TaskRecord, store::rules::Partition};
+use crate::{TaskId, TaskRecord, store::rules::PartitionState};
 
 /// The name under which the tasks with no partition take their turns.
 pub(super) const NO_PARTITION: &str = "";
@@ -62,7 +62,7 @@ pub(super) struct Tasks {
 pub(super) struct Partitions {
     pub(super) tasks: HashMap<String, Tasks>,
     /// Each that is not blank, with the number that orders it among those with its next turn.
-    states: HashMap<String, (Partition, u64)>,
+    states: HashMap<String, (PartitionState, u64)>,
     queue: BTreeMap<(DateTime<Utc>, u64), String>,
     changes: u64,
     /// How many of them are held.
@@ -78,17 +78,17 @@ impl Partitions {
         self.held > 0
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = (&String, &Partition)> {
+    pub(super) fn all(&self) -> impl Iterator<Item = (&String, &PartitionState)> {
         self.states.iter().map(|(name, (state, _))| (name, state))
     }
 
-    pub(super) fn first(&self) -> Option<(&String, Partition)> {
+    pub(super) fn first(&self) -> Option<(&String, PartitionState)> {
         let name = self.queue.values().next()?;
         Some((name, self.states.get(name)?.0))
     }
 
     /// Changes a partition's state. It keeps its place in the queue if its turn stays the same.
-    pub(super) fn update(&mut self, name: &str, change: impl FnOnce(&mut Partition)) {
+    pub(super) fn update(&mut self, name: &str, change: impl FnOnce(&mut PartitionState)) {
         let before = self
             .states
             .get(name)
@@ -102,7 +102,7 @@ impl Partitions {
     }
 
     /// Gives a partition its new state, behind every other with the same next turn.
-    pub(super) fn requeue(&mut self, name: &str, state: Partition) {
+    pub(super) fn requeue(&mut self, name: &str, state: PartitionState) {
         if let Some((earlier, place)) = self.states.remove(name) {
             self.held -= usize::from(earlier.is_held);
             earlier

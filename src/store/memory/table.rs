@@ -6,12 +6,13 @@ use chrono::{DateTime, Utc};
 
 use super::queue::{Partitions, Tasks};
 use crate::{
-    Dependencies, Enqueued, Status, Step, StepKind, TaskId, TaskRecord,
+    Enqueued, Status, StepKind, TaskId, TaskRecord,
     store::{
         Cursor, NewestTask, ValidTask, Wakeup,
         failure::{is_failed_by_store, report_failure},
         rules::{self, KindLimiter, Nudge},
     },
+    task::{Dependencies, Step},
     time::later,
 };
 

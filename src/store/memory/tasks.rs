@@ -10,10 +10,10 @@ use super::{LeaseRow, MemoryStore, State, claim::claim_kind, table::Table};
 use crate::{
     Enqueued, Error, Progress, TaskId, TaskRecord,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
-        KeyPolicies, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest, RecoverRequest,
-        Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement, TaskStore,
-        ValidTask, Wakeup, WorkflowStore,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHookStore, Fire, Fired,
+        KeyPolicyStore, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest,
+        RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, Settlement,
+        TaskStore, ValidTask, Wakeup, WorkflowStore,
         rules::{self, Budget},
     },
 };
@@ -151,11 +151,11 @@ impl TaskStore for MemoryStore {
         Some(self)
     }
 
-    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
+    fn key_policies(&self) -> Option<&dyn KeyPolicyStore> {
         Some(self)
     }
 
-    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+    fn failure_hooks(&self) -> Option<&dyn FailureHookStore> {
         Some(self)
     }
 
@@ -189,7 +189,8 @@ impl ProgressStore for MemoryStore {
         self.with(|state, _| {
             for &(claim, progress) in tasks {
                 let task = state.table.rows.get_mut(&claim.id);
-                if let Some(task) = task.filter(|task| rules::refusal(task, claim.token).is_none())
+                if let Some(task) =
+                    task.filter(|task| rules::stale_answer(task, claim.token).is_none())
                 {
                     task.progress = Some(progress);
                 }

@@ -5,11 +5,12 @@ use chrono::{DateTime, Utc};
 
 use super::{MemoryStore, State, table::Table};
 use crate::{
-    Error, Status, Step, StepKind, TaskId, TaskRecord,
+    Error, Status, StepKind, TaskId, TaskRecord,
     store::{
         Claim, NewStep, ValidTask, WorkflowStore,
         rules::{self, Nudge},
     },
+    task::Step,
 };
 
 #[async_trait]

@@ -6,7 +6,10 @@
 use chrono::{DateTime, Utc};
 
 use super::transition::{cancel, retry};
-use crate::{Children, Status, Step, TaskId, TaskRecord, task::Cascade};
+use crate::{
+    Status, TaskId, TaskRecord,
+    task::{Cascade, Children, Step},
+};
 
 fn cascade_of(parent: &TaskRecord) -> Option<Cascade> {
     match parent.status {

@@ -45,8 +45,8 @@ pub use self::{
     review::{Nudge, awaits_tasks, needs_its_targets, nudges, review},
     steps::{fill_step, spawn, takes_signal},
     transition::{
-        abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, refusal,
-        reschedule, retry, settle,
+        abandon, cancel, checkpoint, claim, expire, fail, is_prunable, recover, reschedule, retry,
+        settle, stale_answer,
     },
-    turns::{Partition, shares},
+    turns::{PartitionState, shares},
 };

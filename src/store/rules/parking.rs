@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 
 use crate::{
-    TaskRecord, Wait,
+    TaskRecord,
     store::NewWait,
-    task::Retried,
+    task::{Retried, Wait},
     time::{LATEST, later},
 };
 

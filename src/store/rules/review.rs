@@ -10,10 +10,13 @@ use std::collections::HashSet;
 use chrono::{DateTime, Utc};
 
 use super::{children::has_reached_all, parking::wake, transition::set_status};
-use crate::{Status, Step, StepKind, TaskId, TaskRecord, task::Cascade};
+use crate::{
+    Status, StepKind, TaskId, TaskRecord,
+    task::{Cascade, Step},
+};
 
-/// Which tasks to review.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Which tasks to review. A store must handle each variant, so none will be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Nudge {
     /// This one.
     Task(TaskId),
@@ -63,7 +66,7 @@ pub fn needs_its_targets(task: &TaskRecord) -> bool {
 /// Wakes or cancels a parked task, if its wait is over.
 ///
 /// `steps` need not hold its plain steps, nor any value. `target` gives the status and the time of
-/// finish of each [unmet dependency](crate::Workflow::unmet_dependencies) that exists. Those that
+/// finish of each [unmet dependency](crate::store::Workflow::unmet_dependencies) that exists. Those that
 /// have not succeeded must have [`has_dependents`](TaskRecord::has_dependents) set.
 pub fn review(
     task: &mut TaskRecord,

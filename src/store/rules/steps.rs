@@ -2,10 +2,11 @@
 
 use chrono::{DateTime, Utc};
 
-use super::transition::refusal;
+use super::transition::stale_answer;
 use crate::{
-    Children, Error, Status, Step, StepKind, TaskId, TaskRecord, store::Token,
-    task::limits::MAX_STEPS,
+    Error, Status, StepKind, TaskId, TaskRecord,
+    store::Token,
+    task::{Children, Step, limits::MAX_STEPS},
 };
 
 /// Notes that a run has filled a step. The task has got further, so its counts start again.
@@ -14,7 +15,7 @@ use crate::{
 ///
 /// [`Error::Stale`], if `token` does not own the task.
 pub fn fill_step(task: &mut TaskRecord, token: Token) -> Result<(), Error> {
-    if refusal(task, token).is_some() {
+    if stale_answer(task, token).is_some() {
         return Err(Error::Stale);
     }
     (task.has_steps, task.attempts, task.recoveries) = (true, 0, 0);

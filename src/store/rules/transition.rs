@@ -26,7 +26,7 @@ pub fn claim(task: &mut TaskRecord, request: &ClaimRequest, now: DateTime<Utc>) 
 }
 
 /// Why a worker's write under `token` must change nothing, or `None` if the token owns the task.
-pub fn refusal(task: &TaskRecord, token: Token) -> Option<Settled> {
+pub fn stale_answer(task: &TaskRecord, token: Token) -> Option<Settled> {
     match task.status {
         _ if task.token != Some(token) => Some(Settled::Stale),
         Status::Processing => None,
@@ -41,8 +41,8 @@ pub fn settle(
     outcome: &Outcome,
     now: DateTime<Utc>,
 ) -> Settled {
-    if let Some(refusal) = refusal(task, token) {
-        return refusal;
+    if let Some(answer) = stale_answer(task, token) {
+        return answer;
     }
     if let Some(error) = outcome.error() {
         note_failure(task, error, now);
@@ -72,7 +72,7 @@ pub fn settle(
 ///
 /// [`Error::Stale`], if the token does not own the task.
 pub fn checkpoint(task: &mut TaskRecord, token: Token, progress: &str) -> Result<(), Error> {
-    if refusal(task, token).is_some() {
+    if stale_answer(task, token).is_some() {
         return Err(Error::Stale);
     }
     if task.checkpoint.as_deref() != Some(progress) {
@@ -83,7 +83,10 @@ pub fn checkpoint(task: &mut TaskRecord, token: Token, progress: &str) -> Result
 
 /// Hands a task back if one of `tokens` owns it. Those claims never reached their consumer.
 pub fn abandon(task: &mut TaskRecord, tokens: &[Token], now: DateTime<Utc>) {
-    if tokens.iter().any(|&token| refusal(task, token).is_none()) {
+    if tokens
+        .iter()
+        .any(|&token| stale_answer(task, token).is_none())
+    {
         task.token = None;
         move_to(task, Status::Pending, now);
     }

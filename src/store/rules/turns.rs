@@ -24,7 +24,7 @@ const PASSED_OVER_WAIT: Duration = Duration::from_millis(100);
 /// delayed, full or paused costs a claim nothing. The tasks with no partition form one more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Partition {
+pub struct PartitionState {
     /// Whether none of its tasks is claimed.
     pub paused: bool,
     /// Its own concurrency and rate, in place of those that its kind has for each partition.
@@ -37,7 +37,7 @@ pub struct Partition {
     pub is_held: bool,
 }
 
-impl Partition {
+impl PartitionState {
     /// The concurrency and the rate in force, if its kind has the limits `kind`.
     pub fn limits_in(&self, kind: &KindLimits) -> KindLimits {
         self.limits.unwrap_or(kind.of_each_partition())
@@ -121,8 +121,8 @@ impl Partition {
 }
 
 impl PartitionChange {
-    /// Edits the stored state. Then let the partition [arrive](Partition::arrive).
-    pub fn apply_to(&self, partition: &mut Partition) {
+    /// Edits the stored state. Then let the partition [arrive](PartitionState::arrive).
+    pub fn apply_to(&self, partition: &mut PartitionState) {
         let own = |limits: KindLimits| {
             let concurrency = limits.concurrency.or(limits.partition_concurrency);
             KindLimits::new()
@@ -148,23 +148,6 @@ pub fn shares(mut count: usize, allowances: &[usize]) -> Vec<usize> {
         for at in open {
             let more = each.min(allowances[at] - shares[at]).min(count);
             (shares[at], count) = (shares[at] + more, count - more);
-        }
-    }
-}
-
-impl Remaining {
-    /// What remains of a kind, when this and `other` remain of two parts of it.
-    #[must_use]
-    pub fn and(self, other: Self) -> Self {
-        use Remaining::{Due, Held, Later, Nothing};
-        match (self, other) {
-            (Due, _) | (_, Due) => Due,
-            (Nothing, only) | (only, Nothing) => only,
-            (Later(a), Later(b)) => Later(a.min(b)),
-            (Held(a), Held(b)) => Held(a.into_iter().chain(b).min()),
-            (Held(until), Later(time)) | (Later(time), Held(until)) => {
-                Held(Some(until.unwrap_or(time).min(time)))
-            }
         }
     }
 }

@@ -90,7 +90,7 @@ pub(super) async fn parked_tasks_and_their_relatives_are_counted_and_found(
     let spawning = handler_fn(KIND, |task: Task<()>| async move {
         let children = || (0..3).map(|at| NewTask::new("child", at));
         task.spawn_all("first", children()).await?;
-        task.spawn_all("second", children()).await?.join().await?;
+        _ = task.spawn_all("second", children()).await?.join().await?;
         Ok(())
     });
     rig.work([spawning]).await?;

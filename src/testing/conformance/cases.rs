@@ -40,6 +40,7 @@ macro_rules! __conformance_cases {
             scheduling: [
                 an_edit_around_a_fire_causes_no_extra_fire
                 a_month_of_downtime_is_made_up_within_bounds
+                daylight_saving_skips_no_day_and_repeats_no_daily_fire
                 a_scheduler_record_comes_back_as_it_was_saved
             ]
             calendars: [

@@ -242,8 +242,9 @@ pub(super) async fn a_declaration_is_merged_by_field(store: Store) -> Checked {
     same(stored.declared(), Some(changed.clone()), rule)?;
 
     let rule = "a field that is handed back must follow the code again";
-    invalid(store.restore_schedule("a", &["zone"]).await, "field")?;
-    store.restore_schedule("a", &[" Timezone"]).await?;
+    store
+        .restore_schedule("a", &[ScheduleField::Timezone])
+        .await?;
     store.declare(base.clone()).await?;
     same(store.schedule("a").await?, base.clone().group("ops"), rule)?;
     store.restore_schedule("a", &[]).await?;

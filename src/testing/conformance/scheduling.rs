@@ -8,12 +8,14 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use super::{
-    check::{BoundedWait, Checked, Stop, holds, same},
+    check::{BoundedWait, Checked, Stop, holds, same, soon},
     firing::{cursor, fire},
     rig::{HOUR, Rig},
+    running_consumer::{Log, RunningConsumer},
 };
 use crate::{
-    BoxError, DynamicScheduler, Misfire, Overlap, Schedule, ScheduleSource,
+    BoxError, DynamicScheduler, Error, Misfire, Overlap, Schedule, ScheduleSource, Task,
+    handler_fn,
     schedule::Defaults,
     store::{ClaimRequest, Cursor, Fire, LeaseId, SchedulerRecord},
 };
@@ -166,4 +168,51 @@ pub(super) async fn a_scheduler_record_comes_back_as_it_was_saved(rig: Rig) -> C
     registry.forget_schedulers(&[first.id]).await?;
     let rule = "only the records that are named may be forgotten";
     same(registry.schedulers().await?, [second], rule)
+}
+
+pub(super) async fn daylight_saving_skips_no_day_and_repeats_no_daily_fire(rig: Rig) -> Checked {
+    // Berlin skipped 02:00 to 03:00 on 30 March 2025, and repeated it on 26 October.
+    for (cron, since, expected) in [
+        (
+            "30 2 * * *",
+            "2025-03-29T00:00:00Z",
+            ["29 01:30", "30 01:00", "31 00:30"],
+        ),
+        (
+            "30 2 * * *",
+            "2025-10-25T00:00:00Z",
+            ["25 00:30", "26 00:30", "27 01:30"],
+        ),
+        (
+            "*/15 * * * *",
+            "2025-10-26T00:40:00Z",
+            ["26 00:45", "26 01:00", "26 01:15"],
+        ),
+    ] {
+        let schedule = Schedule::new(since, cron).timezone("Europe/Berlin");
+        let schedule = schedule.misfire(Misfire::All);
+        store_old_cursor(&rig, &schedule, since.parse().map_err(Error::store)?).await?;
+        let fired = Log::new();
+        let log = fired.clone();
+        let handler = handler_fn(since, move |task: Task<()>| {
+            log.add(
+                task.scheduled_for()
+                    .unwrap_or_default()
+                    .format("%d %H:%M")
+                    .to_string(),
+            );
+            async { Ok(()) }
+        });
+        let _consumer = RunningConsumer::start(&rig, |consumer| consumer.handler(handler));
+        let scheduler = DynamicScheduler::new([schedule], rig.store.clone());
+        let scheduler = scheduler.poll_interval(Duration::from_millis(20));
+        let _running = JoinSet::from_iter([scheduler.run(pending::<()>())]);
+        soon("missed instants must be made up", || {
+            fired.read().len() >= 3
+        })
+        .await?;
+        let rule = "a cursor and a task's origin must keep their instants in UTC";
+        same(&fired.read()[..3], expected, rule)?;
+    }
+    Ok(())
 }

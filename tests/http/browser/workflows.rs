@@ -22,7 +22,7 @@ async fn order(task: Task<()>) -> Result<(), TaskError> {
     task.step("charge", charge).await?;
     task.signal::<()>("changed", 2 * MINUTE).await?;
     let packs = (0..20).map(|item| NewTask::new("pack", item));
-    task.spawn_all("pack", packs).await?.join().await?;
+    _ = task.spawn_all("pack", packs).await?.join().await?;
     task.sleep("cool-off", 2 * MINUTE).await?;
     let receipt = task.signal::<String>("delivered", 10_080 * MINUTE).await?;
     Ok(task.set_output(receipt)?)

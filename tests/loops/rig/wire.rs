@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use futures::stream::{self, BoxStream};
 use taskwheel::{
-    Error, Step, TaskRecord,
+    Error, TaskRecord,
     prelude::*,
     store::{
         Capabilities, Claim, ClaimRequest, Claimed, Cursors, Fire, Lease, NewStep, PartitionStore,
-        PruneRequest, RecoverRequest, Recovered, Renewal, SettleRequest, Settled, ValidTask,
+        PruneRequest, RecoverRequest, Recovered, Renewal, SettleRequest, Settled, Step, ValidTask,
         Wakeup, WorkflowStore,
     },
 };

@@ -103,7 +103,7 @@ async fn a_row_from_before_any_declaration_counts_as_edited_where_it_differs(dat
         panic!("{:?}", report.edited);
     };
     assert_eq!(
-        [cron.name, &cron.value, &cron.declared],
+        [cron.field.as_str(), &cron.value, &cron.declared],
         ["cron", "0 4 * * *", "0 2 * * *"]
     );
     let mail = store.kind_state("mail").await.unwrap();

@@ -245,7 +245,7 @@ async fn a_statements_task_is_counted_listed_and_cancelled_with_its_partition(da
         .await
         .unwrap();
 
-    let state = store.partition_state("job", "acme").await.unwrap();
+    let state = store.partition_summary("job", "acme").await.unwrap();
     assert_eq!((state.due, state.pending), (2, 4));
     let acme = || TaskFilter::new().kind("job").partition("acme");
     let due = ListRequest::new(acme().waiting(Waiting::Due));

@@ -71,7 +71,7 @@ async fn assert_failed(store: &AnyStore, id: TaskId, reason: &[&str]) {
 }
 
 async fn set_aside(store: &AnyStore) -> Vec<TaskId> {
-    let tasks = store.set_aside(10).await.unwrap();
+    let tasks = store.tasks_set_aside(10).await.unwrap();
     let operations = Operations::new(store.clone());
     let mut findings = operations.diagnose().await.unwrap().findings;
     findings.retain(|finding| finding.trouble == taskwheel::Trouble::SetAside);

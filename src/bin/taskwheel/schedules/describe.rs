@@ -60,7 +60,10 @@ pub(super) fn list(text: &mut Text, schedules: &[Versioned], now: DateTime<Utc>)
     let edited = reports().filter(|report| !report.edited.is_empty());
     if edited.clone().next().is_some() {
         text.heading("Changed from the code");
-        text.facts(edited.map(|it| (it.schedule.name(), Cell::new(it.edited.join(", ")))));
+        text.facts(edited.map(|report| {
+            let fields = Vec::from_iter(report.edited.iter().map(|field| field.as_str()));
+            (report.schedule.name(), Cell::new(fields.join(", ")))
+        }));
     }
 }
 
@@ -111,7 +114,7 @@ pub(super) fn schedule(text: &mut Text, report: &ScheduleReport, now: DateTime<U
     let edited = report.edited_fields();
     if !edited.is_empty() {
         let cell = |value: &str| Cell::new(or_default(value)).within(60);
-        let row = |it: &EditedField| [Cell::new(it.name), cell(&it.value), cell(&it.declared)];
+        let row = |it: &EditedField| [Cell::new(it.field), cell(&it.value), cell(&it.declared)];
         text.heading("Changed from the code");
         text.table(["FIELD", "NOW", "IN THE CODE"], edited.iter().map(row));
     }

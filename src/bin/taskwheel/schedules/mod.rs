@@ -125,7 +125,10 @@ impl Schedules {
                 out.say(&backfill, describe::backfill(&backfill, dry_run))
             }
             Self::Restore { schedule, fields } => {
-                let fields = Vec::from_iter(fields.iter().map(String::as_str));
+                let fields: Vec<_> = fields
+                    .iter()
+                    .map(|name| name.parse())
+                    .collect::<Result<_, _>>()?;
                 schedules.restore_schedule(&schedule.name, &fields).await?;
                 report("Restored", operations, &schedule.name, out).await
             }

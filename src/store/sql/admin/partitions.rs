@@ -7,7 +7,7 @@ use crate::{
     Error, PartitionSummary,
     store::{
         PartitionChange,
-        rules::Partition,
+        rules::PartitionState,
         sql::{
             connection::Session,
             engine::Engine,
@@ -28,7 +28,7 @@ const UNQUEUED_READ: usize = 10_000;
 pub(crate) async fn change(engine: &Engine, change: &PartitionChange) -> Result<(), Error> {
     let (mut tx, kind) = (engine.begin().await?, &change.kind);
     partition_rows::start_turns(&mut tx, kind).await?;
-    let apply = |_: &str, partition: &mut Partition, now| {
+    let apply = |_: &str, partition: &mut PartitionState, now| {
         change.apply_to(partition);
         partition.arrive(now, now);
     };

@@ -6,7 +6,7 @@
 use futures::future::BoxFuture;
 
 use crate::{
-    Enqueued, Error, PartitionSummary, Step, TaskId,
+    Enqueued, Error, PartitionSummary, TaskId,
     store::{
         ChangeRequest, Claim, ClaimRequest, Claimed, Cursors, Fire, Fired, HeldLine, KindChange,
         ListRequest, NewStep, Page, PartitionChange, PruneRequest, RecoverRequest, Recovered,
@@ -20,6 +20,7 @@ use crate::{
             tasks::{self, ClaimHints, GroupCommit, Sweeps, steps},
         },
     },
+    task::Step,
 };
 
 macro_rules! boxed {

@@ -86,7 +86,7 @@ impl<P: Send + Sync + 'static> TaskAdmin for SqlStore<P> {
         long_read!(self, children::count, parent, ranges)
     }
 
-    async fn set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
+    async fn tasks_set_aside(&self, limit: usize) -> Result<Vec<SetAside>, Error> {
         long_read!(self, held::set_aside, limit)
     }
 

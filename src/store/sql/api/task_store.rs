@@ -7,10 +7,10 @@ use super::{boxed, store::SqlStore};
 use crate::{
     Enqueued, Error, Progress,
     store::{
-        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHooks, Fire, Fired,
-        KeyPolicies, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest, RecoverRequest,
-        Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore, ValidTask,
-        Wakeup, WorkflowStore, failure_hooks::FAILURE_HOOKS, sql::tasks,
+        Capabilities, Claim, ClaimRequest, Claimed, Cursor, Cursors, FailureHookStore, Fire, Fired,
+        KeyPolicyStore, Lease, LeaseId, PartitionStore, ProgressStore, PruneRequest,
+        RecoverRequest, Recovered, Renewal, SchedulerRegistry, SettleRequest, Settled, TaskStore,
+        ValidTask, Wakeup, WorkflowStore, failure_hooks::FAILURE_HOOKS, sql::tasks,
     },
 };
 
@@ -91,11 +91,11 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
         Some(self)
     }
 
-    fn key_policies(&self) -> Option<&dyn KeyPolicies> {
+    fn key_policies(&self) -> Option<&dyn KeyPolicyStore> {
         Some(self)
     }
 
-    fn failure_hooks(&self) -> Option<&dyn FailureHooks> {
+    fn failure_hooks(&self) -> Option<&dyn FailureHookStore> {
         Some(self)
     }
 
@@ -121,7 +121,7 @@ impl<P: Send + Sync + 'static> TaskStore for SqlStore<P> {
 }
 
 #[async_trait]
-impl<P: Send + Sync + 'static> KeyPolicies for SqlStore<P> {
+impl<P: Send + Sync + 'static> KeyPolicyStore for SqlStore<P> {
     async fn cancel_holders(&self, kind: &str, key: &str) -> Result<u64, Error> {
         let cancel = || async {
             let mut tx = self.engine.begin().await?;
@@ -133,7 +133,7 @@ impl<P: Send + Sync + 'static> KeyPolicies for SqlStore<P> {
 }
 
 #[async_trait]
-impl<P: Send + Sync + 'static> FailureHooks for SqlStore<P> {
+impl<P: Send + Sync + 'static> FailureHookStore for SqlStore<P> {
     async fn save_hook(&self, kind: &str, hook_kind: Option<&str>) -> Result<(), Error> {
         let feature = hook_kind.map(|_| FAILURE_HOOKS);
         self.shared.fence.pass(&self.engine, feature).await?;

@@ -10,12 +10,13 @@ use super::{
     transaction::check_claimed,
 };
 use crate::{
-    Error, Step, StepKind, TaskId, TaskRecord,
+    Error, StepKind, TaskId, TaskRecord,
     store::{
         AsClaim, Claim, NewStep, ValidTask, WorkflowStore,
         sql::tasks::steps,
         workflows::{WORKFLOWS, new_step},
     },
+    task::Step,
 };
 
 #[async_trait]

@@ -6,7 +6,7 @@ use super::{limits, partition_rows, queueing::Arrivals};
 use crate::{
     Error,
     store::{
-        rules::Partition,
+        rules::PartitionState,
         sql::{
             connection::Session,
             dialect::Fault,
@@ -50,7 +50,7 @@ pub(super) async fn admit(
         for (kind, arrivals) in by_kind() {
             let names = Vec::from_iter(arrivals.iter().map(|((_, name), _)| name.as_str()));
             let adds = arrivals.iter().any(|(_, due)| due.is_some());
-            let arrive = |name: &str, partition: &mut Partition, now| {
+            let arrive = |name: &str, partition: &mut PartitionState, now| {
                 partition.reconsider(now);
                 let due = names
                     .binary_search(&name)

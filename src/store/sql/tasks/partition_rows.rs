@@ -9,7 +9,7 @@ use super::limits;
 use crate::{
     Error,
     store::{
-        rules::Partition,
+        rules::PartitionState,
         sql::{
             connection::Session,
             text::{Arg, Row, sql},
@@ -40,8 +40,8 @@ pub(crate) fn columns() -> String {
     format!("partition_key, {}", STATE.join(", "))
 }
 
-pub(crate) fn read(row: &Row) -> (String, Partition) {
-    let partition = Partition {
+pub(crate) fn read(row: &Row) -> (String, PartitionState) {
+    let partition = PartitionState {
         paused: row.flag("paused"),
         limits: row
             .flag("has_limits")
@@ -81,7 +81,7 @@ pub(crate) async fn update(
     kind: &str,
     names: &[&str],
     adds: bool,
-    change: impl Fn(&str, &mut Partition, DateTime<Utc>),
+    change: impl Fn(&str, &mut PartitionState, DateTime<Utc>),
 ) -> Result<(), Error> {
     let (columns, mut changed) = (columns(), BTreeMap::new());
     for names in names.chunks(NAMES_PER_STATEMENT) {
@@ -109,7 +109,7 @@ pub(crate) async fn update(
 pub(super) async fn save(
     tx: &mut Session<'_>,
     kind: &str,
-    partitions: BTreeMap<String, Partition>,
+    partitions: BTreeMap<String, PartitionState>,
 ) -> Result<(), Error> {
     let (blank, kept): (Vec<_>, Vec<_>) = partitions
         .iter()
@@ -148,7 +148,7 @@ pub(super) async fn save(
     Ok(())
 }
 
-/// Does [`Partition::reconsider`] for every partition of `kind`.
+/// Does [`PartitionState::reconsider`] for every partition of `kind`.
 pub(crate) async fn reconsider_all(tx: &mut Session<'_>, kind: &str) -> Result<(), Error> {
     let update = sql!(
         "UPDATE taskwheel_partitions {ByHeld} SET next_turn = {Now}, is_held = FALSE WHERE kind = ? AND is_held > FALSE",

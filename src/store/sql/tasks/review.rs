@@ -10,7 +10,7 @@ use super::{
     write::{self, Locked},
 };
 use crate::{
-    Error, Status, Step, TaskId,
+    Error, Status, TaskId,
     store::{
         rules,
         sql::{
@@ -18,6 +18,7 @@ use crate::{
             text::{Arg, sql},
         },
     },
+    task::Step,
 };
 
 /// The most children that one review changes, and the most that it counts, unless it has more

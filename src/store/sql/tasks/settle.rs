@@ -121,7 +121,7 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
         others.get(&claim.id),
     ) {
         (Some(&at), _) => rules::settle(&mut locked[at], claim.token, outcome, now),
-        (None, Some(task)) => rules::refusal(task, claim.token).unwrap_or(Settled::Busy),
+        (None, Some(task)) => rules::stale_answer(task, claim.token).unwrap_or(Settled::Busy),
         (None, None) => Settled::Stale,
     };
     let answers = settlements.iter().copied().map(answer).collect();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    Error, Step, StepKind, TaskId,
+    Error, StepKind, TaskId,
     store::{
         NewStep,
         sql::{
@@ -11,6 +11,7 @@ use crate::{
             text::{Arg, Row, Sql, json_unless_empty, sql},
         },
     },
+    task::Step,
 };
 
 const PRIMARY_KEY: &str = "task_id, name, step_kind";

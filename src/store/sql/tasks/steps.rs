@@ -6,12 +6,13 @@ use super::{
     review_nudges, step_rows, write,
 };
 use crate::{
-    Error, Step, StepKind, TaskId, TaskRecord,
+    Error, StepKind, TaskId, TaskRecord,
     store::{
         Claim, NewStep, ValidTask,
         rules::{self, Nudge},
         sql::{connection::Session, engine::Engine, text::sql},
     },
+    task::Step,
 };
 
 pub(crate) async fn read(

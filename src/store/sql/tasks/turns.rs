@@ -1,4 +1,4 @@
-//! A claim of a kind whose partitions take turns, by the rules of [`Partition`].
+//! A claim of a kind whose partitions take turns, by the rules of [`PartitionState`].
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -18,7 +18,7 @@ use crate::{
     Error, KindLimits,
     store::{
         ClaimedTask, Remaining,
-        rules::{self, Partition},
+        rules::{self, PartitionState},
         sql::{
             connection::Session,
             text::{Arg, Lookup, LookupField, MAX_LOOKUPS, Row, Sql, sql},
@@ -61,9 +61,9 @@ pub(super) fn select_queues<'a>(kinds: impl IntoIterator<Item = &'a str>) -> Sql
 }
 
 pub(super) fn queue(row: &Row) -> (String, Queue) {
-    let first = Partition {
+    let first = PartitionState {
         next_turn: row.maybe_time("next_turn"),
-        ..Partition::default()
+        ..PartitionState::default()
     };
     let queue = Queue {
         limits: limits::limiter(row).limits,
@@ -76,7 +76,7 @@ pub(super) fn queue(row: &Row) -> (String, Queue) {
 #[derive(Default)]
 struct Turn {
     name: String,
-    partition: Partition,
+    partition: PartitionState,
     running: usize,
     allowance: usize,
     /// Whether partitions that this round has left out are ahead of it.
@@ -179,7 +179,7 @@ async fn lock(
         .map(|row| row.time("now"))
         .max()
         .unwrap_or_default();
-    let turn = |(name, mut partition): (String, Partition)| {
+    let turn = |(name, mut partition): (String, PartitionState)| {
         // The tasks with no partition leave no arrival, so they join the queue here.
         if name == NO_PARTITION {
             partition.arrive(now, now);
@@ -373,7 +373,7 @@ fn end_turns(
     limits: &KindLimits,
     has_room: bool,
     now: DateTime<Utc>,
-) -> BTreeMap<String, Partition> {
+) -> BTreeMap<String, PartitionState> {
     // Those that started fewer go first next time, and otherwise they keep their order.
     let mut order = Vec::from_iter(0..turns.len());
     order.sort_by_key(|&at| turns[at].tasks.len());

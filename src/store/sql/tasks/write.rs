@@ -243,28 +243,29 @@ pub(super) async fn delete_finished(tx: &mut Session<'_>, ids: &[TaskId]) -> Res
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
 ///
-/// Each claim comes with its task's output. `all_followed` says that no task is likely to be plain.
+/// Each claim comes with its task's output. `none_is_plain` spares the try for plain tasks.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
     tasks: &[(Claim, Option<&str>)],
-    all_followed: bool,
+    none_is_plain: bool,
 ) -> Result<bool, Error> {
     let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
-    let outputs = tasks.iter().map(|&(claim, it)| (claim.id, it.into()));
-    let output = session.dialect.per_task(outputs.collect());
-    let (mark_in_row, mark_by_lock) = session_marks(session);
-    let update = sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
-        .then(success(output))
-        .then(mark_in_row)
-        .then(sql!("WHERE"))
-        .then(owned(session.dialect, &claims));
+    let (dialect, (mark_in_row, mark_by_lock)) = (session.dialect, session_marks(session));
+    let update = || {
+        let outputs = tasks.iter().map(|&(claim, it)| (claim.id, it.into()));
+        sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
+            .then(success(dialect.per_task(outputs.collect())))
+            .then(mark_in_row.clone())
+            .then(sql!("WHERE"))
+            .then(owned(dialect, &claims))
+    };
     // Nothing follows from the success of a task that no other waits for, so it needs only this.
-    let left = if all_followed {
+    let left = if none_is_plain {
         tasks.len()
-    } else if session.dialect.sql().has_functions {
+    } else if dialect.sql().has_functions {
         functions::succeed(session, tasks).await?.len()
     } else {
-        let plain = update.clone().then(sql!("AND {IS_UNAWAITED}"));
+        let plain = update().then(sql!("AND {IS_UNAWAITED}"));
         tasks.len() - session.execute(plain).await?.rows
     };
     if left == 0 {
@@ -277,7 +278,7 @@ pub(super) async fn succeed(
         let is_stale = records::load(session, awaited).await?.is_empty();
         return if is_stale { Ok(false) } else { Err(refusal) };
     }
-    if session.execute(update.then(mark_by_lock)).await?.rows < left {
+    if session.execute(update().then(mark_by_lock)).await?.rows < left {
         return Ok(false);
     }
     let tasks = records::load(session, awaited).await?;
