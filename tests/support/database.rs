@@ -36,7 +36,7 @@ impl Server {
         self.run(&self.url(), sql).await
     }
 
-    async fn run(self, url: &str, sql: String) -> Result<(), sqlx::Error> {
+    pub(crate) async fn run(self, url: &str, sql: String) -> Result<(), sqlx::Error> {
         macro_rules! on {
             ($connection:ty, $url:expr) => {{
                 let mut connection = <$connection>::connect($url).await?;
@@ -124,6 +124,11 @@ impl Database {
         self.run_script(all.strip_suffix(&later).unwrap()).await;
     }
 
+    /// The tables of a migrated store that hold its data.
+    pub(crate) fn data_tables(&self) -> Vec<String> {
+        data_tables(&self.url)
+    }
+
     /// A migrated store on it.
     pub(crate) async fn store(&self) -> AnyStore {
         self.adapt(taskwheel::connect(&self.url).await.unwrap())
@@ -158,6 +163,15 @@ impl Drop for Database {
             eprintln!("could not remove {}: {error}", self.name);
         }
     }
+}
+
+/// The tables that hold a store's data, on the kind of database that `url` names.
+pub(crate) fn data_tables(url: &str) -> Vec<String> {
+    let schema = AnyStore::migration_sql(url).unwrap();
+    let tables = schema.split("CREATE TABLE IF NOT EXISTS ").skip(1);
+    let names = tables.map(|rest| rest.split_whitespace().next().unwrap().to_owned());
+    let is_data = |name: &String| !name.ends_with("_migrations") && !name.ends_with("_edits");
+    names.filter(is_data).collect()
 }
 
 /// The same server and database, for another user.

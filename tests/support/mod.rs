@@ -12,7 +12,7 @@ mod database;
 mod session;
 
 pub(crate) use self::{
-    database::{Database, Server, with_login},
+    database::{Database, Server, data_tables, with_login},
     session::{Session, sql},
 };
 

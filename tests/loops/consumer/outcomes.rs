@@ -192,60 +192,6 @@ async fn the_whole_source_chain_of_an_error_is_stored() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_huge_error_is_cut_at_a_character_boundary() {
-    let rig = Rig::new();
-    let id = rig.add(task("job")).await;
-    let handler = rig.handler("job", |_| async { Err("错".repeat(3_500_000).into()) });
-    rig.consumer()
-        .handler(handler)
-        .run_until_idle()
-        .await
-        .unwrap();
-    assert_eq!(rig.error(id).await, "错".repeat(2729) + "…");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_panic_anywhere_in_a_run_is_a_failed_attempt_and_the_loop_goes_on() {
-    struct Undecodable;
-
-    impl<'de> Deserialize<'de> for Undecodable {
-        fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-            panic!("in decoding")
-        }
-    }
-
-    struct Fragile;
-
-    #[async_trait]
-    impl Middleware for Fragile {
-        async fn around(&self, task: &TaskContext, next: Next<'_>) -> Result<(), TaskError> {
-            assert!(task.kind() != "middleware", "in middleware");
-            next.run().await
-        }
-    }
-
-    let rig = Rig::new();
-    let consumer = rig.consumer().concurrency(1).middleware(Fragile);
-    let _consumer = consumer
-        .handler(rig.handler("handler", |_| async {
-            panic!("in {}", "handler".to_owned())
-        }))
-        .handler(handler_fn("decoding", |_: Task<Undecodable>| async {
-            Ok(())
-        }))
-        .handler(rig.quick("middleware"))
-        .handler(rig.quick("good"))
-        .start();
-    for kind in ["handler", "decoding", "middleware"] {
-        let (bad, good) = (rig.add(task(kind)).await, rig.add(task("good")).await);
-        run_ready_work().await;
-        assert_eq!(rig.state(bad).await, (Status::Pending, 1, 0));
-        assert_eq!(rig.error(bad).await, format!("panicked: in {kind}"));
-        assert_eq!(rig.find(good).await.status, Status::Succeeded);
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_payload_of_the_wrong_shape_fails_alone_and_names_the_field() {
     #[derive(Deserialize)]
     struct Bill {

@@ -18,6 +18,7 @@ sql_tests! {
     a_sql_store_answers_as_the_memory_store_does,
     a_sql_store_runs_workflows_as_the_memory_store_does: [sqlite, postgres, mysql, mariadb],
     a_sql_store_runs_partitions_as_the_memory_store_does: [sqlite, postgres, mysql, mariadb],
+    a_sql_store_mixes_every_feature_as_the_memory_store_does: [sqlite, postgres, mysql, mariadb],
 }
 
 fn seeds() -> Range<u64> {
@@ -38,17 +39,15 @@ async fn a_sql_store_runs_partitions_as_the_memory_store_does(database: &Databas
     compare(database, Operation::random_in_partitions).await;
 }
 
+async fn a_sql_store_mixes_every_feature_as_the_memory_store_does(database: &Database) {
+    compare(database, Operation::random_in_all).await;
+}
+
 async fn compare(database: &Database, draw: fn(&mut fastrand::Rng) -> Operation) {
     let store = database.store().await;
     for seed in seeds() {
-        let tables = ["tasks", "keys", "nudges", "leases", "cursors", "kinds"];
-        let of_workflows = ["steps", "dependencies", "reviews", "waiters"];
-        for table in tables
-            .iter()
-            .chain(&of_workflows)
-            .chain(&["partitions", "arrivals"])
-        {
-            sql(&store, &format!("DELETE FROM taskwheel_{table}")).await;
+        for table in database.data_tables() {
+            sql(&store, &format!("DELETE FROM {table}")).await;
         }
         let (mut model, mut real) = (Side::new(MemoryStore::new()), Side::new(store.clone()));
         let (mut random, mut history) = (fastrand::Rng::with_seed(seed), Vec::new());

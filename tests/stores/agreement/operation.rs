@@ -48,7 +48,7 @@ pub(super) enum Operation {
     List(Box<TaskFilter>),
     Count,
     /// Enqueues a task that runs after the first two tasks succeed, and the third ends.
-    Depend([Option<usize>; 3]),
+    Depend(Box<NewTask>, [Option<usize>; 3]),
     SaveStep(usize, NewStep),
     Spawn(usize, &'static str, Vec<NewTask>),
     Signal(usize, &'static str),
@@ -58,6 +58,8 @@ pub(super) enum Operation {
     ClaimAll(usize),
     ChangePartition(PartitionChange),
     ListPartitions(&'static str),
+    /// Makes the second kind the failure hook of the first.
+    SetHook(&'static str, &'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +81,10 @@ impl Operation {
         let child = |random: &mut Rng| NewTask::new(pick(random, KINDS), ());
         match random.u8(..100) {
             0..4 => Self::Enqueue(vec![child(random)]),
-            4..10 => Self::Depend([(); 3].map(|()| random.bool().then(|| random.usize(..5)))),
+            4..10 => {
+                let targets = [(); 3].map(|()| random.bool().then(|| random.usize(..5)));
+                Self::Depend(Box::new(NewTask::new("a", ())), targets)
+            }
             10..13 => {
                 let kind = pick(random, [StepKind::Step, StepKind::Signal]);
                 Self::SaveStep(
@@ -165,19 +170,40 @@ impl Operation {
                 ))
             }
             _ => match Self::random(random) {
-                Self::Enqueue(tasks) => {
-                    let in_any = |task: NewTask| match PARTITIONS.get(random.usize(..4)) {
-                        Some(name) => task.partition(*name),
-                        None => task,
-                    };
-                    Self::Enqueue(tasks.into_iter().map(in_any).collect())
-                }
+                Self::Enqueue(tasks) => Self::Enqueue(in_any_partitions(tasks, random)),
                 Self::Claim { worker, .. } => Self::ClaimAll(worker),
                 // Under a kind's limit, and among suspects, the order of turns picks the tasks.
                 Self::ChangeKind(_) => Self::Count,
                 Self::Recover { .. } => Self::Recover { max_recoveries: 1 },
                 other => other,
             },
+        }
+    }
+
+    /// Mixes workflows, partitions and hooks with every option of a task.
+    pub(super) fn random_in_all(random: &mut Rng) -> Self {
+        let drawn = match random.u8(..50) {
+            0 => return Self::SetHook(pick(random, ["a", "A"]), "b"),
+            1..25 => Self::random_in_partitions(random),
+            _ => Self::random_in_workflows(random),
+        };
+        match drawn {
+            Self::Claim { worker, .. } => Self::ClaimAll(worker),
+            Self::Recover { .. } => Self::Recover { max_recoveries: 1 },
+            Self::Settle(mut outcomes) => Self::Settle(outcomes.split_off(outcomes.len() - 1)),
+            Self::Depend(_, targets) => {
+                let task = in_any_partitions(vec![task(random)], random).remove(0);
+                Self::Depend(Box::new(task), targets)
+            }
+            Self::Spawn(claim, name, children) => {
+                let in_line = |child: NewTask| match random.u8(..12) {
+                    line @ 0..6 => child.serial_key(format!("line {line}")).expires_in(DAY),
+                    _ => child,
+                };
+                let children = children.into_iter().map(in_line).collect();
+                Self::Spawn(claim, name, in_any_partitions(children, random))
+            }
+            other => other,
         }
     }
 
@@ -329,6 +355,14 @@ fn task(random: &mut Rng) -> NewTask {
         }
     }
     task
+}
+
+fn in_any_partitions(tasks: Vec<NewTask>, random: &mut Rng) -> Vec<NewTask> {
+    let in_any = |task: NewTask| match PARTITIONS.get(random.usize(..4)) {
+        Some(name) => task.partition(*name),
+        None => task,
+    };
+    tasks.into_iter().map(in_any).collect()
 }
 
 fn filter(random: &mut Rng) -> TaskFilter {

@@ -127,9 +127,9 @@ impl Side {
                 let unfinished = (it.due, it.delayed, it.blocked, it.processing);
                 (it.kind, unfinished, it.succeeded, it.failed, it.cancelled)
             })),
-            Operation::Depend(targets) => {
+            Operation::Depend(ref task, targets) => {
                 let [a, b, any] = targets.map(|back| self.added(back?));
-                let task = NewTask::new("a", ()).after(a).after(b).after_finished(any);
+                let task = task.clone().after(a).after(b).after_finished(any);
                 let added = self.store.enqueue(task).await;
                 format!(
                     "{:?}",
@@ -152,6 +152,9 @@ impl Side {
             Operation::ClaimAll(worker) => self.claim_all(worker).await?,
             Operation::ChangePartition(ref change) => {
                 format!("{:?}", self.store.change_partition(change).await)
+            }
+            Operation::SetHook(kind, hook) => {
+                format!("{:?}", self.store.set_failure_hook(kind, hook).await)
             }
             Operation::ListPartitions(kind) => {
                 let partitions = self.store.busiest_partitions(kind, 9).await?;
