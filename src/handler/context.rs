@@ -388,8 +388,8 @@ impl AsClaim for TaskContext {
         Claim::new(self.id(), self.0.token)
     }
 
-    fn has_followers(&self) -> bool {
-        self.serial_key().or(self.partition()).is_some()
+    fn has_followers(&self) -> Option<bool> {
+        Some(self.claimed().is_awaited || self.serial_key().or(self.partition()).is_some())
     }
 
     fn check_completion(&self) -> Result<(), Error> {

@@ -58,7 +58,7 @@ impl<P> AsClaim for Task<P> {
         self.context.claim()
     }
 
-    fn has_followers(&self) -> bool {
+    fn has_followers(&self) -> Option<bool> {
         self.context.has_followers()
     }
 

@@ -45,11 +45,11 @@ pub trait AsClaim {
         Ok(())
     }
 
-    /// Whether other tasks may wait for its end, as under a serial key. Knowing that spares
-    /// `complete_in` a statement.
+    /// Whether other tasks could wait for its end when it was claimed, as under a serial key. Only a
+    /// consumer's task knows, and that spares `complete_in` a statement.
     #[doc(hidden)]
-    fn has_followers(&self) -> bool {
-        false
+    fn has_followers(&self) -> Option<bool> {
+        None
     }
 
     /// Called before `step_in` writes, after which only its commit fills the step.
@@ -121,6 +121,8 @@ pub struct ClaimedTask {
     pub origin: Option<Origin>,
     /// What it last waited for, and its place among shards.
     pub workflow: Option<Box<Workflow>>,
+    /// Whether it is known to have a parent or a dependent.
+    pub(crate) is_awaited: bool,
 }
 
 impl ClaimedTask {
@@ -146,6 +148,7 @@ impl ClaimedTask {
             checkpoint: None,
             origin: None,
             workflow: None,
+            is_awaited: false,
         }
     }
 

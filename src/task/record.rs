@@ -302,6 +302,7 @@ impl TaskRecord {
             checkpoint: self.checkpoint.clone(),
             origin: self.origin.clone(),
             workflow: self.workflow.clone(),
+            is_awaited: self.parent.is_some() || self.has_dependents,
         }
     }
 

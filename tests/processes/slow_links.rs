@@ -14,7 +14,7 @@ use taskwheel::{
 };
 
 use crate::{
-    rig::{Cluster, Job, KIND, LEASE, SlowLink, busy, eventually, exclusive_cpu},
+    rig::{Cluster, Job, KIND, LEASE, SlowLink, busy, eventually},
     support::Database,
 };
 
@@ -44,7 +44,8 @@ async fn thousands_of_orphans_are_back_within_the_lease_and_ten_seconds(database
     })
     .await;
 
-    let _exclusive = exclusive_cpu().await;
+    // Round trips take most of the time allowed, so no other test may add to it.
+    let _busy = busy().await;
     lease.ttl = LEASE;
     cluster.store.renew(&lease).await.unwrap();
     let died = Instant::now();

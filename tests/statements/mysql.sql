@@ -39,6 +39,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -47,7 +48,23 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_tasks LIKE 'continue_on_failure';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state';
+SET lock_wait_timeout = 1;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
+SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
+SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -74,6 +91,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
+SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -83,24 +101,6 @@ SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
 SHOW COLUMNS FROM taskwheel_schedules LIKE 'declaration';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_schedules LIKE 'starts_at';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_kinds LIKE 'declared_limits';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -126,67 +126,6 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_tasks LIKE 'policy';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_tasks LIKE 'expires_at';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_kinds LIKE 'failure_hook';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'expires_at';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_tasks LIKE 'parent_id';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -227,7 +166,6 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_tasks LIKE 'partition_key';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -236,16 +174,6 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-SHOW INDEX FROM taskwheel_tasks WHERE Column_name = 'queue_state';
-SET lock_wait_timeout = 1;
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SET wait_timeout = @taskwheel_idle, innodb_lock_wait_timeout = @taskwheel_lock, sql_safe_updates = @taskwheel_safe;
-SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;
-SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-START TRANSACTION;
-SHOW COLUMNS FROM taskwheel_kinds LIKE 'has_partitions';
 SET lock_wait_timeout = 1;
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
@@ -457,7 +385,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -508,11 +436,11 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED)
-    UNION ALL (SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    UNION ALL (SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -541,7 +469,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -592,7 +520,7 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, p
 SELECT kind, COUNT(*) AS running, UTC_TIMESTAMP(6) AS now
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status) WHERE status = 'processing' AND kind IN (?)
     GROUP BY kind UNION ALL SELECT NULL, 0, UTC_TIMESTAMP(6);
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -622,7 +550,7 @@ SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeo
 SET wait_timeout = 10, innodb_lock_wait_timeout = 1, sql_safe_updates = 0;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 START TRANSACTION;
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -1066,12 +994,12 @@ INSERT INTO taskwheel_tasks (kind, payload, batch) VALUES (?,?,?);
 -- Complete in the caller's transaction
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    WHERE id = ? AND token = ? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (?) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 
 -- Complete in the caller's transaction, with a serial key
-UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
-    SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id = ? AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
     WHERE id = ? AND token = ? AND status = 'processing';
@@ -1084,7 +1012,10 @@ INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (?,?,?);
 SAVEPOINT taskwheel_batch;
 UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
     SET lease = NULL, status = 'succeeded', finished_at = UTC_TIMESTAMP(6), cancel_requested = FALSE, expires_at = NULL, queue_state = NULL, attempts = CASE WHEN attempts < 2147483647 THEN attempts + 1 ELSE attempts END, output = ? , completing_session = CONNECTION_ID()
-    WHERE id IN (…) AND token = ? AND status = 'processing' AND serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE;
+    WHERE id IN (…) AND token = ? AND status = 'processing';
+SELECT id, kind, task_key, priority, status, run_at, created_at, started_at, finished_at, attempts, max_attempts, recoveries, last_error, failures, consumer, lease, token, cancel_requested, serial_key, blocked, continue_on_failure, metadata, schedule_name, scheduled_for, policy, policy_key, policy_micros, expires_at, failure_cause, hook, hook_for, parent_id, parked_at, workflow, has_steps, has_dependents, partition_key, queue_run_at, NULL AS payload, NULL AS checkpoint, NULL AS output
+    FROM taskwheel_tasks FORCE INDEX (PRIMARY)
+    WHERE id IN (…) AND NOT (serial_key IS NULL AND partition_key IS NULL AND parent_id IS NULL AND has_dependents IS NOT TRUE);
 
 -- Recover when every lease lives
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
@@ -2183,7 +2114,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY) SET queue_state = 0, queue_rank = 0
 (SELECT ? AS lookup, id, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IS NULL AND queue_state = 1 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND queue_rank = 0
     ORDER BY queue_run_at LIMIT ? );
-(SELECT ? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IS NULL AND queue_state = 0 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending' AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY queue_rank, queue_run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -2193,7 +2124,7 @@ UPDATE taskwheel_tasks FORCE INDEX (PRIMARY)
 (SELECT ? AS lookup, queue_run_at FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_live)
     WHERE live_schedule IS NULL AND queue_state = 0 AND kind = ? AND partition_key = ? AND blocked = 0 AND status = 'pending'
     ORDER BY queue_rank, queue_run_at LIMIT ?);
-(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+(SELECT ? AS lookup, id, run_at, partition_key, expires_at, bytes AS bytes, CASE WHEN bytes <= ? THEN payload END AS payload, CASE WHEN bytes <= ? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks FORCE INDEX (taskwheel_tasks_status)
     WHERE status = 'pending' AND blocked = 0 AND kind = ? AND claim_rank = ? AND run_at <= ? AND recoveries < ? AND (expires_at IS NULL OR expires_at > UTC_TIMESTAMP(6))
     ORDER BY run_at, id LIMIT ? FOR UPDATE SKIP LOCKED);
@@ -2385,6 +2316,8 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Import tasks
+START TRANSACTION READ WRITE;
+ROLLBACK;
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT UTC_TIMESTAMP(6) AS now;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;

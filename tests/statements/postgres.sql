@@ -30,13 +30,35 @@ LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
-ALTER TABLE taskwheel_tasks ADD COLUMN IF NOT EXISTS continue_on_failure BOOLEAN;
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
+COMMIT;
+SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
+    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
+    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
+BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = '3s';
+LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
+SET LOCAL lock_timeout = '250ms';
+/* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -122,60 +144,9 @@ LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
 COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
 SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
     WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
     FROM taskwheel_keys LIMIT 1 OFFSET 10000) AS large;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS failure_hook TEXT;
-COMMIT;
-SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
-    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
-    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SET LOCAL statement_timeout = 0;
@@ -250,33 +221,6 @@ SET LOCAL lock_timeout = '3s';
 LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
 SET LOCAL lock_timeout = '250ms';
 /* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-SELECT (SELECT indisvalid::INT::BIGINT FROM pg_index
-    WHERE indexrelid = to_regclass($1)) AS valid, (SELECT 1::BIGINT
-    FROM taskwheel_tasks LIMIT 1 OFFSET 10000) AS large;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-/* A part of what `taskwheel migrate --print` shows. */
-COMMIT;
-BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
-SET LOCAL statement_timeout = 0;
-SET LOCAL lock_timeout = '3s';
-LOCK taskwheel_tasks IN SHARE UPDATE EXCLUSIVE MODE;
-SET LOCAL lock_timeout = '250ms';
-ALTER TABLE taskwheel_kinds ADD COLUMN IF NOT EXISTS has_partitions BOOLEAN, ADD COLUMN IF NOT EXISTS partition_concurrency INTEGER, ADD COLUMN IF NOT EXISTS partition_rate_count INTEGER, ADD COLUMN IF NOT EXISTS partition_rate_period_micros BIGINT;
 COMMIT;
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
@@ -491,7 +435,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -532,7 +476,7 @@ SELECT kind, paused, concurrency, rate_count, rate_period_micros, paced_until, p
 SELECT kind, COUNT(*) AS running, statement_timestamp() AS now FROM taskwheel_tasks
     WHERE status = 'processing' AND kind = ANY($1) GROUP BY kind UNION ALL SELECT NULL, 0, statement_timestamp();
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -558,7 +502,7 @@ SELECT *, NULL::text AS kind FROM taskwheel_heads($1, $2, $3, $4) ready (lookup,
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT set_config('enable_seqscan', 'off', TRUE), set_config('enable_bitmapscan', 'off', TRUE), set_config('enable_sort', 'off', TRUE), set_config('jit', 'off', TRUE), set_config('plan_cache_mode', 'force_generic_plan', TRUE), set_config('lock_timeout', '1s', TRUE), set_config('idle_in_transaction_session_timeout', '10s', TRUE), set_config('tcp_user_timeout', '10s', TRUE), set_config('client_encoding', getdatabaseencoding(), TRUE);
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;
@@ -1805,7 +1749,7 @@ SELECT found.*
     WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
     FROM 'pending' AND queue_rank = 0 ORDER BY queue_run_at LIMIT lookup.most ) found;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks
     WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = $6 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
     FROM 'pending' AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
@@ -1819,7 +1763,7 @@ SELECT found.*
     WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = $4 AND partition_key = lookup.name AND (blocked + 0) = 0 AND status IS NOT DISTINCT
     FROM 'pending' ORDER BY queue_rank, queue_run_at LIMIT lookup.most ) found;
 SELECT found.*
-    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM unnest($1, $2, $3) WITH ORDINALITY lookup (name, number, most, place), LATERAL ( SELECT lookup.place - 1 AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $4 THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= $5 THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks
     WHERE status = 'pending' AND blocked = 0 AND kind = lookup.name AND (0 - priority) = lookup.number AND run_at <= $6 AND recoveries < $7 AND (expires_at IS NULL OR expires_at > statement_timestamp())
     ORDER BY run_at, id LIMIT lookup.most FOR UPDATE SKIP LOCKED ) found;

@@ -16,15 +16,59 @@ PRAGMA foreign_keys = ON;
 BEGIN IMMEDIATE;
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_leases') WHERE name = 'schema_version';
-/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+/* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'continue_on_failure';
 /* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
+/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
 SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'kind';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'due_at';
-/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
-SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
-/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
+/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count';
+/* A part of what `taskwheel migrate --print` shows. */
+SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros';
+/* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'declaration';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'starts_at';
@@ -37,8 +81,6 @@ SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'jitter';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_schedules') WHERE name = 'shards';
 /* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits';
-/* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'earlier_terms';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'refusal';
@@ -48,49 +90,7 @@ SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_timing';
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_at';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_cursors') WHERE name = 'edit_not_before';
-/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_key';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'policy_micros';
-/* A part of what `taskwheel migrate --print` shows. */ -- 3 times
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'expires_at';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'failure_cause';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'hook_for';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';
-/* A part of what `taskwheel migrate --print` shows. */ -- 5 times
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'workflow';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parent_id';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'parked_at';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_steps';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'has_dependents';
-/* A part of what `taskwheel migrate --print` shows. */ -- 6 times
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'partition_key';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at';
-/* A part of what `taskwheel migrate --print` shows. */ -- 2 times
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'has_partitions';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_concurrency';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_count';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'partition_rate_period_micros';
-/* A part of what `taskwheel migrate --print` shows. */ -- 6 times
+/* A part of what `taskwheel migrate --print` shows. */ -- 18 times
 INSERT OR IGNORE INTO taskwheel_migrations (version, usable_from) VALUES (2, 1);
 COMMIT;
 SELECT name FROM sqlite_schema WHERE sql NOT LIKE 'CREATE UNIQUE INDEX taskwheel_tasks_head%'
@@ -223,7 +223,7 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -268,11 +268,11 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE kind IN ( +?,+? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? ) UNION ALL SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -296,7 +296,7 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE kind IN ( +? ) LIMIT 1), NULL, NULL; -- 2 times
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -341,7 +341,7 @@ SELECT kind, COUNT(*) AS running, +? AS now FROM taskwheel_tasks INDEXED BY task
     WHERE status = 'processing' AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
     UNION ALL SELECT NULL, 0, +?;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -366,7 +366,7 @@ SELECT * FROM (SELECT +? AS lookup, (0 - priority) AS number, run_at, NULL AS ki
     WHERE kind IN ( +? ) LIMIT 1), NULL, NULL;
 BEGIN IMMEDIATE;
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );
@@ -1541,7 +1541,7 @@ SELECT * FROM (SELECT +? AS lookup, id, queue_run_at FROM taskwheel_tasks INDEXE
     WHERE queue_state IS NOT NULL AND queue_state = 1 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND queue_rank = 0
     ORDER BY queue_run_at LIMIT +? );
 SELECT *
-    FROM (SELECT +? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, queue_rank, queue_run_at AS run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_queue
     WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending' AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY queue_rank, queue_run_at, id LIMIT +? );
@@ -1552,7 +1552,7 @@ SELECT * FROM (SELECT +? AS lookup, queue_run_at FROM taskwheel_tasks INDEXED BY
     WHERE queue_state IS NOT NULL AND queue_state = 0 AND kind = +? AND partition_key = +? AND (blocked + 0) = 0 AND status = 'pending'
     ORDER BY queue_rank, queue_run_at LIMIT +?);
 SELECT *
-    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow
+    FROM (SELECT +? AS lookup, id, run_at, partition_key, expires_at, (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) AS bytes, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN payload END AS payload, CASE WHEN (octet_length(payload) + COALESCE(octet_length(checkpoint), 0)) <= +? THEN checkpoint END AS checkpoint, created_at, task_key, attempts, max_attempts, recoveries, serial_key, metadata, schedule_name, scheduled_for, workflow, parent_id IS NOT NULL OR has_dependents IS TRUE AS is_awaited
     FROM taskwheel_tasks INDEXED BY taskwheel_tasks_ready
     WHERE status = 'pending' AND blocked = 0 AND kind = +? AND (0 - priority) = +? AND run_at <= +? AND recoveries < +? AND (expires_at IS NULL OR expires_at > +?)
     ORDER BY run_at, id LIMIT +? );

@@ -1,5 +1,7 @@
 //! Committing a task's success with the handler's own writes.
 
+use std::pin::pin;
+
 use taskwheel::{
     Error, Progress,
     store::{RecoverRequest, Recovered, Renewal},
@@ -18,6 +20,8 @@ sql_tests! {
     progress_neither_waits_for_a_completion_nor_fails_it: [postgres, pgbouncer, mysql, mariadb],
     the_progress_of_a_dead_lease_is_deleted,
     an_open_completion_holds_up_no_other_task: [postgres, pgbouncer, mysql, mariadb],
+    a_caller_that_stalls_as_soon_as_it_has_locked_its_task_loses_it: [postgres, mysql, mariadb],
+    a_dependent_that_came_after_the_claim_runs_after_the_completion,
 }
 
 async fn only_the_commit_makes_a_success_and_then_it_stands(database: &Database) {
@@ -254,4 +258,56 @@ async fn the_progress_of_a_dead_lease_is_deleted(database: &Database) {
     store.close_lease(&dead).await.unwrap();
     saving.save_progress(live.id, &[]).await.unwrap();
     assert_eq!(rows().await, [""; 0]);
+}
+
+/// A task that others wait for takes several statements to complete.
+async fn a_caller_that_stalls_as_soon_as_it_has_locked_its_task_loses_it(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    store.enqueue(task("a").serial_key("line")).await.unwrap();
+    let running = claim(&store, &lease, 1).await[0];
+    let mut tx = Session::begin(&store).await;
+    let mut completing = pin!(tx.complete(&running));
+    let unlocked = "SELECT id FROM taskwheel_tasks FOR UPDATE SKIP LOCKED";
+    until(async || {
+        sql(&store, unlocked).await.is_empty() || futures::poll!(&mut completing).is_ready()
+    })
+    .await;
+
+    expire(&store, &lease).await;
+    until(async || {
+        store
+            .recover(&RecoverRequest::new(10))
+            .await
+            .unwrap()
+            .requeued
+            == 1
+    })
+    .await;
+}
+
+async fn a_dependent_that_came_after_the_claim_runs_after_the_completion(database: &Database) {
+    let store = database.store().await;
+    store.enqueue(task("target")).await.unwrap();
+    let own = store.clone();
+    let job = handler_fn("job", move |running: Task<()>| {
+        let store = own.clone();
+        async move {
+            if running.key() == Some("target") {
+                store
+                    .enqueue(task("dependent").after([running.id()]))
+                    .await?;
+                store.recover(&RecoverRequest::new(10)).await?;
+                while !store.find_task(running.id()).await?.has_dependents {
+                    tokio::task::yield_now().await;
+                }
+            }
+            let mut tx = Session::begin(&store).await;
+            tx.complete(&running).await?;
+            tx.commit().await;
+            Ok(())
+        }
+    });
+    let consumer = Consumer::new(store).handler(job);
+    assert_eq!(soon(consumer.run_until_idle()).await.unwrap().succeeded, 2);
 }

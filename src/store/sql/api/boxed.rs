@@ -40,8 +40,8 @@ boxed! {
     cancel_key = tasks::cancel_key(session: &'a mut Session<'_>, kind: &'a str, key: &'a str) -> u64;
     claim = tasks::claim(engine: &'a Engine, hints: &'a ClaimHints, request: &'a ClaimRequest) -> Claimed;
     settle = tasks::settle(engine: &'a Engine, request: &'a SettleRequest) -> Vec<Settled>;
-    complete = tasks::complete(session: &'a mut Session<'_>, claim: Claim, output: Option<&'a str>, has_followers: bool) -> ();
-    complete_all = tasks::complete_all(session: &'a mut Session<'_>, tasks: &'a [(Claim, Option<String>)]) -> ();
+    complete = tasks::complete(session: &'a mut Session<'_>, claim: Claim, output: Option<&'a str>, has_followers: Option<bool>) -> ();
+    complete_all = tasks::complete_all(session: &'a mut Session<'_>, tasks: &'a [(Claim, Option<String>)], has_followers: Option<bool>) -> ();
     recover = tasks::recover(engine: &'a Engine, sweeps: &'a Sweeps, request: &'a RecoverRequest) -> Recovered;
     prune = tasks::prune(engine: &'a Engine, request: &'a PruneRequest) -> usize;
     add_step = steps::add(session: &'a mut Session<'_>, claim: Claim, step: &'a NewStep) -> bool;

@@ -72,7 +72,7 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
     }
 
     /// Enqueues tasks on your connection or transaction, and answers for each. Tasks with serial
-    /// keys or key policies, and over 1,000 tasks, need a transaction.
+    /// keys, key policies, partitions or dependencies, and over 1,000 tasks, need a transaction.
     pub fn enqueue_all_in<'a>(
         &'a self,
         connection: &'a mut DB::Connection,
@@ -179,9 +179,10 @@ impl<DB: SqlDatabase> SqlStore<Pool<DB>> {
                 .iter()
                 .map(|task| (task.claim(), task.begin_completion())),
         );
+        let has_followers = tasks.iter().map(AsClaim::has_followers).max().flatten();
         async move {
             let mut session = self.borrow(connection).await?;
-            let completed = boxed::complete_all(&mut session, &completions).await;
+            let completed = boxed::complete_all(&mut session, &completions, has_followers).await;
             if let Err(Error::Stale) = completed {
                 tasks.iter().for_each(AsClaim::note_stale_batch);
             }

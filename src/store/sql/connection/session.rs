@@ -86,6 +86,10 @@ impl<'a> Session<'a> {
         matches!(self.connection, HeldConnection::Borrowed(..))
     }
 
+    pub(crate) fn is_callers_transaction(&mut self) -> bool {
+        self.is_borrowed() && self.connection().in_transaction()
+    }
+
     /// Refuses work of several statements on a caller's connection that commits each by itself.
     pub(crate) fn require_atomic(&mut self, work: &str) -> Result<(), Error> {
         if self.began || self.connection().in_transaction() {

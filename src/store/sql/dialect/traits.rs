@@ -70,6 +70,8 @@ pub(crate) struct DialectSql {
     pub(crate) keeps_plans: bool,
     /// Whether the schema has functions that claim plain tasks, and record their success.
     pub(crate) has_functions: bool,
+    /// Whether an `UPDATE` at the default isolation level locks the rows that it reads and leaves alone.
+    pub(crate) locks_unmatched_rows: bool,
 }
 
 /// The values of a connection's settings, by name.

@@ -186,6 +186,7 @@ pub(super) fn claimed_task(row: &Row) -> ClaimedTask {
         metadata: metadata(row),
         origin: origin(row),
         workflow: row.collection("workflow"),
+        is_awaited: row.flag("is_awaited"),
     }
 }
 

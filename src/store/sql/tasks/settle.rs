@@ -99,7 +99,9 @@ async fn succeed_all(
         return Ok(tokens.is_empty());
     }
     let mut tx = engine.begin().await?;
-    match write::succeed(&mut tx, &tasks(successes), dialect.has_functions).await? {
+    // The function has left only the tasks that are not plain.
+    let has_followers = dialect.has_functions.then_some(true);
+    match write::succeed(&mut tx, &tasks(successes), has_followers).await? {
         true => engine.commit(tx).await.map(|()| true),
         false => tx.rollback().await.map(|()| false),
     }
@@ -126,7 +128,7 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
     };
     let answers = settlements.iter().copied().map(answer).collect();
     write::save(&mut tx, locked).await?;
-    // A success that still has its lease came from `complete_statement`, which leaves no nudge.
+    // A success that still has its lease was written by a single statement, which left no nudge.
     let unannounced = (others.values())
         .filter(|task| task.status == Status::Succeeded && task.lease.is_some())
         .map(|task| (Some(Status::Processing), task));
@@ -191,7 +193,7 @@ pub(crate) async fn complete(
     session: &mut Session<'_>,
     claim: Claim,
     output: Option<&str>,
-    has_followers: bool,
+    has_followers: Option<bool>,
 ) -> Result<(), Error> {
     let is_owned = write::succeed(session, &[(claim, output)], has_followers).await?;
     is_owned.then_some(()).ok_or(Error::Stale)
@@ -201,6 +203,7 @@ pub(crate) async fn complete(
 pub(crate) async fn complete_all(
     session: &mut Session<'_>,
     tasks: &[(Claim, Option<String>)],
+    has_followers: Option<bool>,
 ) -> Result<(), Error> {
     session.require_atomic("completing a batch")?;
     // The savepoint ends with the caller's transaction, so releasing it would waste a round trip.
@@ -209,7 +212,7 @@ pub(crate) async fn complete_all(
     let bytes = |(_, output): &(_, Option<String>)| output.as_ref().map_or(0, String::len);
     for chunk in session.chunks(tasks, dialect.sql().max_updated_rows, bytes) {
         let chunk = Vec::from_iter(chunk.iter().map(|(claim, it)| (*claim, it.as_deref())));
-        if !write::succeed(session, &chunk, false).await? {
+        if !write::succeed(session, &chunk, has_followers).await? {
             return undo_completions(session, tasks)
                 .await
                 .and(Err(Error::Stale));

@@ -243,30 +243,39 @@ pub(super) async fn delete_finished(tx: &mut Session<'_>, ids: &[TaskId]) -> Res
 /// Records successes as [`rules::settle`](crate::store::rules::settle) does, but without reading
 /// the tasks first. The answer is `false` if a claim is stale, and the others must be rolled back.
 ///
-/// Each claim comes with its task's output. `none_is_plain` spares the try for plain tasks.
+/// Each claim comes with its task's output. `has_followers` is what is known of any of the tasks.
 pub(super) async fn succeed(
     session: &mut Session<'_>,
     tasks: &[(Claim, Option<&str>)],
-    none_is_plain: bool,
+    has_followers: Option<bool>,
 ) -> Result<bool, Error> {
     let claims = Vec::from_iter(tasks.iter().map(|&(claim, _)| claim));
     let (dialect, (mark_in_row, mark_by_lock)) = (session.dialect, session_marks(session));
-    let update = || {
+    let update = |lease: &str| {
         let outputs = tasks.iter().map(|&(claim, it)| (claim.id, it.into()));
-        sql!("UPDATE taskwheel_tasks {ById} SET lease = NULL,")
+        sql!("UPDATE taskwheel_tasks {ById} SET lease = {lease},")
             .then(success(dialect.per_task(outputs.collect())))
             .then(mark_in_row.clone())
             .then(sql!("WHERE"))
             .then(owned(dialect, &claims))
     };
-    // Nothing follows from the success of a task that no other waits for, so it needs only this.
-    let left = if none_is_plain {
-        tasks.len()
-    } else if dialect.sql().has_functions {
-        functions::succeed(session, tasks).await?.len()
-    } else {
-        let plain = update().then(sql!("AND {IS_UNAWAITED}"));
-        tasks.len() - session.execute(plain).await?.rows
+    // A row that is locked but not changed bears no mark, so recovery could not end its caller's session.
+    let must_match = dialect.sql().locks_unmatched_rows && session.is_callers_transaction();
+    // Nothing follows from the success of a task that no other waits for, so it needs one statement.
+    let left = match has_followers {
+        Some(true) => tasks.len(),
+        None if must_match => tasks.len(),
+        // A task may have gained a dependent since its claim. It keeps its lease, which tells its
+        // consumer's settle to follow up.
+        Some(false) if must_match => {
+            let lease = format!("CASE WHEN {IS_UNAWAITED} THEN NULL ELSE lease END");
+            return Ok(session.execute(update(&lease)).await?.rows == tasks.len());
+        }
+        _ if dialect.sql().has_functions => functions::succeed(session, tasks).await?.len(),
+        _ => {
+            let plain = update("NULL").then(sql!("AND {IS_UNAWAITED}"));
+            tasks.len() - session.execute(plain).await?.rows
+        }
     };
     if left == 0 {
         return Ok(true);
@@ -278,7 +287,12 @@ pub(super) async fn succeed(
         let is_stale = records::load(session, awaited).await?.is_empty();
         return if is_stale { Ok(false) } else { Err(refusal) };
     }
-    if session.execute(update().then(mark_by_lock)).await?.rows < left {
+    if session
+        .execute(update("NULL").then(mark_by_lock))
+        .await?
+        .rows
+        < left
+    {
         return Ok(false);
     }
     let tasks = records::load(session, awaited).await?;

@@ -215,7 +215,8 @@ CREATE OR REPLACE FUNCTION taskwheel_claim(
     RETURNS TABLE (
         lookup INTEGER, id BIGINT, priority SMALLINT, run_at TIMESTAMPTZ, created_at TIMESTAMPTZ, expires_at TIMESTAMPTZ,
         scheduled_for TIMESTAMPTZ, attempts INTEGER, max_attempts INTEGER, recoveries INTEGER, task_key TEXT,
-        serial_key TEXT, partition_key TEXT, schedule_name TEXT, metadata TEXT, workflow TEXT, checkpoint TEXT, payload TEXT)
+        serial_key TEXT, partition_key TEXT, schedule_name TEXT, metadata TEXT, workflow TEXT, checkpoint TEXT, payload TEXT,
+        is_awaited BOOLEAN)
     LANGUAGE plpgsql ROWS 10
     SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
     SET plan_cache_mode = force_generic_plan SET lock_timeout = '1s'
@@ -270,7 +271,7 @@ BEGIN
         WHERE t.id = ANY (taken)
         RETURNING array_position(kinds, t.kind) - 1, t.id, t.priority, t.run_at, t.created_at, t.expires_at, t.scheduled_for,
             t.attempts, t.max_attempts, t.recoveries, t.task_key, t.serial_key, NULL::TEXT, t.schedule_name, t.metadata,
-            t.workflow, t.checkpoint, t.payload;
+            t.workflow, t.checkpoint, t.payload, t.parent_id IS NOT NULL OR t.has_dependents IS TRUE;
         IF clock_timestamp() > not_after THEN RAISE 'the claim took so long that its consumer has given it up'; END IF;
     END IF;
     FOR lookup, run_at IN
