@@ -41,7 +41,8 @@ async fn a_parked_task_is_shown_explained_and_signalled() {
     shell
         .run("tasks signal 1 paid oops")
         .exits(2)
-        .remarks("not JSON");
+        .remarks("not JSON")
+        .remarks("quote it for the shell");
     shell.run("tasks signal 9 paid").exits(1);
     shell.ok("tasks signal 1 payed").prints("not waiting");
     shell

@@ -19,6 +19,18 @@ impl Failure {
         Self::Misuse(message.to_string())
     }
 
+    /// For an error that may come from JSON on the command line.
+    pub(crate) fn with_quoting_hint(error: Error) -> Self {
+        match &error {
+            Error::Invalid { reason, .. } if reason.contains("not JSON") => {
+                Self::misuse(format_args!(
+                    r#"{error}; quote it for the shell, as in '{{"user": 7}}' or '"Ada"'"#
+                ))
+            }
+            _ => error.into(),
+        }
+    }
+
     pub(crate) fn failed(message: impl Display) -> Self {
         Self::Failed(message.to_string())
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use taskwheel::{Error, TaskStoreExt, frontend::Draft};
+use taskwheel::{TaskStoreExt, frontend::Draft};
 
 use self::file::CheckedFile;
 pub(crate) use self::import::Import;
@@ -40,16 +40,7 @@ impl Enqueue {
         if let Some(path) = &self.file {
             return enqueue_file(path, database, out).await;
         }
-        let task = self.task.into_task().map_err(|error| match error {
-            Error::Invalid {
-                field: "payload",
-                ref reason,
-                ..
-            } if reason.contains("not JSON") => Failure::misuse(format_args!(
-                r#"{error}; quote it for the shell, as in '{{"user": 7}}' or '"Ada"'"#
-            )),
-            _ => error.into(),
-        })?;
+        let task = self.task.into_task().map_err(Failure::with_quoting_hint)?;
         let enqueued = database.open_or_create().await?.enqueue(task).await?;
         let (id, status) = (enqueued.id(), enqueued.status());
         let sentence = match enqueued.is_duplicate() {

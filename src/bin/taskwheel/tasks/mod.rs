@@ -144,6 +144,7 @@ async fn reschedule(task: One, run_at: &str, database: &mut Database, out: Outpu
     let id = task.find(&store).await?.id;
     store.reschedule_task(id, time).await?;
     let changed = frontend::Changed { count: 1 };
+    let time = time.format("%F %T UTC");
     out.say(&changed, format_args!("Task {id} is due at {time}."))
 }
 

@@ -46,7 +46,8 @@ impl SendSignal {
             name,
             value,
         };
-        let sent = signal.send(&database.open().await?).await?;
+        let sent = signal.send(&database.open().await?).await;
+        let sent = sent.map_err(Failure::with_quoting_hint)?;
         let (name, task) = (signal.name.trim(), sent.task);
         let sentence = match sent.accepted {
             true if sent.awaited => format!("Sent the signal {name:?} to task {task}."),
