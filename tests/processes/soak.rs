@@ -1,21 +1,30 @@
-//! Steady load, schedules and pruning, with a fault every few seconds.
+//! An upgrade under load, and then every feature at once, with a fault every few seconds.
 //!
 //! As a test it tries each fault once. `scripts/soak` makes it go on.
 
 use std::{cell::Cell, env, fs, time::Duration};
 
+use futures::future::join_all;
 use taskwheel::prelude::*;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 
 use crate::{
-    rig::{Audit, Cluster, Job, LEASE, Outage, OwnServer, Proxy, Worker, eventually},
-    support::{Database, Server},
+    rig::{
+        ALERT, Audit, Cluster, ENTRIES_PER_ORDER, Job, Journal, KIND, LEASE, Outage, OwnServer,
+        Proxy, Setup, Worker, eventually, exclusive_cpu,
+    },
+    support::{Database, Server, data_tables},
+    upgrading::first_work,
 };
 
 own_server_tests! { nothing_is_lost_or_doubled }
 
-/// Five tasks every tenth of a second.
-const LOAD: (i64, Duration) = (5, Duration::from_millis(100));
+/// The load comes in blocks of [`ENTRIES_PER_ORDER`] entries of the ledger. An unoptimised worker
+/// gets fewer.
+const BLOCK_EVERY: Duration =
+    Duration::from_millis(if cfg!(debug_assertions) { 1500 } else { 500 });
+/// The blocks that the last release is working through when the schema is migrated.
+const FIRST_BLOCKS: i64 = 10;
 /// Longer than an outage, so that an enqueue which is repeated after one still finds its key.
 const RETENTION: Duration = Duration::from_secs(60);
 const BETWEEN_FAULTS: Duration = Duration::from_secs(2);
@@ -45,61 +54,114 @@ struct Soak {
     cluster: Cluster,
     /// SQLite has none, and so only the faults of processes.
     remote: Option<(OwnServer, Proxy)>,
-    /// The ledger's numbers below this were acknowledged.
-    enqueued: Cell<i64>,
+    /// The blocks below this were acknowledged.
+    blocks: Cell<i64>,
+    is_upgraded: Cell<bool>,
     is_over: Cell<bool>,
 }
 
 async fn nothing_is_lost_or_doubled(server: Server) {
+    let _exclusive = exclusive_cpu().await;
     let own = OwnServer::start(server).await;
-    let mut cluster = Cluster::at(server, own.url()).await;
     if server == Server::Postgres {
         // This server seldom stays up for the usual minute, and so would never vacuum.
-        let sooner = "ALTER SYSTEM SET autovacuum_naptime = '2s'";
-        cluster.execute(sooner).await;
-        cluster.execute("SELECT pg_reload_conf()").await;
+        for sql in [
+            "ALTER SYSTEM SET autovacuum_naptime = '2s'",
+            "SELECT pg_reload_conf()",
+        ] {
+            server.run(own.url(), sql.to_owned()).await.unwrap();
+        }
     }
-    let proxy = cluster.proxy().await;
-    soak(cluster, Some((own, proxy))).await;
+    let (url, proxy) = (own.url().to_owned(), Proxy::to(own.url()).await);
+    soak(server, &url, Some((own, proxy))).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "takes a while"]
+#[ignore = "needs the last release: run scripts/last-release build"]
 async fn nothing_is_lost_or_doubled_on_sqlite() {
+    let _exclusive = exclusive_cpu().await;
     let database = Database::fresh(Server::Sqlite).await;
-    soak(Cluster::on(&database).await, None).await;
+    soak(Server::Sqlite, database.url(), None).await;
 }
 
-async fn soak(mut cluster: Cluster, remote: Option<(OwnServer, Proxy)>) {
+/// Starts workers of the last release with work to do, and migrates the schema under them.
+async fn migrate_under_load(server: Server, url: &str, setup: Setup) -> (Cluster, Vec<Worker>) {
+    let journal = Journal::default();
+    let start = async |_| {
+        let worker = Worker::of_last_release(&journal);
+        worker.begin(&setup);
+        worker.health_is(true).await;
+        worker
+    };
+    let workers = join_all((0..3).map(start)).await;
+    let work = first_work((0..FIRST_BLOCKS * ENTRIES_PER_ORDER).map(Job::Ledger));
+    server.run(url, work).await.unwrap();
+    let mut cluster = Cluster::at(server, url).await;
+    (cluster.journal, cluster.setup) = (journal, setup);
+    (cluster, workers)
+}
+
+/// The tasks that write the entries of a block. Only the new release can run some of them.
+fn block(number: i64, is_upgraded: bool) -> Vec<NewTask> {
+    let entry = |entry: i64| {
+        let task = Job::Ledger(entry).task().key(entry.to_string());
+        match entry % 4 {
+            0 => task.serial_key(format!("line-{}", entry % 3)),
+            1 | 2 if is_upgraded => task.partition(format!("tenant-{}", entry % 7)),
+            _ => task,
+        }
+    };
+    let key = format!("block-{number}");
+    match number % 3 {
+        0 if is_upgraded => vec![Job::Order(number).task().key(key)],
+        1 if is_upgraded => vec![Job::Mixture(number).task().key(key)],
+        _ => (number * ENTRIES_PER_ORDER..(number + 1) * ENTRIES_PER_ORDER)
+            .map(entry)
+            .collect(),
+    }
+}
+
+async fn soak(server: Server, url: &str, remote: Option<(OwnServer, Proxy)>) {
     let minutes = env::var("TASKWHEEL_SOAK_MINUTES").map_or(0, |text| text.parse().unwrap());
     let length = Duration::from_mins(minutes);
-    cluster.setup.retention = Some(RETENTION);
-    cluster.setup.timeout = Duration::from_secs(5);
+    let mut setup = Setup::new(
+        server,
+        remote.as_ref().map_or(url, |(_, proxy)| proxy.url()),
+    );
+    (setup.retention, setup.has_more_kinds) = (Some(RETENTION), true);
+    setup.timeout = Duration::from_secs(5);
     // A handler's own statement on a silent connection has no other limit.
-    cluster.setup.handler_timeout = Duration::from_secs(5);
-    cluster.tick_every_second().await;
-    let mut workers = cluster.workers(3).await;
+    setup.handler_timeout = Duration::from_secs(5);
+    let (cluster, mut workers) = migrate_under_load(server, url, setup).await;
     let soak = Soak {
         cluster,
         remote,
-        enqueued: Cell::new(0),
+        blocks: Cell::new(FIRST_BLOCKS),
+        is_upgraded: Cell::new(false),
         is_over: Cell::new(false),
     };
-    let (cluster, server) = (&soak.cluster, soak.cluster.server);
-
-    let (survivor, every) = (workers[0].id(), (length / 20).max(Duration::from_secs(15)));
-    let (recoveries, ()) = tokio::select! {
-        both = async { tokio::join!(soak.harm(&mut workers, length), soak.load()) } => both,
-        never = soak.report(survivor, every) => never,
+    let cluster = &soak.cluster;
+    let deploy_and_harm = async {
+        soak.deploy(&mut workers).await;
+        let (survivor, every) = (workers[0].id(), (length / 20).max(Duration::from_secs(15)));
+        tokio::select! {
+            recoveries = soak.harm(&mut workers, length) => recoveries,
+            never = soak.report(survivor, every) => never,
+        }
     };
+    let (recoveries, ()) = tokio::join!(deploy_and_harm, soak.load());
 
+    // This fails if a task is stranded.
     cluster.drained().await;
-    let (count, ticks) = (soak.enqueued.get(), cluster.next_tick().await);
+    let (count, ticks) = (
+        soak.blocks.get() * ENTRIES_PER_ORDER,
+        cluster.next_tick().await,
+    );
     let rows = Audit::of(&cluster.ledger().await, 0..count);
     let fires = Audit::of(&ticks, ticks[0]..ticks[ticks.len() - 1]);
     let (longest, fault) = recoveries.iter().max_by_key(|(time, _)| time).unwrap();
     println!(
-        "{server:?}: {count} tasks, {} lost, {} doubled; {} fires, {} missed, {} doubled; \
+        "{server:?}: {count} effects, {} lost, {} doubled; {} fires, {} missed, {} doubled; \
          {} faults, longest recovery {longest:.1?} ({fault:?})",
         rows.lost.len(),
         rows.doubled.len(),
@@ -114,17 +176,34 @@ async fn soak(mut cluster: Cluster, remote: Option<(OwnServer, Proxy)>) {
 impl Soak {
     /// Enqueues at a steady pace, as a client would: with keys, and again after any error.
     async fn load(&self) {
-        let (batch, mut pace) = (LOAD.0, interval(LOAD.1));
+        let mut pace = interval(BLOCK_EVERY);
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !self.is_over.get() {
             pace.tick().await;
-            let first = self.enqueued.get();
-            let tasks = (first..first + batch)
-                .map(|number| Job::Ledger(number).task().key(number.to_string()));
+            let tasks = block(self.blocks.get(), self.is_upgraded.get());
             let enqueue = async || self.cluster.store.enqueue_all(tasks.clone()).await.is_ok();
             eventually("an enqueue", enqueue).await;
-            self.enqueued.set(first + batch);
+            self.blocks.update(|blocks| blocks + 1);
         }
+    }
+
+    /// Replaces the workers one by one, and then turns the new features on.
+    async fn deploy(&self, workers: &mut [Worker]) {
+        for worker in workers {
+            worker.stop().await;
+            *worker = self.cluster.worker().await;
+        }
+        let (store, limits) = (
+            &self.cluster.store,
+            KindLimits::new().partition_concurrency(16),
+        );
+        // A worker whose stop was cut short leaves its lease, which keeps the features off for a while.
+        eventually("the first hook", async || {
+            store.set_failure_hook(KIND, ALERT).await.is_ok()
+        })
+        .await;
+        store.set_limits(KIND, limits).await.unwrap();
+        self.is_upgraded.set(true);
     }
 
     /// Goes through the faults in shuffled rounds, and answers with each one's time to recover.
@@ -195,18 +274,20 @@ impl Soak {
     async fn report(&self, survivor: u32, every: Duration) -> ! {
         let (cluster, server, began) = (&self.cluster, self.cluster.server, Instant::now());
         let bytes = match server {
-            Server::Sqlite => "SELECT SUM(pgsize) FROM dbstat WHERE name LIKE 'taskwheel_tasks%'",
+            Server::Sqlite => "SELECT SUM(pgsize) FROM dbstat WHERE name LIKE 'taskwheel%'",
             Server::Postgres | Server::PgBouncer => {
-                "SELECT pg_total_relation_size('taskwheel_tasks')"
+                "SELECT SUM(pg_total_relation_size(oid))::BIGINT FROM pg_class WHERE relname LIKE 'taskwheel%' AND relkind = 'r'"
             }
             Server::MySql => {
-                "SELECT CAST(file_size AS SIGNED) FROM information_schema.innodb_tablespaces WHERE name LIKE '%/taskwheel_tasks'"
+                "SELECT CAST(SUM(file_size) AS SIGNED) FROM information_schema.innodb_tablespaces WHERE name LIKE '%/taskwheel%'"
             }
             Server::MariaDb => {
-                "SELECT CAST(file_size AS SIGNED) FROM information_schema.innodb_sys_tablespaces WHERE name LIKE '%/taskwheel_tasks'"
+                "SELECT CAST(SUM(file_size) AS SIGNED) FROM information_schema.innodb_sys_tablespaces WHERE name LIKE '%/taskwheel%'"
             }
         };
-        let mut earlier = (began, 0);
+        let count = |table| format!("SELECT COUNT(*) FROM {table}");
+        let counts = data_tables(&cluster.setup.url).into_iter().map(count);
+        let (all_rows, mut earlier) = (Vec::from_iter(counts).join(" UNION ALL "), (began, 0));
         for sample in 1.. {
             tokio::time::sleep_until(began + every * sample).await;
             let done = cluster
@@ -218,9 +299,10 @@ impl Soak {
                 cluster.count("TRUE").await,
                 cluster.numbers(bytes).await[0] >> 10,
             );
+            let others = cluster.numbers(&all_rows).await.iter().sum::<i64>() - rows;
             let (seconds, memory) = (began.elapsed().as_secs(), resident_kib(survivor));
             println!(
-                "{server:?}: {seconds:5} s {rate:5.1} tasks/s   table {rows:5} rows {kib:6} KiB   worker {memory:6} KiB"
+                "{server:?}: {seconds:5} s {rate:5.1} effects/s   {rows:5} tasks {others:5} other rows {kib:6} KiB   worker {memory:6} KiB"
             );
         }
         unreachable!()

@@ -33,7 +33,11 @@ async fn an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(database: &Da
 
     // The last release creates the tables, and is at work while they are migrated.
     let mut old = start_old().await;
-    database.run_script(&first_work(0..200)).await;
+    database
+        .run_script(&first_work(
+            [Job::Held].into_iter().chain((0..200).map(Job::Ledger)),
+        ))
+        .await;
     let first = journal.when_running(1).await[0].task;
     let mut cluster = Cluster::on(database).await;
     cluster.journal = journal.clone();
@@ -72,10 +76,9 @@ async fn an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(database: &Da
     assert!(refusals.is_empty(), "{refusals:#?}");
 }
 
-/// Work for tables that today's store cannot open yet: a held task, entries and a schedule.
-fn first_work(entries: Range<i64>) -> String {
+/// Work for tables that today's store cannot open yet: the ledger, `jobs` and a schedule.
+pub(crate) fn first_work(jobs: impl Iterator<Item = Job>) -> String {
     let json = |job| serde_json::to_string(&job).unwrap();
-    let jobs = [Job::Held].into_iter().chain(entries.map(Job::Ledger));
     let rows = Vec::from_iter(jobs.map(|job| format!("('{KIND}', '{}')", json(job))));
     format!(
         "CREATE TABLE ledger (entry BIGINT NOT NULL);

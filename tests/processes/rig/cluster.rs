@@ -49,6 +49,7 @@ impl Setup {
             timeout: Duration::from_secs(10),
             handler_timeout: Duration::from_secs(600),
             batch_size: None,
+            has_more_kinds: false,
             // A test may kill the same task's worker any number of times.
             max_recoveries: 1000,
             retention: None,

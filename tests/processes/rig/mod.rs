@@ -35,7 +35,9 @@ pub(crate) use self::{
     cluster::{Audit, Cluster},
     journal::{Journal, Run},
     own_server::OwnServer,
-    protocol::{AFTER_SHARDS, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup, shard_entry},
+    protocol::{
+        AFTER_SHARDS, ALERT, BULK, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup, shard_entry,
+    },
     proxy::{Outage, Proxy, Trigger},
     slow_link::SlowLink,
     worker::{ROLE, Worker, exited, signal},

@@ -9,6 +9,11 @@ use taskwheel::{NewTask, Schedule, TaskId};
 /// The one kind that workers handle.
 pub(crate) const KIND: &str = "job";
 
+/// The kinds that workers also handle under [`Setup::has_more_kinds`]: ledger entries in batches,
+/// and the failure hook.
+pub(crate) const BULK: &str = "bulk";
+pub(crate) const ALERT: &str = "alert";
+
 pub(crate) const ENTRIES_PER_ORDER: i64 = 24;
 pub(crate) const AFTER_SHARDS: i64 = 99;
 
@@ -30,6 +35,8 @@ pub(crate) struct Setup {
     pub(crate) handler_timeout: Duration,
     /// With a size, it takes its tasks in batches.
     pub(crate) batch_size: Option<usize>,
+    /// Whether it handles [`BULK`] and [`ALERT`] too.
+    pub(crate) has_more_kinds: bool,
     pub(crate) max_recoveries: u32,
     pub(crate) retention: Option<Duration>,
     /// The cron of a schedule named `tick` in its code, in place of the store's schedules.
@@ -64,6 +71,10 @@ pub(crate) enum Job {
     /// Writes [`ENTRIES_PER_ORDER`] numbers in the ledger: by three steps, by its children, and by
     /// its own success after a sleep and a signal.
     Order(i64),
+    /// Writes the same numbers as that order would, by a task for each other feature.
+    Mixture(i64),
+    /// Writes this number plus its shard's index.
+    Spread(i64),
     /// Sends an order its signal.
     Deliver(TaskId),
     /// Spawns so many children that do nothing, and writes how many succeeded.

@@ -1,5 +1,6 @@
 //! The inside of a worker process: a consumer and a scheduler that record what they do.
 
+mod mixture;
 mod workflows;
 
 use std::{
@@ -58,9 +59,13 @@ async fn serve(setup: Setup) -> Result<(), taskwheel::Error> {
         store: store.clone(),
         timeout: setup.handler_timeout,
     };
+    let mut consumer = Consumer::new(store.clone());
+    if setup.has_more_kinds {
+        consumer = consumer.batch_handler(jobs.bulk()).handler(jobs.alert());
+    }
     let consumer = match setup.batch_size {
-        Some(size) => Consumer::new(store.clone()).batch_handler(Batches(jobs).size(size)),
-        None => Consumer::new(store.clone()).handler(jobs),
+        Some(size) => consumer.batch_handler(Batches(jobs).size(size)),
+        None => consumer.handler(jobs),
     };
     let mut consumer = consumer
         .concurrency(setup.concurrency)
@@ -69,7 +74,13 @@ async fn serve(setup: Setup) -> Result<(), taskwheel::Error> {
         .poll_interval(setup.poll_interval)
         .max_recoveries(setup.max_recoveries);
     if let Some(period) = setup.retention {
-        consumer = consumer.retention(Retention::default().finished(period).keyed(period));
+        let failed = setup.has_more_kinds.then_some(period);
+        consumer = consumer.retention(
+            Retention::default()
+                .finished(period)
+                .keyed(period)
+                .failed(failed),
+        );
     }
     let source = Source {
         store: store.clone(),
@@ -114,6 +125,7 @@ async fn enqueue(store: AnyStore, count: i64) {
     }
 }
 
+#[derive(Clone)]
 struct Jobs {
     store: AnyStore,
     timeout: Duration,
@@ -156,6 +168,11 @@ impl TaskHandler for Jobs {
                 sleep(Duration::from_millis(20)).await;
             },
             Job::Order(number) => self.order(&task, number).await?,
+            Job::Mixture(number) => self.mixture(&task, number).await?,
+            Job::Spread(first) => {
+                self.write(&task, first + i64::from(task.shard().index), drop)
+                    .await?
+            }
             Job::Deliver(order) => _ = self.store.signal(order, "delivered", order).await?,
             Job::Parent(count) => self.parent(&task, count).await?,
             Job::HeldStep => self.held_step(&task).await?,
@@ -169,7 +186,10 @@ impl TaskHandler for Jobs {
     }
 
     async fn after_shards(&self, task: Task<Job>, _: Joined) -> Result<(), TaskError> {
-        self.sum_up(&task).await
+        match task.payload() {
+            Job::Shard { .. } => self.sum_up(&task).await,
+            _ => Ok(()),
+        }
     }
 }
 
@@ -220,7 +240,7 @@ impl Jobs {
 
     async fn write(
         &self,
-        task: &Task<Job>,
+        task: &TaskContext,
         number: i64,
         before_commit: fn(TaskId),
     ) -> Result<(), TaskError> {
