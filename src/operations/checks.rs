@@ -167,7 +167,8 @@ impl Observations {
             task.id,
             holder(task)
         );
-        let advice = "Start a consumer: any that is running takes such tasks back within seconds.";
+        let advice = "Start a consumer: any that is running takes such tasks back within seconds. \
+            If one is running, end the open transaction that keeps the task locked.";
         Some(Finding::new(Trouble::StaysProcessing, message, advice).task(task.id))
     }
 

@@ -225,7 +225,8 @@ fn why_processing(task: &TaskRecord, snapshot: &Snapshot, now: DateTime<Utc>) ->
     let held = format!("it has been held by {consumer} for {age}");
     if !snapshot.is_live(task.lease) {
         Cause::LeaseExpired.because(format!(
-            "{held}, whose lease has expired: any running consumer will take it back"
+            "{held}, whose lease has expired: any running consumer will take it back, \
+             unless an open transaction keeps it locked"
         ))
     } else if task.cancel_requested {
         Cause::Stopping.because(format!("{held}, and its handler is being asked to stop"))

@@ -61,8 +61,10 @@ pub struct StepReport {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StepState {
-    /// The step has run, the sleep is over, the signal has come, or all the children have ended.
+    /// The step has run, the sleep is over, or all the children have ended.
     Done,
+    /// The signal has come. The task may have yet to ask for it, or may never do so.
+    Sent,
     /// The task waits for this sleep or signal.
     Waiting,
     /// Some of the children have yet to end.
@@ -233,6 +235,7 @@ impl StepReport {
             state: match (row.kind, &row.value) {
                 _ if is_running => StepState::Running,
                 (StepKind::Signal, None) => StepState::TimedOut,
+                (StepKind::Signal, Some(_)) => StepState::Sent,
                 _ => StepState::Done,
             },
             kind: row.kind,
@@ -277,6 +280,7 @@ impl fmt::Display for StepState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Done => "done",
+            Self::Sent => "sent",
             Self::Waiting => "waiting",
             Self::Running => "running",
             Self::TimedOut => "timed out",

@@ -1627,9 +1627,13 @@ SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (ta
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
     WHERE task_id IN (?) FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_set_aside WHERE task_id IN (?);
+SELECT previous_id AS id FROM taskwheel_keys FORCE INDEX (taskwheel_keys_task)
+    WHERE task_id IN (?) AND previous_id IS NOT NULL AND (SELECT started_at FROM taskwheel_tasks
+    WHERE id = task_id) IS NULL;
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_keys doomed FORCE INDEX (taskwheel_keys_task)
     WHERE LENGTH(COALESCE(previous_id, 0)) >= 0 AND task_id IN (?);
+UPDATE taskwheel_keys FORCE INDEX (taskwheel_keys_task) SET former_id = 0 WHERE task_id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
     FROM taskwheel_tasks doomed FORCE INDEX (PRIMARY) WHERE LENGTH(kind) >= 0 AND id IN (?);
 /*M! SET STATEMENT in_predicate_conversion_threshold = 0 FOR */ DELETE doomed
@@ -2316,8 +2320,6 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Import tasks
-START TRANSACTION READ WRITE;
-ROLLBACK;
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT UTC_TIMESTAMP(6) AS now;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;

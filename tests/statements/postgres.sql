@@ -1306,7 +1306,11 @@ SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id =
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys
     WHERE task_id = ANY($1) FOR UPDATE SKIP LOCKED;
 DELETE FROM taskwheel_set_aside WHERE task_id = ANY($1);
+SELECT previous_id AS id FROM taskwheel_keys
+    WHERE task_id = ANY($1) AND previous_id IS NOT NULL AND (SELECT started_at FROM taskwheel_tasks
+    WHERE id = task_id) IS NULL;
 DELETE FROM taskwheel_keys WHERE task_id = ANY($1);
+UPDATE taskwheel_keys SET former_id = 0 WHERE task_id = ANY($1);
 DELETE FROM taskwheel_tasks WHERE id = ANY($1);
 DELETE FROM taskwheel_steps WHERE task_id = ANY($1);
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES ($1,$2,$3);

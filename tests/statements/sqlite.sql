@@ -1147,7 +1147,11 @@ SELECT +? AS now;
 SELECT task_id AS id, former_id, previous_id FROM taskwheel_keys WHERE task_id IN (SELECT value
     FROM json_each(?)); -- 2 times
 DELETE FROM taskwheel_set_aside WHERE task_id IN (SELECT value FROM json_each(?));
+SELECT previous_id AS id FROM taskwheel_keys WHERE task_id IN (SELECT value
+    FROM json_each(?)) AND previous_id IS NOT NULL AND (SELECT started_at FROM taskwheel_tasks
+    WHERE id = task_id) IS NULL;
 DELETE FROM taskwheel_keys WHERE task_id IN (SELECT value FROM json_each(?));
+UPDATE taskwheel_keys SET former_id = 0 WHERE task_id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_tasks WHERE id IN (SELECT value FROM json_each(?));
 DELETE FROM taskwheel_steps WHERE task_id IN (SELECT value FROM json_each(?));
 INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (+?,+?,+?);

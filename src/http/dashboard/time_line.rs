@@ -68,7 +68,7 @@ fn tone(step: &StepReport) -> &'static str {
     match step.state {
         StepState::Done if counts.is_some_and(|it| it.failed > 0) => "bad",
         StepState::Done if counts.is_some_and(|it| it.cancelled > 0) => "warn",
-        StepState::Done => "good",
+        StepState::Done | StepState::Sent => "good",
         StepState::Waiting | StepState::Running => "info",
         StepState::TimedOut => "warn",
         StepState::Abandoned => "quiet",

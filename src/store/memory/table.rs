@@ -181,7 +181,7 @@ impl Table {
             self.index.kind(&row.kind).keys.remove(key);
         }
         if let Some(policy) = &row.policy {
-            self.index.kind(&row.kind).forget_holder(&policy.key, id);
+            self.index.kind(&row.kind).forget_holder(&policy.key, &row);
         }
         for target in row
             .workflow()
@@ -310,14 +310,17 @@ impl Kind {
         }
     }
 
-    fn forget_holder(&mut self, key: &str, id: TaskId) {
+    fn forget_holder(&mut self, key: &str, task: &TaskRecord) {
         let Some(holders) = self.policy_keys.get_mut(key) else {
             return;
         };
-        if holders.latest == Some(id) {
-            (holders.latest, holders.previous) = (None, None);
+        if holders.latest == Some(task.id) {
+            holders.latest = holders
+                .previous
+                .take()
+                .filter(|_| task.started_at.is_none());
         }
-        if toggle(&mut holders.all, id, false) {
+        if toggle(&mut holders.all, task.id, false) {
             self.policy_keys.remove(key);
         }
     }

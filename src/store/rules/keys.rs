@@ -2,7 +2,8 @@
 //!
 //! A store remembers two tasks for each kind and key: the latest, and the last before it that
 //! [started](last_started). Enqueues of one key must take turns. All the tasks of a key share a
-//! serial key, which keeps their runs apart.
+//! serial key, which keeps their runs apart. If the latest is deleted before it has started, the
+//! other takes its place.
 
 use chrono::{DateTime, Utc};
 

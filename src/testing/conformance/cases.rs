@@ -154,6 +154,7 @@ macro_rules! __conformance_cases {
                 a_throttle_keeps_starts_a_period_apart
                 cancelling_a_key_reaches_every_task_that_holds_it
                 operators_find_every_task_of_a_key_and_retry_only_the_latest
+                a_key_returns_to_its_last_run_when_the_successor_is_deleted
                 only_a_pending_task_is_rescheduled
             ]
             expiry: [

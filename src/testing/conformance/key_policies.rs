@@ -334,3 +334,23 @@ pub(super) async fn only_a_pending_task_is_rescheduled(rig: AdminRig) -> Checked
     let task = rig.claim_one(&lease).await?.task;
     same((task.id, task.run_at), (ids[0], now), rule)
 }
+
+pub(super) async fn a_key_returns_to_its_last_run_when_the_successor_is_deleted(
+    rig: AdminRig,
+) -> Checked {
+    rig.needs_key_policies().await?;
+    let (admin, lease) = (&rig.admin, rig.lease().await?);
+    let enqueue =
+        async |payload| Ok::<_, Error>(admin.enqueue(job(payload).throttle("k", HOUR)).await?.id());
+    let first = enqueue(0).await?;
+    rig.start(&lease, 0).await?;
+    admin.delete_task(enqueue(1).await?).await?;
+
+    let rule = "if a successor is deleted, the task that ran before it holds the key again";
+    let unique = admin.enqueue(job(2).unique("k")).await?;
+    same(unique, Enqueued::duplicate(first, Status::Processing), rule)?;
+    let next = admin.find_task(enqueue(3).await?).await?;
+    holds(next.run_at > later(next.created_at, HOUR / 2), &next, rule)?;
+    admin.delete_task(next.id).await?;
+    same(admin.cancel_key(KIND, "k").await?, 1, rule)
+}

@@ -5,12 +5,13 @@ use taskwheel::AnyStore;
 use crate::support::{Database, Server, Session};
 
 pub(super) const ROWS_HEADING: &str = "-- The rows.";
-const TABLES: [&str; 6] = ["tasks", "nudges", "leases", "kinds", "schedules", "cursors"];
+const WITH_IDENTITY: [&str; 4] = ["tasks", "nudges", "reviews", "arrivals"];
 
 pub(super) async fn dump(database: &Database, store: &AnyStore) -> String {
     let (server, mut session) = (database.server(), Session::connection(store).await);
     let mut dump = AnyStore::migration_sql(database.url()).unwrap() + ROWS_HEADING + "\n";
-    for table in TABLES.map(|table| format!("taskwheel_{table}")) {
+    // The tasks come last, since their trigger adds nudges, whose ids must be free.
+    for table in database.data_tables().into_iter().rev() {
         let columns = session.sql(&stored_columns(server, &table)).await;
         let quote = if server.is_postgres() {
             "quote_nullable"
@@ -24,10 +25,12 @@ pub(super) async fn dump(database: &Database, store: &AnyStore) -> String {
                 literals.join(", ")
             ))
             .await;
-        assert!(!rows.is_empty(), "the sample must have a row in {table}");
+        if rows.is_empty() {
+            continue;
+        }
         let rows = rows.join("),\n    (").replace('|', ", ");
         let has_identity =
-            server.is_postgres() && ["taskwheel_tasks", "taskwheel_nudges"].contains(&&*table);
+            server.is_postgres() && WITH_IDENTITY.iter().any(|name| table.ends_with(name));
         let overriding = if has_identity {
             " OVERRIDING SYSTEM VALUE"
         } else {

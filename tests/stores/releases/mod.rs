@@ -10,7 +10,8 @@
 //! ```
 
 mod dump;
-mod sample;
+mod version_1;
+mod version_2;
 
 use std::{env, fs, path::PathBuf};
 
@@ -19,7 +20,8 @@ use taskwheel::AnyStore;
 use self::dump::{ROWS_HEADING, dump};
 use crate::support::{Database, Server};
 
-const RELEASES: [&str; 1] = ["0.1.0"];
+/// Each release, and the version of its schema.
+const RELEASES: [(&str, u32); 1] = [("0.1.0", 1)];
 
 sql_tests! {
     what_a_release_wrote_is_whole: [sqlite, postgres, mysql, mariadb],
@@ -42,26 +44,37 @@ fn read(release: &str, server: Server) -> String {
     fs::read_to_string(folder(release).join(file_name(server))).unwrap()
 }
 
-async fn assert_restores(server: Server, dump: &str) {
+async fn assert_restores(server: Server, dump: &str, version: u32) {
     let database = Database::fresh(server).await;
     database.run_script(dump).await;
-    sample::assert_whole(&database.store().await).await;
+    let store = database.store().await;
+    version_1::assert_whole(&store).await;
+    if version >= 2 {
+        version_2::assert_whole(&store).await;
+    }
 }
 
 async fn what_a_release_wrote_is_whole(database: &Database) {
-    for release in RELEASES {
-        assert_restores(database.server(), &read(release, database.server())).await;
+    for (release, version) in RELEASES {
+        assert_restores(
+            database.server(),
+            &read(release, database.server()),
+            version,
+        )
+        .await;
     }
 }
 
 async fn a_dump_made_now_is_whole(database: &Database) {
     let store = database.store().await;
-    sample::write(&store).await;
+    // The consumer of this sample would recover the running task of the other.
+    version_2::write(&store).await;
+    version_1::write(&store).await;
     let dump = dump(database, &store).await;
-    assert_restores(database.server(), &dump).await;
+    assert_restores(database.server(), &dump, 2).await;
     if env::var_os("TASKWHEEL_WRITE_RELEASE").is_some() {
         let version = env!("CARGO_PKG_VERSION");
-        let is_released = RELEASES.contains(&version);
+        let is_released = RELEASES.iter().any(|&(release, _)| release == version);
         assert!(!is_released, "{version} is released, so its dumps stay");
         fs::create_dir_all(folder(version)).unwrap();
         fs::write(folder(version).join(file_name(database.server())), dump).unwrap();
@@ -75,7 +88,7 @@ fn no_migration_changes_once_it_is_released() {
         (Server::Postgres, "postgres:"),
         (Server::MySql, "mysql:"),
     ] {
-        for release in RELEASES {
+        for (release, _) in RELEASES {
             let dump = read(release, server);
             let (released, _) = dump.split_once(ROWS_HEADING).unwrap();
             let migrations = AnyStore::migration_sql(scheme).unwrap();

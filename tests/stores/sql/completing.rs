@@ -21,7 +21,8 @@ sql_tests! {
     the_progress_of_a_dead_lease_is_deleted,
     an_open_completion_holds_up_no_other_task: [postgres, pgbouncer, mysql, mariadb],
     a_caller_that_stalls_as_soon_as_it_has_locked_its_task_loses_it: [postgres, mysql, mariadb],
-    a_dependent_that_came_after_the_claim_runs_after_the_completion,
+    a_dependent_that_came_after_the_claim_runs_after_the_completion: [sqlite, postgres, mysql, mariadb],
+    a_lost_task_that_stays_locked_is_named_in_the_log: [postgres, mysql, mariadb],
 }
 
 async fn only_the_commit_makes_a_success_and_then_it_stands(database: &Database) {
@@ -308,6 +309,37 @@ async fn a_dependent_that_came_after_the_claim_runs_after_the_completion(databas
             Ok(())
         }
     });
-    let consumer = Consumer::new(store).handler(job);
-    assert_eq!(soon(consumer.run_until_idle()).await.unwrap().succeeded, 2);
+    // Only a wake-up can start the dependent in time.
+    let consumer = Consumer::new(store)
+        .handler(job)
+        .lease(HOUR)
+        .poll_interval(HOUR);
+    let handle = consumer.handle();
+    soon(consumer.run(until(async || handle.counts().succeeded == 2)))
+        .await
+        .unwrap();
+}
+
+async fn a_lost_task_that_stays_locked_is_named_in_the_log(database: &Database) {
+    let store = database.store().await;
+    let lease = lease(&store).await;
+    let id = store.enqueue(task("a")).await.unwrap().id();
+    claim(&store, &lease, 1).await;
+    let mut tx = Session::begin(&store).await;
+    tx.sql("SELECT id FROM taskwheel_tasks FOR UPDATE").await;
+    expire(&store, &lease).await;
+
+    let request = RecoverRequest::new(10);
+    let recover = async |times| {
+        for _ in 0..times {
+            assert_eq!(store.recover(&request).await.unwrap().requeued, 0);
+        }
+    };
+    assert!(!log_of(recover(4)).await.1.contains("open transaction"));
+    assert_says(
+        log_of(recover(1)).await.1,
+        &["open transaction", &format!("task={id}")],
+    );
+    tx.rollback().await;
+    assert_eq!(store.recover(&request).await.unwrap().requeued, 1);
 }

@@ -12,6 +12,7 @@ sql_tests! {
     a_delay_counts_from_the_enqueue_and_not_from_the_begin,
     a_line_moves_on_to_a_task_that_commits_after_its_head_ended: [postgres, pgbouncer, mysql, mariadb],
     a_key_in_an_open_transaction_holds_up_only_its_duplicate: [postgres, mysql, mariadb],
+    a_duplicate_in_an_open_transaction_holds_up_nothing: [postgres, mysql, mariadb],
     a_deadlock_is_returned_and_never_retried: [postgres, mysql, mariadb],
     a_duplicate_is_found_behind_an_old_snapshot: [mysql, mariadb],
     a_key_newer_than_the_snapshot_is_a_serialisation_failure: [postgres],
@@ -218,4 +219,19 @@ async fn a_key_newer_than_the_snapshot_is_a_serialisation_failure(database: &Dat
         tx.enqueue(task("a")).await.unwrap_err(),
         &["could not serialize"],
     );
+}
+
+async fn a_duplicate_in_an_open_transaction_holds_up_nothing(database: &Database) {
+    let store = database.store().await;
+    let first = store.enqueue(task("a")).await.unwrap().id();
+    let mut tx = Session::begin(&store).await;
+    let again = tx.enqueue(task("a")).await.unwrap();
+    assert_eq!(again, Enqueued::duplicate(first, Status::Pending));
+
+    let other = store.enqueue(NewTask::new("job", ())).await.unwrap().id();
+    assert_eq!(
+        ids(&claim(&store, &lease(&store).await, 9).await),
+        [first, other]
+    );
+    tx.commit().await;
 }

@@ -21,7 +21,7 @@ mod schema;
 mod settings;
 mod workflows;
 
-use std::time::Duration;
+use std::{fs, time::Duration};
 
 use sqlx::{MySql, Postgres, Sqlite, pool::PoolOptions};
 use taskwheel::{
@@ -29,6 +29,7 @@ use taskwheel::{
     prelude::*,
     store::{Claim, ClaimRequest, Lease, Outcome, SettleRequest, Settled},
 };
+use tracing::instrument::WithSubscriber;
 
 use crate::support::{Database, Server, Session};
 
@@ -115,6 +116,16 @@ async fn until(mut condition: impl AsyncFnMut() -> bool) {
         }
     };
     soon(polling).await;
+}
+
+/// Awaits `future`, and also answers with what was logged in it.
+async fn log_of<T>(future: impl Future<Output = T>) -> (T, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt()
+        .with_ansi(false)
+        .with_writer(file.reopen().unwrap());
+    let answer = future.with_subscriber(subscriber.finish()).await;
+    (answer, fs::read_to_string(file).unwrap())
 }
 
 #[track_caller]

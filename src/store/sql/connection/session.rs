@@ -86,8 +86,11 @@ impl<'a> Session<'a> {
         matches!(self.connection, HeldConnection::Borrowed(..))
     }
 
-    pub(crate) fn is_callers_transaction(&mut self) -> bool {
-        self.is_borrowed() && self.connection().in_transaction()
+    /// Whether a write that changes nothing may still hold locks until a caller commits.
+    pub(crate) fn keeps_needless_locks(&mut self) -> bool {
+        self.dialect.sql().keeps_needless_locks
+            && self.is_borrowed()
+            && self.connection().in_transaction()
     }
 
     /// Refuses work of several statements on a caller's connection that commits each by itself.

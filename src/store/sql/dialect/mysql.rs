@@ -88,7 +88,7 @@ const SQL: DialectSql = DialectSql {
     nudges_by_trigger: false,
     keeps_plans: false,
     has_functions: false,
-    locks_unmatched_rows: true,
+    keeps_needless_locks: true,
 };
 
 impl SqlDialect for MySql {

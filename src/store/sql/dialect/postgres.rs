@@ -71,7 +71,7 @@ const SQL: DialectSql = DialectSql {
     nudges_by_trigger: true,
     keeps_plans: true,
     has_functions: true,
-    locks_unmatched_rows: false,
+    keeps_needless_locks: false,
 };
 
 impl SqlDialect for Postgres {

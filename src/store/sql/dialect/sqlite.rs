@@ -42,7 +42,7 @@ const SQL: DialectSql = DialectSql {
     nudges_by_trigger: true,
     keeps_plans: false,
     has_functions: false,
-    locks_unmatched_rows: false,
+    keeps_needless_locks: false,
 };
 
 impl SqlDialect for Sqlite {

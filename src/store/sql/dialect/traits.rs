@@ -70,8 +70,8 @@ pub(crate) struct DialectSql {
     pub(crate) keeps_plans: bool,
     /// Whether the schema has functions that claim plain tasks, and record their success.
     pub(crate) has_functions: bool,
-    /// Whether an `UPDATE` at the default isolation level locks the rows that it reads and leaves alone.
-    pub(crate) locks_unmatched_rows: bool,
+    /// Whether a write at the default isolation level keeps locks on what it reads and leaves alone.
+    pub(crate) keeps_needless_locks: bool,
 }
 
 /// The values of a connection's settings, by name.
@@ -231,7 +231,7 @@ pub(crate) trait SqlDialect: Send + Sync {
     fn key_holders<'a>(&self, kind: &'a str, keys: Arg<'a>) -> Sql<'a> {
         sql!(
             "SELECT id, status, task_key FROM taskwheel_tasks {ByKey}
-             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL {ReadLatest}",
+             WHERE kind = ? AND task_key IN ? AND task_key IS NOT NULL",
             kind,
             keys,
         )

@@ -20,7 +20,7 @@ use crate::{
         sql::{
             connection::Session,
             dialect::{ADDED_COLUMNS, AddedIds, Insertion},
-            text::{Arg, json_unless_empty, sql},
+            text::{Arg, Sql, json_unless_empty, sql},
         },
     },
 };
@@ -120,6 +120,11 @@ async fn insert_chunk(
     now: Option<DateTime<Utc>>,
 ) -> Result<Vec<Enqueued>, Error> {
     let mut answers = vec![None; tasks.len()];
+    // An insert that met a duplicate would keep all other inserts waiting until the caller commits.
+    if session.keeps_needless_locks() {
+        let keyed = Vec::from_iter((0..tasks.len()).filter(|&at| tasks[at].key.is_some()));
+        find_holders(session, tasks, &keyed, Sql::default(), &mut answers).await?;
+    }
     // A task that held a key may be deleted before it is looked up, which frees the key again.
     for _ in 0..3 {
         let open: Vec<_> = (0..tasks.len())
@@ -142,7 +147,7 @@ async fn insert_chunk(
                 None => taken.push(at),
             }
         }
-        find_holders(session, tasks, &taken, &mut answers).await?;
+        find_holders(session, tasks, &taken, sql!("{ReadLatest}"), &mut answers).await?;
     }
     let lost = || {
         Error::store(
@@ -202,11 +207,12 @@ async fn add(
     Ok(tasks.iter().map(id).collect())
 }
 
-/// Answers each task whose key was `taken` with the task that holds it.
+/// Answers each task whose key may be `taken` with the task that holds it. `locking` ends the read.
 async fn find_holders(
     session: &mut Session<'_>,
     tasks: &[&ValidTask],
     taken: &[usize],
+    locking: Sql<'static>,
     answers: &mut [Option<Enqueued>],
 ) -> Result<(), Error> {
     let mut by_kind = BTreeMap::<_, HashMap<_, _>>::new();
@@ -218,7 +224,7 @@ async fn find_holders(
         let holders = session
             .dialect
             .key_holders(kind, Arg::list(places.keys().copied()));
-        for row in session.fetch(holders).await? {
+        for row in session.fetch(holders.then(locking.clone())).await? {
             if let Some(&at) = places.get(row.text("task_key").as_str()) {
                 answers[at] = Some(Enqueued::duplicate(row.id(), row.status()));
             }

@@ -158,11 +158,26 @@ pub(crate) async fn lock_rows_of(
     Ok(standing)
 }
 
-/// Deletes rows that [`lock_rows_of`] has locked.
+/// Deletes rows that [`lock_rows_of`] has locked, before their tasks are deleted. If a key's latest
+/// task goes without having started, the key returns to the last one that did.
 pub(super) async fn delete_rows_of(tx: &mut Session<'_>, ids: Vec<TaskId>) -> Result<(), Error> {
-    if !ids.is_empty() {
-        let delete = sql!("{DeleteKeysWhere} task_id IN ?", Arg::list(ids));
-        tx.execute(delete).await?;
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let previous = sql!(
+        "SELECT previous_id AS id FROM taskwheel_keys {ByKeyTask} WHERE task_id IN ? AND previous_id IS NOT NULL
+             AND (SELECT started_at FROM taskwheel_tasks WHERE id = task_id) IS NULL",
+        Arg::list(ids.iter().copied()),
+    );
+    let previous = tx.fetch(previous).await?;
+    tx.execute(sql!("{DeleteKeysWhere} task_id IN ?", Arg::list(ids)))
+        .await?;
+    if !previous.is_empty() {
+        let give_back = sql!(
+            "UPDATE taskwheel_keys {ByKeyTask} SET former_id = 0 WHERE task_id IN ?",
+            Arg::list(previous.iter().map(|row| row.id())),
+        );
+        tx.execute(give_back).await?;
     }
     Ok(())
 }

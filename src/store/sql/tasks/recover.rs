@@ -5,6 +5,8 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use parking_lot::Mutex;
+
 use super::{
     expire::expire,
     lines::LineSweep,
@@ -12,7 +14,8 @@ use super::{
     records::{self, with_ids},
     refused::{self, NOT_SET_ASIDE},
     review_rounds::{WaiterSweep, review_nudged},
-    stalled, write,
+    stalled::{self, LockedTasks},
+    write,
 };
 use crate::{
     Error, Status, TaskId,
@@ -25,12 +28,14 @@ use crate::{
     },
 };
 
-/// The places that the walks through all lines, waiters and partitions have reached.
+/// The places that the walks through all lines, waiters and partitions have reached, and the lost
+/// tasks that were found locked.
 #[derive(Default)]
 pub(crate) struct Sweeps {
     lines: LineSweep,
     waiters: WaiterSweep,
     partitions: PartitionSweep,
+    locked: LockedTasks,
 }
 
 /// Recovers tasks, and also moves on what else may be stuck: expired tasks, those set aside,
@@ -70,6 +75,7 @@ pub(crate) async fn recover(
     };
 
     let mut recovered = Recovered::default();
+    let mut locked = BTreeSet::new();
     let (mut dead, expired) = (found(MISSING), found(EXPIRED));
     if !expired.is_empty() {
         // Deleting comes first: it settles a race with a renewal, one way or the other.
@@ -81,10 +87,13 @@ pub(crate) async fn recover(
         dead.extend(expired);
     }
     if !dead.is_empty() {
-        for status in take_back(engine, request, dead).await? {
-            recovered.count(status);
-        }
+        let statuses;
+        (statuses, locked) = take_back(engine, request, dead).await?;
+        statuses
+            .into_iter()
+            .for_each(|status| recovered.count(status));
     }
+    sweeps.locked.note(&locked);
     if !found(SET_ASIDE).is_empty() {
         recovered.ended += refused::retry(engine).await?;
     }
@@ -108,12 +117,12 @@ pub(crate) async fn recover(
 }
 
 /// Recovers the tasks of those of `leases` that are not in the table, and answers with the new
-/// status of each.
+/// status of each, and with the tasks that were locked.
 async fn take_back(
     engine: &Engine,
     request: &RecoverRequest,
     leases: Vec<i64>,
-) -> Result<Vec<Status>, Error> {
+) -> Result<(Vec<Status>, BTreeSet<TaskId>), Error> {
     let is_lost = &sql!(
         "COALESCE(lease, 0) IN ? AND COALESCE(lease, 0) NOT IN (SELECT id FROM taskwheel_leases)",
         Arg::list(leases),
@@ -122,8 +131,11 @@ async fn take_back(
         records::find_processing(engine, is_lost.clone().then(sql!("AND {NOT_SET_ASIDE}"))).await?;
     let still_lost = &sql!("{IsProcessing} AND").then(is_lost.clone());
     let room = &AtomicUsize::new(request.limit);
+    let all_locked = &Mutex::new(BTreeSet::new());
     let recover = |ids| async move {
-        let statuses = recover_some(engine, ids, still_lost, room.load(Relaxed), request).await?;
+        let (statuses, locked) =
+            recover_some(engine, ids, still_lost, room.load(Relaxed), request).await?;
+        all_locked.lock().extend(locked);
         room.fetch_sub(statuses.len(), Relaxed);
         Ok(statuses)
     };
@@ -132,10 +144,15 @@ async fn take_back(
         let has_failed = refused::give_up(engine, id, still_lost.clone(), &reason).await?;
         Ok(Vec::from_iter(has_failed.then_some(Status::Failed)))
     };
-    engine
+    let statuses = engine
         .connections
         .around_refusals(&ids, recover, give_up)
-        .await
+        .await?;
+    let locked = std::mem::take(&mut *all_locked.lock());
+    if !locked.is_empty() {
+        stalled::end_sessions(engine, locked.clone(), still_lost).await;
+    }
+    Ok((statuses, locked))
 }
 
 async fn recover_some(
@@ -144,7 +161,7 @@ async fn recover_some(
     condition: &Sql<'_>,
     limit: usize,
     request: &RecoverRequest,
-) -> Result<Vec<Status>, Error> {
+) -> Result<(Vec<Status>, BTreeSet<TaskId>), Error> {
     let mut tx = engine.begin().await?;
     let lost = with_ids(ids.iter().copied())
         .then(sql!("AND"))
@@ -164,8 +181,5 @@ async fn recover_some(
     }
     write::save(&mut tx, tasks).await?;
     engine.commit(tx).await?;
-    if !locked_elsewhere.is_empty() {
-        stalled::end_sessions(engine, locked_elsewhere, condition).await;
-    }
-    Ok(statuses)
+    Ok((statuses, locked_elsewhere))
 }

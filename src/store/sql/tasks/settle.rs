@@ -128,11 +128,20 @@ async fn settle_each(engine: &Engine, settlements: &[&Settlement]) -> Result<Vec
     };
     let answers = settlements.iter().copied().map(answer).collect();
     write::save(&mut tx, locked).await?;
-    // A success that still has its lease was written by a single statement, which left no nudge.
-    let unannounced = (others.values())
-        .filter(|task| task.status == Status::Succeeded && task.lease.is_some())
-        .map(|task| (Some(Status::Processing), task));
-    write::follow_up(&mut tx, unannounced.collect()).await?;
+    let mut unannounced = Vec::new();
+    for task in others
+        .values()
+        .filter(|task| task.status == Status::Succeeded)
+    {
+        if task.lease.is_some() {
+            // A single statement completed it, and left no nudge.
+            unannounced.push((Some(Status::Processing), task));
+        } else if task.parent.is_some() || task.has_dependents {
+            // `complete_in` left its nudge, but wakes nobody.
+            tx.wake_kind(&task.kind);
+        }
+    }
+    write::follow_up(&mut tx, unannounced).await?;
     engine.commit(tx).await.map(|()| answers)
 }
 

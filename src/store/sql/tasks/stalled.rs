@@ -4,7 +4,9 @@
 //! it. So `complete_in` marks its session, and recovery ends that session once the lease is gone.
 //! The server then rolls the transaction back, and the effect happens only in the next run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use parking_lot::Mutex;
 
 use super::records::with_ids;
 use crate::{
@@ -14,6 +16,38 @@ use crate::{
         text::{Arg, Sql, sql},
     },
 };
+
+/// By default so many recoveries outlast any transaction of the store's own.
+const RECOVERIES_PER_WARNING: u32 = 5;
+
+/// How many recoveries in a row have found each lost task locked. A session that bears no mark may be
+/// anyone's, so it is left to an operator.
+#[derive(Default)]
+pub(super) struct LockedTasks(Mutex<BTreeMap<TaskId, u32>>);
+
+impl LockedTasks {
+    pub(super) fn note(&self, locked: &BTreeSet<TaskId>) {
+        let mut counts = self.0.lock();
+        let count = |id: &TaskId| {
+            (
+                *id,
+                counts
+                    .get(id)
+                    .map_or(1, |count| count % RECOVERIES_PER_WARNING + 1),
+            )
+        };
+        *counts = locked.iter().map(count).collect();
+        if let Some((task, _)) = counts
+            .iter()
+            .find(|&(_, &count)| count == RECOVERIES_PER_WARNING)
+        {
+            tracing::warn!(
+                %task,
+                "cannot recover a task, since an open transaction keeps it locked: end that transaction"
+            );
+        }
+    }
+}
 
 /// Ends the sessions that have completed, and not committed, one of `ids` that still `is_lost`.
 /// A failure is only logged, since the next recovery tries again.

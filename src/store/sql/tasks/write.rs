@@ -260,7 +260,7 @@ pub(super) async fn succeed(
             .then(owned(dialect, &claims))
     };
     // A row that is locked but not changed bears no mark, so recovery could not end its caller's session.
-    let must_match = dialect.sql().locks_unmatched_rows && session.is_callers_transaction();
+    let must_match = session.keeps_needless_locks();
     // Nothing follows from the success of a task that no other waits for, so it needs one statement.
     let left = match has_followers {
         Some(true) => tasks.len(),

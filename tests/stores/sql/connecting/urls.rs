@@ -1,9 +1,6 @@
 //! URLs as other drivers write them.
 
-use std::{io, net::TcpListener, sync::Arc};
-
-use parking_lot::Mutex;
-use tracing::instrument::WithSubscriber;
+use std::net::TcpListener;
 
 use super::*;
 
@@ -121,19 +118,6 @@ async fn a_url_in_another_form_is_told_so_and_not_of_features() {
     }
 }
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 async fn an_option_that_does_no_harm_is_a_warning_without_its_value(database: &Database) {
     let joint = if database.url().contains('?') {
         '&'
@@ -144,12 +128,8 @@ async fn an_option_that_does_no_harm_is_a_warning_without_its_value(database: &D
         "{}{joint}sslpassword=hunter2&hunter2&pool_timeout=5",
         database.url()
     );
-    let log = Log::default();
-    let writer = log.clone();
-    let subscriber = tracing_subscriber::fmt().with_writer(move || writer.clone());
-    let connecting = taskwheel::connect(&url).with_subscriber(subscriber.finish());
-    connecting.await.unwrap().enqueue(task("a")).await.unwrap();
-    let log = String::from_utf8(log.0.lock().clone()).unwrap();
+    let (store, log) = log_of(taskwheel::connect(&url)).await;
+    store.unwrap().enqueue(task("a")).await.unwrap();
     assert!(!log.contains("hunter2"), "{log}");
     assert_says(
         log,

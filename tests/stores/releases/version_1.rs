@@ -13,11 +13,11 @@ use crate::support::sql;
 
 const PAYLOAD: &str = r#"["Ada's 账单 🎁","\u0000\"",18446744073709551615]"#;
 
-fn far_future() -> DateTime<Utc> {
+pub(super) fn far_future() -> DateTime<Utc> {
     "9000-01-02T03:04:05.678901Z".parse().unwrap()
 }
 
-fn fired_at() -> DateTime<Utc> {
+pub(super) fn fired_at() -> DateTime<Utc> {
     "2025-01-01T18:00:00Z".parse().unwrap()
 }
 
@@ -91,10 +91,10 @@ pub(super) async fn write(store: &AnyStore) {
     store.set_limits("report", limits()).await.unwrap();
 
     // So that the dump reads the same on a host whose clock is behind this one's.
-    let long_ago = "(SELECT since FROM taskwheel_cursors)";
+    let long_ago = "(SELECT since FROM taskwheel_cursors WHERE name = 'nightly')";
     let backdate = format!(
         "UPDATE taskwheel_leases SET renewed_at = {long_ago}, expires_at = {long_ago};
-         UPDATE taskwheel_tasks SET run_at = {long_ago} WHERE COALESCE(task_key, '') <> 'later'"
+         UPDATE taskwheel_tasks SET run_at = {long_ago} WHERE kind IN ('bill', 'report') AND COALESCE(task_key, '') <> 'later'"
     );
     sql(store, &backdate).await;
 }
@@ -142,7 +142,7 @@ pub(super) async fn assert_whole(store: &AnyStore) {
     assert_eq!(find("later").await.run_at, far_future());
 
     let names = ["nightly".to_owned()];
-    assert_eq!(store.schedules().await.unwrap(), [schedule()]);
+    assert_eq!(store.schedule("nightly").await.unwrap(), schedule());
     // A cursor also holds a private note of the latest edit, which only some releases write.
     let public = |it: Cursor| {
         let terms = (it.terms, it.earlier_terms, it.since);
