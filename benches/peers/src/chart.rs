@@ -2,7 +2,7 @@
 
 use harness::Metric;
 
-use crate::lineup::{Entry, TASKWHEEL, title};
+use crate::lineup::{Entry, TASKWHEEL};
 use crate::summary::Summary;
 
 const ROW: usize = 22;
@@ -14,7 +14,7 @@ pub fn svg(entries: &[Entry]) -> String {
     let mut body = format!(
         r#"<text x="12" y="{y}">Tasks drained per second: median and range. † marks a drain of part of the tasks.</text>"#
     );
-    for group in entries.chunk_by(|a, b| a.store == b.store) {
+    for group in entries.chunk_by(|a, b| a.place == b.place) {
         let bars: Vec<_> = group
             .iter()
             .filter_map(|entry| Some((entry, Summary::of(entry, Metric::DrainRate)?)))
@@ -23,8 +23,8 @@ pub fn svg(entries: &[Entry]) -> String {
             continue;
         };
         y += ROW * 3 / 2;
-        let store = title(group[0].store);
-        body += &format!("\n<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{store}</text>");
+        let place = group[0].place;
+        body += &format!("\n<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{place}</text>");
         for (entry, rate) in bars {
             y += ROW;
             body += &bar(entry, &rate, y, LONGEST_BAR / highest.max(1.0));

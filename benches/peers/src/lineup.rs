@@ -5,35 +5,55 @@ use std::time::Duration;
 
 use harness::Setting::{self, Defaults, Keyed, Normal, Tuned};
 use harness::Store::{self, Memory, Mysql, Postgres, Sqlite};
-use harness::{Figure, Measure};
+use harness::{Figure, Measure, Metric};
 
 /// The contender that the ratios are about.
 pub const TASKWHEEL: &str = "taskwheel";
 /// Bare SQL on taskwheel's schema.
 pub const FLOOR: &str = "floor";
 
-/// In the table's order, so each store's lines stand together.
-const LINEUP: &[(Store, &str, &[Setting])] = &[
-    (Postgres, TASKWHEEL, &[Defaults, Keyed]),
-    (Postgres, FLOOR, &[Defaults]),
-    (Postgres, "graphile_worker", &[Defaults, Tuned]),
-    (Postgres, "riverqueue", &[Defaults, Tuned]),
-    (Postgres, "apalis", &[Defaults, Tuned]),
-    (Mysql, TASKWHEEL, &[Defaults, Keyed]),
-    (Mysql, FLOOR, &[Defaults]),
-    (Mysql, "apalis", &[Defaults, Tuned]),
-    (Sqlite, TASKWHEEL, &[Defaults, Keyed, Normal]),
-    (Sqlite, FLOOR, &[Defaults]),
-    (Sqlite, "apalis", &[Defaults, Tuned]),
-    (Sqlite, "effectum", &[Defaults, Tuned]),
-    (Sqlite, "riverqueue", &[Defaults, Tuned]),
-    (Memory, TASKWHEEL, &[Defaults]),
-    (Memory, "apalis", &[Defaults]),
+/// A store, and how far away its server is.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    pub store: Store,
+    pub round_trip_ms: u64,
+}
+
+type Contenders = &'static [(&'static str, &'static [Setting])];
+
+const FAR_FROM_POSTGRES: Contenders = &[
+    (TASKWHEEL, &[Defaults]),
+    ("graphile_worker", &[Defaults, Tuned]),
+    ("riverqueue", &[Tuned]),
+    ("apalis", &[Tuned]),
+];
+
+/// Each store and round trip, in the table's order.
+#[rustfmt::skip]
+const LINEUP: &[(Store, u64, Contenders)] = &[
+    (Postgres, 0, &[
+        (TASKWHEEL, &[Defaults, Keyed]),
+        (FLOOR, &[Defaults]),
+        ("graphile_worker", &[Defaults, Tuned]),
+        ("riverqueue", &[Defaults, Tuned]),
+        ("apalis", &[Defaults, Tuned]),
+    ]),
+    (Postgres, 2, FAR_FROM_POSTGRES),
+    (Postgres, 20, FAR_FROM_POSTGRES),
+    (Mysql, 0, &[(TASKWHEEL, &[Defaults, Keyed]), (FLOOR, &[Defaults]), ("apalis", &[Defaults, Tuned])]),
+    (Sqlite, 0, &[
+        (TASKWHEEL, &[Defaults, Keyed, Normal]),
+        (FLOOR, &[Defaults]),
+        ("apalis", &[Defaults, Tuned]),
+        ("effectum", &[Defaults, Tuned]),
+        ("riverqueue", &[Defaults, Tuned]),
+    ]),
+    (Memory, 0, &[(TASKWHEEL, &[Defaults]), ("apalis", &[Defaults])]),
 ];
 
 /// A row of the table, with the figures of all its rounds.
 pub struct Entry {
-    pub store: Store,
+    pub place: Place,
     pub contender: &'static str,
     pub setting: Setting,
     pub figures: Vec<Figure>,
@@ -47,19 +67,32 @@ pub struct Program {
 }
 
 pub fn entries() -> impl Iterator<Item = Entry> {
-    LINEUP.iter().flat_map(|&(store, contender, settings)| {
-        settings.iter().map(move |&setting| Entry {
-            store,
-            contender,
-            setting,
-            figures: Vec::new(),
+    LINEUP
+        .iter()
+        .flat_map(|&(store, round_trip_ms, contenders)| {
+            contenders.iter().flat_map(move |&(contender, settings)| {
+                settings.iter().map(move |&setting| Entry {
+                    place: Place {
+                        store,
+                        round_trip_ms,
+                    },
+                    contender,
+                    setting,
+                    figures: Vec::new(),
+                })
+            })
         })
-    })
 }
 
 impl Entry {
     pub fn is_peer(&self) -> bool {
         ![TASKWHEEL, FLOOR].contains(&self.contender)
+    }
+
+    /// What each round gave for `metric`.
+    pub fn values(&self, metric: Metric) -> impl Iterator<Item = f64> {
+        let figures = self.figures.iter().filter(move |it| it.metric == metric);
+        figures.map(|figure| figure.value)
     }
 
     pub fn takes(&self, measure: Measure) -> bool {
@@ -79,7 +112,7 @@ impl Entry {
     }
 
     pub fn program(&self) -> Program {
-        let (name, workspace) = match (self.contender, self.store) {
+        let (name, workspace) = match (self.contender, self.place.store) {
             ("apalis", Mysql) => ("apalis_mysql", "apalis-mysql"),
             ("effectum", _) => ("effectum", "effectum"),
             (name, _) => (name, "."),
@@ -100,11 +133,17 @@ impl fmt::Display for Entry {
     }
 }
 
-pub fn title(store: Store) -> &'static str {
-    match store {
-        Postgres => "PostgreSQL",
-        Mysql => "MySQL",
-        Sqlite => "SQLite",
-        Memory => "Memory",
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.store {
+            Postgres => "PostgreSQL",
+            Mysql => "MySQL",
+            Sqlite => "SQLite",
+            Memory => "Memory",
+        })?;
+        match self.round_trip_ms {
+            0 => Ok(()),
+            time => write!(f, ", {time} ms away"),
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod chart;
 mod database;
 mod lineup;
+mod proxy;
 mod summary;
 mod table;
 
@@ -26,6 +27,9 @@ const HERE: &str = env!("CARGO_MANIFEST_DIR");
 struct Options {
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     store: Vec<Store>,
+    /// The milliseconds of a round trip to the server: 0, 2 or 20
+    #[arg(long, value_delimiter = ',')]
+    round_trip: Vec<u64>,
     /// Names such as graphile_worker or apalis
     #[arg(long, value_delimiter = ',')]
     contender: Vec<String>,
@@ -39,7 +43,7 @@ struct Options {
     #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u64).range(1..=300))]
     seconds: u64,
     /// Put the table in docs/performance.md, and the chart beside it
-    #[arg(long, conflicts_with_all = ["store", "contender", "setting", "measure"])]
+    #[arg(long, conflicts_with_all = ["store", "round_trip", "contender", "setting", "measure"])]
     publish: bool,
     /// Set when this program runs itself again inside scripts/with-databases.
     #[arg(long, hide = true)]
@@ -62,7 +66,9 @@ impl Options {
         }
         let entries: Vec<_> = lineup::entries()
             .filter(|entry| {
-                passes(&self.store, &entry.store) && passes(&self.setting, &entry.setting)
+                passes(&self.store, &entry.place.store)
+                    && passes(&self.round_trip, &entry.place.round_trip_ms)
+                    && passes(&self.setting, &entry.setting)
             })
             .filter(|entry| passes(&contenders, &entry.contender.to_owned()))
             .collect();
@@ -106,8 +112,7 @@ async fn main() -> Result<()> {
     for round in 1..=options.rounds {
         for measure in options.measures() {
             for entry in entries.iter_mut().filter(|entry| entry.takes(measure)) {
-                let store = lineup::title(entry.store);
-                let label = format!("round {round}, {measure:?}, {store}, {entry}");
+                let label = format!("round {round}, {measure:?}, {}, {entry}", entry.place);
                 eprintln!("{label}");
                 match take(&runner, entry, measure, longest).await {
                     Ok(figures) => entry.figures.extend(figures),
@@ -167,7 +172,7 @@ fn describes_this_package(variable: &OsStr) -> bool {
 fn run_again_beside_servers(entries: &[Entry], runner: &Path) -> Result<()> {
     let mut servers: Vec<_> = entries
         .iter()
-        .filter_map(|entry| database::server(entry.store))
+        .filter_map(|entry| database::server(entry.place.store))
         .collect();
     servers.dedup();
     if servers.is_empty() {
@@ -190,9 +195,14 @@ async fn take(
     longest: Duration,
 ) -> Result<Vec<Figure>> {
     let program = runner.with_file_name(entry.program().name);
-    database::with_fresh(entry.store, async |url| {
+    let (store, round_trip) = (
+        entry.place.store,
+        Duration::from_millis(entry.place.round_trip_ms),
+    );
+    database::with_fresh(store, round_trip, async |url| {
         let run = Run {
-            store: entry.store,
+            store,
+            round_trip,
             url,
             setting: entry.setting,
             measure,

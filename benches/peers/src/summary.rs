@@ -15,19 +15,16 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(entry: &Entry, metric: Metric) -> Option<Self> {
-        let figures = || {
-            entry
-                .figures
-                .iter()
-                .filter(|figure| figure.metric == metric)
-        };
-        let mut values: Vec<_> = figures().map(|figure| figure.value).collect();
+        let mut values = Vec::from_iter(entry.values(metric));
         values.sort_by(f64::total_cmp);
         Some(Self {
             lowest: *values.first()?,
             highest: *values.last()?,
             median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]),
-            cut_short: figures().any(|figure| figure.cut_short),
+            cut_short: entry
+                .figures
+                .iter()
+                .any(|it| it.metric == metric && it.cut_short),
         })
     }
 

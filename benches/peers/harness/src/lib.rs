@@ -8,7 +8,7 @@ mod workload;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use workload::{BATCH, Payload, TASKS, handle, handled};
@@ -25,6 +25,8 @@ pub trait Producer {
 pub struct Run {
     pub store: Store,
     pub url: String,
+    /// The delay that a proxy adds on the way to the server and back.
+    pub round_trip: Duration,
     pub setting: Setting,
     pub measure: Measure,
     pub time_box: Duration,
@@ -90,15 +92,20 @@ impl Run {
         self.setting == Setting::Tuned
     }
 
+    /// Whether a round trip is so long that larger batches pay.
+    pub fn is_far(&self) -> bool {
+        self.round_trip >= Duration::from_millis(10)
+    }
+
     /// Takes the measurement, prints its figures and ends the process.
     ///
     /// `worker` does nothing until it is polled, and then never returns. `unfinished` asks the
-    /// store how many tasks have not succeeded.
+    /// store how many tasks have not succeeded. Its first call comes between a load and its drain.
     pub async fn measure(
         &self,
         mut producer: impl Producer,
         worker: impl Future<Output = Result<()>> + Send + 'static,
-        unfinished: impl AsyncFnMut() -> Result<i64>,
+        mut unfinished: impl AsyncFnMut() -> Result<i64>,
     ) -> Result<()> {
         let (producer, time_box) = (&mut producer, self.time_box);
         let figures = match self.measure {
@@ -107,6 +114,10 @@ impl Run {
             Measure::Pickup => measure::beside(worker, measure::pickup(producer, time_box)).await?,
             Measure::Drain => {
                 let (backlog, bulk) = measure::bulk(producer, time_box).await?;
+                ensure!(
+                    unfinished().await? == backlog as i64,
+                    "the backlog is not whole"
+                );
                 let drain = measure::drain(backlog, unfinished, time_box);
                 let mut figures = measure::beside(worker, drain).await?;
                 figures.push(bulk);

@@ -72,7 +72,7 @@ async fn postgres(run: Run) -> Result<()> {
     let config = storage
         .config()
         .clone()
-        .batch_size(TUNED_BATCH)
+        .batch_size(if run.is_far() { 20_000 } else { TUNED_BATCH })
         .lock_tasks(false);
     let storage = storage.with_config(config);
     let backend = storage.clone().with_pubsub().poll_with_interval(TUNED_POLL);

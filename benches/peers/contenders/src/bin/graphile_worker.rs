@@ -53,10 +53,10 @@ async fn main() -> Result<()> {
             .concurrency(500)
             .local_queue(
                 LocalQueueConfig::default()
-                    .with_size(5_000)
+                    .with_size(if run.is_far() { 20_000 } else { 5_000 })
                     .with_refetch_delay(refetch),
             )
-            .complete_job_batch_delay(Duration::from_millis(5));
+            .complete_job_batch_delay(Duration::from_millis(25));
     }
     let worker = options.init().await?;
     let queue = Queue(worker.create_utils());
