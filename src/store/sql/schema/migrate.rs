@@ -1,8 +1,8 @@
 //! Applying the migrations that a database lacks, a step at a time.
 //!
 //! On a server each step commits by itself, so that it holds its table's lock only briefly, and a
-//! run that is cut off loses only one step. On SQLite one transaction holds them all, and serves
-//! as the lock.
+//! run that is cut off loses only one step. On SQLite the steps share a transaction, which serves
+//! as the lock, until it has kept other writers waiting for long enough.
 
 use std::time::Duration;
 
@@ -29,6 +29,11 @@ use crate::{
 /// How long a step goes on trying while other transactions hold its table.
 const STEP_RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// SQLite checks every row of a table for each column that it adds. So a transaction begins no
+/// further step after this long.
+const SQLITE_TURN: Duration = Duration::from_millis(500);
+/// A writer that waits for SQLite's lock asks again every 100 ms.
+const SQLITE_PAUSE: Duration = Duration::from_millis(200);
 
 pub(crate) async fn migrate(connections: &Connections) -> Result<(), Error> {
     // Looking first means that a current schema needs no lock, and no right to change it.
@@ -112,42 +117,53 @@ impl Migrator<'_> {
             }
             result
         };
-        let per_transaction = match self.connections.dialect.sql().single_writer {
-            true => usize::MAX,
-            false => 1,
-        };
-        for steps in steps.chunks(per_transaction) {
-            retrying.retry(|| attempt(steps)).await?;
+        let mut left = steps;
+        while !left.is_empty() {
+            left = retrying.retry(move || attempt(left)).await?;
+            if self.connections.dialect.sql().single_writer && !left.is_empty() {
+                sleep(SQLITE_PAUSE).await;
+            }
         }
         Ok(())
     }
 }
 
-/// Runs those of `steps` that are not done, in one transaction.
-async fn attempt(mut session: Session<'_>, steps: &[Step]) -> Result<(), Error> {
+/// Runs the first of `steps` in a transaction, and on SQLite some more. Answers with those left.
+async fn attempt<'s>(mut session: Session<'_>, steps: &'s [Step]) -> Result<&'s [Step], Error> {
     let database = session.dialect.sql().kind;
-    if let (DatabaseKind::Postgres, &[step]) = (database, steps)
-        && large_index::build(&mut session, step).await?
+    if let (DatabaseKind::Postgres, [step, left @ ..]) = (database, steps)
+        && large_index::build(&mut session, *step).await?
+    {
+        return Ok(left);
+    }
+    let mut tx = session.begin().await?;
+    let (began, mut left) = (Instant::now(), steps.iter());
+    for &step in &mut left {
+        run_unless_done(&mut tx, step).await?;
+        if database != DatabaseKind::Sqlite || began.elapsed() > SQLITE_TURN {
+            break;
+        }
+    }
+    tx.commit().await.map(|_| left.as_slice())
+}
+
+async fn run_unless_done(tx: &mut Session<'_>, step: Step) -> Result<(), Error> {
+    if is_done(tx, step).await? {
+        return Ok(());
+    }
+    let database = tx.dialect.sql().kind;
+    if let Some(settings) = brief_lock_waits(database).filter(|_| !step.is_first) {
+        tx.script(settings).await?;
+    }
+    let result = tx.script(step.sql).await;
+    // MySQL finishes the step of a run that was cut off, and may have done so just now.
+    if result.is_err()
+        && database == DatabaseKind::MySql
+        && is_done(tx, step).await.unwrap_or(false)
     {
         return Ok(());
     }
-    let mut tx = session.begin().await?;
-    for &step in steps {
-        if is_done(&mut tx, step).await? {
-            continue;
-        }
-        if let Some(settings) = brief_lock_waits(database).filter(|_| !step.is_first) {
-            tx.script(settings).await?;
-        }
-        if let Err(error) = tx.script(step.sql).await {
-            // MySQL finishes the step of a run that was cut off, and may have done so just now.
-            let may_be_done = database == DatabaseKind::MySql;
-            if !may_be_done || !is_done(&mut tx, step).await.unwrap_or(false) {
-                return Err(error);
-            }
-        }
-    }
-    tx.commit().await.map(drop)
+    result
 }
 
 async fn is_done(session: &mut Session<'_>, step: Step) -> Result<bool, Error> {
