@@ -25,6 +25,9 @@ impl Operations {
         if self.store.workflows().is_none() || !self.store.capabilities().search {
             return Ok(Vec::new());
         }
+        if statistics.kinds.iter().all(|it| it.parked == 0) {
+            return Ok(Vec::new());
+        }
         let kinds = statistics.kinds.iter();
         let kinds =
             kinds.filter(|it| it.due + it.delayed + it.retrying + it.parked + it.blocked > 0);

@@ -24,6 +24,8 @@ use crate::{
 /// How many of a kind's ready tasks outside the queues, and how many blocked ones, are read to count
 /// those that have a partition.
 const UNQUEUED_READ: usize = 10_000;
+/// How many of them show whether a kind with no queued task has any partition.
+const UNQUEUED_SAMPLE: usize = 200;
 
 pub(crate) async fn change(engine: &Engine, change: &PartitionChange) -> Result<(), Error> {
     let (mut tx, kind) = (engine.begin().await?, &change.kind);
@@ -84,17 +86,27 @@ pub(crate) async fn read(
     }
     // If the list is full, a partition that is not on it may have tasks that were not counted.
     let is_full = found.len() >= limit;
+    // Most kinds have no partitions, and each diagnosis asks about those that are late.
+    let is_likely_plain = only.is_none() && found.is_empty();
     for part in Part::unqueued() {
-        let due_at = sql!("CASE WHEN blocked = 0 AND run_at <= ? THEN run_at END", now);
-        let page = part
-            .of_kind(Some(kind))
-            .select(due_at.then(sql!("AS due_at, partition_key")));
-        let counts = sql!("SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending FROM (")
-            .then(page)
-            .then(sql!("LIMIT {UNQUEUED_READ}) page WHERE partition_key <> ''"))
-            .then(named())
-            .then(sql!("GROUP BY partition_key"));
-        for row in session.fetch(counts).await? {
+        let count_first = |most: usize| {
+            let due_at = sql!("CASE WHEN blocked = 0 AND run_at <= ? THEN run_at END", now);
+            let page = part.clone().of_kind(Some(kind));
+            sql!("SELECT partition_key, COUNT(due_at) AS due, MIN(due_at) AS oldest, COUNT(*) AS pending FROM (")
+                .then(page.select(due_at.then(sql!("AS due_at, partition_key"))))
+                .then(sql!("LIMIT {most}) page WHERE partition_key <> ''"))
+                .then(named())
+                .then(sql!("GROUP BY partition_key"))
+        };
+        if is_likely_plain
+            && session
+                .fetch(count_first(UNQUEUED_SAMPLE))
+                .await?
+                .is_empty()
+        {
+            continue;
+        }
+        for row in session.fetch(count_first(UNQUEUED_READ)).await? {
             let name = row.text("partition_key");
             if !is_full || found.contains_key(&name) {
                 let summary = found

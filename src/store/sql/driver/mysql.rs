@@ -26,7 +26,7 @@ use crate::{
 /// task that commits after one with a higher id.
 static NEW_WORK: Watch = Watch {
     query: "SELECT COALESCE(MAX(id), 0) + COALESCE((SELECT MAX(id) FROM taskwheel_reviews), 0) AS data_version FROM taskwheel_tasks",
-    pauses: Duration::from_millis(50)..=Duration::from_millis(350),
+    pauses: Duration::from_millis(50)..=Duration::from_millis(400),
 };
 
 impl Driver for sqlx::MySql {
