@@ -2320,8 +2320,6 @@ SELECT id FROM taskwheel_tasks FORCE INDEX (PRIMARY)
 SELECT id, last_error FROM taskwheel_tasks FORCE INDEX (PRIMARY) WHERE id IN (…);
 
 -- Import tasks
-START TRANSACTION READ WRITE;
-ROLLBACK;
 SELECT MAX(version) AS version, MAX(COALESCE(usable_from, version)) AS usable_from FROM taskwheel_migrations;
 SELECT UTC_TIMESTAMP(6) AS now;
 SET @taskwheel_idle = @@wait_timeout, @taskwheel_lock = @@innodb_lock_wait_timeout, @taskwheel_safe = @@sql_safe_updates;

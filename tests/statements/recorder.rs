@@ -63,7 +63,7 @@ impl Recorder {
         LOGGED.lock().clear();
         let answer = Box::pin(operation).await.expect(heading);
         let mut sent = mem::take(&mut *LOGGED.lock());
-        sent.retain(|statement| !CONNECTION_CHECKS.contains(&statement.as_str()));
+        sent.retain(|statement| !CONNECTION_CHECKS.contains(&statement.trim()));
         assert!(!sent.is_empty(), "`{heading}` sent no statement");
         let sent = Vec::from_iter(sent.iter().map(|statement| self.display(statement)));
 
