@@ -12,7 +12,8 @@ sql_tests! {
     a_delay_counts_from_the_enqueue_and_not_from_the_begin,
     a_line_moves_on_to_a_task_that_commits_after_its_head_ended: [postgres, pgbouncer, mysql, mariadb],
     a_key_in_an_open_transaction_holds_up_only_its_duplicate: [postgres, mysql, mariadb],
-    a_duplicate_in_an_open_transaction_holds_up_nothing: [postgres, mysql, mariadb],
+    a_duplicate_in_an_open_transaction_holds_up_no_other_task: [postgres, mysql, mariadb],
+    a_key_that_was_freed_since_the_snapshot_is_taken_again: [postgres, mysql, mariadb],
     a_deadlock_is_returned_and_never_retried: [postgres, mysql, mariadb],
     a_duplicate_is_found_behind_an_old_snapshot: [mysql, mariadb],
     a_key_newer_than_the_snapshot_is_a_serialisation_failure: [postgres],
@@ -221,17 +222,39 @@ async fn a_key_newer_than_the_snapshot_is_a_serialisation_failure(database: &Dat
     );
 }
 
-async fn a_duplicate_in_an_open_transaction_holds_up_nothing(database: &Database) {
+async fn a_duplicate_in_an_open_transaction_holds_up_no_other_task(database: &Database) {
     let store = database.store().await;
+    let lease = lease(&store).await;
     let first = store.enqueue(task("a")).await.unwrap().id();
     let mut tx = Session::begin(&store).await;
     let again = tx.enqueue(task("a")).await.unwrap();
     assert_eq!(again, Enqueued::duplicate(first, Status::Pending));
 
     let other = store.enqueue(NewTask::new("job", ())).await.unwrap().id();
-    assert_eq!(
-        ids(&claim(&store, &lease(&store).await, 9).await),
-        [first, other]
-    );
+    let claimed = ids(&claim(&store, &lease, 9).await);
     tx.commit().await;
+    if database.server().is_mysql() {
+        assert_eq!(claimed, [other]);
+        assert_eq!(ids(&claim(&store, &lease, 9).await), [first]);
+    } else {
+        assert_eq!(claimed, [first, other]);
+    }
+}
+
+async fn a_key_that_was_freed_since_the_snapshot_is_taken_again(database: &Database) {
+    let store = database.store().await;
+    let first = store.enqueue_all([task("a"), task("b")]).await.unwrap();
+    let mut tx = Session::begin(&store).await;
+    tx.sql("SELECT id FROM taskwheel_tasks").await;
+    for task in &first {
+        store.cancel_task(task.id()).await.unwrap();
+    }
+    store.delete_task(first[0].id()).await.unwrap();
+
+    let again = tx.enqueue_all(vec![task("a"), task("b")]).await.unwrap();
+    tx.commit().await;
+    let cancelled = Enqueued::duplicate(first[1].id(), Status::Cancelled);
+    assert_eq!(again, [Enqueued::added(again[0].id()), cancelled]);
+    let claimed = claim(&store, &lease(&store).await, 9).await;
+    assert_eq!(ids(&claimed), [again[0].id()]);
 }

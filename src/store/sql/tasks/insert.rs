@@ -124,6 +124,7 @@ async fn insert_chunk(
     if session.keeps_needless_locks() {
         let keyed = Vec::from_iter((0..tasks.len()).filter(|&at| tasks[at].key.is_some()));
         find_holders(session, tasks, &keyed, Sql::default(), &mut answers).await?;
+        confirm_holders(session, &mut answers).await?;
     }
     // A task that held a key may be deleted before it is looked up, which frees the key again.
     for _ in 0..3 {
@@ -229,6 +230,26 @@ async fn find_holders(
                 answers[at] = Some(Enqueued::duplicate(row.id(), row.status()));
             }
         }
+    }
+    Ok(())
+}
+
+/// Brings answers from the caller's snapshot up to date. A holder that has since been deleted
+/// has freed its key, so its answer is taken back.
+async fn confirm_holders(
+    session: &mut Session<'_>,
+    answers: &mut [Option<Enqueued>],
+) -> Result<(), Error> {
+    let ids = Vec::from_iter(answers.iter().flatten().map(|holder| holder.id()));
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let select = sql!("SELECT id, status FROM taskwheel_tasks").then(records::with_ids(ids));
+    let rows = session.fetch(select.then(sql!("{ReadLatest}"))).await?;
+    let statuses = HashMap::<_, _>::from_iter(rows.iter().map(|row| (row.id(), row.status())));
+    for answer in answers {
+        let id = answer.map(|holder| holder.id());
+        *answer = id.and_then(|id| Some(Enqueued::duplicate(id, *statuses.get(&id)?)));
     }
     Ok(())
 }
