@@ -50,13 +50,13 @@ SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_state';
 SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_rank';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at';
-/* A part of what `taskwheel migrate --print` shows. */
-SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
 /* A part of what `taskwheel migrate --print` shows. */ -- 3 times
 SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'kind';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_nudges') WHERE name = 'due_at';
 /* A part of what `taskwheel migrate --print` shows. */ -- 3 times
+SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique";
+/* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits';
 /* A part of what `taskwheel migrate --print` shows. */
 SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'failure_hook';

@@ -137,20 +137,25 @@ async fn attempt<'s>(mut session: Session<'_>, steps: &'s [Step]) -> Result<&'s 
         return Ok(left);
     }
     let mut tx = session.begin().await?;
-    let (began, mut left) = (Instant::now(), steps.iter());
-    for &step in &mut left {
-        run_unless_done(&mut tx, step).await?;
+    let (began, mut left, mut is_overtaken) = (Instant::now(), steps, false);
+    while let &[step, ref rest @ ..] = left {
+        if is_done(&mut tx, step).await? {
+            is_overtaken = true;
+        } else if is_overtaken && step.done_if().is_some() {
+            // Another process may be at work, and this is the pause that it leaves to writers.
+            break;
+        } else {
+            run_step(&mut tx, step).await?;
+        }
+        left = rest;
         if database != DatabaseKind::Sqlite || began.elapsed() > SQLITE_TURN {
             break;
         }
     }
-    tx.commit().await.map(|_| left.as_slice())
+    tx.commit().await.map(|_| left)
 }
 
-async fn run_unless_done(tx: &mut Session<'_>, step: Step) -> Result<(), Error> {
-    if is_done(tx, step).await? {
-        return Ok(());
-    }
+async fn run_step(tx: &mut Session<'_>, step: Step) -> Result<(), Error> {
     let database = tx.dialect.sql().kind;
     if let Some(settings) = brief_lock_waits(database).filter(|_| !step.is_first) {
         tx.script(settings).await?;

@@ -9,6 +9,7 @@ sql_tests! {
     an_old_schema_is_refused_until_its_printed_upgrade_is_applied,
     ten_stores_may_upgrade_at_once,
     an_upgrade_that_stopped_after_any_step_is_finished_by_the_next: [sqlite, postgres, mysql, mariadb],
+    a_line_keeps_one_head_between_any_two_steps: [sqlite, postgres, mysql, mariadb],
     an_upgrade_that_waits_for_a_transaction_lets_writers_by_and_may_be_dropped: [postgres, pgbouncer, mysql, mariadb],
     an_index_on_a_large_table_blocks_no_writer_and_survives_being_cut_off: [postgres, pgbouncer],
 }
@@ -59,6 +60,23 @@ async fn an_upgrade_that_stopped_after_any_step_is_finished_by_the_next(database
         assert_works(&store).await;
         store.close().await;
     }
+}
+
+async fn a_line_keeps_one_head_between_any_two_steps(database: &Database) {
+    const JOIN: &str = "INSERT INTO taskwheel_tasks (kind, serial_key) VALUES ('old', 'line')";
+    database.create_version_1().await;
+    database.run_script(JOIN).await;
+    let upgrade = AnyStore::upgrade_sql(database.url(), 1).unwrap();
+    // The first paragraph is a heading.
+    for step in upgrade.trim().split("\n\n").skip(1) {
+        database.run_script(step).await;
+        // Until the schema can put it in line, the insert is refused.
+        let _ = database.server().run(database.url(), JOIN.to_owned()).await;
+    }
+    let store = database.store().await;
+    let count = |part| format!("SELECT id FROM taskwheel_tasks WHERE blocked {part}");
+    assert_eq!(sql(&store, &count("= 0")).await.len(), 1);
+    assert!(!sql(&store, &count("> 0")).await.is_empty());
 }
 
 async fn an_upgrade_that_waits_for_a_transaction_lets_writers_by_and_may_be_dropped(

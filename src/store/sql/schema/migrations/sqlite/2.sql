@@ -61,13 +61,6 @@ ALTER TABLE taskwheel_tasks ADD COLUMN queue_rank INTEGER;
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_tasks') WHERE name = 'queue_run_at'
 ALTER TABLE taskwheel_tasks ADD COLUMN queue_run_at INTEGER;
 
--- The trigger below acts only after the insert, which a unique index would refuse. With one writer,
--- no two transactions can pick different heads, so the index need not be unique.
--- Done if: SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique"
-DROP INDEX IF EXISTS taskwheel_tasks_head;
-CREATE INDEX taskwheel_tasks_head ON taskwheel_tasks (serial_key)
-    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
-
 CREATE INDEX IF NOT EXISTS taskwheel_tasks_expiry ON taskwheel_tasks (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE INDEX IF NOT EXISTS taskwheel_tasks_queue
@@ -90,6 +83,13 @@ BEGIN
     UPDATE taskwheel_tasks SET blocked = 1 WHERE id = NEW.id;
     INSERT INTO taskwheel_nudges (serial_key, kind, due_at) VALUES (NEW.serial_key, NEW.kind, NEW.run_at);
 END;
+
+-- The trigger above acts only after the insert, which a unique index would refuse. With one writer,
+-- no two transactions can pick different heads, so the index need not be unique.
+-- Done if: SELECT 1 FROM pragma_index_list('taskwheel_tasks') WHERE name = 'taskwheel_tasks_head' AND NOT "unique"
+DROP INDEX IF EXISTS taskwheel_tasks_head;
+CREATE INDEX taskwheel_tasks_head ON taskwheel_tasks (serial_key)
+    WHERE serial_key IS NOT NULL AND blocked = 0 AND finished_at IS NULL;
 
 -- `declared_limits` are those that the code last declared, as JSON. A limit that differs from them is an operator's.
 -- Done if: SELECT 1 FROM pragma_table_info('taskwheel_kinds') WHERE name = 'declared_limits'
