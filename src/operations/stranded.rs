@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Finding, Operations, Trouble, snapshot::Snapshot};
 use crate::{
     Error, ListRequest, Statistics, Status, TaskFilter, TaskId, TaskSummary, Waiting,
-    store::{TaskRef, rules},
+    store::{KindStatistics, TaskRef, rules},
 };
 
 /// The most unhandled kinds that are looked into.
@@ -25,7 +25,9 @@ impl Operations {
         if self.store.workflows().is_none() || !self.store.capabilities().search {
             return Ok(Vec::new());
         }
-        if statistics.kinds.iter().all(|it| it.parked == 0) {
+        // A task that waits may count as blocked, or be missed by an estimate.
+        let may_wait = |it: &KindStatistics| it.parked + it.blocked > 0 || it.retrying_is_partial;
+        if !statistics.kinds.iter().any(may_wait) {
             return Ok(Vec::new());
         }
         let kinds = statistics.kinds.iter();

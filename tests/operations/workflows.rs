@@ -97,6 +97,19 @@ async fn a_dependent_names_its_target_and_then_why_it_was_cancelled() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stranded_wait_is_found_behind_a_serial_key() {
+    let store = MemoryStore::new();
+    let resize = enqueue(&store, task("resize").delay(60 * MINUTE)).await;
+    let in_line = || task("publish").serial_key("photo");
+    enqueue(&store, in_line().delay(60 * MINUTE)).await;
+    let publish = enqueue(&store, in_line().after([resize])).await;
+    start(Consumer::new(store.clone()).handler(taking("publish", SECOND))).await;
+    let findings = Operations::new(store).diagnose().await.unwrap().findings;
+    let found = Vec::from_iter(findings.iter().map(|it| (it.trouble, it.task)));
+    assert_eq!(found, [(Trouble::StrandedWait, Some(publish))]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_sharded_run_is_one_line_of_history_that_fails_with_a_shard() {
     let store = MemoryStore::new();
     let report = handler_fn("report", |task: Task<()>| async move {
