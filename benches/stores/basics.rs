@@ -85,8 +85,9 @@ pub(crate) async fn pickup(backend: Backend) -> Result {
         let elsewhere = Arc::new(taskwheel::connect(&database.url).await?);
         let label = "Pick-up from another process";
         latency(database, label, elsewhere.clone(), 100, false).await?;
-        let quiet = || Duration::from_millis(fastrand::u64(1500..2000));
-        let mut waits = waits(database, elsewhere, 11, quiet, false).await?;
+        // The pauses span a whole poll interval, so that tasks meet the consumer at every phase.
+        let quiet = || Duration::from_millis(fastrand::u64(1500..2500));
+        let mut waits = waits(database, elsewhere, 21, quiet, false).await?;
         report_wait(
             "The same after a quiet spell",
             50,

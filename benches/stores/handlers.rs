@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use taskwheel::{AnyStore, prelude::*};
+use taskwheel::{AnyStore, TaskId, prelude::*};
 use tokio::task::JoinSet;
 
 use crate::{
@@ -72,34 +72,67 @@ pub(crate) async fn transactions(backend: Backend) -> Result {
         database
             .execute("CREATE TABLE ledger (amount BIGINT)")
             .await?;
-        let bare = median(async || {
-            let start = Instant::now();
-            let writer = |store: AnyStore| async move {
-                for _ in 0..COUNT / CONCURRENCY {
-                    grant(&store, None).await?;
-                }
-                Result::Ok(())
-            };
-            let writers: JoinSet<_> = (0..CONCURRENCY)
-                .map(|_| writer(database.sql().clone()))
-                .collect();
-            writers.join_all().await.into_iter().collect::<Result>()?;
-            Ok(rate(COUNT, start))
-        });
-        report_rate("Bare transactions", bare.await?);
-
-        let completing = median(async || rate_with_complete_in(database).await);
-        report_rate("Tasks with `complete_in`", completing.await?);
+        // The three take turns, so that a slow minute falls on all.
+        let mut rounds = Vec::new();
+        for _ in 0..rounds_wanted()? {
+            rounds.push([
+                bare_rate(database, false).await?,
+                bare_rate(database, true).await?,
+                rate_with_complete_in(database).await?,
+            ]);
+        }
+        let median_of = |figure: fn(&[f64; 3]) -> f64| {
+            percentile(&mut Vec::from_iter(rounds.iter().map(figure)), 50)
+        };
+        report_rate("Tasks with `complete_in`", median_of(|rates| rates[2]));
+        report_share(
+            "… of bare transactions",
+            median_of(|rates| rates[2] / rates[0]),
+        );
+        report_share(
+            "Transactions that finish a task by plain SQL, of bare ones",
+            median_of(|rates| rates[1] / rates[0]),
+        );
         Ok(())
     };
     backend.with_fresh(measure).await
+}
+
+/// With `finishes_tasks`, each transaction also ends a task, with no claim before it.
+async fn bare_rate(database: &Database, finishes_tasks: bool) -> Result<f64> {
+    let update = match database.backend {
+        Backend::MySql => {
+            "UPDATE taskwheel_tasks SET status = 'succeeded', finished_at = created_at WHERE id = ?"
+        }
+        _ => {
+            "UPDATE taskwheel_tasks SET status = 'succeeded', finished_at = created_at WHERE id = $1"
+        }
+    };
+    let mut updates = vec![None; COUNT];
+    if finishes_tasks {
+        let added = database.store.enqueue_all((0..COUNT).map(task)).await?;
+        updates = Vec::from_iter(added.iter().map(|task| Some((update, task.id()))));
+    }
+    let start = Instant::now();
+    let writer = |updates: &[Option<Update>]| {
+        let (store, updates) = (database.sql().clone(), updates.to_vec());
+        async move {
+            for update in updates {
+                grant(&store, None, update).await?;
+            }
+            Result::Ok(())
+        }
+    };
+    let writers: JoinSet<_> = updates.chunks(COUNT / CONCURRENCY).map(writer).collect();
+    writers.join_all().await.into_iter().collect::<Result>()?;
+    Ok(rate(COUNT, start))
 }
 
 pub(crate) async fn rate_with_complete_in(database: &Database) -> Result<f64> {
     let store = database.sql().clone();
     let handler = handler_fn(KIND, move |task: Task<Payload>| {
         let store = store.clone();
-        async move { Ok(grant(&store, Some(&task)).await?) }
+        async move { Ok(grant(&store, Some(&task), None).await?) }
     });
     fill(database, COUNT, task).await?;
     drain(
@@ -109,12 +142,18 @@ pub(crate) async fn rate_with_complete_in(database: &Database) -> Result<f64> {
     .await
 }
 
-async fn grant(store: &AnyStore, task: Option<&Task<Payload>>) -> Result {
+/// A statement that finishes a task, and that task.
+type Update = (&'static str, TaskId);
+
+async fn grant(store: &AnyStore, task: Option<&Task<Payload>>, update: Option<Update>) -> Result {
     typed!(store, |store| {
         let mut tx = store.begin().await?;
         sqlx::query("INSERT INTO ledger VALUES (1)")
             .execute(&mut *tx)
             .await?;
+        if let Some((update, id)) = update {
+            sqlx::query(update).bind(id.get()).execute(&mut *tx).await?;
+        }
         if let Some(task) = task {
             store.complete_in(&mut tx, task).await?;
         }

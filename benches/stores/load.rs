@@ -32,6 +32,10 @@ pub(crate) fn setting(variable: &str, usual: usize) -> Result<usize> {
     Ok(number.ok_or_else(|| format!("{variable} must be a whole number above 0"))?)
 }
 
+pub(crate) fn rounds_wanted() -> Result<usize> {
+    setting("TASKWHEEL_BENCH_ROUNDS", 5)
+}
+
 pub(crate) fn payload(number: usize) -> Payload {
     let digits = number.max(1).ilog10() as usize + 1;
     let text = "x".repeat(100 - r#"{"number":,"text":""}"#.len() - digits);
@@ -135,7 +139,7 @@ pub(crate) fn percentile(values: &mut [f64], percent: usize) -> f64 {
 }
 
 pub(crate) async fn median(mut measure: impl AsyncFnMut() -> Result<f64>) -> Result<f64> {
-    let mut values = vec![0.0; setting("TASKWHEEL_BENCH_ROUNDS", 5)?];
+    let mut values = vec![0.0; rounds_wanted()?];
     for value in &mut values {
         *value = measure().await?;
     }
