@@ -5,7 +5,7 @@ use std::time::Duration;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Audit, Cluster, Job, KIND, busy, eventually, size},
+    rig::{Audit, Cluster, Job, KIND, eventually, exclusive_cpu, size},
     support::Database,
 };
 
@@ -16,7 +16,7 @@ sql_tests! {
 /// `TASKWHEEL_FULL_SIZE=1` runs it at full size, in batches of 500.
 async fn five_bad_tasks_fail_and_their_neighbours_write_their_rows_once(database: &Database) {
     let count: usize = size(400, 10_000);
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.batch_size = Some(count / 20);
     cluster.setup.handler_timeout = Duration::from_secs(2);

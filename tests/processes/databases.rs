@@ -5,7 +5,7 @@ use std::{env, fs, io, process::Command, time::Instant};
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Job, LONG_LEASE, OwnServer, busy, eventually},
+    rig::{Cluster, Job, LONG_LEASE, OwnServer, eventually, exclusive_cpu},
     support::{Database, Server},
 };
 
@@ -96,7 +96,7 @@ async fn work_goes_on_under_an_old_snapshot_and_speeds_up_after_it(database: &Da
     const BATCH: usize = 2000;
     // Claims slow down as dead rows pile up, so ten times the default takes minutes.
     let tasks = env::var("TASKWHEEL_SNAPSHOT_TASKS").map_or(20_000, |text| text.parse().unwrap());
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     let _worker = cluster
         .worker_with(|setup| (setup.lease, setup.concurrency) = (LONG_LEASE, 32))

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Job, KIND, busy, eventually, size},
+    rig::{Cluster, Job, KIND, eventually, exclusive_cpu, size},
     support::Database,
 };
 
@@ -14,7 +14,7 @@ sql_tests!(expired_tasks_never_run_and_each_failure_has_one_hook);
 
 async fn expired_tasks_never_run_and_each_failure_has_one_hook(database: &Database) {
     let expired: i64 = size(2000, 10_000);
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     let store = &cluster.store;
     let limits = KindLimits::new().rate(Rate::per_second(5));

@@ -6,7 +6,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Ending, Job, KIND, eventually, exclusive_cpu, found},
+    rig::{Cluster, Ending, Job, KIND, eventually, found, shared_cpu},
     support::Database,
 };
 
@@ -56,7 +56,7 @@ async fn the_concurrency_limit_is_reached_and_never_passed(database: &Database) 
 
 async fn the_rate_holds_within_five_percent(database: &Database) {
     const PER_SECOND: u32 = 20;
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let cluster = Cluster::on(database).await;
     let rate = Rate::per_second(PER_SECOND);
     cluster

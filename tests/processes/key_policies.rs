@@ -11,7 +11,7 @@ use futures::future::join_all;
 use taskwheel::AnyStore;
 
 use crate::{
-    rig::{Cluster, Event, Job, busy, eventually, size},
+    rig::{Cluster, Event, Job, eventually, exclusive_cpu, size},
     support::{Database, Session},
 };
 
@@ -22,7 +22,7 @@ sql_tests!(the_last_committed_payload_of_each_key_runs_and_runs_alone);
 
 async fn the_last_committed_payload_of_each_key_runs_and_runs_alone(database: &Database) {
     let seconds = size(3, 60);
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.retention = Some(Duration::from_millis(500));
     let mut workers = cluster.workers(3).await;

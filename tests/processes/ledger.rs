@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    rig::{Audit, Cluster, Event, Job, LONG_LEASE, busy},
+    rig::{Audit, Cluster, Event, Job, LONG_LEASE, exclusive_cpu},
     support::{Database, Server},
 };
 
@@ -14,7 +14,7 @@ sql_tests! {
 
 async fn four_instances_under_kills_write_each_row_and_each_second_once(database: &Database) {
     const ROWS: i64 = 10_000;
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     cluster.tick_every_second().await;
     let mut workers = cluster.workers(4).await;
@@ -40,7 +40,7 @@ async fn four_instances_under_kills_write_each_row_and_each_second_once_on_sqlit
 
 async fn four_processes_on_one_file_never_see_it_locked(database: &Database) {
     const EACH: i64 = 200;
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.lease = LONG_LEASE;
     cluster.setup.enqueues = EACH;

@@ -8,7 +8,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Job, KIND, Run, busy, eventually, exclusive_cpu, size},
+    rig::{Cluster, Job, KIND, Run, eventually, exclusive_cpu, shared_cpu, size},
     support::{Database, sql},
 };
 
@@ -87,7 +87,7 @@ async fn no_partition_passes_its_concurrency_through_kills(database: &Database) 
 }
 
 async fn each_partitions_rate_holds_within_ten_percent(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let (cluster, seconds) = (Cluster::on(database).await, size(3, 30));
     let paced = [("", 5), ("usual", 5), ("other", 5), ("fast", 20)];
     let (store, limits) = (&cluster.store, KindLimits::new());
@@ -133,7 +133,7 @@ async fn each_partitions_rate_holds_within_ten_percent(database: &Database) {
 }
 
 async fn ten_partitions_get_equal_shares_while_each_has_work(database: &Database) {
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     let backlogs = size(
         [500, 300, 250, 200, 150, 140, 130, 120, 110, 100],

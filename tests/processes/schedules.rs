@@ -6,7 +6,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Audit, Cluster, Ending, Event, Job, eventually, exclusive_cpu},
+    rig::{Audit, Cluster, Ending, Event, Job, eventually, exclusive_cpu, shared_cpu},
     support::Database,
 };
 
@@ -18,7 +18,7 @@ sql_tests! {
 
 async fn a_cron_changed_by_plain_sql_applies_everywhere_within_two_seconds(database: &Database) {
     const PROMISE: Duration = Duration::from_secs(2);
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     let leap_day = Job::Tick.schedule("tick", "0 0 0 29 2 *");
     cluster.store.save(leap_day).await.unwrap();
@@ -62,7 +62,7 @@ async fn a_cron_changed_by_plain_sql_applies_everywhere_within_two_seconds(datab
 }
 
 async fn five_schedulers_under_kills_and_with_two_crons_fire_no_instant_twice(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.own_cron = Some("* * * * * *".to_owned());
     let mut workers = cluster.workers(5).await;

@@ -14,7 +14,7 @@ use taskwheel::{
 };
 
 use crate::{
-    rig::{Cluster, Job, KIND, LEASE, SlowLink, busy, eventually},
+    rig::{Cluster, Job, KIND, LEASE, SlowLink, eventually, exclusive_cpu},
     support::Database,
 };
 
@@ -45,7 +45,7 @@ async fn thousands_of_orphans_are_back_within_the_lease_and_ten_seconds(database
     .await;
 
     // Round trips take most of the time allowed, so no other test may add to it.
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     lease.ttl = LEASE;
     cluster.store.renew(&lease).await.unwrap();
     let died = Instant::now();
@@ -63,7 +63,7 @@ async fn thousands_of_orphans_are_back_within_the_lease_and_ten_seconds(database
 }
 
 async fn a_graceful_stop_leaves_no_result_unwritten(database: &Database) {
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::on(database).await;
     cluster.enqueue_all(vec![Job::Nothing; 12_000]).await;
     let link = SlowLink::to(database.url(), Duration::from_millis(20)).await;
@@ -109,7 +109,7 @@ mod conformance {
     }
 
     async fn the_suites_pass_when_a_round_trip_takes_20_ms(any: &Database) {
-        let _busy = busy().await;
+        let _cpu = exclusive_cpu().await;
         let cases = suites(None).into_iter().enumerate();
         let cases =
             cases.flat_map(|(at, suite)| Vec::from_iter(suite.names().map(|name| (at, name))));

@@ -11,7 +11,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use crate::{
     rig::{
         ALERT, Audit, Cluster, ENTRIES_PER_ORDER, Job, Journal, KIND, LEASE, Outage, OwnServer,
-        Proxy, Setup, Worker, eventually, exclusive_cpu,
+        Proxy, Setup, Worker, eventually, shared_cpu,
     },
     support::{Database, Server, data_tables},
     upgrading::first_work,
@@ -23,6 +23,9 @@ own_server_tests! { nothing_is_lost_or_doubled }
 /// gets fewer.
 const BLOCK_EVERY: Duration =
     Duration::from_millis(if cfg!(debug_assertions) { 1500 } else { 500 });
+/// The load waits while more tasks than this are unfinished. Without that, a machine that is too
+/// slow for the load would never end a recovery. The printed rate shows such waits.
+const MAX_BACKLOG: i64 = if cfg!(debug_assertions) { 75 } else { 1000 };
 /// The blocks that the last release is working through when the schema is migrated.
 const FIRST_BLOCKS: i64 = 10;
 /// Longer than an outage, so that an enqueue which is repeated after one still finds its key.
@@ -61,7 +64,7 @@ struct Soak {
 }
 
 async fn nothing_is_lost_or_doubled(server: Server) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let own = OwnServer::start(server).await;
     if server == Server::Postgres {
         // This server seldom stays up for the usual minute, and so would never vacuum.
@@ -79,7 +82,7 @@ async fn nothing_is_lost_or_doubled(server: Server) {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs the last release: run scripts/last-release build"]
 async fn nothing_is_lost_or_doubled_on_sqlite() {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let database = Database::fresh(Server::Sqlite).await;
     soak(Server::Sqlite, database.url(), None).await;
 }
@@ -180,6 +183,9 @@ impl Soak {
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !self.is_over.get() {
             pace.tick().await;
+            if self.cluster.count("finished_at IS NULL").await > MAX_BACKLOG {
+                continue;
+            }
             let tasks = block(self.blocks.get(), self.is_upgraded.get());
             let enqueue = async || self.cluster.store.enqueue_all(tasks.clone()).await.is_ok();
             eventually("an enqueue", enqueue).await;

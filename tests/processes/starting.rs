@@ -5,14 +5,17 @@ use std::{fs, iter};
 use futures::future::join_all;
 
 use crate::{
-    rig::{Cluster, Event, Job, Journal, Outage, Proxy, Setup, Trigger, Worker, busy, eventually},
+    rig::{
+        Cluster, Event, Job, Journal, Outage, Proxy, Setup, Trigger, Worker, eventually,
+        exclusive_cpu,
+    },
     support::Database,
 };
 
 sql_tests! { ten_processes_migrate_at_once_and_one_is_killed_midway }
 
 async fn ten_processes_migrate_at_once_and_one_is_killed_midway(database: &Database) {
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let (journal, setup) = (
         Journal::default(),
         Setup::new(database.server(), database.url()),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use taskwheel::Status;
 
 use crate::{
-    rig::{Cluster, Job, LONG_LEASE, Outage, SLACK, Worker, eventually, exclusive_cpu},
+    rig::{Cluster, Job, LONG_LEASE, Outage, SLACK, Worker, eventually, shared_cpu},
     support::Database,
 };
 
@@ -37,7 +37,7 @@ async fn stop_in_time(worker: &mut Worker) -> Duration {
 }
 
 async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker_with(|setup| setup.grace = LONG_LEASE).await;
     // A healthy worker may still be opening its lease, and a stop would then leave that to expire.
@@ -52,7 +52,7 @@ async fn an_idle_process_does_not_wait_for_the_grace_period(database: &Database)
 }
 
 async fn a_busy_process_hands_back_what_it_has_not_done(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let cluster = cluster_on(database).await;
     let mut worker = cluster.worker().await;
     cluster

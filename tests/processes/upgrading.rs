@@ -5,7 +5,7 @@ use std::ops::Range;
 use taskwheel::{Operations, TaskId, TaskStoreExt, Trouble};
 
 use crate::{
-    rig::{Cluster, Ending, Event, Job, Journal, KIND, Setup, Worker, busy},
+    rig::{Cluster, Ending, Event, Job, Journal, KIND, Setup, Worker, exclusive_cpu},
     support::{Database, Server},
 };
 
@@ -17,7 +17,7 @@ sql_tests! {
 #[ignore = "needs the last release: run scripts/last-release build"]
 async fn an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing_on_sqlite() {
     // Workers that share a file lose their leases if one of them is starved while it writes.
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let database = Database::fresh(Server::Sqlite).await;
     an_upgrade_and_a_rollback_lose_nothing_and_repeat_nothing(&database).await;
 }

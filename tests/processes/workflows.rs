@@ -13,7 +13,7 @@ use taskwheel::{
 use crate::{
     rig::{
         AFTER_SHARDS, Cluster, ENTRIES_PER_ORDER, Ending, Event, Job, Worker, eventually,
-        exclusive_cpu, shard_entry, size,
+        shard_entry, shared_cpu, size,
     },
     support::Database,
 };
@@ -54,7 +54,7 @@ async fn succeed_under_faults(cluster: &Cluster, workers: &mut [Worker], total: 
 }
 
 async fn every_step_and_join_happens_once_and_no_workflow_is_left_waiting(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let (cluster, orders) = (Cluster::on(database).await, size(15, 1000));
     let mut workers = cluster.workers(3).await;
     cluster.enqueue_all((0..orders).map(Job::Order)).await;
@@ -71,7 +71,7 @@ fn peak_memory(worker: &Worker) -> u64 {
 }
 
 async fn a_parent_joins_very_many_children_in_bounded_memory(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let (cluster, children) = (Cluster::on(database).await, size(1200, 100_000));
     let mut workers = cluster.workers(3).await;
     let peak = |workers: &[Worker]| workers.iter().map(peak_memory).max().unwrap();
@@ -87,7 +87,7 @@ async fn a_parent_joins_very_many_children_in_bounded_memory(database: &Database
 }
 
 async fn a_chain_is_cancelled_in_full_and_one_retry_runs_it_in_order(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let (cluster, links) = (Cluster::on(database).await, size(40, 1000));
     let first = cluster.enqueue(Job::Held).await;
     let mut last = first;
@@ -130,7 +130,7 @@ async fn a_worker_that_freezes_inside_step_in_loses_its_task_and_its_write(datab
 }
 
 async fn each_shard_runs_once_for_each_instant_under_every_overlap_policy(database: &Database) {
-    let _exclusive = exclusive_cpu().await;
+    let _cpu = shared_cpu().await;
     let mut cluster = Cluster::on(database).await;
     cluster.setup.concurrency = 32;
     let schedules = || Overlap::ALL.iter().copied().zip(0..);

@@ -17,7 +17,7 @@ use tokio::{sync::watch, time::sleep};
 
 use super::{Broker, Queue};
 use crate::{
-    rig::{Audit, Cluster, Job, OwnServer, busy, eventually, exited, signal, size},
+    rig::{Audit, Cluster, Job, OwnServer, eventually, exclusive_cpu, exited, signal, size},
     support::{Database, Server},
 };
 
@@ -56,7 +56,7 @@ async fn every_good_message_takes_effect_once_and_every_bad_one_fails(broker: Br
         OwnServer::start(server),
         OwnServer::start_named(broker.server(), &[])
     );
-    let _busy = busy().await;
+    let _cpu = exclusive_cpu().await;
     let cluster = Cluster::at(server, database.url()).await;
     let queue = Queue::fresh_at(broker, broker_server.url()).await;
     let size = total / WAVES;

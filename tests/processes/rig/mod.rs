@@ -53,14 +53,14 @@ const WAIT_LIMIT: Duration = Duration::from_secs(90);
 
 static PROCESSORS: RwLock<()> = RwLock::const_new(());
 
-/// Marks a test that keeps the processors busy. While the guard is held, no other such test runs,
-/// nor one that holds [`exclusive_cpu`].
-pub(crate) async fn busy() -> impl Sized {
+/// For a test that keeps the processors busy, or times a promise with no [`SLACK`]. While the guard
+/// is held, no other such test runs, nor one that holds [`shared_cpu`].
+pub(crate) async fn exclusive_cpu() -> impl Sized {
     PROCESSORS.write().await
 }
 
-/// Keeps busy tests away from one that needs the processors' time, as for a promise with no [`SLACK`].
-pub(crate) async fn exclusive_cpu() -> impl Sized {
+/// For a test that needs a fair part of the processors' time, and can run beside others like it.
+pub(crate) async fn shared_cpu() -> impl Sized {
     PROCESSORS.read().await
 }
 
