@@ -8,7 +8,7 @@ use chrono::Utc;
 use taskwheel::prelude::*;
 
 use crate::{
-    rig::{Cluster, Job, KIND, Run, eventually, exclusive_cpu, shared_cpu, size},
+    rig::{Cluster, Ending, Job, KIND, Run, eventually, exclusive_cpu, shared_cpu, size},
     support::{Database, sql},
 };
 
@@ -48,16 +48,23 @@ async fn no_partition_passes_its_concurrency_through_kills(database: &Database) 
         .await
         .unwrap();
     let mut workers = cluster.workers(3).await;
-    let mut partitions = Vec::new();
+    let (mut partitions, slots) = (Vec::new(), 2 + 2 + 5);
     for (name, limit) in [("", 2), ("usual", 2), ("large", 5)] {
-        // A run must outlast a few claims, or the limit would never be reached.
+        let mut tasks = enqueue(&cluster, name, Job::Held, limit).await;
         let job = Job::Sleep { millis: 400 };
-        partitions.push((
-            name,
-            limit,
-            enqueue(&cluster, name, job, each * limit).await,
-        ));
+        tasks.extend(enqueue(&cluster, name, job, (each - 1) * limit).await);
+        partitions.push((name, limit, tasks));
     }
+    // The first tasks are held, so that each limit is reached however slow the claims are.
+    for run in cluster.journal.when_running(slots).await {
+        for worker in &workers {
+            worker.end(run.task, Ending::Success);
+        }
+    }
+    eventually("the held tasks to succeed", async || {
+        cluster.count("status = 'succeeded'").await >= slots as i64
+    })
+    .await;
     for kill in 1..=3 {
         let starts = kill * each * 2;
         eventually("more starts", async || {
