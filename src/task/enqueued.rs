@@ -49,7 +49,8 @@ impl Enqueued {
         Self { id, ..self }
     }
 
-    /// The same answer, about a task with `status`, as when it was added [finished](ValidTask::status).
+    /// The same answer, about a task with `status`, as when it was added
+    /// [finished](super::ValidTask::status).
     #[must_use]
     pub const fn with_status(self, status: Status) -> Self {
         Self { status, ..self }
@@ -65,8 +66,8 @@ impl Enqueued {
         self.duplicate
     }
 
-    /// Whether a waiting task took the new payload, by a [key policy](NewTask::replace). That is
-    /// no duplicate: the payload will run.
+    /// Whether a waiting task took the new payload, by a [key policy](super::NewTask::replace).
+    /// That is no duplicate: the payload will run.
     pub const fn is_replaced(&self) -> bool {
         self.replaced
     }

@@ -203,7 +203,7 @@ impl NewTask {
         self.serial_key(format!("{SCHEDULE_LINE}{name}"))
     }
 
-    /// Adds an entry to the task's [`Metadata`], whose names and values hold 4 KiB in all.
+    /// Adds an entry to the task's [metadata](super::Metadata), whose names and values hold 4 KiB in all.
     pub fn metadata(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.task.metadata.insert(name.into(), value.into());
         self
