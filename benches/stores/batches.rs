@@ -1,15 +1,12 @@
 //! Batch handlers that write a ledger.
 
-use std::time::Instant;
-
 use sqlx::AssertSqlSafe;
 use taskwheel::{AnyStore, prelude::*};
-use tokio::task::JoinSet;
 
 use crate::{
     Result,
     backend::{Backend, Database, typed},
-    handlers::{CONCURRENCY, rate_with_complete_in},
+    handlers::{CONCURRENCY, rate_of_writers, rate_with_complete_in},
     load::*,
     report,
 };
@@ -50,19 +47,8 @@ async fn bare_rate(database: &Database, finishes_tasks: bool) -> Result<f64> {
             false => None,
         });
     }
-    let start = Instant::now();
-    let writer = |updates: &[Option<String>]| {
-        let (store, updates) = (database.sql().clone(), updates.to_vec());
-        async move {
-            for update in updates {
-                grant_all(&store, None, update).await?;
-            }
-            Result::Ok(())
-        }
-    };
-    let writers: JoinSet<_> = updates.chunks(EACH).map(writer).collect();
-    writers.join_all().await.into_iter().collect::<Result>()?;
-    Ok(rate(EACH * SIZE * CONCURRENCY, start))
+    let write = |store, update| async move { grant_all(&store, None, update).await };
+    Ok(rate_of_writers(database, &updates, write).await? * SIZE as f64)
 }
 
 /// Adds a batch's tasks, and answers with the statement that finishes them.

@@ -113,19 +113,34 @@ async fn bare_rate(database: &Database, finishes_tasks: bool) -> Result<f64> {
         let added = database.store.enqueue_all((0..COUNT).map(task)).await?;
         updates = Vec::from_iter(added.iter().map(|task| Some((update, task.id()))));
     }
+    let write = |store, update| async move { grant(&store, None, update).await };
+    rate_of_writers(database, &updates, write).await
+}
+
+/// Shares `updates` evenly among [`CONCURRENCY`] writers, and gives the rate at which they are written.
+pub(crate) async fn rate_of_writers<U, F>(
+    database: &Database,
+    updates: &[U],
+    write: fn(AnyStore, U) -> F,
+) -> Result<f64>
+where
+    U: Clone + Send + 'static,
+    F: Future<Output = Result> + Send + 'static,
+{
     let start = Instant::now();
-    let writer = |updates: &[Option<Update>]| {
+    let writer = |updates: &[U]| {
         let (store, updates) = (database.sql().clone(), updates.to_vec());
         async move {
             for update in updates {
-                grant(&store, None, update).await?;
+                write(store.clone(), update).await?;
             }
             Result::Ok(())
         }
     };
-    let writers: JoinSet<_> = updates.chunks(COUNT / CONCURRENCY).map(writer).collect();
+    let each = updates.len() / CONCURRENCY;
+    let writers: JoinSet<_> = updates.chunks(each).map(writer).collect();
     writers.join_all().await.into_iter().collect::<Result>()?;
-    Ok(rate(COUNT, start))
+    Ok(rate(updates.len(), start))
 }
 
 pub(crate) async fn rate_with_complete_in(database: &Database) -> Result<f64> {
