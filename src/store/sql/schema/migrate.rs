@@ -148,7 +148,7 @@ async fn attempt<'s>(mut session: Session<'_>, steps: &'s [Step]) -> Result<&'s 
             run_step(&mut tx, step).await?;
         }
         left = rest;
-        if database != DatabaseKind::Sqlite || began.elapsed() > SQLITE_TURN {
+        if !tx.dialect.sql().single_writer || began.elapsed() > SQLITE_TURN {
             break;
         }
     }
