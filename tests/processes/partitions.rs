@@ -48,13 +48,14 @@ async fn no_partition_passes_its_concurrency_through_kills(database: &Database) 
         .await
         .unwrap();
     let mut workers = cluster.workers(3).await;
-    let (mut partitions, slots) = (Vec::new(), 2 + 2 + 5);
+    let mut partitions = Vec::new();
     for (name, limit) in [("", 2), ("usual", 2), ("large", 5)] {
         let mut tasks = enqueue(&cluster, name, Job::Held, limit).await;
         let job = Job::Sleep { millis: 400 };
         tasks.extend(enqueue(&cluster, name, job, (each - 1) * limit).await);
         partitions.push((name, limit, tasks));
     }
+    let slots = partitions.iter().map(|(_, limit, _)| limit).sum();
     // The first tasks are held, so that each limit is reached however slow the claims are.
     for run in cluster.journal.when_running(slots).await {
         for worker in &workers {
