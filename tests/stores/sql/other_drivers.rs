@@ -34,9 +34,13 @@ async fn in_shanghai(database: &Database, store: &AnyStore) -> Session {
 
 async fn commit(store: &AnyStore, statement: Statement) -> sqlx::Result<()> {
     let mut tx = Session::begin(store).await;
-    tx.run(statement).await?;
-    tx.commit().await;
-    Ok(())
+    let result = tx.run(statement).await;
+    match result {
+        Ok(()) => tx.commit().await,
+        // A dropped transaction is rolled back only later, and a claim meanwhile skips its task.
+        Err(_) => tx.rollback().await,
+    }
+    result
 }
 
 #[track_caller]
