@@ -35,7 +35,7 @@ use crate::NewTask;
 ///
 /// # #[tokio::main] async fn main() -> Result<(), taskwheel::Error> {
 /// let store = MemoryStore::new();
-/// store.enqueue_all((0..1000).map(Index::new_task)).await?;
+/// store.enqueue_all((0..1000).map(Index::task)).await?;
 /// let counts = Consumer::new(store).batch_handler(Index.size(500)).run_until_idle().await?;
 /// assert_eq!(counts.succeeded, 1000);
 /// # Ok(()) }
@@ -53,12 +53,12 @@ pub trait BatchHandler: Send + Sync + 'static {
     async fn handle_batch(&self, batch: TaskBatch<Self::Payload>) -> Result<(), TaskError>;
 
     /// Its timeout, retries and concurrency. A batch has one timeout, and counts as one run.
-    fn batch_settings(&self) -> HandlerSettings {
+    fn settings(&self) -> HandlerSettings {
         HandlerSettings::new()
     }
 
     /// A task for this handler.
-    fn new_task(payload: Self::Payload) -> NewTask
+    fn task(payload: Self::Payload) -> NewTask
     where
         Self::Payload: Serialize,
     {
@@ -91,8 +91,8 @@ impl<H: BatchHandler> BatchHandler for Arc<H> {
         (**self).handle_batch(batch).await
     }
 
-    fn batch_settings(&self) -> HandlerSettings {
-        (**self).batch_settings()
+    fn settings(&self) -> HandlerSettings {
+        (**self).settings()
     }
 }
 
@@ -157,7 +157,7 @@ impl Batched {
 
 impl<H: BatchHandler> From<H> for Batched {
     fn from(handler: H) -> Self {
-        let (settings, handler) = (handler.batch_settings(), Arc::new(handler));
+        let (settings, handler) = (handler.settings(), Arc::new(handler));
         let handle = move |batch| {
             let handler = Arc::clone(&handler);
             async move { H::handle_batch(&handler, batch).await }

@@ -201,7 +201,7 @@ impl BatchHandler for Batches {
     const KIND: &'static str = KIND;
     type Payload = Job;
 
-    fn batch_settings(&self) -> HandlerSettings {
+    fn settings(&self) -> HandlerSettings {
         let soon = RetryPolicy::fixed(Duration::from_millis(100));
         self.0.settings().max_attempts(3).retry(soon)
     }
