@@ -19,7 +19,7 @@ pub enum FailureCause {
     BadPayload,
     /// Leases expired under it too often, as when it crashes its process.
     Crashes,
-    /// It expired before it could start.
+    /// It expired while it waited for its first run, or for a later one.
     Expired,
     /// It waited to retry when its schedule fired again.
     Superseded,

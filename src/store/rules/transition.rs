@@ -130,6 +130,9 @@ pub fn expire(task: &mut TaskRecord, now: DateTime<Utc>) -> bool {
     let time = expiry.to_rfc3339_opts(SecondsFormat::Secs, true);
     let error = match task.last_error.as_ref().filter(|_| task.attempts > 0) {
         Some(cause) => format!("expired at {time} while waiting to retry after: {cause}"),
+        None if task.started_at.is_some() => {
+            format!("expired at {time} before it could finish: part of its work may be done")
+        }
         None => format!("expired at {time} before it could run"),
     };
     task.last_error = Some(cut(error, ERROR_BYTES));

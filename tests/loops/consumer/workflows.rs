@@ -293,3 +293,25 @@ async fn a_deploy_that_adds_removes_and_reorders_steps_breaks_no_workflow_in_fli
     assert_eq!(steps_of(ids[0]), ["a", "b", "added", "c", "d"]);
     assert_eq!(steps_of(ids[1]), ["a", "b", "c", "dropped", "added", "d"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_expires_after_a_run_does_not_say_that_it_never_ran() {
+    let rig = Rig::new();
+    let mut ids = Vec::new();
+    for kind in ["parks", "snoozes", "unhandled"] {
+        let expiring = NewTask::new(kind, ()).expires_in(secs(10));
+        ids.push(rig.store.enqueue(expiring).await.unwrap().id());
+    }
+    let parks = handler_fn("parks", async |task: Task<()>| {
+        task.sleep("wait", DAY).await
+    });
+    let snoozes = handler_fn("snoozes", async |_: Task<()>| Err(TaskError::snooze(DAY)));
+    let consumer = rig.consumer().handler(parks).handler(snoozes);
+    consumer.run(tokio::time::sleep(secs(60))).await.unwrap();
+
+    let begun = "before it could finish: part of its work may be done";
+    for (id, ending) in ids.into_iter().zip([begun, begun, "before it could run"]) {
+        let error = rig.find(id).await.last_error.unwrap();
+        assert!(error.ends_with(ending), "{error}");
+    }
+}
