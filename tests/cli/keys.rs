@@ -75,7 +75,9 @@ async fn an_expired_task_fails_and_calls_its_hook() {
     let (shell, store, _database) = sqlite().await;
     shell
         .ok("kinds hook code alert")
-        .prints("adds a task of \"alert\"");
+        .prints("adds a task of \"alert\"")
+        .remarks("\"code\": check its spelling")
+        .remarks("\"alert\": check its spelling");
     shell.ok("enqueue code --expires-at 2001-01-01T00:00:00Z");
     shell.ok("tasks why 1").prints("it has expired");
     consume(&store, "other").await;

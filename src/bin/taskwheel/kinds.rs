@@ -1,5 +1,7 @@
 //! `taskwheel kinds`.
 
+use std::iter::once;
+
 use clap::{ArgGroup, Subcommand};
 use taskwheel::{
     Error, TaskAdmin, TaskStoreExt,
@@ -93,12 +95,7 @@ impl Kinds {
         change.validate()?;
         let (store, kind) = (database.open_or_create().await?, change.kind());
         store.change_kind(&change).await?;
-        // After the change, which must not wait for or depend on a look through the tasks.
-        if matches!(is_in_use(&store, kind).await, Ok(false)) {
-            output::note(format_args!(
-                "no task or live consumer has the kind {kind:?}: check its spelling"
-            ));
-        }
+        note_if_unused(&store, kind).await;
         let state = store.kind_state(kind).await?;
         let word = if state.paused { "paused" } else { "active" };
         out.say(
@@ -120,12 +117,24 @@ async fn hook(
         None => store.clear_failure_hook(kind).await?,
     }
     let state = store.kind_state(kind).await?;
+    for named in once(&state.kind).chain(&state.failure_hook) {
+        note_if_unused(&store, named).await;
+    }
     let hook = (state.failure_hook.as_ref())
         .map_or("no task".to_owned(), |it| format!("a task of {it:?}"));
     out.say(
         &state,
         format_args!("Kind {:?}: a final failure adds {hook}.", state.kind),
     )
+}
+
+/// This comes after a change, which must not wait for or depend on a look through the tasks.
+async fn note_if_unused(store: &impl TaskAdmin, kind: &str) {
+    if matches!(is_in_use(store, kind).await, Ok(false)) {
+        output::note(format_args!(
+            "no task or live consumer has the kind {kind:?}: check its spelling"
+        ));
+    }
 }
 
 async fn is_in_use(store: &impl TaskAdmin, kind: &str) -> Result<bool, Error> {
