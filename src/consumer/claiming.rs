@@ -155,9 +155,12 @@ fn deliver(
     }
     for (&(lane, count), batch) in plan.counts.iter().zip(&claimed.batches) {
         let locally = |time| after(received, between(claimed.now, time));
+        // A claim that asks for none of a kind cannot show that its tasks are free again. To believe
+        // so would let two kinds that are held back call for each other's claims without end.
+        let is_withheld = tasks.is_empty() && (count > 0 || held.is_held_back(lane));
         let backlog = match batch.remaining {
             Remaining::Nothing => Backlog::Empty,
-            Remaining::Due if count > 0 && tasks.is_empty() => Backlog::Locked,
+            Remaining::Due if is_withheld => Backlog::Locked,
             Remaining::Due => Backlog::Due,
             Remaining::Later(time) => Backlog::DueAt(locally(time)),
             Remaining::Held(until) => Backlog::AtLimit {

@@ -312,6 +312,10 @@ impl HeldTasks {
         self.last_claim_time = time;
     }
 
+    pub(super) fn is_held_back(&self, lane: usize) -> bool {
+        self.lanes[lane].is_held_back()
+    }
+
     /// Records what a claim said of one lane's kind.
     pub(super) fn end_claim(&mut self, lane: usize, backlog: Backlog, limited: bool, now: Instant) {
         self.lanes[lane].end_claim(backlog, limited, now);

@@ -134,6 +134,10 @@ impl Lane {
         self.due_at
     }
 
+    pub(super) fn is_held_back(&self) -> bool {
+        self.held_back
+    }
+
     /// Whether the store is believed to have due tasks, even if they cannot be claimed yet.
     pub(super) fn expects_work(&self) -> bool {
         self.due || self.held_back

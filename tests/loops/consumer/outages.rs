@@ -136,3 +136,31 @@ async fn due_tasks_that_stay_locked_are_asked_for_less_and_less_often() {
     sleep(MINUTE).await;
     assert_within(flaky.calls(Call::Claim), 60, 80);
 }
+
+/// Each kind has run quickly and is now at its limit, so a claim asks for it only while it is due.
+#[tokio::test(start_paused = true)]
+async fn two_busy_kinds_with_locked_tasks_do_not_take_turns_to_claim_without_a_pause() {
+    let rig = Rig::new();
+    let flaky = rig.flaky();
+    flaky.report_locked_tasks();
+    flaky.always(Call::Claim, Fault::Delay(ms(1)));
+    let mut consumer = flaky.consumer();
+    for kind in ["one", "other"] {
+        rig.add_many(200, NewTask::new(kind, ms(0))).await;
+        rig.add(NewTask::new(kind, HOUR)).await;
+        let handler = handler_fn(kind, async |task: Task<Duration>| {
+            if !task.payload().is_zero() {
+                sleep(*task.payload()).await;
+            }
+            Ok(())
+        });
+        consumer = consumer.handler(handler.settings(HandlerSettings::new().concurrency(1)));
+    }
+    let consumer = consumer.start();
+    sleep(ms(100)).await;
+    assert_eq!(consumer.counts().succeeded, 400);
+
+    flaky.take_calls();
+    sleep(ms(300)).await;
+    assert_within(flaky.calls(Call::Claim), 1, 10);
+}

@@ -151,7 +151,9 @@ impl Wire for Faults {
         let size: usize = claimed.batches.iter().map(|batch| batch.tasks.len()).sum();
         state.claim_sizes.extend((size > 0).then_some(size));
         if state.reports_locked_tasks {
-            claimed.batches[0].remaining = Remaining::Due;
+            for batch in &mut claimed.batches {
+                batch.remaining = Remaining::Due;
+            }
         }
     }
 }
