@@ -36,14 +36,10 @@ fn claims_of(history: &History, task: &TaskRecord) -> impl Iterator<Item = Ms> {
 
 /// When the task or an ancestor was last retried, which rewrites how and when it ended.
 fn last_retry(history: &History, task: &TaskRecord) -> Option<Ms> {
-    last_in_family(history, task, Event::Retried)
-}
-
-/// When `event` last happened to the task or an ancestor.
-fn last_in_family(history: &History, task: &TaskRecord, event: Event) -> Option<Ms> {
     let family = successors(Some(task), |task| Some(history.task(task.parent?)));
     let events = family.flat_map(|task| events_of(history, task));
-    events.filter(|it| it.1 == event).map(|it| it.0).max()
+    let retries = events.filter(|it| it.1 == Event::Retried);
+    retries.map(|it| it.0).max()
 }
 
 fn check_values(events: &[(Ms, Event)]) -> Result<(), String> {
@@ -104,10 +100,10 @@ fn check_children(
             "{task:?} succeeded without {child:?}"
         );
         // A parent waits for each child to end once, and not for one that an operator then retries alone.
-        let cancelled = last_in_family(history, task, Event::Cancelled);
-        let cancelled = cancelled.filter(|&at| Some(at) >= last_retry(history, task));
-        let ending = cancelled.map_or(end_of(task), |at| at.min(end_of(task)));
-        if last_retry(history, child).is_some_and(|at| at >= ending) {
+        let is_too_late = |at| {
+            at >= end_of(task) || events_of(history, child).contains(&(at, Event::ParentWasEnding))
+        };
+        if last_retry(history, child).is_some_and(is_too_late) {
             continue;
         }
         let is_late = claims_of(history, child).any(|at| at > end_of(task));

@@ -31,6 +31,8 @@ pub(crate) enum Event {
     Signalled(u32),
     Cancelled,
     Retried,
+    /// Its parent was being cancelled when it was retried.
+    ParentWasEnding,
 }
 
 pub(crate) fn is_in_workflow(task: &TaskRecord) -> bool {
@@ -168,6 +170,10 @@ pub(crate) fn operate(world: &World) {
             if let Some(id) = ended.filter(is_free) {
                 at_once(store.retry_task(id));
                 note(world, id, Event::Retried);
+                let parent = at_once(store.find_task(id)).parent;
+                if parent.is_some_and(|id| at_once(store.find_task(id)).cancel_requested) {
+                    note(world, id, Event::ParentWasEnding);
+                }
             }
         }
         _ => enqueue(Flow::task(fastrand::u8(1..3))),
