@@ -218,20 +218,26 @@ macro_rules! __conformance_cases {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __conformance_tests {
-    ($arguments:tt $($topic:ident: [$($case:ident)*])*) => {
-        $($($crate::__conformance_tests! { @test $case $arguments })*)*
-    };
-    (@test $case:ident
-        ($suite:ident [$($attribute:tt)*] { $(let $name:pat = $value:expr;)* $store:expr })
+    (
+        ($suite:ident $attributes:tt { $(let $name:pat = $value:expr;)* $store:expr })
+        $($topic:ident: [$($case:ident)*])*
     ) => {
-        #[test]
-        $($attribute)*
-        fn $case() {
+        // The tests share one function, so that the store's set-up is compiled only once.
+        fn __run_case(case: &str) {
             $crate::testing::conformance::block_on(async {
                 $(let $name = $value;)*
                 let suite = $crate::testing::conformance::Suite::$suite(|| async { $store });
-                suite.only(stringify!($case)).run().await.assert_passed();
+                suite.only(case).run().await.assert_passed();
             });
+        }
+
+        $($($crate::__conformance_tests! { @test $case $attributes })*)*
+    };
+    (@test $case:ident [$($attribute:tt)*]) => {
+        #[test]
+        $($attribute)*
+        fn $case() {
+            __run_case(stringify!($case));
         }
     };
 }
