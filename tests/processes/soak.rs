@@ -11,7 +11,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use crate::{
     rig::{
         ALERT, Audit, Cluster, ENTRIES_PER_ORDER, Job, Journal, KIND, LEASE, Outage, OwnServer,
-        Proxy, Setup, Worker, eventually, shared_cpu,
+        Proxy, Setup, Worker, eventually, shared_cpu, size,
     },
     support::{Database, Server, data_tables},
     upgrading::first_work,
@@ -19,13 +19,6 @@ use crate::{
 
 own_server_tests! { nothing_is_lost_or_doubled }
 
-/// The load comes in blocks of [`ENTRIES_PER_ORDER`] entries of the ledger. An unoptimised worker
-/// gets fewer.
-const BLOCK_EVERY: Duration =
-    Duration::from_millis(if cfg!(debug_assertions) { 1500 } else { 500 });
-/// The load waits while more tasks than this are unfinished. Without that, a machine that is too
-/// slow for the load would never end a recovery. The printed rate shows such waits.
-const MAX_BACKLOG: i64 = if cfg!(debug_assertions) { 75 } else { 1000 };
 /// The blocks that the last release is working through when the schema is migrated.
 const FIRST_BLOCKS: i64 = 10;
 /// Longer than an outage, so that an enqueue which is repeated after one still finds its key.
@@ -178,12 +171,18 @@ async fn soak(server: Server, url: &str, remote: Option<(OwnServer, Proxy)>) {
 
 impl Soak {
     /// Enqueues at a steady pace, as a client would: with keys, and again after any error.
+    ///
+    /// The load comes in blocks of [`ENTRIES_PER_ORDER`] entries of the ledger. Its full size needs
+    /// optimised workers.
     async fn load(&self) {
-        let mut pace = interval(BLOCK_EVERY);
+        // The load waits while more tasks than this are unfinished. Without that, a machine that is
+        // too slow for the load would never end a recovery. The printed rate shows such waits.
+        let max_backlog = size(75, 1000);
+        let mut pace = interval(Duration::from_millis(size(1500, 500)));
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !self.is_over.get() {
             pace.tick().await;
-            if self.cluster.count("finished_at IS NULL").await > MAX_BACKLOG {
+            if self.cluster.count("finished_at IS NULL").await > max_backlog {
                 continue;
             }
             let tasks = block(self.blocks.get(), self.is_upgraded.get());
