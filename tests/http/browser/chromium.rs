@@ -23,19 +23,32 @@ pub(super) struct Chromium {
     session: String,
 }
 
+/// Answers with its process and its port, unless it exits at once.
+fn start_driver() -> Option<(Child, u16)> {
+    let mut driver = Command::new("chromedriver")
+        .arg("--port=0")
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("chromedriver is on PATH");
+    let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines();
+    let port = lines.find_map(|line| {
+        let (_, port) = line.as_ref().ok()?.split_once("successfully on port ")?;
+        port.trim_end_matches('.').parse().ok()
+    });
+    let Some(port) = port else {
+        driver.wait().unwrap();
+        return None;
+    };
+    thread::spawn(move || lines.count());
+    Some((driver, port))
+}
+
 impl Chromium {
     pub(super) fn start() -> Self {
-        let mut driver = Command::new("chromedriver")
-            .arg("--port=0")
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("chromedriver is on PATH");
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines();
-        let port = lines.find_map(|line| {
-            let (_, port) = line.as_ref().ok()?.split_once("successfully on port ")?;
-            port.trim_end_matches('.').parse::<u16>().ok()
-        });
-        thread::spawn(move || lines.count());
+        // It takes a port that is free on IPv6, and exits if that one is in use on IPv4.
+        let (driver, port) = (0..10)
+            .find_map(|_| start_driver())
+            .expect("chromedriver finds a free port");
         let config = ureq::Agent::config_builder()
             .proxy(None)
             .http_status_as_error(false);
@@ -45,10 +58,7 @@ impl Chromium {
                 .timeout_global(Some(Duration::from_secs(120)))
                 .build()
                 .into(),
-            session: format!(
-                "http://127.0.0.1:{}/session",
-                port.expect("chromedriver's port")
-            ),
+            session: format!("http://127.0.0.1:{port}/session"),
         };
         let options = json!({
             "goog:chromeOptions": {"args": flags()},
