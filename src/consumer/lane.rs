@@ -23,7 +23,7 @@ pub(super) enum Backlog {
         until: Option<Instant>,
         awaits_end: bool,
     },
-    /// Another transaction has the due tasks locked, perhaps for long.
+    /// Tasks are due, but none was given: another transaction may have them locked, perhaps for long.
     Locked,
 }
 

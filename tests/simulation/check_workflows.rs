@@ -34,12 +34,17 @@ fn claims_of(history: &History, task: &TaskRecord) -> impl Iterator<Item = Ms> {
     claims.map(|&(at, _)| at)
 }
 
-/// When the task or an ancestor was last retried, which rewrites how and when it ended.
+/// When a retry last reached the task at once.
+fn own_retry(history: &History, task: &TaskRecord) -> Option<Ms> {
+    let mut events = events_of(history, task).into_iter();
+    events.rfind(|it| it.1 == Event::Retried).map(|it| it.0)
+}
+
+/// When the task or an ancestor was last retried, which may have rewritten how and when it ended.
+/// An ancestor's retry reaches a task late if it has to wait for one that is stopping.
 fn last_retry(history: &History, task: &TaskRecord) -> Option<Ms> {
     let family = successors(Some(task), |task| Some(history.task(task.parent?)));
-    let events = family.flat_map(|task| events_of(history, task));
-    let retries = events.filter(|it| it.1 == Event::Retried);
-    retries.map(|it| it.0).max()
+    family.filter_map(|task| own_retry(history, task)).max()
 }
 
 fn check_values(events: &[(Ms, Event)]) -> Result<(), String> {
@@ -114,7 +119,8 @@ fn check_children(
         .iter()
         .filter_map(|it| last_retry(history, it))
         .max();
-    let was_retried_alone = retried != last_retry(history, task);
+    let was_retried_alone =
+        (children.iter()).any(|it| own_retry(history, it) > own_retry(history, task));
     for &(at, event) in events {
         if let Event::Joined { succeeded } = event
             && !was_retried_alone

@@ -17,6 +17,8 @@ pub(crate) const FLOW: &str = "flow";
 /// The children of a parent, and the shards of a sharded task.
 pub(crate) const CHILDREN: u32 = 3;
 pub(crate) const NAP: Ms = 400;
+const UNFINISHED: &[Status] = &[Status::Pending, Status::Processing];
+const RETRIABLE: &[Status] = &[Status::Failed, Status::Cancelled];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Event {
@@ -30,6 +32,7 @@ pub(crate) enum Event {
     /// The store took a signal with this value.
     Signalled(u32),
     Cancelled,
+    /// It had ended when the operator retried it, or an ancestor whose retry reached it.
     Retried,
     /// Its parent was being cancelled when it was retried.
     ParentWasEnding,
@@ -124,17 +127,11 @@ pub(crate) fn any_schedule() -> Schedule {
         .overlap(overlap)
 }
 
-/// The tasks of workflows that have one of these statuses.
-fn ids(world: &World, statuses: &[Status]) -> Vec<TaskId> {
-    let filter = statuses
-        .iter()
-        .copied()
-        .fold(TaskFilter::new().kind(FLOW), TaskFilter::status);
-    let page = at_once(
-        world
-            .store
-            .list_tasks(&ListRequest::new(filter).limit(1000)),
-    );
+/// The tasks of workflows that match `filter` and have one of these statuses.
+fn ids(world: &World, filter: TaskFilter, statuses: &[Status]) -> Vec<TaskId> {
+    let filter = (statuses.iter().copied()).fold(filter.kind(FLOW), TaskFilter::status);
+    let request = ListRequest::new(filter).limit(1000);
+    let page = at_once(world.store.list_tasks(&request));
     page.items.iter().map(|task| task.id).collect()
 }
 
@@ -145,10 +142,10 @@ fn note(world: &World, task: TaskId, event: Event) {
 /// Enqueues, signals, cancels or retries one task.
 pub(crate) fn operate(world: &World) {
     let (store, any) = (&world.store, |statuses: &[_]| {
-        fastrand::choice(ids(world, statuses))
+        fastrand::choice(ids(world, TaskFilter::new(), statuses))
     });
     let enqueue = |task: NewTask| _ = at_once(store.enqueue(in_any(task).metadata(FLOW, "")));
-    let unfinished = any(&[Status::Pending, Status::Processing]);
+    let unfinished = any(UNFINISHED);
     match (fastrand::u8(..14), unfinished) {
         (0, _) => enqueue(Flow::task(0).shards(CHILDREN)),
         (1..3, Some(id)) => enqueue(Flow::task(0).after([id]).after(any(&[]))),
@@ -159,24 +156,30 @@ pub(crate) fn operate(world: &World) {
             note(world, id, Event::Cancelled);
         }
         (9..11, _) => {
-            // A retried dependent would wait for a target that nobody retries.
-            let ended = any(&[Status::Failed, Status::Cancelled]);
-            let is_free = |&id: &_| {
-                at_once(store.find_task(id))
-                    .workflow()
-                    .dependencies
-                    .is_none()
-            };
-            if let Some(id) = ended.filter(is_free) {
-                at_once(store.retry_task(id));
-                note(world, id, Event::Retried);
-                let parent = at_once(store.find_task(id)).parent;
-                if parent.is_some_and(|id| at_once(store.find_task(id)).cancel_requested) {
-                    note(world, id, Event::ParentWasEnding);
-                }
+            if let Some(id) = any(RETRIABLE) {
+                retry(world, &at_once(store.find_task(id)));
             }
         }
         _ => enqueue(Flow::task(fastrand::u8(1..3))),
+    }
+}
+
+fn retry(world: &World, task: &TaskRecord) {
+    // A retried dependent would wait for a target that nobody retries.
+    if task.workflow().dependencies.is_some() {
+        return;
+    }
+    note_retry(world, task.id);
+    at_once(world.store.retry_task(task.id));
+    if (task.parent).is_some_and(|id| at_once(world.store.find_task(id)).cancel_requested) {
+        note(world, task.id, Event::ParentWasEnding);
+    }
+}
+
+fn note_retry(world: &World, task: TaskId) {
+    note(world, task, Event::Retried);
+    for child in ids(world, TaskFilter::new().parent(task), RETRIABLE) {
+        note_retry(world, child);
     }
 }
 
@@ -189,7 +192,7 @@ fn signal(world: &World, task: TaskId) {
 
 /// Only the first signal of a task changes anything, so a second cannot make up for a lost wake-up.
 pub(crate) fn signal_all(world: &World) {
-    for task in ids(world, &[Status::Pending, Status::Processing]) {
+    for task in ids(world, TaskFilter::new(), UNFINISHED) {
         signal(world, task);
     }
 }
