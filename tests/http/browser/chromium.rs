@@ -10,6 +10,7 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 pub(super) const TAB: &str = "\u{e004}";
 pub(super) const ENTER: &str = "\u{e007}";
@@ -21,12 +22,15 @@ pub(super) struct Chromium {
     driver: Child,
     agent: ureq::Agent,
     session: String,
+    /// The driver is killed before it can remove the browser's profile, so that is kept in here.
+    _temporary: TempDir,
 }
 
 /// Answers with its process and its port, unless it exits at once.
-fn start_driver() -> Option<(Child, u16)> {
+fn start_driver(temporary: &Path) -> Option<(Child, u16)> {
     let mut driver = Command::new("chromedriver")
         .arg("--port=0")
+        .env("TMPDIR", temporary)
         .stdout(Stdio::piped())
         .spawn()
         .expect("chromedriver is on PATH");
@@ -45,9 +49,10 @@ fn start_driver() -> Option<(Child, u16)> {
 
 impl Chromium {
     pub(super) fn start() -> Self {
+        let temporary = tempfile::tempdir().unwrap();
         // It takes a port that is free on IPv6, and exits if that one is in use on IPv4.
         let (driver, port) = (0..10)
-            .find_map(|_| start_driver())
+            .find_map(|_| start_driver(temporary.path()))
             .expect("chromedriver finds a free port");
         let config = ureq::Agent::config_builder()
             .proxy(None)
@@ -59,6 +64,7 @@ impl Chromium {
                 .build()
                 .into(),
             session: format!("http://127.0.0.1:{port}/session"),
+            _temporary: temporary,
         };
         let options = json!({
             "goog:chromeOptions": {"args": flags()},
