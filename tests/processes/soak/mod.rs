@@ -2,6 +2,8 @@
 //!
 //! As a test it tries each fault once. `scripts/soak` makes it go on.
 
+mod calendars;
+
 use std::{cell::Cell, env, fs, time::Duration};
 
 use futures::future::join_all;
@@ -153,6 +155,7 @@ async fn soak(server: Server, url: &str, remote: Option<(OwnServer, Proxy)>) {
         soak.blocks.get() * ENTRIES_PER_ORDER,
         cluster.next_tick().await,
     );
+    let other_fires = calendars::stop_and_check(cluster).await;
     let rows = Audit::of(&cluster.ledger().await, 0..count);
     let fires = Audit::of(&ticks, ticks[0]..ticks[ticks.len() - 1]);
     let (longest, fault) = recoveries.iter().max_by_key(|(time, _)| time).unwrap();
@@ -161,7 +164,7 @@ async fn soak(server: Server, url: &str, remote: Option<(OwnServer, Proxy)>) {
          {} faults, longest recovery {longest:.1?} ({fault:?})",
         rows.lost.len(),
         rows.doubled.len(),
-        ticks.len(),
+        ticks.len() + other_fires,
         fires.lost.len(),
         fires.doubled.len(),
         recoveries.len(),
@@ -177,7 +180,7 @@ impl Soak {
     async fn load(&self) {
         // The load waits while more tasks than this are unfinished. Without that, a machine that is
         // too slow for the load would never end a recovery. The printed rate shows such waits.
-        let max_backlog = size(75, 1000);
+        let max_backlog = size(75, 250);
         let mut pace = interval(Duration::from_millis(size(1500, 500)));
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !self.is_over.get() {
@@ -208,6 +211,7 @@ impl Soak {
         })
         .await;
         store.set_limits(KIND, limits).await.unwrap();
+        calendars::start(&self.cluster).await;
         self.is_upgraded.set(true);
     }
 
@@ -293,11 +297,13 @@ impl Soak {
         let count = |table| format!("SELECT COUNT(*) FROM {table}");
         let counts = data_tables(&cluster.setup.url).into_iter().map(count);
         let (all_rows, mut earlier) = (Vec::from_iter(counts).join(" UNION ALL "), (began, 0));
+        let effects = format!(
+            "SELECT COUNT(*) FROM ledger WHERE entry >= 0 AND entry < {}",
+            calendars::FIRST_ENTRY
+        );
         for sample in 1.. {
             tokio::time::sleep_until(began + every * sample).await;
-            let done = cluster
-                .numbers("SELECT COUNT(*) FROM ledger WHERE entry >= 0")
-                .await[0];
+            let done = cluster.numbers(&effects).await[0];
             let rate = (done - earlier.1) as f64 / earlier.0.elapsed().as_secs_f64();
             earlier = (Instant::now(), done);
             let (rows, kib) = (
