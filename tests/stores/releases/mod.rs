@@ -21,7 +21,7 @@ use self::dump::{ROWS_HEADING, dump};
 use crate::support::{Database, Server};
 
 /// Each release, and the version of its schema.
-const RELEASES: [(&str, u32); 1] = [("0.1.0", 1)];
+const RELEASES: [(&str, u32); 2] = [("0.1.0", 1), ("0.2.0", 2)];
 
 sql_tests! {
     what_a_release_wrote_is_whole: [sqlite, postgres, mysql, mariadb],
