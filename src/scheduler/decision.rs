@@ -1,17 +1,20 @@
 //! What to do about one schedule, given its cursor and the time. No I/O.
 
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::{
     Misfire,
     schedule::Timetable,
     store::{Cursor, TimingEdit},
+    time::between,
 };
 
 /// An instant later than this is a misfire.
 const MISFIRE_AFTER: TimeDelta = TimeDelta::seconds(60);
 /// A process this late for an instant has not been watching its source.
-const CUT_OFF_AFTER: TimeDelta = TimeDelta::seconds(5);
+pub(super) const STALL: Duration = Duration::from_secs(5);
 
 /// From when this process counts a schedule's instants.
 ///
@@ -191,7 +194,7 @@ impl View<'_> {
         }
         let timetable = self.timetable.filter(|_| self.fixed_delay().is_none())?;
         let first = timetable.next_after(done_through(cursor, own))?;
-        (now - first > CUT_OFF_AFTER).then_some(first)
+        (between(first, now) > STALL).then_some(first)
     }
 }
 

@@ -8,7 +8,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::{
     cache::{Entry, ScheduleCache},
-    decision::Step,
+    decision::{STALL, Step},
     fires::{fire_for, report},
     handle::{Reply, SchedulerStatus},
     registration::Registration,
@@ -173,15 +173,27 @@ impl<'a> SchedulerLoop<'a> {
         Ok(())
     }
 
-    async fn fire(&mut self, names: &[String]) -> Result<(), Error> {
-        // The clock is read before the source, so that whatever is due is read after its instant.
-        let Cursors { now, cursors } = self.cursors(names).await?;
+    /// Reads the clock and the cursors before the source, so that whatever is due is read after its instant.
+    async fn read_due(&mut self, names: &[String]) -> Result<Cursors, Error> {
+        let cursors = self.cursors(names).await?;
         let schedules = self.read(self.source.schedules_named(names)).await?;
         if self.cache.read_named(names, schedules) {
             // The cache no longer holds what this revision stood for.
             self.revision = None;
         }
+        Ok(cursors)
+    }
 
+    async fn fire(&mut self, names: &[String]) -> Result<(), Error> {
+        let began = Instant::now();
+        let mut read = self.read_due(names).await?;
+        // A pause may have ended during a stall, unknown to the cursors that were read before it.
+        // They are read again only once, since a source may always be this slow.
+        if began.elapsed() > STALL {
+            read = self.read_due(names).await?;
+        }
+
+        let Cursors { now, cursors } = read;
         let mut cursors: HashMap<_, _> = cursors
             .into_iter()
             .map(|at| (at.name.clone(), at))
