@@ -36,7 +36,8 @@ pub(crate) use self::{
     journal::{Journal, Run},
     own_server::OwnServer,
     protocol::{
-        AFTER_SHARDS, ALERT, BULK, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup, shard_entry,
+        AFTER_SHARDS, ALERT, BULK, ENTRIES_PER_ORDER, Ending, Event, Job, KIND, Setup,
+        entry_schedule, entry_second, shard_entry,
     },
     proxy::{Outage, Proxy, Trigger},
     slow_link::SlowLink,

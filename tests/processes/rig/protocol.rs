@@ -22,6 +22,16 @@ pub(crate) fn shard_entry(schedule: i64, instant: DateTime<Utc>, shard: i64) -> 
     instant.timestamp() * 1000 + schedule * 100 + shard
 }
 
+/// The schedule of a [`shard_entry`].
+pub(crate) fn entry_schedule(entry: i64) -> i64 {
+    entry % 1000 / 100
+}
+
+/// The instant of a [`shard_entry`], as Unix time.
+pub(crate) fn entry_second(entry: i64) -> i64 {
+    entry / 1000
+}
+
 /// The first line of a worker's input.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {

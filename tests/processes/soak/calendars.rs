@@ -5,7 +5,9 @@ use std::{ops::Range, time::Duration};
 use chrono::{DateTime, Utc};
 use taskwheel::prelude::*;
 
-use crate::rig::{AFTER_SHARDS, Audit, Cluster, Job, eventually, shard_entry};
+use crate::rig::{
+    AFTER_SHARDS, Audit, Cluster, Job, entry_schedule, entry_second, eventually, shard_entry,
+};
 
 /// Every entry of these schedules is at least this, and every other entry is less.
 pub(super) const FIRST_ENTRY: i64 = BACKFILL.start * 1000;
@@ -40,7 +42,7 @@ pub(super) async fn start(cluster: &Cluster) {
 /// What the schedule with this number wrote, in order.
 async fn entries(cluster: &Cluster, number: i64) -> Vec<i64> {
     let mut ledger = cluster.ledger().await;
-    ledger.retain(|&entry| entry >= FIRST_ENTRY && entry % 1000 / 100 == number);
+    ledger.retain(|&entry| entry >= FIRST_ENTRY && entry_schedule(entry) == number);
     ledger
 }
 
@@ -49,7 +51,10 @@ async fn entries(cluster: &Cluster, number: i64) -> Vec<i64> {
 pub(super) async fn stop_and_check(cluster: &Cluster) -> usize {
     let now = Utc::now().timestamp();
     for (name, number) in NAMES.into_iter().zip(0..) {
-        let has_fired = async || entries(cluster, number).await.last() > Some(&(now * 1000));
+        let has_fired = async || {
+            let last = entries(cluster, number).await.pop();
+            last.map(entry_second) > Some(now)
+        };
         eventually(&format!("a fire of {name}"), has_fired).await;
         let pause = async || cluster.store.pause_schedule(name).await.is_ok();
         eventually(&format!("the pause of {name}"), pause).await;
@@ -59,13 +64,13 @@ pub(super) async fn stop_and_check(cluster: &Cluster) -> usize {
     }
 
     let (calendar, delay) = (entries(cluster, 0).await, entries(cluster, 1).await);
-    let mut seconds = calendar.iter().map(|entry| entry / 1000);
-    let first = seconds.find(|&second| second >= BACKFILL.end).unwrap();
+    let fired = || calendar.iter().copied().map(entry_second);
+    let first = fired().find(|&second| second >= BACKFILL.end).unwrap();
     let seconds = BACKFILL.chain(first..=now).filter(|second| second % 4 == 2);
     let entries_of = |second| [0, 1, AFTER_SHARDS].map(|shard| shard_entry(0, time(second), shard));
     let expected = seconds.flat_map(entries_of);
     assert_eq!(Audit::of(&calendar, expected), Audit::default());
-    assert_eq!(calendar.iter().find(|&entry| entry / 1000 % 4 != 2), None);
+    assert_eq!(fired().find(|second| second % 4 != 2), None);
     let too_close = delay.array_windows().find(|[a, b]| b - a < 2000);
     assert_eq!(too_close, None);
     calendar.len() / 3 + delay.len()
