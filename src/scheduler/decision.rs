@@ -13,8 +13,8 @@ use crate::{
 
 /// An instant later than this is a misfire.
 const MISFIRE_AFTER: TimeDelta = TimeDelta::seconds(60);
-/// A process that is this late for an instant, or this slow to read, may have missed an edit.
-pub(super) const STALL: Duration = Duration::from_secs(5);
+/// A process this late for an instant has not been watching its source.
+const STALL: Duration = Duration::from_secs(5);
 
 /// From when this process counts a schedule's instants.
 ///

@@ -8,7 +8,7 @@ use tokio::{sync::mpsc, time::Instant};
 
 use super::{
     cache::{Entry, ScheduleCache},
-    decision::{STALL, Step},
+    decision::Step,
     fires::{fire_for, report},
     handle::{Reply, SchedulerStatus},
     registration::Registration,
@@ -173,42 +173,38 @@ impl<'a> SchedulerLoop<'a> {
         Ok(())
     }
 
-    /// Reads the clock and the cursors before the source, so that whatever is due is read after its instant.
+    /// Reads these schedules from the source. Answers with a time before that, so that whatever is
+    /// due then was read after its instant, and with the cursors at that time.
+    ///
+    /// A schedule whose timing was edited meanwhile is left out, and stays due for the next round:
+    /// its cursor would not show that a pause has just ended.
     async fn read_due(&mut self, names: &[String]) -> Result<Cursors, Error> {
-        let cursors = self.cursors(names).await?;
+        let Cursors { now, cursors } = self.cursors(names).await?;
         let schedules = self.read(self.source.schedules_named(names)).await?;
         if self.cache.read_named(names, schedules) {
             // The cache no longer holds what this revision stood for.
             self.revision = None;
         }
-        Ok(cursors)
+        let afterwards = self.cursors(names).await?.cursors;
+        let pairs = cursor_of_each(names, cursors).zip(cursor_of_each(names, afterwards));
+        let unedited = pairs.filter(|(before, after)| before.edit == after.edit);
+        let cursors = unedited.map(|(before, _)| before).collect();
+        Ok(Cursors { now, cursors })
     }
 
     async fn fire(&mut self, names: &[String]) -> Result<(), Error> {
-        let began = Instant::now();
-        let mut read = self.read_due(names).await?;
-        // A pause may have ended during a stall, unknown to the cursors that were read before it.
-        // They are read again only once, since a source may always be this slow.
-        if began.elapsed() > STALL {
-            read = self.read_due(names).await?;
-        }
-
-        let Cursors { now, cursors } = read;
-        let mut cursors: HashMap<_, _> = cursors
-            .into_iter()
-            .map(|at| (at.name.clone(), at))
-            .collect();
+        let Cursors { now, cursors } = self.read_due(names).await?;
         let (mut fires, mut retries) = (Vec::new(), Vec::new());
-        for name in names {
-            let Some((entry, view)) = self.cache.view(name) else {
+        for cursor in cursors {
+            let name = cursor.name.clone();
+            let Some((entry, view)) = self.cache.view(&name) else {
                 continue;
             };
-            let cursor = cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
             let (step, was_refused) = (view.step(&cursor, now), cursor.refusal.is_some());
             match fire_for(entry, &step, cursor, now) {
                 Some(fire) if was_refused => retries.push((fire, step)),
                 Some(fire) => fires.push((fire, step)),
-                None => self.cache.advance(name, &step, now),
+                None => self.cache.advance(&name, &step, now),
             }
         }
         self.send(fires, now).await?;
@@ -275,4 +271,14 @@ impl<'a> SchedulerLoop<'a> {
         let renewal = self.registration.as_ref().map(|it| it.next_renewal);
         checks.chain(renewal).fold(self.next_poll, Instant::min)
     }
+}
+
+/// The cursors in the order of `names`, with a blank one for each that the store lacks.
+fn cursor_of_each(names: &[String], cursors: Vec<Cursor>) -> impl Iterator<Item = Cursor> {
+    let mut cursors: HashMap<_, _> = cursors
+        .into_iter()
+        .map(|at| (at.name.clone(), at))
+        .collect();
+    let take = move |name: &String| cursors.remove(name).unwrap_or_else(|| Cursor::new(name));
+    names.iter().map(take)
 }

@@ -121,21 +121,26 @@ async fn new_terms_that_a_slow_read_brings_do_not_count_from_before_the_edit() {
 
 #[tokio::test(start_paused = true)]
 async fn an_instant_in_a_pause_does_not_fire_when_a_read_stalls_until_the_resume() {
-    for (call, stall) in [
-        (Call::Cursors, Fault::DelayReply(ms(20_500))),
-        (Call::ReadNamed, Fault::Delay(ms(20_500))),
+    for (stall, resume, fires) in [
+        (ms(200), ms(10_100), &[20, 30, 40][..]),
+        (ms(20_500), secs(25), &[30, 40]),
     ] {
-        let rig = Rig::new();
-        let flaky = rig.flaky();
-        rig.save(every(10)).await;
-        let _scheduler = unaware(&flaky);
-        sleep(secs(9)).await;
-        rig.store.pause_schedule("job").await.unwrap();
-        flaky.times(1, call, stall);
-        rig.until(secs(25)).await;
-        rig.store.resume_schedule("job").await.unwrap();
-        rig.until(secs(41)).await;
-        assert_eq!(rig.fires("job").await, [30, 40]);
+        for (call, fault) in [
+            (Call::Cursors, Fault::DelayReply(stall)),
+            (Call::ReadNamed, Fault::Delay(stall)),
+        ] {
+            let rig = Rig::new();
+            let flaky = rig.flaky();
+            rig.save(every(10)).await;
+            let _scheduler = unaware(&flaky);
+            sleep(secs(9)).await;
+            rig.store.pause_schedule("job").await.unwrap();
+            flaky.times(1, call, fault);
+            rig.until(resume).await;
+            rig.store.resume_schedule("job").await.unwrap();
+            rig.until(secs(41)).await;
+            assert_eq!(rig.fires("job").await, fires);
+        }
     }
 }
 
@@ -143,11 +148,12 @@ async fn an_instant_in_a_pause_does_not_fire_when_a_read_stalls_until_the_resume
 async fn a_source_that_is_always_slow_loses_no_instant() {
     let rig = Rig::new();
     let flaky = rig.flaky();
-    rig.save(every(60)).await;
+    rig.save(every(10)).await;
     flaky.always(Call::ReadNamed, Fault::Delay(secs(6)));
     let _scheduler = flaky.scheduler().start();
-    rig.until(secs(200)).await;
-    assert_eq!(rig.fires("job").await, [60, 120, 180]);
+    rig.until(secs(608)).await;
+    let instants = Vec::from_iter((10..=600).step_by(10));
+    assert_eq!(rig.fires("job").await, instants);
 }
 
 #[tokio::test(start_paused = true)]
