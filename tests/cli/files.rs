@@ -126,6 +126,21 @@ async fn a_refusal_by_the_database_late_in_the_file_undoes_the_rest() {
     }
 }
 
+#[tokio::test]
+async fn a_missing_dependency_is_reported_with_its_line() {
+    let (shell, _store, _database) = sqlite().await;
+    for before in [0, 2, 10_000, 10_002] {
+        let bad = r#"{"kind": "a", "after": [999999]}"#;
+        let text = format!("{}\n{bad}", SHORT_LINE.repeat(before));
+        let line = before + 2;
+        let reason = format!("line {line}: invalid after: task 999999 does not exist");
+        shell
+            .feed("enqueue --file -", text)
+            .exits(1)
+            .remarks(&reason);
+    }
+}
+
 async fn a_mistake_on_the_last_line_of_a_long_file_enqueues_nothing(database: &Database) {
     let (shell, store) = (Shell::on(database.url()), database.store().await);
     let lines = SHORT_LINE.repeat(10_001);

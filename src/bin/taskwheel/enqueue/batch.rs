@@ -64,7 +64,8 @@ async fn enqueue_on<DB: SqlDatabase>(
         let writing = async {
             let mut tx = store.begin().await?;
             loop {
-                for enqueued in store.enqueue_all_in(&mut *tx, file.next_part()?).await? {
+                let answers = store.enqueue_all_in(&mut *tx, file.next_part()?).await;
+                for enqueued in answers.map_err(|error| file.locate(error))? {
                     match enqueued.is_duplicate() {
                         true => totals.duplicates += 1,
                         false if enqueued.is_replaced() => totals.replaced += 1,

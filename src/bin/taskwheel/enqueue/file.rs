@@ -30,6 +30,8 @@ pub(super) struct CheckedFile {
     copy: Lines<File>,
     convert: Convert,
     tasks_left: u64,
+    /// The line number of each task of the latest part.
+    part_lines: Vec<u64>,
 }
 
 impl CheckedFile {
@@ -79,6 +81,7 @@ impl CheckedFile {
             copy,
             convert,
             tasks_left,
+            part_lines: Vec::new(),
         })
     }
 
@@ -93,14 +96,29 @@ impl CheckedFile {
 
     pub(super) fn next_part(&mut self) -> Result<Vec<NewTask>, BoxError> {
         let (mut tasks, mut bytes) = (Vec::new(), 0);
+        self.part_lines.clear();
         while tasks.len() < PART_TASKS
             && bytes < PART_BYTES
             && let Some(task) = self.next_task()?
         {
             tasks.push(task);
+            self.part_lines.push(self.copy.count);
             bytes += self.copy.line.len();
         }
         Ok(tasks)
+    }
+
+    /// Names the line, if `error` refuses one task of the latest part.
+    pub(super) fn locate(&self, mut error: Error) -> BoxError {
+        let line = match (&mut error, &self.part_lines[..]) {
+            (Error::Invalid { index: None, .. }, [only]) => Some(only),
+            (Error::Invalid { index, .. }, lines) => index.take().and_then(|at| lines.get(at)),
+            _ => None,
+        };
+        match line {
+            Some(line) => format!("line {line}: {error}").into(),
+            None => error.into(),
+        }
     }
 
     pub(super) fn next_task(&mut self) -> Result<Option<NewTask>, BoxError> {
