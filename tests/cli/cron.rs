@@ -13,6 +13,13 @@ fn it_lists_fires_in_the_zone_with_no_database() {
 }
 
 #[test]
+fn a_fixed_delay_is_shown_in_whole_seconds() {
+    let line = "cron '@after 5s' --after 2030-01-01T00:00:00.25Z -n 1";
+    let fires = json!({"items": ["2030-01-01T00:00:05Z"]});
+    assert_eq!(Shell::default().json(line), fires);
+}
+
+#[test]
 fn the_dialect_settles_an_ambiguous_weekday() {
     let (shell, line) = (
         Shell::default(),

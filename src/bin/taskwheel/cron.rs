@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use chrono::Utc;
+use chrono::{SubsecRound, Utc};
 use clap::{Args, value_parser};
 use taskwheel::{
     Cron, Dialect, Tz,
@@ -38,7 +38,8 @@ pub(crate) struct Preview {
 impl Preview {
     pub(crate) fn run(self, out: Output) -> Outcome {
         let (cron, zone) = self.parse().map_err(Failure::misuse)?;
-        let after = parse_time("after", &self.after, Some(zone))?.with_timezone(&zone);
+        let after = parse_time("after", &self.after, Some(zone))?;
+        let after = after.trunc_subsecs(0).with_timezone(&zone);
         let fires = iter::successors(cron.next_after(&after), |last| cron.next_after(last));
         let fires = List {
             items: fires.take(self.count.into()).collect(),
