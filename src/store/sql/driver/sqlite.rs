@@ -36,7 +36,7 @@ impl Driver for sqlx::Sqlite {
     const SCHEMES: &'static [&'static str] = &["sqlite"];
     const POOL_SIZE: u32 = 8;
     const CONNECT_ADVICE: &'static str =
-        "check the file's path, and that it and its folder may be written";
+        "check the path: the file or its folder may be missing or read-only";
 
     fn options(url: &str, create: bool) -> sqlx::Result<SqliteConnectOptions> {
         let options = url
