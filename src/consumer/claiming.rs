@@ -44,8 +44,15 @@ pub(super) async fn claim_tasks(shared: &Arc<Shared>, workers: &mut JoinSet<()>,
                 () = loop_health.sleep_until(wake) => {}
             },
             Step::Claim(plan, request) => {
+                let may_be_last = until == Until::Idle && shared.held().unsettled() == 0;
+                let no_recovery = match may_be_last {
+                    true => Some(shared.recovery.lock().await),
+                    false => None,
+                };
                 next_poll = after(Instant::now(), shared.settings.poll_interval);
-                if claim(shared, &plan, &request).await {
+                let has_worked = claim(shared, &plan, &request).await;
+                drop(no_recovery);
+                if has_worked {
                     backoff.reset();
                 } else {
                     loop_health.sleep(backoff.next_wait()).await;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::MutexGuard;
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 
 use super::{
     ConsumerHandle,
@@ -33,6 +33,9 @@ pub(super) struct Shared {
     pub(super) held_changed: Notify,
     pub(super) settle_wanted: Notify,
     pub(super) renewal_wanted: Notify,
+    /// Held during a recovery, and during a claim that is to show whether anything is due. A claim
+    /// does not see the tasks that a recovery beside it is making due.
+    pub(super) recovery: Mutex<()>,
 }
 
 impl Shared {
@@ -58,6 +61,7 @@ impl Shared {
             held_changed: Notify::new(),
             settle_wanted: Notify::new(),
             renewal_wanted: Notify::new(),
+            recovery: Mutex::new(()),
         })
     }
 

@@ -66,6 +66,7 @@ async fn recover(shared: &Shared, size: &mut BatchSize) -> Result<(), Error> {
         }
         Ok(expired.max(requeued + ended))
     };
+    let _recovery = shared.recovery.lock().await;
     in_batches(&shared.loops().recover, "recover tasks", size, batch).await
 }
 

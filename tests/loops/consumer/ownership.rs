@@ -80,6 +80,25 @@ async fn a_renewal_that_hangs_leaves_time_for_another() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_consumer_is_not_idle_while_its_recovery_may_make_a_task_due() {
+    let rig = Rig::new();
+    let (lost, flaky) = (rig.add(task("lost")).await, rig.flaky());
+    let crashed = rig.consumer().handler(rig.stuck("lost")).start();
+    run_ready_work().await;
+    crashed.kill().await;
+    sleep(secs(28)).await;
+
+    // The lease expires at 30 s, a recovery lasts from 31 s to 35 s, and this task ends at 32 s.
+    rig.add(task("job")).await;
+    let consumer = flaky.consumer().handler(rig.slow("job", secs(4)));
+    let running = tokio::spawn(consumer.handler(rig.quick("lost")).run_until_idle());
+    sleep(secs(1)).await;
+    flaky.times(1, Call::Recover, Fault::Delay(secs(4)));
+    assert_eq!(running.await.unwrap().unwrap().succeeded, 2);
+    assert_eq!(rig.state(lost).await, (Status::Succeeded, 1, 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_lease_that_the_store_calls_lost_stops_its_handlers_and_is_replaced() {
     // With a slot free, the next poll finds out. Without one, the next renewal does.
     for (concurrency, noticed) in [(2, secs(1)), (1, secs(10))] {
