@@ -56,9 +56,13 @@ async fn every_good_message_takes_effect_once_and_every_bad_one_fails(broker: Br
         OwnServer::start(server),
         OwnServer::start_named(broker.server(), &[])
     );
+    let queue = Queue::fresh_at(broker, broker_server.url()).await;
+    // RabbitMQ writes down a new quorum queue only at a stop or some moments later, and loses it in
+    // a crash before then.
+    broker_server.control("stop").await;
+    broker_server.control("start").await;
     let _cpu = exclusive_cpu().await;
     let cluster = Cluster::at(server, database.url()).await;
-    let queue = Queue::fresh_at(broker, broker_server.url()).await;
     let size = total / WAVES;
     let publish = async |numbers: Range<i64>| queue.publish(numbers.map(body)).await;
     let wave = async |at| publish(at * size..(at + 1) * size).await;
