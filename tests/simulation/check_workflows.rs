@@ -121,10 +121,12 @@ fn check_children(
         .max();
     let was_retried_alone =
         (children.iter()).any(|it| own_retry(history, it) > own_retry(history, task));
+    // A retry that meets a run reaches the children only after that run, and so after its join.
+    let run_began = |at| claims_of(history, task).filter(|&claim| claim <= at).max();
     for &(at, event) in events {
         if let Event::Joined { succeeded } = event
             && !was_retried_alone
-            && retried.is_none_or(|retried| retried < at)
+            && retried.is_none_or(|retried| retried < at && Some(retried) <= run_began(at))
         {
             ensure!(
                 children.iter().all(|child| end_of(child) <= at),
