@@ -8,6 +8,7 @@ use crate::{
     ensure,
     history::{History, Ms, ms_at},
     workflows::{CHILDREN, Event, NAP, is_in_workflow},
+    world::simulate,
 };
 
 pub(crate) fn check(history: &History) -> Result<(), String> {
@@ -32,6 +33,10 @@ fn end_of(task: &TaskRecord) -> Ms {
 fn claims_of(history: &History, task: &TaskRecord) -> impl Iterator<Item = Ms> {
     let claims = history.claims.iter().filter(|claim| claim.1 == task.id);
     claims.map(|&(at, _)| at)
+}
+
+fn last_claim(history: &History, task: &TaskRecord, until: Ms) -> Option<Ms> {
+    claims_of(history, task).filter(|&at| at <= until).max()
 }
 
 /// When a retry last reached the task at once.
@@ -122,11 +127,12 @@ fn check_children(
     let was_retried_alone =
         (children.iter()).any(|it| own_retry(history, it) > own_retry(history, task));
     // A retry that meets a run reaches the children only after that run, and so after its join.
-    let run_began = |at| claims_of(history, task).filter(|&claim| claim <= at).max();
+    let is_retried_after =
+        |at| retried.is_some_and(|it| it >= at || Some(it) > last_claim(history, task, at));
     for &(at, event) in events {
         if let Event::Joined { succeeded } = event
             && !was_retried_alone
-            && retried.is_none_or(|retried| retried < at && Some(retried) <= run_began(at))
+            && !is_retried_after(at)
         {
             ensure!(
                 children.iter().all(|child| end_of(child) <= at),
@@ -185,4 +191,29 @@ fn check_overlap(history: &History) -> Result<(), String> {
         );
     }
     Ok(())
+}
+
+#[test]
+fn a_miscount_is_excused_by_an_ancestors_retry_during_the_run_but_not_before_it() {
+    let has_retry = |history: &History| history.events.iter().any(|it| it.2 == Event::Retried);
+    let mut histories = (0..300).map(simulate).filter(|it| !has_retry(it));
+    let found = histories.find_map(|history| {
+        let (task, claimed, joined) = history.events.iter().find_map(|&(at, id, event)| {
+            let task = history.task(id);
+            let claimed = last_claim(&history, task, at)?;
+            let is_join = matches!(event, Event::Joined { .. });
+            (is_join && task.parent.is_some() && claimed + 1 < at).then_some((task, claimed, at))
+        })?;
+        Some((task.clone(), claimed, joined, history))
+    });
+    let (task, claimed, joined, history) = found.expect("a child joins some time into a run");
+    let verdict_with_retry_at = |at| {
+        let mut history = history.clone();
+        (history.events).push((at, task.parent.unwrap(), Event::Retried));
+        let succeeded = CHILDREN as usize + 1;
+        check_children(&history, &task, &[(joined, Event::Joined { succeeded })])
+    };
+    assert_eq!(verdict_with_retry_at(claimed + 1), Ok(()));
+    let fault = verdict_with_retry_at(claimed - 1).unwrap_err();
+    assert!(fault.contains("miscounted"), "{fault}");
 }

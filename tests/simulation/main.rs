@@ -92,12 +92,6 @@ fn every_guarantee_holds_under_faults() {
 }
 
 #[test]
-fn the_checker_accepts_a_join_in_a_run_that_an_ancestors_retry_waits_for() {
-    let history = simulate(889_564);
-    assert_eq!(check(&history), Ok(()));
-}
-
-#[test]
 fn a_seed_replays_exactly() {
     let mut last = String::new();
     for seed in 0..10 {
