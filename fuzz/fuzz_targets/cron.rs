@@ -33,7 +33,10 @@ fuzz_target!(|input: (u16, i32, i64, &str)| {
             Err(error) => check_error(&error),
         }
     }
-    if let Err(error) = parse_timezone(text) {
+    // The search for a similar zone costs far more than a cron, so only marked text is read as a zone.
+    if let Some(name) = text.strip_prefix("zone:")
+        && let Err(error) = parse_timezone(name)
+    {
         check_error(&error);
     }
 });
@@ -45,10 +48,14 @@ fn check_cron(cron: &Cron, instants: [DateTime<Tz>; 2]) {
         Ok(cron)
     );
     for after in instants {
-        if let Some(next) = cron.next_after(&after) {
-            assert!(next > after);
+        let Some(next) = cron.next_after(&after) else {
+            continue;
+        };
+        assert!(next > after);
+        match cron.fixed_delay() {
+            Some(delay) => assert_eq!((next - after).to_std(), Ok(delay)),
             // The answer does not depend on how far ahead the question is asked.
-            assert_eq!(cron.next_after(&(next - TimeDelta::seconds(1))), Some(next));
+            None => assert_eq!(cron.next_after(&(next - TimeDelta::seconds(1))), Some(next)),
         }
     }
 }
